@@ -1,0 +1,53 @@
+// swift-tools-version: 6.2
+import PackageDescription
+
+// Each target imports only from the groups below its own; docs/architecture.md gives the reasons.
+let core: [Target.Dependency] = ["Signals", "JSON", "Text"]
+let edge: [Target.Dependency] = core + ["Formats", "Net", "Crypto", "Telemetry"]
+let parts: [Target.Dependency] = edge + ["Pusher", "SocketIO", "EngineIO", "Bridge", "Rooms", "Mosquitto"]
+
+let package = Package(
+    name: "gangway",
+    products: [.executable(name: "gangway", targets: ["gangway"])],
+    targets: [
+        .executableTarget(name: "gangway", dependencies: parts + ["Gateway", "Config"]),
+        .executableTarget(name: "gangway-bench", dependencies: ["Crypto", "COpenSSL", "JSON", "Text"]),
+        .testTarget(name: "Unit", dependencies: parts + ["Gateway", "Config", "Admin"], exclude: ["Fixtures"]),
+
+        .target(name: "Gateway", dependencies: parts + ["Config", "Admin"]),
+
+        .target(name: "Config", dependencies: parts + ["Admin", "CYAML"]),
+        .target(name: "Admin", dependencies: edge),
+
+        .target(name: "Pusher", dependencies: edge),
+        .target(name: "SocketIO", dependencies: edge + ["EngineIO"]),
+        .target(name: "Bridge", dependencies: edge + ["Rooms", "Mosquitto"]),
+
+        .target(name: "Rooms", dependencies: core),
+        .target(name: "Formats", dependencies: core),
+        .target(name: "EngineIO", dependencies: ["Net", "Crypto", "Telemetry", "JSON", "Text"]),
+        .target(name: "Mosquitto", dependencies: ["Net", "Text", "CMosquitto", "COpenSSL"]),
+
+        .target(name: "Signals", dependencies: ["JSON", "Text"]),
+        .target(
+            name: "Net",
+            dependencies: ["Crypto", "Telemetry", "JSON", "Text", "CEvent", "COpenSSL", "CHTTPParser", "CWslay"]),
+
+        .target(name: "Telemetry", dependencies: ["JSON", "Text"]),
+        .target(name: "Crypto", dependencies: ["JSON", "Text", "COpenSSL"]),
+        .target(name: "JSON", dependencies: ["Text"]),
+        .target(name: "Text", linkerSettings: [.linkedLibrary("m")]),
+
+        .systemLibrary(name: "CEvent", path: "Sources/C/Event"),
+        .systemLibrary(name: "CHTTPParser", path: "Sources/C/HTTPParser"),
+        .systemLibrary(name: "CMosquitto", path: "Sources/C/Mosquitto"),
+        .systemLibrary(name: "COpenSSL", path: "Sources/C/OpenSSL"),
+        .systemLibrary(name: "CWslay", path: "Sources/C/Wslay"),
+        .systemLibrary(name: "CYAML", path: "Sources/C/YAML"),
+    ],
+    swiftLanguageModes: [.v6]
+)
+
+for target in package.targets where target.type != .system {
+    target.swiftSettings = [.treatAllWarnings(as: .error), .enableUpcomingFeature("ExistentialAny")]
+}

@@ -1,0 +1,47 @@
+import Text
+
+/// A JSON document that keeps the order of keys and the digits of numbers.
+package enum JSONValue: Equatable, Sendable {
+    case null
+    case bool(Bool)
+    case number(JSONNumber)
+    case string(String)
+    case array([JSONValue])
+    case object(JSONObject)
+
+    package var bool: Bool? { if case .bool(let value) = self { value } else { nil } }
+    package var number: JSONNumber? { if case .number(let value) = self { value } else { nil } }
+    package var string: String? { if case .string(let value) = self { value } else { nil } }
+    package var array: [JSONValue]? { if case .array(let value) = self { value } else { nil } }
+    package var object: JSONObject? { if case .object(let value) = self { value } else { nil } }
+
+    /// A string, or the digits of a number: identifiers arrive as either.
+    package var identifier: String? { string ?? number?.digits }
+
+    package subscript(key: String) -> JSONValue? { object?[key] }
+}
+
+/// A number as it was written, so that no digit is gained or lost on the way through.
+package struct JSONNumber: Hashable, Sendable, CustomStringConvertible {
+    package let digits: String
+
+    init(validDigits: String) { digits = validDigits }
+
+    /// Nil unless `digits` is a number in JSON's grammar.
+    package init?(digits: String) {
+        guard let number = try? JSONValue(parsing: digits).number, number.digits == digits else { return nil }
+        self = number
+    }
+
+    package init(_ value: Int) { digits = String(value) }
+
+    package init?(_ value: Double) {
+        guard value.isFinite else { return nil }
+        digits = Int(exactly: value).map(String.init) ?? String(value)
+    }
+
+    /// Infinite when the digits are beyond a double's range.
+    package var value: Double { Double(digits) ?? .nan }
+    package var integer: Int? { Int(digits) }
+    package var description: String { digits }
+}

@@ -1,0 +1,68 @@
+import JSON
+import Text
+
+/// Any text of 1 to 128 bytes, compared as bytes.
+package struct UserID: Hashable, Comparable, Sendable, CustomStringConvertible, JSONRepresentable {
+    package static let rule = "a user id is 1 to 128 bytes of text"
+    package static let anonymous = UserID(id: ExactText("anonymous"))
+
+    private let id: ExactText
+
+    private init(id: ExactText) { self.id = id }
+
+    package init?(_ text: String) {
+        guard (1...128).contains(text.utf8.count) else { return nil }
+        id = ExactText(text)
+    }
+
+    package var text: String { id.text }
+    package var description: String { text }
+    package var json: JSONValue { .string(text) }
+
+    package static func < (left: Self, right: Self) -> Bool { left.id < right.id }
+}
+
+package struct RoomName: Hashable, Comparable, Sendable, CustomStringConvertible, JSONRepresentable {
+    package static let rule = "a room name is 1 to 64 letters, digits, '_' or '-', and starts with a letter or digit"
+    package static let lobby = RoomName(valid: "lobby")
+
+    package let text: String
+
+    private init(valid: String) { text = valid }
+
+    package init?(_ text: String) {
+        guard let first = text.utf8.first, first.isLetter || first.isDigit, text.utf8.count <= 64,
+            text.utf8.allSatisfy({ $0.isLetter || $0.isDigit || $0 == "_" || $0 == "-" })
+        else { return nil }
+        self.text = text
+    }
+
+    package var description: String { text }
+    package var json: JSONValue { .string(text) }
+
+    package static func < (left: Self, right: Self) -> Bool { left.text < right.text }
+}
+
+/// An app protocol.
+package enum Door: String, CaseIterable, Sendable {
+    case pusher, socketio, videosdk
+}
+
+/// Something that belongs to one door alone: a Pusher channel, or for the other doors a room.
+package struct DoorAddress: Hashable, Sendable {
+    package let door: Door
+    private let exactName: ExactText
+
+    package init(_ door: Door, _ name: String) { (self.door, exactName) = (door, ExactText(name)) }
+
+    package var name: String { exactName.text }
+}
+
+/// Whatever has a roster.
+package enum Place: Hashable, Sendable {
+    case room(RoomName)
+    /// Such as a Pusher presence channel that no room names.
+    case door(DoorAddress)
+
+    package var room: RoomName? { if case .room(let room) = self { room } else { nil } }
+}

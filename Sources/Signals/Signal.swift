@@ -1,0 +1,76 @@
+import JSON
+import Text
+
+/// One thing that a user did, in no protocol's format.
+package struct Signal: Equatable, Sendable {
+    package enum Kind: String, CaseIterable, Sendable {
+        case like, reaction, presence, location
+    }
+
+    package enum Body: Equatable, Sendable {
+        case like(emoji: String? = nil)
+        case reaction(emoji: String)
+        case presence(online: Bool)
+        /// Nil when the position has ended.
+        case location(Position?)
+    }
+
+    package var body: Body
+    package var user: UserID
+    package var name: String?
+    /// What a member tells the others about themselves, such as Pusher's `user_info`.
+    package var info: JSONValue?
+    package var eventID: String?
+    package var time: Timestamp?
+    /// The door or input that it came by.
+    package var via: String?
+    /// How long a presence or position holds unless it is renewed.
+    package var ttl: JSONNumber?
+    /// The sender's other fields.
+    package var data: JSONObject?
+
+    package init(
+        _ body: Body, user: UserID, name: String? = nil, info: JSONValue? = nil, via: String? = nil,
+        data: JSONObject? = nil
+    ) {
+        self.body = body
+        self.user = user
+        self.name = name
+        self.info = info
+        self.via = via
+        self.data = data
+    }
+
+    package var kind: Kind {
+        switch body {
+        case .like: .like
+        case .reaction: .reaction
+        case .presence: .presence
+        case .location: .location
+        }
+    }
+
+    package var position: Position? { if case .location(let position) = body { position } else { nil } }
+}
+
+package struct Position: Equatable, Sendable {
+    package var lat: JSONNumber
+    package var lon: JSONNumber
+    /// Metres.
+    package var accuracy: JSONNumber?
+    /// Metres.
+    package var altitude: JSONNumber?
+    /// Metres a second.
+    package var speed: JSONNumber?
+    /// Degrees clockwise from north.
+    package var heading: JSONNumber?
+
+    package init(lat: JSONNumber, lon: JSONNumber) { (self.lat, self.lon) = (lat, lon) }
+}
+
+/// Why a payload or a request was turned down, in words for whoever sent it.
+package struct Refusal: Error, Equatable, CustomStringConvertible {
+    package let description: String
+
+    package init(_ reason: String) { description = reason }
+}

@@ -1,0 +1,56 @@
+import Text
+
+package final class Counter {
+    package private(set) var value = 0
+
+    package func add(_ amount: Int = 1) { value += amount }
+}
+
+/// The process's figures. Series are registered at start-up, with labels from the code, so their number is fixed.
+package final class Metrics {
+    package typealias Labels = KeyValuePairs<String, String>
+
+    private struct Family {
+        let type: String
+        let help: String
+        var series: [String: () -> Double] = [:]
+    }
+
+    private var families: [String: Family] = [:]
+    private var counters: [String: Counter] = [:]
+
+    package init() {}
+
+    /// The counter `gangway_<name>_total`. Asking twice gives the same one.
+    package func counter(_ name: String, _ help: String, _ labels: Labels = [:]) -> Counter {
+        let key = name + Self.text(of: labels)
+        let counter = counters[key] ?? Counter()
+        counters[key] = counter
+        register(name + "_total", Family(type: "counter", help: help), labels) { Double(counter.value) }
+        return counter
+    }
+
+    /// The gauge `gangway_<name>`, read when it is asked for.
+    package func gauge(_ name: String, _ help: String, _ labels: Labels = [:], read: @escaping () -> Int) {
+        register(name, Family(type: "gauge", help: help), labels) { Double(read()) }
+    }
+
+    /// The sum over a family's series, by its name without the `gangway_` prefix.
+    package func total(_ name: String) -> Int { Int(families[name]?.series.values.reduce(0) { $0 + $1() } ?? 0) }
+
+    /// Prometheus's text format.
+    package var exposition: String {
+        families.sorted { $0.key < $1.key }.map { name, family in
+            let samples = family.series.sorted { $0.key < $1.key }.map { "gangway_\(name)\($0) \(Int($1()))\n" }
+            return "# HELP gangway_\(name) \(family.help)\n# TYPE gangway_\(name) \(family.type)\n" + samples.joined()
+        }.joined()
+    }
+
+    private func register(_ name: String, _ family: Family, _ labels: Labels, read: @escaping () -> Double) {
+        families[name, default: family].series[Self.text(of: labels)] = read
+    }
+
+    private static func text(of labels: Labels) -> String {
+        labels.isEmpty ? "" : "{" + labels.map { "\($0)=\"\($1)\"" }.joined(separator: ",") + "}"
+    }
+}
