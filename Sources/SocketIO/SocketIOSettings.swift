@@ -1,0 +1,36 @@
+import Crypto
+import Signals
+import Text
+
+/// The `socketio` section of the configuration, and that of each room.
+package struct SocketIOSettings: Equatable, Sendable {
+    /// Verifies tokens. Without one, only open rooms can be entered.
+    package var secret: Secret?
+    package var rooms: RoomCatalog<SocketIORoom>
+    package var limits: AppLimits
+    package var pingInterval: Seconds
+    package var pingTimeout: Seconds
+    /// How long a session may stay without entering a namespace.
+    package var connectTimeout: Seconds
+
+    package init(
+        secret: Secret? = nil, rooms: RoomCatalog<SocketIORoom> = RoomCatalog(), limits: AppLimits = AppLimits(),
+        pingInterval: Seconds = 25, pingTimeout: Seconds = 20, connectTimeout: Seconds = 45
+    ) {
+        self.secret = secret
+        self.rooms = rooms
+        self.limits = limits
+        self.pingInterval = pingInterval
+        self.pingTimeout = pingTimeout
+        self.connectTimeout = connectTimeout
+    }
+}
+
+package struct SocketIORoom: Equatable, Sendable {
+    /// Begins with `/`, and holds neither `,` nor `?`, which end a namespace on the wire.
+    package var namespace: NamePattern
+    /// Whether anyone may join, with no token.
+    package var open: Bool
+
+    package init(namespace: NamePattern, open: Bool = false) { (self.namespace, self.open) = (namespace, open) }
+}
