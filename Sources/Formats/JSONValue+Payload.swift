@@ -1,0 +1,70 @@
+import JSON
+import Signals
+import Text
+
+extension JSONValue {
+    /// A payload as JSON if it opens as JSON does, and otherwise as a string of its text.
+    init(payload: Bytes, limits: AppLimits) throws(Refusal) {
+        guard payload.count <= limits.payloadSize else {
+            throw Refusal("the payload is \(payload.count) bytes, and the limit is \(limits.payloadSize)")
+        }
+        var bytes = payload.starts(with: "\u{FEFF}".utf8) ? payload[3...] : payload[...]
+        while bytes.first?.isSpace == true { bytes.removeFirst() }
+        // Firmware often counts a C string's terminator in the length.
+        while let last = bytes.last, last.isSpace || last == 0 { bytes.removeLast() }
+
+        if let first = bytes.first, first == "{" || first == "[" {
+            try self.init(document: bytes, limits: limits)
+            return
+        }
+        guard let text = String(validating: bytes, as: UTF8.self) else { throw Refusal("the payload is not UTF-8") }
+        let escaped = text.begins(with: "\"") ? (try? JSONValue(parsing: bytes))?.string : nil
+        let inner = escaped ?? text.unquoted
+        // Quotes that a shell left on, or JSON that was encoded twice.
+        if inner.begins(with: "{") {
+            try self.init(document: Bytes(inner)[...], limits: limits)
+        } else if inner.begins(with: "["), let array = try? JSONValue(parsing: inner, maxDepth: limits.jsonDepth) {
+            self = array
+        } else {
+            self = escaped == nil && text == "null" ? .null : .string(inner)
+        }
+    }
+
+    private init(document: ArraySlice<UInt8>, limits: AppLimits) throws(Refusal) {
+        do {
+            try self.init(parsing: document, maxDepth: limits.jsonDepth)
+        } catch {
+            let lostQuotes = document.contains { $0 == ":" } && !document.contains { $0 == "\"" }
+            throw Refusal("\(error)" + (lostQuotes ? "; the shell may have removed the quotes" : ""))
+        }
+    }
+
+    /// A number, or text that spells one.
+    var lenientNumber: JSONNumber? { number ?? string.flatMap(JSONNumber.init(spelled:)) }
+}
+
+extension JSONNumber {
+    /// Reads a decimal as people write it, such as `+52,37`, `004.89` or `.5`, and keeps its significant digits.
+    init?(spelled text: String) {
+        var rest = Bytes(text.trimmed.unquoted.trimmed).map { $0 == "," ? UInt8(ascii: ".") : $0 }[...]
+        var digits = Bytes()
+        if let sign = rest.first, sign == "+" || sign == "-" {
+            if rest.removeFirst() == "-" { digits.append(sign) }
+        }
+        while rest.first == UInt8(ascii: "0"), rest.dropFirst().first?.isDigit == true { rest.removeFirst() }
+        guard let first = rest.first, first.isDigit || first == "." else { return nil }
+        if first == "." { digits.append("0") }
+        self.init(digits: String(decoding: digits + rest, as: UTF8.self))
+    }
+}
+
+extension String {
+    /// Without the one pair of quotes that encloses it.
+    var unquoted: String {
+        guard let quote = utf8.first, quote == "\"" || quote == "'", utf8.count > 1, utf8.last == quote
+        else { return self }
+        let inner = utf8.dropFirst().dropLast()
+        let isTwoValues = inner.contains(quote) && inner.first != UInt8(ascii: "{")
+        return isTwoValues ? self : String(decoding: inner, as: UTF8.self)
+    }
+}

@@ -1,0 +1,123 @@
+import JSON
+import Signals
+import Text
+
+/// Signals as Pusher apps know them: events on a room's two channels.
+package enum PusherFormat {
+    package enum Channel: Sendable {
+        case likes, presence
+    }
+
+    package struct Event: Equatable, Sendable {
+        package var channel: Channel
+        package var name: String
+        /// JSON, which travels as a string.
+        package var data: String
+        /// The sender of a client event.
+        package var userID: UserID?
+
+        /// What a subscriber receives.
+        package func frame(on channel: String) -> Bytes {
+            JSONValue.object(["event": name, "channel": channel, "data": data, "user_id": userID]).encoded()
+        }
+    }
+
+    package static let like = "like"
+    package static let reaction = "client-reaction"
+    package static let location = "client-location"
+    package static let memberAdded = "pusher_internal:member_added"
+    package static let memberRemoved = "pusher_internal:member_removed"
+
+    /// Nil for a position that has ended, which Pusher apps have no event for.
+    package static func event(for signal: Signal) -> Event? {
+        var data = JSONObject()
+        switch signal.body {
+        case .like(let emoji):
+            data.add("uuid", signal.user)
+            if signal.via == Door.pusher.rawValue { data.add("emoji", emoji) }
+            return Event(channel: .likes, name: like, data: data.followed(by: signal.data).text)
+        case .reaction(let emoji): data.add("emoji", emoji)
+        case .location(let position?): data.add(position)
+        case .location(nil): return nil
+        case .presence(let online):
+            data.add("user_id", signal.user)
+            if online { data.add("user_info", userInfo(of: signal)) }
+            return Event(channel: .presence, name: online ? memberAdded : memberRemoved, data: data.text)
+        }
+        let name = signal.kind == .reaction ? reaction : location
+        return Event(channel: .presence, name: name, data: data.followed(by: signal.data).text, userID: signal.user)
+    }
+
+    /// A Pusher member's own `user_info`, untouched. Anyone else's is strings only, with a `name`, because apps cast
+    /// it to `[String: String]`.
+    package static func userInfo(of member: Signal) -> JSONValue? {
+        guard member.via != Door.pusher.rawValue else { return member.info }
+        let fields = (member.info?.object?.fields ?? []).filter { $0.value != .null }
+        let strings = JSONObject(fields: fields.map { .init($0.key, .string($0.value.string ?? $0.value.text)) })
+        let name: JSONObject = ["name": member.name ?? strings["name"]?.string ?? member.user.text]
+        return name.followed(by: strings).json
+    }
+
+    /// The signal that an event of this name is, if it comes on this channel of a room.
+    package static func kind(ofEvent name: String, on channel: Channel) -> Signal.Kind? {
+        switch channel {
+        case .likes: name.isExactly(like) ? .like : nil
+        case .presence: name.isExactly(reaction) ? .reaction : name.isExactly(location) ? .location : nil
+        }
+    }
+
+    /// Reads an event's data. `user` is the member who sent a client event; without one, the data names the user.
+    package static func signal(
+        _ kind: Signal.Kind, data: Bytes, user: UserID?, limits: AppLimits
+    ) throws(Refusal) -> Signal {
+        var signal = try SignalReader(kind: kind, user: user, source: .app).read(
+            JSONValue(payload: data, limits: limits))
+        signal.via = Door.pusher.rawValue
+        return signal
+    }
+
+    /// Reads the `channel_data` of a subscription to a presence channel.
+    package static func member(channelData: JSONValue) throws(Refusal) -> Signal {
+        guard let id = channelData["user_id"]?.identifier else { throw Refusal("user_id is missing") }
+        guard let user = UserID(id) else { throw Refusal(UserID.rule) }
+        let info = channelData["user_info"].flatMap { $0 == .null ? nil : $0 }
+        return Signal(
+            .presence(online: true), user: user, name: info?["name"]?.identifier, info: info, via: Door.pusher.rawValue)
+    }
+}
+
+extension PusherFormat {
+    static func encode(_ signal: Signal, context: FormatContext) -> Bytes? {
+        event(for: signal).map { $0.frame(on: $0.channel == .likes ? context.likesChannel : context.presenceChannel) }
+    }
+
+    /// Reads a frame, or the body of a call to the HTTP API, whichever channel it names.
+    static func decode(_ frame: JSONValue, context: FormatContext) throws(Refusal) -> [Signal] {
+        guard let name = (frame["event"] ?? frame["name"])?.string else {
+            throw Refusal(#"not a Pusher frame such as {"event":"like","data":{"uuid":"ana"}}"#)
+        }
+        let data = frame["data"].map { $0.string.map { Bytes($0) } ?? $0.encoded() } ?? []
+        if let kind = kind(ofEvent: name, on: .likes) ?? kind(ofEvent: name, on: .presence) {
+            var user = context.user
+            if let sender = frame["user_id"]?.identifier {
+                user = try SignalReader(kind: kind, user: user, source: .app).speaker(claimed: sender)
+            }
+            return [try signal(kind, data: data, user: user, limits: context.limits)]
+        }
+        switch name {
+        case memberAdded, memberRemoved:
+            var member = try member(channelData: JSONValue(payload: data, limits: context.limits))
+            (member.body, member.user) = (.presence(online: name == memberAdded), context.user ?? member.user)
+            return [member]
+        case "pusher_internal:subscription_succeeded":
+            let roster = try JSONValue(payload: data, limits: context.limits)["presence"]?["hash"]?.object?.fields ?? []
+            return try roster.map { entry throws(Refusal) in
+                var member = try member(channelData: .object(["user_id": entry.key, "user_info": entry.value]))
+                member.user = context.user ?? member.user
+                return member
+            }
+        default:
+            throw Refusal("the event '\(name.excerpt)' is not \(like), \(reaction), \(location) or a change of members")
+        }
+    }
+}

@@ -1,0 +1,72 @@
+import JSON
+import Signals
+import Text
+
+/// Signals as VideoSDK apps know them: PubSub messages, and participants who join and leave.
+package enum VideoSDKFormat {
+    package static let reactionTopic = "REACTION"
+    package static let locationTopic = "LOCATION"
+    /// VideoSDK has no like, so these reactions stand for one.
+    package static let defaultLikes = ["❤️"]
+
+    /// Nil for presence, and for a position that has ended.
+    package static func message(for signal: Signal, likes: [String]) -> PubSubMessage? {
+        var message = PubSubMessage(topic: reactionTopic, message: "", payload: signal.data)
+        switch signal.body {
+        case .like(let emoji):
+            message.message = emoji.flatMap { isLike($0, likes) ? $0 : nil } ?? likes.first ?? defaultLikes[0]
+        case .reaction(let emoji): message.message = emoji
+        case .location(let position?): (message.topic, message.message) = (locationTopic, position.text)
+        case .location(nil), .presence: return nil
+        }
+        (message.id, message.timestamp) = (signal.eventID, signal.time)
+        (message.senderID, message.senderName) = (signal.user.text, signal.name ?? signal.user.text)
+        return message
+    }
+
+    /// Nil for a topic that carries no signal. `user` wins over the message's sender.
+    package static func signal(from message: PubSubMessage, user: UserID?, likes: [String]) throws(Refusal) -> Signal? {
+        guard message.topic == reactionTopic || message.topic == locationTopic else { return nil }
+        var signal = try message.signal(message.topic == reactionTopic ? .reaction : .location, user: user)
+        if case .reaction(let emoji) = signal.body, isLike(emoji, likes) { signal.body = .like(emoji: emoji) }
+        signal.via = Door.videosdk.rawValue
+        return signal
+    }
+
+    private static func isLike(_ emoji: String, _ likes: [String]) -> Bool {
+        func plain(_ text: String) -> some Sequence<Unicode.Scalar> {
+            text.unicodeScalars.lazy.filter { $0 != "\u{FE0F}" }
+        }
+        return likes.contains { plain($0).elementsEqual(plain(emoji)) }
+    }
+}
+
+extension VideoSDKFormat {
+    private static let (joined, left) = ("participant-joined", "participant-left")
+
+    static func encode(_ signal: Signal, context: FormatContext) -> Bytes? {
+        guard case .presence(let online) = signal.body else {
+            return message(for: signal, likes: context.videoSDKLikes)?.json.encoded()
+        }
+        let participant: JSONObject = ["id": signal.user, "name": signal.name ?? signal.user.text]
+        return JSONValue.object(["event": online ? joined : left, "participant": participant]).encoded()
+    }
+
+    static func decode(_ value: JSONValue, context: FormatContext) throws(Refusal) -> Signal {
+        if let event = value["event"]?.string, event == joined || event == left {
+            let reader = SignalReader(kind: .presence, user: context.user, source: .app)
+            return Signal(
+                .presence(online: event == joined),
+                user: try reader.speaker(claimed: value["participant"]?["id"]?.identifier),
+                name: value["participant"]?["name"]?.string, via: Door.videosdk.rawValue)
+        }
+        guard var message = value.object.flatMap(PubSubMessage.init) else {
+            throw Refusal(#"not a VideoSDK message such as {"topic":"REACTION","message":"🎉","senderId":"ana"}"#)
+        }
+        if message.topic.isEmpty { message.topic = context.signal == .location ? locationTopic : reactionTopic }
+        guard let signal = try signal(from: message, user: context.user, likes: context.videoSDKLikes) else {
+            throw Refusal("the topic '\(message.topic.excerpt)' is neither \(reactionTopic) nor \(locationTopic)")
+        }
+        return signal
+    }
+}
