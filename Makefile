@@ -1,0 +1,46 @@
+RELEASE := -c release --static-swift-stdlib
+VENV    := .build/venv
+PYTHON  := $(VENV)/bin/python
+PYTEST  := $(PYTHON) -m pytest Tests/Interop --numprocesses=4
+
+.PHONY: run build test test-full lint bench unit-tests build-packages
+
+## Serves bridge.yml, with a private broker unless one already answers.
+run: build
+	.build/release/gangway run --with-broker
+
+## Builds .build/release/gangway, which runs on a machine without Swift.
+build: build-packages
+	swift build $(RELEASE) --product gangway
+
+## The unit tests, then the debug build against a real broker and real clients.
+test: unit-tests $(VENV)/installed
+	$(PYTEST) -m "not slow"
+
+## The same, with the tests that wait out real timeouts.
+test-full: unit-tests $(VENV)/installed
+	$(PYTEST)
+
+lint: $(VENV)/installed
+	swift format lint --strict --recursive --parallel Package.swift Sources Tests/Unit
+	$(PYTHON) -m ruff check Tests/Interop
+	$(PYTHON) -m ruff format --check Tests/Interop
+	cd Tests/Interop && $(CURDIR)/$(PYTHON) -m mypy
+
+## Measures the release build; `make bench BENCH=--help` lists the options.
+bench: build
+	swift build $(RELEASE) --product gangway-bench
+	.build/release/gangway-bench $(BENCH)
+
+# This also builds .build/debug/gangway, which the interoperability tests run.
+unit-tests: build-packages
+	swift test
+
+build-packages:
+	@packaging/install-packages build
+
+$(VENV)/installed: Tests/Interop/requirements.txt packaging/install-packages
+	@packaging/install-packages test
+	python3 -m venv --clear $(VENV)
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
