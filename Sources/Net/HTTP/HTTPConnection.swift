@@ -1,0 +1,113 @@
+import Text
+
+/// One client's requests, answered one at a time and in order.
+final class HTTPConnection {
+    private enum State {
+        case idle, readingHead, readingBody
+        case answering(HTTPExchange, keepsAlive: Bool)
+        case finished
+    }
+
+    let stream: Stream
+    private let route: (HTTPExchange) -> Void
+    private let parser: HTTPParser
+    private var state = State.idle
+    /// Bytes that came behind a request that is still being answered.
+    private var input = ArraySlice<UInt8>()
+    private var isParsing = false
+    private lazy var timer = Timer(stream.network.loop) { [unowned self] in timedOut() }
+
+    private var limits: NetLimits { stream.network.limits }
+
+    init(_ stream: Stream, route: @escaping (HTTPExchange) -> Void) {
+        (self.stream, self.route) = (stream, route)
+        parser = HTTPParser(limits: stream.network.limits)
+        stream.delegate = self
+        timer.start(after: limits.headerTime)
+    }
+
+    func respond(_ response: HTTPResponse, includingBody: Bool) {
+        guard case .answering(_, let keepsAlive) = state else { return }
+        guard keepsAlive else { return close(with: response, includingBody: includingBody) }
+        stream.write(response.encoded(includingBody: includingBody))
+        state = .idle
+        timer.start(after: limits.idleTime)
+        // Not now: the handler that is answering must not be given another request meanwhile.
+        if !input.isEmpty && !isParsing { stream.network.loop.atEndOfTurn(parse) }
+    }
+
+    func upgrade(with response: HTTPResponse, into fanout: Fanout) -> WebSocket? {
+        guard stream.isOpen else { return nil }
+        state = .finished
+        stream.move(to: fanout)
+        stream.write(response.encoded())
+        let socket = WebSocket(stream)
+        let early = Bytes(input)
+        input = []
+        if !early.isEmpty { stream.network.loop.atEndOfTurn { socket.streamReceived(early[...]) } }
+        return socket
+    }
+
+    private func parse() {
+        isParsing = true
+        defer { isParsing = false }
+        while !input.isEmpty, stream.isOpen {
+            switch state {
+            case .answering, .finished: return
+            case .idle:
+                state = .readingHead
+                timer.start(after: limits.headerTime)
+            case .readingHead, .readingBody: if let event = parser.next(from: &input) { act(on: event) }
+            }
+        }
+    }
+
+    private func act(on event: HTTPParser.Event) {
+        switch event {
+        case .head(let expectsContinue):
+            state = .readingBody
+            timer.start(after: limits.bodyTime)
+            if expectsContinue { stream.write(HTTPResponse(status: 100).encoded()) }
+        case .request(let request, let keepsAlive):
+            let exchange = HTTPExchange(request, on: self)
+            state = .answering(exchange, keepsAlive: keepsAlive)
+            timer.stop()
+            route(exchange)
+        case .failed(let status, let reason): close(with: .text(reason + "\n", status: status))
+        case .response: stream.close()
+        }
+    }
+
+    private func timedOut() {
+        switch state {
+        case .readingHead: close(with: .text("the headers must arrive within \(limits.headerTime) s\n", status: 408))
+        case .readingBody: close(with: .text("the body must arrive within \(limits.bodyTime) s\n", status: 408))
+        case .idle, .answering, .finished: stream.abort(nil)
+        }
+    }
+
+    private func close(with response: HTTPResponse, includingBody: Bool = true) {
+        state = .finished
+        stream.write(response.adding("Connection", "close").encoded(includingBody: includingBody))
+        stream.close()
+    }
+}
+
+extension HTTPConnection: StreamDelegate {
+    func streamReceived(_ bytes: ArraySlice<UInt8>) {
+        input += bytes
+        parse()
+        if input.isEmpty { input = [] }
+        if input.count > limits.headerSize + limits.bodySize { stream.abort("too many pipelined requests") }
+    }
+
+    func streamOverflowed() {}
+
+    func streamClosed(failure: String?) {
+        if let failure { stream.network.log.debug("connection from \(stream.peer) failed: \(failure)") }
+        timer.stop()
+        let previous = state
+        state = .finished
+        if case .answering(let exchange, _) = previous { exchange.clientHungUp() }
+    }
+}

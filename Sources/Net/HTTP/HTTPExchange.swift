@@ -1,0 +1,53 @@
+import Text
+
+package protocol HTTPHandler: AnyObject {
+    /// False if the request is not for this handler. One that it takes, it must answer or upgrade, now or later.
+    func handle(_ exchange: HTTPExchange) -> Bool
+}
+
+/// One request, until it is answered. Answering twice, or after a hang-up, does nothing.
+package final class HTTPExchange {
+    package let request: HTTPRequest
+    /// The other end of the TCP connection, which may be a proxy.
+    package let peer: SocketAddress
+    package let isSecure: Bool
+    /// The limits in force, for handlers that queue on a client's behalf.
+    package let limits: NetLimits
+    /// Called if the client goes away before it is answered.
+    package var onHangUp: (() -> Void)?
+
+    private var connection: HTTPConnection?
+
+    init(_ request: HTTPRequest, on connection: HTTPConnection) {
+        let stream = connection.stream
+        (self.request, self.connection) = (request, connection)
+        (peer, isSecure, limits) = (stream.peer, stream.isSecure, stream.network.limits)
+    }
+
+    package func respond(_ response: HTTPResponse) {
+        onHangUp = nil
+        connection.take()?.respond(response, includingBody: request.method != "HEAD")
+    }
+
+    /// Completes a WebSocket handshake, or answers with why it is none and gives nil. Set the socket's delegate at once.
+    package func upgrade(into fanout: Fanout, subprotocol: String? = nil) -> WebSocket? {
+        guard request.method == "GET", request.wantsWebSocket, let key = request.headers["sec-websocket-key"] else {
+            respond(.text("This address takes only WebSocket connections.\n", status: 400))
+            return nil
+        }
+        guard request.headers["sec-websocket-version"] == "13" else {
+            respond(.text("Only WebSocket version 13 is spoken.\n", status: 426).adding("Sec-WebSocket-Version", "13"))
+            return nil
+        }
+        var response = HTTPResponse(status: 101).adding("Upgrade", "websocket").adding("Connection", "Upgrade")
+        response.add("Sec-WebSocket-Accept", WebSocketFrame.acceptance(of: key))
+        if let subprotocol { response.add("Sec-WebSocket-Protocol", subprotocol) }
+        onHangUp = nil
+        return connection.take()?.upgrade(with: response, into: fanout)
+    }
+
+    func clientHungUp() {
+        connection = nil
+        onHangUp.take()?()
+    }
+}

@@ -1,0 +1,27 @@
+import Text
+
+package struct NetLimits: Equatable, Sendable {
+    package var connections = 100_000
+    /// Bytes in a request's line and headers.
+    package var headerSize = 16_384
+    /// From a connection's start, or a later request's first byte, to the end of the headers.
+    package var headerTime: Seconds = 10
+    package var bodySize = 1_000_000
+    package var bodyTime: Seconds = 30
+    /// Between requests on a kept-alive connection.
+    package var idleTime: Seconds = 75
+    /// Bytes in one WebSocket message.
+    package var messageSize = 1_000_000
+    /// Bytes that one client may leave unread.
+    package var sendQueue = 8 << 20
+    package var totalSendQueue = 512 << 20
+
+    package init() {}
+}
+
+/// A failure to listen, resolve or load a certificate, in words for an operator.
+package struct NetProblem: Error, CustomStringConvertible {
+    package let description: String
+
+    package init(_ description: String) { self.description = description }
+}

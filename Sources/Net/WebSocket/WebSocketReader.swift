@@ -1,0 +1,107 @@
+import CWslay
+import Text
+
+/// Incoming bytes to messages, by wslay, which checks framing, masking, size and UTF-8.
+///
+/// A wslay context is 8.8 KB, so a socket holds a reader only while one of its messages is incomplete.
+package final class WebSocketReader {
+    package enum Event: Equatable {
+        case text(Bytes)
+        case binary(Bytes)
+        case ping(Bytes)
+        case pong
+        case closed(code: Int?)
+        /// The peer broke the protocol, and should be closed with this code.
+        case violated(code: Int)
+    }
+
+    private let isClient: Bool
+    private var context: wslay_event_context_ptr?
+    private var input = ArraySlice<UInt8>()
+    private var events: [Event] = []
+    /// Bytes given to wslay that belong to no finished frame.
+    private var unfinishedBytes = 0
+    private var frameSize = 0
+    private var isInsideFragmentedMessage = false
+    private var hasEnded = false
+
+    package init(isClient: Bool = false) {
+        self.isClient = isClient
+        var callbacks = Self.callbacks
+        let me = Unmanaged.passUnretained(self).toOpaque()
+        _ =
+            isClient
+            ? wslay_event_context_client_init(&context, &callbacks, me)
+            : wslay_event_context_server_init(&context, &callbacks, me)
+    }
+
+    deinit { wslay_event_context_free(context) }
+
+    /// Whether it holds nothing of its socket's, and can serve another.
+    package var isBetweenMessages: Bool { unfinishedBytes == 0 && !isInsideFragmentedMessage && !hasEnded }
+
+    package func read(_ bytes: ArraySlice<UInt8>, maxMessageSize: Int) -> [Event] {
+        guard !hasEnded else { return [] }
+        input = bytes
+        unfinishedBytes += bytes.count
+        wslay_event_config_set_max_recv_msg_length(context, UInt64(maxMessageSize))
+        let status = wslay_event_recv(context)
+        // wslay queues its own pongs and closes. Sending them to nowhere frees them, and tells us the close code.
+        if wslay_event_want_write(context) != 0 { wslay_event_send(context) }
+        if !hasEnded && (status != 0 || wslay_event_get_read_enabled(context) == 0) {
+            hasEnded = true
+            let code = Int(wslay_event_get_status_code_sent(context))
+            events.append(.violated(code: [1007, 1009].contains(code) ? code : 1002))
+        }
+        defer { (input, events) = ([], []) }
+        return events
+    }
+
+    private func frameStarted(_ frame: wslay_event_on_frame_recv_start_arg) {
+        let length = Int(clamping: min(frame.payload_length, 1 << 40))
+        frameSize = 2 + WebSocketFrame.extendedLengthSize(of: length) + (isClient ? 0 : 4) + length
+        if frame.opcode < WebSocketFrame.Opcode.close.rawValue { isInsideFragmentedMessage = frame.fin == 0 }
+    }
+
+    private func received(_ message: wslay_event_on_msg_recv_arg) {
+        let payload = Bytes(UnsafeBufferPointer(start: message.msg, count: message.msg_length))
+        switch WebSocketFrame.Opcode(rawValue: message.opcode) {
+        case .text: events.append(.text(payload))
+        case .binary: events.append(.binary(payload))
+        case .ping: events.append(.ping(payload))
+        case .pong: events.append(.pong)
+        case .close, nil:
+            hasEnded = true
+            events.append(.closed(code: message.status_code == 0 ? nil : Int(message.status_code)))
+        }
+    }
+
+    private static func reader(_ pointer: UnsafeMutableRawPointer?) -> WebSocketReader? {
+        pointer.map { Unmanaged<WebSocketReader>.fromOpaque($0).takeUnretainedValue() }
+    }
+
+    private static var callbacks: wslay_event_callbacks {
+        var callbacks = wslay_event_callbacks()
+        callbacks.recv_callback = { context, buffer, capacity, _, pointer in
+            guard let reader = WebSocketReader.reader(pointer), !reader.input.isEmpty else {
+                wslay_event_set_error(context, WSLAY_ERR_WOULDBLOCK.rawValue)
+                return -1
+            }
+            let chunk = reader.input.prefix(capacity)
+            reader.input = reader.input.dropFirst(chunk.count)
+            return UnsafeMutableBufferPointer(start: buffer, count: capacity).initialize(fromContentsOf: chunk)
+        }
+        callbacks.send_callback = { _, _, count, _, _ in count }
+        callbacks.genmask_callback = { _, _, _, _ in 0 }
+        callbacks.on_frame_recv_start_callback = { _, frame, pointer in
+            if let frame { WebSocketReader.reader(pointer)?.frameStarted(frame.pointee) }
+        }
+        callbacks.on_frame_recv_end_callback = { _, pointer in
+            if let reader = WebSocketReader.reader(pointer) { reader.unfinishedBytes -= reader.frameSize }
+        }
+        callbacks.on_msg_recv_callback = { _, message, pointer in
+            if let message { WebSocketReader.reader(pointer)?.received(message.pointee) }
+        }
+        return callbacks
+    }
+}
