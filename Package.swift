@@ -11,7 +11,7 @@ let package = Package(
     products: [.executable(name: "gangway", targets: ["gangway"])],
     targets: [
         .executableTarget(name: "gangway", dependencies: parts + ["Gateway", "Config"]),
-        .executableTarget(name: "gangway-bench", dependencies: ["Crypto", "COpenSSL", "JSON", "Text"]),
+        .executableTarget(name: "gangway-bench", dependencies: ["Text", "CEpoll"]),
         .testTarget(name: "Unit", dependencies: parts + ["Gateway", "Config", "Admin"], exclude: ["Fixtures"]),
 
         .target(name: "Gateway", dependencies: parts + ["Config", "Admin"]),
@@ -38,6 +38,7 @@ let package = Package(
         .target(name: "JSON", dependencies: ["Text"]),
         .target(name: "Text", linkerSettings: [.linkedLibrary("m")]),
 
+        .systemLibrary(name: "CEpoll", path: "Sources/C/Epoll"),
         .systemLibrary(name: "CEvent", path: "Sources/C/Event"),
         .systemLibrary(name: "CHTTPParser", path: "Sources/C/HTTPParser"),
         .systemLibrary(name: "CMosquitto", path: "Sources/C/Mosquitto"),

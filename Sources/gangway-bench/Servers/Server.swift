@@ -1,0 +1,51 @@
+import Glibc
+import Text
+
+/// A child process whose cost is measured.
+final class Server {
+    let name: String
+    private let log: String
+    private var pid = pid_t()
+    private var clock = clockid_t()
+    private var hasEnded = false
+
+    init(_ name: String, command: [String], log: String) throws {
+        (self.name, self.log) = (name, log)
+        var actions = posix_spawn_file_actions_t()
+        posix_spawn_file_actions_init(&actions)
+        defer { posix_spawn_file_actions_destroy(&actions) }
+        posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log, O_WRONLY | O_APPEND, 0)
+        posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO)
+        let words = command.map { strdup($0) }
+        defer { for word in words { free(word) } }
+        let code = posix_spawnp(&pid, command[0], &actions, nil, words + [nil], environ)
+        guard code == 0 else { throw Failure(call: "starting \(command[0])", code: code) }
+        guard clock_getcpuclockid(pid, &clock) == 0 else {
+            kill()
+            throw Failure("the CPU clock of \(name) cannot be read")
+        }
+    }
+
+    /// User and system time of all its threads, as the scheduler counts it: in nanoseconds, not in ticks.
+    var cpu: Seconds { Clocks.read(clock) }
+
+    var isRunning: Bool {
+        hasEnded = hasEnded || waitpid(pid, nil, WNOHANG) != 0
+        return !hasEnded
+    }
+
+    var endOfLog: String {
+        let file = open(log, O_RDONLY)
+        defer { close(file) }
+        var bytes = Bytes(repeating: 0, count: 1000)
+        let count = pread(file, &bytes, 1000, max(0, lseek(file, 0, SEEK_END) - 1000))
+        return String(decoding: bytes.prefix(max(0, count)), as: UTF8.self)
+    }
+
+    func kill() {
+        guard isRunning else { return }
+        Glibc.kill(pid, SIGKILL)
+        waitpid(pid, nil, 0)
+        hasEnded = true
+    }
+}

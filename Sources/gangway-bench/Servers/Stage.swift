@@ -1,0 +1,87 @@
+import Glibc
+import Text
+
+/// The servers and files of one trial.
+final class Stage {
+    private let directory: String
+    private var files: [String] = []
+    private var reservations: [Socket] = []
+    private var servers: [Server] = []
+
+    /// Ends the servers and removes the files afterwards. A failure is given the ends of their logs.
+    static func with<Result>(_ body: (Stage) throws -> Result) throws -> Result {
+        let stage = try Stage()
+        defer { stage.clear() }
+        do {
+            let result = try body(stage)
+            try stage.checkServers()
+            return result
+        } catch {
+            throw Failure("\(error)" + stage.servers.map { "\n--- \($0.name) ---\n\($0.endOfLog)" }.joined())
+        }
+    }
+
+    private init() throws {
+        var template = Array(((environment("TMPDIR") ?? "/tmp") + "/gangway-bench-XXXXXX").utf8CString)
+        guard
+            let path = template.withUnsafeMutableBufferPointer({
+                $0.baseAddress.flatMap { mkdtemp($0) }.map { String(cString: $0) }
+            })
+        else { throw Failure(call: "making a temporary directory") }
+        directory = path
+    }
+
+    /// What all servers have spent so far.
+    var cpu: Seconds { servers.reduce(0) { $0 + $1.cpu } }
+
+    func freePort() throws -> UInt16 {
+        let (socket, port) = try Socket.reservingPort()
+        reservations.append(socket)
+        return port
+    }
+
+    /// Returns the path.
+    func write(_ text: String, toFile name: String) throws -> String {
+        let path = "\(directory)/\(files.count)-\(name)"
+        files.append(path)
+        let file = open(path, O_WRONLY | O_CREAT | O_EXCL, 0o600)
+        defer { close(file) }
+        guard file >= 0, Glibc.write(file, text, text.utf8.count) == text.utf8.count else {
+            throw Failure(call: "writing \(path)")
+        }
+        return path
+    }
+
+    func start(_ name: String, command: [String], listeningOn port: UInt16) throws {
+        servers.append(try Server(name, command: command, log: write("", toFile: name + ".log")))
+        try waitUntilListening(on: port)
+    }
+
+    func waitUntilListening(on port: UInt16) throws {
+        try wait(for: "a server on port \(port)") {
+            try checkServers()
+            return (try? Socket(port: port)) != nil
+        }
+    }
+
+    /// Keeps the tail of one phase out of the next one's figures, and the tail of a measured phase in its own.
+    func waitUntilIdle() throws {
+        try wait(for: "the servers to be idle") {
+            let before = cpu
+            usleep(100_000)
+            return cpu - before < 0.005
+        }
+    }
+
+    private func checkServers() throws {
+        if let ended = servers.first(where: { !$0.isRunning }) { throw Failure("\(ended.name) has ended") }
+    }
+
+    private func clear() {
+        for server in servers.reversed() { server.kill() }
+        for file in files { unlink(file) }
+        rmdir(directory)
+    }
+}
+
+func environment(_ name: String) -> String? { getenv(name).map { String(cString: $0) } }
