@@ -10,8 +10,8 @@ package struct PusherSettings: Equatable, Sendable {
     package var clientEvents = false
     /// The room that the tutorials' routes serve. Nil turns them off.
     package var guestRoom: RoomName?
-    /// How many guests are remembered at once.
-    package var guestLimit = 10_000
+    /// How many guests are listed. Any more can still log in.
+    package var guestLimit = 1000
     package var rooms = RoomCatalog<PusherRoom>()
     package var limits = AppLimits()
     /// The silence after which a socket is pinged. Clients are told it, in whole seconds.

@@ -1,0 +1,32 @@
+import Net
+import Signals
+
+/// An HTTP request that the door has taken, and the ways to answer it.
+struct APICall {
+    let exchange: HTTPExchange
+    let context: PusherContext
+
+    var request: HTTPRequest { exchange.request }
+
+    /// Runs a route, and answers with its error if it throws.
+    func serve(method: String, _ route: (APICall) throws(APIError) -> Void) {
+        guard request.method == method || (request.method, method) == ("HEAD", "GET") else {
+            return exchange.respond(.text("this address takes only \(method)\n", status: 405).adding("Allow", method))
+        }
+        do { try route(self) } catch { refuse(error) }
+    }
+
+    /// Answers with the response if the broker has acknowledged what the request published.
+    func answer(_ response: @autoclosure () -> HTTPResponse, if published: Result<Void, Refusal>) {
+        switch published {
+        case .success: exchange.respond(response())
+        case .failure(let reason): refuse(.unavailable(reason.description))
+        }
+    }
+
+    func refuse(_ error: APIError) {
+        context.refusedRequests.add()
+        context.log.info("pusher: refused \(request.path.excerpt) from \(exchange.peer.ip): \(error.message)")
+        exchange.respond(.text(error.message + "\n", status: error.status))
+    }
+}

@@ -1,0 +1,50 @@
+import Net
+import Signals
+
+/// From the hub to apps: each event is encoded once, and only if someone here listens.
+final class Broadcaster: HubListener {
+    private let context: PusherContext
+    private let channels: ChannelTable
+    private let sockets: SocketTable
+
+    init(_ context: PusherContext, channels: ChannelTable, sockets: SocketTable) {
+        (self.context, self.channels, self.sockets) = (context, channels, sockets)
+    }
+
+    func hear(_ event: HubEvent) {
+        switch event {
+        case .signal(let signal, let room, let except):
+            let name = context.settings.rooms.channel(signal.kind == .like ? .likes : .presence, of: room)
+            guard let name, let channel = channels[name] else { return }
+            send(signal, on: channel, except: skipped(except))
+        case .presence(let member, let place):
+            guard let name = context.settings.rooms.presenceChannel(of: place), let channel = channels[name]
+            else { return }
+            // A user's own sockets were given a roster with them in it, and PusherSwift would list them twice.
+            send(member, on: channel, except: channel.sockets(of: member.user))
+        case .doorEvent(let event) where event.address.door == .pusher:
+            relay(event)
+        case .doorEvent, .record, .tallyChanged, .leadership:
+            break
+        }
+    }
+
+    private func send(_ signal: Signal, on channel: Channel, except skipped: [WebSocket]) {
+        guard let frame = channel.frame(for: signal) else { return }
+        channel.audience.broadcast(text: frame, except: skipped)
+    }
+
+    private func relay(_ doorEvent: DoorEvent) {
+        do {
+            let event = try ChannelEvent(doorEvent, limits: context.settings.limits)
+            channels[event.channel]?.audience
+                .broadcast(text: ServerFrame.event(event).encoded, except: skipped(event.except))
+        } catch {
+            context.hub.refuse(doorEvent, because: error)
+        }
+    }
+
+    private func skipped(_ socket: String?) -> [WebSocket] {
+        socket.flatMap(SocketID.init).flatMap { sockets[$0] }.map { [$0.webSocket] } ?? []
+    }
+}

@@ -1,0 +1,44 @@
+import Crypto
+import JSON
+import Signals
+import Text
+
+/// Everyone who has logged in, as a copy of the records on `<presence channel>/guests/<id>`.
+struct GuestBook {
+    private static let folder = "guests"
+
+    let channel: ChannelName
+    private let secret: Secret
+    private let limit: Int
+    private var guests: [UserID: Guest] = [:]
+
+    init(channel: ChannelName, secret: Secret, limit: Int) {
+        (self.channel, self.secret, self.limit) = (channel, secret, limit)
+    }
+
+    var isFull: Bool { guests.count >= limit }
+
+    func lists(_ guest: Guest) -> Bool { guests[guest.id] != nil }
+
+    func record(of guest: Guest) -> DoorRecord {
+        DoorRecord(address: channel.address, path: [Self.folder, guest.id.text], payload: guest.json.encoded())
+    }
+
+    mutating func recordHeard(_ record: DoorRecord) {
+        guard record.address == channel.address, record.path.count == 2, record.path[0] == Self.folder,
+            let id = UserID(record.path[1])
+        else { return }
+        guests[id] = nil
+        // A record made under an earlier secret has another id, and would list its name twice.
+        guard !isFull, let name = (try? JSONValue(parsing: record.payload))?["name"]?.string,
+            let guest = Guest(name: name, secret: secret), guest.id == id
+        else { return }
+        guests[id] = guest
+    }
+
+    /// The answer to a login. It lists the guest even if their record has not come back yet.
+    func welcome(_ guest: Guest) -> JSONObject {
+        let everyone = (guests.values + (lists(guest) ? [] : [guest])).sorted { $0.id < $1.id }
+        return ["currentUser": guest, "users": JSONObject(fields: everyone.map { .init($0.id.text, $0.json) })]
+    }
+}

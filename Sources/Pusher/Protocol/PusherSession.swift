@@ -1,0 +1,105 @@
+import Formats
+import JSON
+import Signals
+import Text
+
+/// What one socket has asked for, and what it may do.
+struct PusherSession {
+    enum Action: Equatable {
+        case sendPong
+        /// With the member's presence signal, on a presence channel.
+        case subscribe(ChannelName, member: Signal?)
+        case unsubscribe(ChannelName)
+        case publish(ChannelEvent)
+    }
+
+    private struct Subscription {
+        let user: UserID?
+    }
+
+    let id: SocketID
+    /// Includes those that wait for their acknowledgement.
+    private var subscriptions: [ChannelName: Subscription] = [:]
+    private var eventRate: RateLimit
+    private var subscribeRate: RateLimit
+
+    init(id: SocketID, limits: AppLimits) {
+        self.id = id
+        eventRate = RateLimit(perSecond: limits.messagesPerSecond)
+        // A client that reconnects asks for all its channels at once.
+        let burst = max(limits.subscriptions, limits.messagesPerSecond)
+        subscribeRate = RateLimit(perSecond: limits.messagesPerSecond, burst: burst)
+    }
+
+    var channels: some Sequence<ChannelName> { subscriptions.keys }
+
+    mutating func received(_ frame: ClientFrame, at now: Seconds, app: PusherSettings) throws(PusherError) -> Action? {
+        switch frame {
+        case .ping: .sendPong
+        case .pong: nil
+        case .subscribe(let request): try subscribe(request, at: now, app: app)
+        case .unsubscribe(let channel): subscriptions.removeValue(forKey: channel).map { _ in .unsubscribe(channel) }
+        case .event(let event): try publish(event, at: now, app: app)
+        }
+    }
+
+    mutating func subscriptionRefused(to channel: ChannelName) { subscriptions[channel] = nil }
+
+    private mutating func subscribe(
+        _ request: SubscribeRequest, at now: Seconds, app: PusherSettings
+    ) throws(PusherError) -> Action {
+        let channel = request.channel
+        // A second acknowledgement would double the member list in PusherSwift 5.
+        guard subscriptions[channel] == nil else { throw PusherError("already subscribed to \(channel)") }
+        guard subscriptions.count < app.limits.subscriptions else {
+            throw PusherError("cannot subscribe to \(channel): a socket may have \(app.limits.subscriptions) channels")
+        }
+        guard subscribeRate.admits(at: now) else {
+            throw PusherError("cannot subscribe to \(channel): too many requests a second", code: .rateLimited)
+        }
+        if channel.kind != .public { try authorize(request, app: app) }
+        let member = channel.kind == .presence ? try Self.member(in: request, limits: app.limits) : nil
+        subscriptions[channel] = Subscription(user: member?.user)
+        return .subscribe(channel, member: member)
+    }
+
+    private func authorize(_ request: SubscribeRequest, app: PusherSettings) throws(PusherError) {
+        let signature = ChannelSignature(socket: "\(id)", channel: request.channel, channelData: request.channelData)
+        guard signature.matches(request.auth ?? "", for: app) else {
+            let signed = "\(id):\(request.channel)" + (request.channelData == nil ? "" : ":<channel_data>")
+            throw PusherError("invalid signature: 'auth' must be the app key, ':' and the HMAC-SHA256 of \(signed)")
+        }
+    }
+
+    private static func member(in request: SubscribeRequest, limits: AppLimits) throws(PusherError) -> Signal {
+        let refusal = "cannot subscribe to \(request.channel): "
+        guard let text = request.channelData else { throw PusherError(refusal + "'channel_data' is missing") }
+        guard text.utf8.count <= limits.payloadSize else {
+            throw PusherError(refusal + "'channel_data' is over \(limits.payloadSize) bytes")
+        }
+        do {
+            return try PusherFormat.member(channelData: JSONValue(parsing: text, maxDepth: limits.jsonDepth))
+        } catch {
+            throw PusherError(refusal + "cannot use 'channel_data': \(error)")
+        }
+    }
+
+    private mutating func publish(
+        _ event: ChannelEvent, at now: Seconds, app: PusherSettings
+    ) throws(PusherError) -> Action {
+        guard app.clientEvents else { throw PusherError("client events are off; pusher.client_events turns them on") }
+        guard event.channel.kind != .public else {
+            throw PusherError("client events need a private or presence channel, which \(event.channel) is not")
+        }
+        guard let subscription = subscriptions[event.channel] else {
+            throw PusherError("subscribe to \(event.channel) before sending a client event on it")
+        }
+        guard eventRate.admits(at: now) else {
+            let limit = app.limits.messagesPerSecond
+            throw PusherError("dropped a client event: a socket may send \(limit) a second", code: .rateLimited)
+        }
+        var event = event
+        (event.user, event.except) = (subscription.user, id.description)
+        return .publish(event)
+    }
+}

@@ -1,0 +1,43 @@
+import Formats
+import JSON
+import Signals
+import Text
+
+/// What a socket is sent, apart from signals, which `PusherFormat` writes.
+///
+/// PusherSwift reads `data` only as a string, except in an error, where it reads only an object.
+enum ServerFrame {
+    case connectionEstablished(SocketID, activityTimeout: Seconds)
+    case pong
+    case error(PusherError)
+    /// With each member's presence signal, on a presence channel.
+    case subscribed(ChannelName, roster: [Signal]?)
+    case event(ChannelEvent)
+
+    var encoded: Bytes { fields.encoded() }
+
+    private var fields: JSONObject {
+        switch self {
+        case .connectionEstablished(let socket, let timeout):
+            // pusher-js rejects a timeout of zero.
+            let data: JSONObject = ["socket_id": socket.description, "activity_timeout": max(timeout.rounded(), 1)]
+            return ["event": "pusher:connection_established", "data": data.text]
+        case .pong:
+            return ["event": "pusher:pong", "data": "{}"]
+        case .error(let error):
+            let data: JSONObject = ["code": error.code?.rawValue.json ?? JSONValue.null, "message": error.message]
+            return ["event": "pusher:error", "data": data]
+        case .subscribed(let channel, let roster):
+            let data: JSONObject = ["presence": roster.map(Self.presence)]
+            return ["event": "pusher_internal:subscription_succeeded", "channel": channel, "data": data.text]
+        case .event(let event):
+            return ["event": event.name, "channel": event.channel, "data": event.data, "user_id": event.user]
+        }
+    }
+
+    private static func presence(of roster: [Signal]) -> JSONObject {
+        // Clients build their lists from `hash`, so a member without info needs a key too.
+        let hash = roster.map { JSONObject.Field($0.user.text, PusherFormat.userInfo(of: $0) ?? .null) }
+        return ["ids": roster.map(\.user), "hash": JSONObject(fields: hash), "count": roster.count]
+    }
+}

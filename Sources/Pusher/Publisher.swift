@@ -1,0 +1,44 @@
+import Formats
+import Signals
+import Text
+
+/// From apps to the hub: an event goes as the signal that it is, or else as itself.
+struct Publisher {
+    private let context: PusherContext
+
+    init(_ context: PusherContext) { self.context = context }
+
+    func publish(_ event: ChannelEvent, _ delivery: Delivery) {
+        if let (signal, room) = signal(in: event) {
+            context.hub.publish(signal, in: room, except: event.except, delivery)
+        } else {
+            context.hub.publish(event.doorEvent, delivery)
+        }
+    }
+
+    /// Answers once: when the broker has them all, or at the first failure.
+    func publish(_ events: [ChannelEvent], then answer: @escaping (Result<Void, Refusal>) -> Void) {
+        var answer = Optional(answer)
+        var unconfirmed = events.count
+        let delivery = Delivery.confirmed { result in
+            if case .success = result {
+                unconfirmed -= 1
+                guard unconfirmed == 0 else { return }
+            }
+            answer.take()?(result)
+        }
+        for event in events { publish(event, delivery) }
+    }
+
+    private func signal(in event: ChannelEvent) -> (Signal, RoomName)? {
+        guard let (kind, room) = context.settings.rooms.meaning(of: event) else { return nil }
+        do {
+            let limits = context.settings.limits
+            return (try PusherFormat.signal(kind, data: Bytes(event.data), user: event.user, limits: limits), room)
+        } catch {
+            context.log.info(
+                "pusher: \(event.name) on \(event.channel) is no \(kind), so only Pusher hears it: \(error)")
+            return nil
+        }
+    }
+}

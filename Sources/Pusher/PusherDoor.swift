@@ -1,0 +1,33 @@
+import Net
+import Signals
+import Telemetry
+
+/// A Pusher Channels server for one app: its sockets, its HTTP API, and the tutorials' backends.
+package final class PusherDoor: HubListener, HTTPHandler {
+    private let sockets: SocketTable
+    private let handlers: [any HTTPHandler]
+    private let listeners: [any HubListener]
+
+    package init(settings: PusherSettings, hub: any Hub, loop: EventLoop, log: Log, metrics: Metrics) {
+        let context = PusherContext(settings: settings, hub: hub, loop: loop, log: log, metrics: metrics)
+        let channels = ChannelTable(context)
+        let publisher = Publisher(context)
+        let guests = settings.guestRoom.map { [GuestRoutes(context, room: $0)] } ?? []
+        sockets = SocketTable(context, channels: channels, publisher: publisher)
+        handlers = [sockets, APIRoutes(context, publisher: publisher)] + guests
+        listeners = [Broadcaster(context, channels: channels, sockets: sockets)] + guests
+
+        metrics.gauge("pusher_sockets", "Open Pusher sockets.") { [weak sockets] in sockets?.count ?? 0 }
+        metrics.gauge("pusher_channels", "Pusher channels with a subscriber.") { [weak channels] in channels?.count ?? 0
+        }
+    }
+
+    package func handle(_ exchange: HTTPExchange) -> Bool { handlers.contains { $0.handle(exchange) } }
+
+    package func hear(_ event: HubEvent) {
+        for listener in listeners { listener.hear(event) }
+    }
+
+    /// Closes every socket, and any that comes later, with the code that makes a client reconnect.
+    package func shutDown() { sockets.shutDown() }
+}

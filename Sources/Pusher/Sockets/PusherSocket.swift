@@ -1,0 +1,88 @@
+import Net
+import Text
+
+/// One app's connection. It carries out what its session decides.
+final class PusherSocket: WebSocketDelegate {
+    let webSocket: WebSocket
+
+    private let table: SocketTable
+    private var session: PusherSession
+    private var heartbeat = Heartbeat()
+
+    init(_ webSocket: WebSocket, id: SocketID, table: SocketTable) {
+        (self.webSocket, self.table) = (webSocket, table)
+        session = PusherSession(id: id, limits: table.context.settings.limits)
+        webSocket.delegate = self
+        webSocket.slowReaderCode = PusherError.Code.overloaded.rawValue
+        send(.connectionEstablished(id, activityTimeout: context.settings.activityTimeout))
+    }
+
+    private var context: PusherContext { table.context }
+
+    func webSocket(_ socket: WebSocket, receivedText text: Bytes) {
+        do {
+            let frame = try ClientFrame(parsing: text, limits: context.settings.limits)
+            if let action = try session.received(frame, at: socket.lastHeard, app: context.settings) {
+                try carryOut(action)
+            }
+        } catch {
+            refuse(error)
+        }
+    }
+
+    func webSocket(_ socket: WebSocket, receivedBinary bytes: Bytes) {
+        refuse(PusherError("a frame must be text, not binary"))
+    }
+
+    func webSocketClosed(_ socket: WebSocket) { leave() }
+
+    func checkHeartbeat(at now: Seconds) {
+        switch heartbeat.timePassed(to: now, lastHeard: webSocket.lastHeard, app: context.settings) {
+        // A ping frame, because PusherSwift 4 and 5 do not answer `pusher:ping`.
+        case .sendPing: webSocket.ping()
+        case .disconnect: close(with: PusherError("no answer to a ping", code: .noPong))
+        case nil: break
+        }
+    }
+
+    func close(with error: PusherError) {
+        webSocket.close(with: error)
+        // The close may wait on a peer that has gone, and the others should not wait to be told.
+        leave()
+    }
+
+    private func carryOut(_ action: PusherSession.Action) throws(PusherError) {
+        switch action {
+        case .sendPong: send(.pong)
+        case .subscribe(let channel, let member):
+            do { try table.channels.subscribe(webSocket, to: channel, as: member) } catch {
+                session.subscriptionRefused(to: channel)
+                throw PusherError("cannot subscribe to \(channel): \(error)")
+            }
+        case .unsubscribe(let channel): table.channels.unsubscribe(webSocket, from: channel)
+        case .publish(let event): table.publisher.publish(event, .queued)
+        }
+    }
+
+    private func refuse(_ error: PusherError) {
+        context.refusedFrames.add()
+        context.log.debug("pusher: refused a frame from socket \(session.id): \(error.message)")
+        send(.error(error))
+    }
+
+    private func send(_ frame: ServerFrame) { webSocket.send(text: frame.encoded) }
+
+    private func leave() {
+        webSocket.delegate = nil
+        for channel in session.channels { table.channels.unsubscribe(webSocket, from: channel) }
+        table.remove(session.id)
+    }
+}
+
+extension WebSocket {
+    /// Protocol 5 reads the code from an error event, and later ones from the close frame.
+    func close(with error: PusherError) {
+        send(text: ServerFrame.error(error).encoded)
+        close(code: (error.code ?? .reconnect).rawValue, reason: error.message)
+    }
+}

@@ -1,0 +1,68 @@
+import Net
+import Text
+
+/// Accepts sockets on `/app/<key>` and holds them while they are open.
+final class SocketTable: HTTPHandler {
+    // Never 1000, which PusherSwift 4 and 5 take for a deliberate end.
+    private static let farewell = PusherError("the gateway is shutting down", code: .reconnect)
+
+    let context: PusherContext
+    let channels: ChannelTable
+    let publisher: Publisher
+
+    private var sockets: [SocketID: PusherSocket] = [:]
+    private var isShutDown = false
+    /// One timer for all, since one each would cost more memory than the rest of a socket's state.
+    private lazy var sweepTimer = Timer(context.loop) { [weak self] in self?.sweep() }
+
+    init(_ context: PusherContext, channels: ChannelTable, publisher: Publisher) {
+        (self.context, self.channels, self.publisher) = (context, channels, publisher)
+        scheduleSweep()
+    }
+
+    var count: Int { sockets.count }
+
+    subscript(id: SocketID) -> PusherSocket? { sockets[id] }
+
+    func handle(_ exchange: HTTPExchange) -> Bool {
+        let request = exchange.request
+        guard request.path.begins(with: Handshake.pathPrefix) else { return false }
+        // Even a refusal needs the upgrade, or the client would never see its code.
+        guard let webSocket = exchange.upgrade(into: context.fanout) else { return true }
+        do throws(PusherError) {
+            guard !isShutDown else { throw Self.farewell }
+            let key = context.settings.key
+            try Handshake.check(path: request.path, protocolVersion: request.query["protocol"], appKey: key)
+            accept(webSocket)
+        } catch {
+            context.refusedSockets.add()
+            context.log.info("pusher: refused a socket from \(exchange.peer.ip): \(error.message)")
+            webSocket.close(with: error)
+        }
+        return true
+    }
+
+    func remove(_ id: SocketID) { sockets[id] = nil }
+
+    func shutDown() {
+        isShutDown = true
+        sweepTimer.stop()
+        for socket in Array(sockets.values) { socket.close(with: Self.farewell) }
+    }
+
+    private func accept(_ webSocket: WebSocket) {
+        var id = SocketID.random()
+        while sockets[id] != nil { id = .random() }
+        sockets[id] = PusherSocket(webSocket, id: id, table: self)
+    }
+
+    private func sweep() {
+        let now = context.loop.now
+        for socket in Array(sockets.values) { socket.checkHeartbeat(at: now) }
+        scheduleSweep()
+    }
+
+    private func scheduleSweep() {
+        sweepTimer.start(after: min(context.settings.activityTimeout, context.settings.pongTimeout) / 6)
+    }
+}
