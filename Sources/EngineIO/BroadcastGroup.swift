@@ -1,0 +1,53 @@
+import Net
+
+/// Sockets that are sent the same messages. Those on a WebSocket cost a broadcast no work of their own.
+package final class BroadcastGroup {
+    /// The members who are sent one encoding.
+    private struct Section {
+        let audience: Audience
+        var polling: [SessionID: EngineSocket] = [:]
+
+        var isEmpty: Bool { audience.isEmpty && polling.isEmpty }
+    }
+
+    private var sections: [Generation: Section] = [:]
+
+    package init() {}
+
+    package func add(_ socket: EngineSocket) {
+        guard !socket.session.hasEnded else { return }
+        if sections[socket.generation] == nil {
+            sections[socket.generation] = Section(audience: Audience(socket.fanout))
+        }
+        guard socket.session.isPolling else { return upgraded(socket) }
+        if sections[socket.generation]?.polling.updateValue(socket, forKey: socket.id) == nil {
+            socket.groups.append(self)
+        }
+    }
+
+    /// A socket that ends is not removed by itself.
+    package func remove(_ socket: EngineSocket) {
+        socket.groups.removeAll { $0 === self }
+        sections[socket.generation]?.polling[socket.id] = nil
+        if let webSocket = socket.webSocket { sections[socket.generation]?.audience.remove(webSocket) }
+    }
+
+    /// `encode` is called once for each generation that has a member.
+    package func broadcast(except skipped: [EngineSocket] = [], _ encode: (Generation) -> EngineMessage) {
+        for (generation, section) in sections where !section.isEmpty {
+            let message = encode(generation)
+            switch Framing(generation: generation).frame(.message(message)) {
+            case .text(let text): section.audience.broadcast(text: text, except: skipped.compactMap(\.webSocket))
+            case .binary(let bytes): section.audience.broadcast(binary: bytes, except: skipped.compactMap(\.webSocket))
+            }
+            for socket in section.polling.values where !skipped.contains(where: { $0 === socket }) {
+                socket.send(message)
+            }
+        }
+    }
+
+    func upgraded(_ socket: EngineSocket) {
+        sections[socket.generation]?.polling[socket.id] = nil
+        if let webSocket = socket.webSocket { sections[socket.generation]?.audience.add(webSocket) }
+    }
+}

@@ -1,0 +1,145 @@
+import JSON
+import Net
+import Telemetry
+import Text
+
+/// Serves Engine.IO at one path: opens sessions, hands each its requests, and keeps their time.
+package final class EngineServer: HTTPHandler {
+    private static let rememberedDismissals = 256
+
+    package weak var application: (any EngineApplication)?
+    let timing: EngineTiming
+    let loop: EventLoop
+    let pollers = Pollers()
+    /// As of the latest request.
+    private(set) var limits = NetLimits()
+
+    private let path: String
+    private let log: Log
+    private let slowReaders: Counter
+    private let refusedSessions: Counter
+    private var sockets: [SessionID: EngineSocket] = [:]
+    private var fanouts: [Generation: Fanout] = [:]
+    /// Sockets whose listeners have yet to hear of their end.
+    private var departed: [EngineSocket] = []
+    /// A slow reader has no poll open when it is dismissed, so its next one is told why.
+    private var dismissed: [SessionID] = []
+    private var isShutDown = false
+    /// One timer for all sessions, since one for each would outweigh the session.
+    private lazy var timer = Timer(loop) { [unowned self] in timePassed() }
+
+    /// `path` has no trailing slash.
+    package init(path: String, timing: EngineTiming, loop: EventLoop, log: Log, metrics: Metrics) {
+        (self.path, self.timing, self.loop, self.log) = (path, timing, loop, log)
+        slowReaders = metrics.counter("slow_readers", "Clients disconnected for not reading what they were sent.")
+        refusedSessions = metrics.counter("engineio_sessions_refused", "Polling sessions refused at the limit.")
+        let help = "Open Engine.IO sessions."
+        metrics.gauge("engineio_sessions", help, ["transport": "polling"]) { [pollers] in pollers.count }
+        metrics.gauge("engineio_sessions", help, ["transport": "websocket"]) { [weak self] in
+            self.map { $0.sockets.count - $0.pollers.count } ?? 0
+        }
+        metrics.gauge("engineio_queue_bytes", "Bytes that wait for a poll.") { [pollers] in pollers.queuedBytes }
+    }
+
+    package func handle(_ exchange: HTTPExchange) -> Bool {
+        guard exchange.request.path == path + "/" || exchange.request.path == path else { return false }
+        limits = exchange.limits
+        do {
+            try serve(EngineRequest(exchange.request), exchange)
+        } catch {
+            let wasSlow = exchange.request.query["sid"].flatMap(SessionID.init).map(dismissed.contains) == true
+            exchange.refuse(error, because: wasSlow ? SessionEnd.slowReader.description : nil)
+        }
+        return true
+    }
+
+    /// Ends every session in a way that makes its client reconnect, and opens no more. Listeners hear before it returns.
+    package func shutDown() {
+        isShutDown = true
+        timer.stop()
+        for socket in Array(sockets.values) { socket.close(.shutdown) }
+        announceDepartures()
+    }
+
+    func fanout(for generation: Generation) -> Fanout {
+        let fanout = fanouts[generation] ?? Fanout(loop)
+        fanouts[generation] = fanout
+        return fanout
+    }
+
+    func ended(_ socket: EngineSocket, because reason: SessionEnd) {
+        sockets[socket.id] = nil
+        if departed.isEmpty { loop.atEndOfTurn(announceDepartures) }
+        departed.append(socket)
+        switch reason {
+        case .slowReader:
+            slowReaders.add()
+            dismissed = dismissed.suffix(Self.rememberedDismissals - 1) + [socket.id]
+            log.warning("engine.io: ended a polling session that passed limits.send_queue or limits.total_send_queue")
+        case .violation, .overlappingPolls: log.info("engine.io: ended a session: \(reason)")
+        case .clientClosed, .connectionLost, .pingTimeout, .shutdown: log.debug("engine.io: a session ended: \(reason)")
+        }
+    }
+
+    private func serve(_ request: EngineRequest, _ exchange: HTTPExchange) throws(RequestError) {
+        guard !isShutDown else { return exchange.answer(.text(SessionEnd.shutdown.description, status: 503)) }
+        switch request {
+        case .preflight: exchange.answerPreflight()
+        case .openPolling(let generation, let packetsPerPoll):
+            guard pollers.count < limits.connections else {
+                refusedSessions.add()
+                log.warning("engine.io: refused a polling session at limits.connections (\(limits.connections))")
+                return exchange.answer(.text("there are too many polling sessions", status: 503))
+            }
+            open(EngineSession(packetsPerPoll: packetsPerPoll, at: loop.now, timing), generation, for: exchange)
+        case .openWebSocket(let generation):
+            guard let webSocket = exchange.acceptWebSocket(into: fanout(for: generation)) else { return }
+            open(EngineSession(at: loop.now, timing), generation, on: webSocket, for: exchange)
+        case .poll(let id): try poller(id).polled(by: exchange)
+        case .post(let id): try poller(id).posted(by: exchange)
+        case .upgrade(let id):
+            guard let socket = sockets[id] else { throw .unknownSession }
+            exchange.acceptWebSocket(into: socket.fanout).map(socket.offered)
+        }
+    }
+
+    private func poller(_ id: SessionID) throws(RequestError) -> EngineSocket {
+        guard let socket = sockets[id] else { throw .unknownSession }
+        guard socket.session.isPolling else { throw .badRequest }
+        return socket
+    }
+
+    private func open(
+        _ session: EngineSession, _ generation: Generation, on webSocket: WebSocket? = nil, for exchange: HTTPExchange
+    ) {
+        let socket = EngineSocket(
+            id: .random(), generation: generation, session: session, webSocket: webSocket, server: self)
+        sockets[socket.id] = socket
+        if session.isPolling {
+            pollers.add(socket)
+            socket.polled(by: exchange)
+        }
+        let handshake: JSONObject = [
+            "sid": socket.id.text,
+            "upgrades": session.isPolling ? ["websocket"] : [String](),
+            "pingInterval": (timing.pingInterval * 1000).rounded(),
+            "pingTimeout": (timing.pingTimeout * 1000).rounded(),
+            "maxPayload": min(limits.bodySize, limits.messageSize),
+        ]
+        socket.send(packet: .open(handshake.encoded()))
+        socket.listener = application?.opened(socket, by: exchange.request)
+        if !timer.isRunning { timer.start(after: timing.resolution) }
+    }
+
+    private func timePassed() {
+        let now = loop.now
+        for socket in sockets.values { socket.timePassed(to: now) }
+        if !sockets.isEmpty { timer.start(after: timing.resolution) }
+    }
+
+    private func announceDepartures() {
+        let sockets = departed
+        departed = []
+        for socket in sockets { socket.listener.take()?.ended() }
+    }
+}

@@ -1,0 +1,147 @@
+import Net
+import Text
+
+/// What is built on Engine.IO.
+package protocol EngineApplication: AnyObject {
+    /// The handshake has been answered, so the socket may be sent to at once.
+    func opened(_ socket: EngineSocket, by request: HTTPRequest) -> any EngineListener
+}
+
+package protocol EngineListener: AnyObject {
+    func received(_ message: EngineMessage)
+    /// Called once, and never from within a call on a socket or a group.
+    func ended()
+}
+
+/// One client, over whichever transport it is using. Carries out its `EngineSession`.
+package final class EngineSocket {
+    package let generation: Generation
+    /// When the session is ended, however lively it is, on the loop's clock.
+    package var expiry = Seconds.infinity
+
+    let id: SessionID
+    var listener: (any EngineListener)?
+    /// The groups that must hear of an upgrade. Empty on a WebSocket.
+    var groups: [BroadcastGroup] = []
+    private(set) var session: EngineSession
+    /// On probation while the session is polling. Kept after the end, so that groups can find it.
+    private(set) var webSocket: WebSocket?
+    private var poll: HTTPExchange?
+    private let server: EngineServer
+
+    init(id: SessionID, generation: Generation, session: EngineSession, webSocket: WebSocket?, server: EngineServer) {
+        (self.id, self.generation, self.session) = (id, generation, session)
+        (self.webSocket, self.server) = (webSocket, server)
+        webSocket?.delegate = self
+    }
+
+    var fanout: Fanout { server.fanout(for: generation) }
+    private var framing: Framing { Framing(generation: generation) }
+
+    /// Sending after the end does nothing.
+    package func send(_ message: EngineMessage) { send(packet: .message(message)) }
+
+    package func close(_ reason: SessionEnd) { advance { $0.end(reason) } }
+
+    func send(packet: EnginePacket) { advance { $0.send(packet) } }
+
+    func timePassed(to now: Seconds) {
+        guard now < expiry else { return close(.violation("the session was not put to use in time")) }
+        advance { $0.timePassed(to: now, server.timing) }
+    }
+
+    func polled(by exchange: HTTPExchange) {
+        if poll == nil {
+            poll = exchange
+            exchange.onHangUp = { self.close(.connectionLost) }
+        } else {
+            exchange.refuse(.badRequest, because: SessionEnd.overlappingPolls.description)
+        }
+        advance { $0.pollArrived() }
+    }
+
+    func posted(by exchange: HTTPExchange) {
+        do throws(SessionEnd) {
+            guard exchange.request.contentType != "application/octet-stream" else {
+                throw .violation("an Engine.IO 4 payload is text")
+            }
+            for packet in try framing.packets(inPayload: exchange.request.body) { receive(packet) }
+            exchange.answer(.text("ok"))
+        } catch {
+            exchange.refuse(.badRequest, because: error.description)
+            close(error)
+        }
+    }
+
+    func offered(_ candidate: WebSocket) {
+        guard session.acceptsUpgrade else { return candidate.close(code: 1008, reason: "the session has a WebSocket") }
+        webSocket = candidate
+        candidate.delegate = self
+        session.upgradeBegan(at: server.loop.now, server.timing)
+    }
+
+    private func receive(_ packet: EnginePacket) {
+        advance { $0.received(packet, at: server.loop.now, server.timing) }
+    }
+
+    private func receive(frame: EngineMessage) {
+        do {
+            let packet = try framing.packet(inFrame: frame)
+            if session.isPolling { advance { $0.receivedDuringUpgrade(packet) } } else { receive(packet) }
+        } catch {
+            webSocketFailed(error)
+        }
+    }
+
+    private func webSocketFailed(_ reason: SessionEnd) {
+        advance { $0.isPolling ? $0.upgradeFailed() : $0.end(reason) }
+    }
+
+    private func advance(_ step: (inout EngineSession) -> [EngineSession.Action]) {
+        let (wasPolling, wasQueued) = (session.isPolling, session.queuedBytes)
+        let actions = step(&session)
+        if wasPolling { server.pollers.record(self, queueGrewBy: session.queuedBytes - wasQueued) }
+        for action in actions { perform(action) }
+        if session.queuedBytes > wasQueued { server.pollers.dismissSlowReaders(after: self, server.limits) }
+    }
+
+    private func perform(_ action: EngineSession.Action) {
+        switch action {
+        case .deliver(let message): listener?.received(message)
+        case .answerPoll(let packets): poll.take()?.answer(framing.response(packets))
+        case .write(let packet):
+            switch framing.frame(packet) {
+            case .text(let text): webSocket?.send(text: text)
+            case .binary(let bytes): webSocket?.send(binary: bytes)
+            }
+        case .finishUpgrade:
+            for group in groups { group.upgraded(self) }
+            groups = []
+        case .abandonUpgrade: webSocket.take()?.close(code: 1008, reason: "the upgrade was not completed")
+        case .end(let reason):
+            poll.take()?.answer(.text(reason.description, status: 503))
+            webSocket?.close(code: reason.closeCode, reason: reason.description)
+            server.ended(self, because: reason)
+        }
+    }
+}
+
+extension EngineSocket: WebSocketDelegate {
+    package func webSocket(_ socket: WebSocket, receivedText text: Bytes) { receive(frame: .text(text)) }
+
+    package func webSocket(_ socket: WebSocket, receivedBinary bytes: Bytes) { receive(frame: .binary(bytes)) }
+
+    package func webSocketClosed(_ socket: WebSocket) {
+        if socket === webSocket { webSocketFailed(.connectionLost) }
+    }
+}
+
+extension SessionEnd {
+    fileprivate var closeCode: Int {
+        switch self {
+        case .clientClosed, .connectionLost: 1000
+        case .shutdown: 1001
+        case .pingTimeout, .slowReader, .overlappingPolls, .violation: 1008
+        }
+    }
+}

@@ -1,0 +1,40 @@
+import JSON
+import Net
+import Text
+
+extension HTTPExchange {
+    /// With the headers that let a page of any origin read it, errors included.
+    func answer(_ response: HTTPResponse) {
+        var response = response.adding("Cache-Control", "no-store").adding("Vary", "Origin")
+        if let origin = request.headers["origin"] {
+            // Browsers reject `*` when a request has credentials.
+            response.add("Access-Control-Allow-Origin", origin)
+            response.add("Access-Control-Allow-Credentials", "true")
+        }
+        respond(response)
+    }
+
+    func answerPreflight() {
+        var response = HTTPResponse(status: 204).adding("Access-Control-Allow-Methods", "GET, POST")
+        response.add(
+            "Access-Control-Allow-Headers", request.headers["access-control-request-headers"] ?? "content-type")
+        response.add("Access-Control-Max-Age", "7200")
+        answer(response)
+    }
+
+    func refuse(_ error: RequestError, because reason: String? = nil) {
+        let body: JSONObject = ["code": error.rawValue, "message": error.message, "reason": reason]
+        answer(.json(body, status: error == .forbidden ? 403 : 400))
+    }
+
+    /// A client that offers a subprotocol hangs up unless one is chosen, though none changes anything here.
+    func acceptWebSocket(into fanout: Fanout) -> WebSocket? {
+        upgrade(into: fanout, subprotocol: request.headers.list("sec-websocket-protocol").first)
+    }
+}
+
+extension Framing {
+    func response(_ packets: [EnginePacket]) -> HTTPResponse {
+        HTTPResponse(status: 200, contentType: "text/plain; charset=UTF-8", body: payload(packets))
+    }
+}

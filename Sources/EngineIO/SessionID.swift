@@ -1,0 +1,24 @@
+import Crypto
+import Text
+
+/// The only credential of a polling client, so it is random and is never logged or published.
+struct SessionID: Hashable {
+    private let high: UInt64
+    private let low: UInt64
+
+    static func random() -> SessionID { SessionID(bytes: randomBytes(16)) }
+
+    private init(bytes: Bytes) {
+        high = bytes.prefix(8).reduce(0) { $0 << 8 | UInt64($1) }
+        low = bytes.suffix(8).reduce(0) { $0 << 8 | UInt64($1) }
+    }
+
+    init?(_ text: String) {
+        guard let bytes = Bytes(base64: text), bytes.count == 16 else { return nil }
+        self.init(bytes: bytes)
+    }
+
+    var text: String {
+        [high, low].flatMap { word in (0..<8).map { UInt8(truncatingIfNeeded: word >> (56 - 8 * $0)) } }.base64URL
+    }
+}
