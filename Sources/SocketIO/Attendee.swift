@@ -1,0 +1,76 @@
+import Formats
+import JSON
+import Signals
+import Text
+
+/// One socket in one room. It may speak at once, and hears the room from the moment that the hub admits it.
+final class Attendee: SocketListener {
+    private let socket: Socket
+    private let admission: Admission
+    private let rooms: SocketRooms
+    private var seat: Seat?
+    private var hasSentLocation = false
+
+    init(socket: Socket, admission: Admission, rooms: SocketRooms) throws(Refusal) {
+        (self.socket, self.admission, self.rooms) = (socket, admission, rooms)
+        let member = Signal(
+            .presence(online: true), user: admission.user, name: admission.name, via: Door.socketio.rawValue)
+        seat = try rooms.hub.join(.room(admission.room), as: member) { self.admitted() }
+    }
+
+    func received(_ event: SocketEvent, ackID: Int?) {
+        if event.name == "members" { return answer(ackID, with: roster) }
+        do {
+            try publish(event)
+            answer(ackID, with: (["ok": true] as JSONObject).json)
+        } catch {
+            refuse(eventNamed: event.name, ackID: ackID, because: error)
+        }
+    }
+
+    func refusedEvent(ackID: Int?, because reason: Refusal) {
+        refuse(eventNamed: "unread", ackID: ackID, because: reason)
+    }
+
+    func disconnected() {
+        rooms.remove(socket, as: admission)
+        if let seat = seat.take() { rooms.hub.leave(seat) }
+    }
+
+    private func admitted() {
+        socket.accept()
+        for position in rooms.hub.positions(in: admission.room) {
+            if hasSentLocation, position.user == admission.user { continue }
+            SocketEvent(json: .array(SocketIOFormat.event(for: position))).map(socket.emit)
+        }
+        rooms.add(socket, as: admission)
+    }
+
+    private var roster: JSONValue {
+        rooms.hub.members(of: .room(admission.room)).sorted { $0.user < $1.user }.map { member -> JSONObject in
+            ["user": SocketIOFormat.name(of: member.user), "name": member.name, "info": member.info]
+        }.json
+    }
+
+    private func publish(_ event: SocketEvent) throws(Refusal) {
+        guard let kind = SocketIOFormat.kind(ofEvent: event.name) else {
+            throw Refusal("the event '\(event.name.excerpt)' is not like, reaction, location or members")
+        }
+        var signal = try SocketIOFormat.signal(kind, argument: event.arguments.first, user: admission.user)
+        signal.name = admission.name ?? signal.name
+        if kind == .location { hasSentLocation = true }
+        rooms.hub.publish(signal, in: admission.room, except: socket.id, .queued)
+    }
+
+    private func refuse(eventNamed name: String, ackID: Int?, because reason: Refusal) {
+        rooms.refusedEvents.add()
+        let address = DoorAddress(.socketio, admission.room.text)
+        rooms.hub.refuse(
+            DoorEvent(address: address, name: name.excerpt, payload: [], user: admission.user), because: reason)
+        answer(ackID, with: (["error": reason.description] as JSONObject).json)
+    }
+
+    private func answer(_ ackID: Int?, with value: JSONValue) {
+        if let ackID { socket.acknowledge(ackID, with: [value]) }
+    }
+}

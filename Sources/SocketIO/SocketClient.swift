@@ -1,0 +1,62 @@
+import EngineIO
+import JSON
+import Signals
+import Text
+
+/// Carries out one client's `NamespaceSession`.
+final class SocketClient: EngineListener {
+    private let engine: EngineSocket
+    private let server: SocketServer
+    /// Stands in for the connect payload's token, which not every client can send.
+    private let queryToken: String?
+    private var session: NamespaceSession<any SocketListener>
+
+    init(engine: EngineSocket, queryToken: String?, server: SocketServer) {
+        (self.engine, self.queryToken, self.server) = (engine, queryToken, server)
+        session = NamespaceSession(limits: server.settings.limits)
+        limitIdleness()
+    }
+
+    func received(_ message: EngineMessage) {
+        do throws(SessionEnd) {
+            guard case .text(let text) = message else { throw .violation("binary attachments are not supported") }
+            perform(try session.received(SocketPacket(parsing: text), at: server.loop.now, server.settings.limits))
+        } catch {
+            engine.close(error)
+        }
+    }
+
+    func ended() {
+        for listener in session.ended() { listener.disconnected() }
+    }
+
+    private func perform(_ action: NamespaceSession<any SocketListener>.Action) {
+        switch action {
+        case .connect(let namespace, let auth): connect(Socket(namespace: namespace, engine: engine), auth: auth)
+        case .refuseConnect(let namespace, let reason):
+            Socket(namespace: namespace, engine: engine).refuse(because: reason)
+        case .deliver(let event, let listener, let ackID): listener.received(event, ackID: ackID)
+        case .refuseEvent(let listener, let ackID, let reason): listener.refusedEvent(ackID: ackID, because: reason)
+        case .disconnect(let listener):
+            listener.disconnected()
+            limitIdleness()
+        case .ignore: break
+        }
+    }
+
+    private func connect(_ socket: Socket, auth: JSONObject) {
+        var auth = auth
+        if auth["token"] == nil { auth["token"] = queryToken?.json }
+        do {
+            session.entered(socket.namespace, as: try server.application.connect(socket, auth: auth))
+            limitIdleness()
+        } catch {
+            socket.refuse(because: error)
+        }
+    }
+
+    /// Outside every namespace a client has shown no right to stay.
+    private func limitIdleness() {
+        engine.expiry = session.isEmpty ? server.loop.now + server.settings.connectTimeout : .infinity
+    }
+}

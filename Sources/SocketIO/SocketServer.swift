@@ -1,0 +1,31 @@
+import EngineIO
+import Net
+import Signals
+import Telemetry
+import Text
+
+/// Socket.IO on Engine.IO: namespaces, events and acknowledgements, for an application that gives them meaning.
+package final class SocketServer: HTTPHandler, EngineApplication {
+    let application: any SocketApplication
+    let settings: SocketIOSettings
+    let loop: EventLoop
+    private let engine: EngineServer
+
+    package init(
+        application: any SocketApplication, settings: SocketIOSettings, loop: EventLoop,
+        log: Log, metrics: Metrics
+    ) {
+        (self.application, self.settings, self.loop) = (application, settings, loop)
+        let timing = EngineTiming(pingInterval: settings.pingInterval, pingTimeout: settings.pingTimeout)
+        engine = EngineServer(path: "/socket.io", timing: timing, loop: loop, log: log, metrics: metrics)
+        engine.application = self
+    }
+
+    package func handle(_ exchange: HTTPExchange) -> Bool { engine.handle(exchange) }
+
+    package func opened(_ socket: EngineSocket, by request: HTTPRequest) -> any EngineListener {
+        SocketClient(engine: socket, queryToken: request.query["token"], server: self)
+    }
+
+    package func shutDown() { engine.shutDown() }
+}
