@@ -5,9 +5,7 @@ import Text
 extension JSONValue {
     /// A payload as JSON if it opens as JSON does, and otherwise as a string of its text.
     init(payload: Bytes, limits: AppLimits) throws(Refusal) {
-        guard payload.count <= limits.payloadSize else {
-            throw Refusal("the payload is \(payload.count) bytes, and the limit is \(limits.payloadSize)")
-        }
+        try limits.check(payloadSize: payload.count)
         var bytes = payload.starts(with: "\u{FEFF}".utf8) ? payload[3...] : payload[...]
         while bytes.first?.isSpace == true { bytes.removeFirst() }
         // Firmware often counts a C string's terminator in the length.
@@ -41,6 +39,14 @@ extension JSONValue {
 
     /// A number, or text that spells one.
     var lenientNumber: JSONNumber? { number ?? string.flatMap(JSONNumber.init(spelled:)) }
+}
+
+extension AppLimits {
+    func check(payloadSize size: Int) throws(Refusal) {
+        guard size <= payloadSize else {
+            throw Refusal("the payload is \(size) bytes, and the limit is \(payloadSize)")
+        }
+    }
 }
 
 extension JSONNumber {

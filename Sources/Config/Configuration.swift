@@ -1,0 +1,54 @@
+import Admin
+import Bridge
+import Net
+import Pusher
+import SocketIO
+import Telemetry
+import Text
+
+/// All of bridge.yml, as each part's own settings. A part whose settings are nil is off.
+package struct Configuration: Equatable, Sendable {
+    package var mqtt = BridgeSettings()
+    package var listeners: [ListenerSettings] = []
+    package var net = NetLimits()
+    package var admin: AdminSettings?
+    package var pusher: PusherSettings?
+    package var socketio: SocketIOSettings?
+    package var log = Log.Settings()
+
+    package init() {}
+
+    /// Sections are read before those that depend on them, whatever their order in the file.
+    init(_ file: Section) {
+        _ = file.value("version", .scalar(.integer(1...1), "1, the only version there is") { $0 == "1" ? 1 : nil })
+        file.section("mqtt") { mqtt.readConnection($0) }
+        file.section("presence") { $0.set(&mqtt.wills, "wills", .integer(0...1_000_000)) }
+        file.section("location") { mqtt.locationTTL = $0.value("ttl", .duration) }
+        file.section("log") { log.read($0) }
+
+        var addresses = ListenAddresses()
+        listeners = addresses.readListeners(file)
+        admin = file.section("admin") { addresses.readAdmin($0) }
+
+        let limits = file.section("limits", Limits.init) ?? Limits()
+        (net, mqtt.limits, mqtt.appLimits) = (limits.net, limits.bridge, limits.app)
+
+        let rooms = file.section("rooms", RoomTable.init) ?? RoomTable()
+        let doors = DoorContext(listeners: listeners, limits: limits, rooms: rooms)
+        pusher = file.section("pusher") { PusherSettings($0, doors) }
+        socketio = file.section("socketio") { SocketIOSettings($0, doors) }
+        let videoSDK = file.section("videosdk") { VideoSDKSection($0, doors) }
+
+        mqtt.formats = rooms.formats(limits: limits.app, videoSDKLikes: videoSDK?.likes)
+        mqtt.outputs = file.list("outputs") { OutputRule($0, root: mqtt.root) }
+        _ = file.value("inputs", .list(of: .input))
+    }
+}
+
+extension ValueType<Never> {
+    fileprivate static var input: Self {
+        Self(shape: .section(), expected: "an input") { _, _ throws(Complaint) in
+            throw Complaint("is not empty, and this version reads no foreign topics", "Write 'inputs: []'.")
+        }
+    }
+}

@@ -1,0 +1,19 @@
+/// A key that the configuration may hold.
+package struct KnownKey: Equatable, Sendable {
+    package indirect enum Shape: Equatable, Sendable {
+        case text, boolean, duration, size, path
+        /// Text, or `{ file: PATH }`.
+        case secret
+        case integer(ClosedRange<Int>)
+        case choice([String])
+        /// A single value may stand for a list of one.
+        case list(Shape)
+        /// A single value may stand for a section that holds only the `shorthand` key.
+        case section(shorthand: String? = nil)
+    }
+
+    /// From the top of the file. `[]` stands for any item of a list, and `*` for any name.
+    package let path: [String]
+    package let shape: Shape
+    package let isRequired: Bool
+}

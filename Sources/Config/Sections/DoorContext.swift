@@ -1,0 +1,20 @@
+import Crypto
+import Net
+
+/// What the section of each door needs from the rest of the file.
+struct DoorContext {
+    let listeners: [ListenerSettings]
+    let limits: Limits
+    let rooms: RoomTable
+
+    /// A door's secret. The one in the sample file is public, so it is good on loopback only.
+    var secret: ValueType<Secret> {
+        ValueType<Secret>.secret.map { secret throws(Complaint) in
+            guard secret.matches("demo-secret"), let exposed = listeners.first(where: { !$0.url.isLoopback })
+            else { return secret }
+            throw Complaint(
+                "is the public demo-secret, and \(exposed.url) is not on loopback",
+                "Give a secret of your own, such as the output of 'openssl rand -hex 32'.")
+        }
+    }
+}

@@ -1,0 +1,66 @@
+import Signals
+import Text
+
+/// Reads what each door calls each room, such as a channel or a namespace, and sees that no name has two meanings.
+struct RoomNaming {
+    /// Nil in the template.
+    private var room: RoomName?
+    private var isLegal = true
+    private var owners: [Door: [ExactText: String]] = [:]
+    private var templates: [Door: [NamePattern]] = [:]
+
+    /// The names of a room whose own name is illegal are checked for their form only.
+    mutating func begin(room: RoomName?, isLegal: Bool) { (self.room, self.isLegal) = (room, isLegal) }
+
+    mutating func read(
+        _ key: String, in section: Section, as type: ValueType<NamePattern>, of door: Door,
+        default fallback: String? = nil
+    ) -> NamePattern? {
+        guard let pattern = section.value(key, type) ?? fallback.map(NamePattern.init) else { return nil }
+        guard isLegal else { return pattern }
+        if let room {
+            let name = pattern.filled(room: room)
+            if let owner = owners[door, default: [:]].updateValue(
+                "rooms.\(room).\(door).\(key)", forKey: ExactText(name))
+            {
+                section.complain(about: key, "is '\(name.excerpt)', and so is '\(owner)'", "Give each its own name.")
+            }
+        } else if !pattern.mentionsRoom {
+            section.complain(about: key, "would be the same for every room", "Put {room} in it.")
+        } else if let other = templates[door]?.first(where: pattern.overlaps) {
+            section.complain(about: key, "can give the same name as '\(other)'", "Start each with its own prefix.")
+        } else {
+            templates[door, default: []].append(pattern)
+        }
+        return pattern
+    }
+
+    /// The rooms for which the template gives a name that a named room has taken. They must do without this door, or
+    /// their signals would reach that room's apps.
+    func shadowedRooms(of door: Door) -> [RoomName] {
+        templates[door, default: []].flatMap { pattern in
+            owners[door, default: [:]].keys.compactMap { pattern.room(in: $0.text) }
+        }
+    }
+}
+
+extension NamePattern {
+    fileprivate func overlaps(_ other: NamePattern) -> Bool {
+        room(in: other.filled(room: .lobby)) != nil || other.room(in: filled(room: .lobby)) != nil
+    }
+}
+
+extension ValueType<NamePattern> {
+    /// A name that may hold `{room}` once, and is legal whichever room fills it.
+    static func name(_ expected: String, isLegal: @escaping (String) -> Bool) -> Self {
+        .scalar(.text, expected) { text throws(Complaint) in
+            let pattern = NamePattern(text)
+            let longest = RoomName(String(repeating: "x", count: 64)) ?? .lobby
+            let name = pattern.filled(room: longest)
+            guard !name.utf8.contains(where: { $0 == "{" || $0 == "}" || $0 == 0 }) else {
+                throw Complaint("has braces other than one {room}", "Write {room} at most once.")
+            }
+            return isLegal(name) ? pattern : nil
+        }
+    }
+}

@@ -1,0 +1,51 @@
+import Formats
+import Pusher
+import Signals
+import SocketIO
+
+/// The `rooms` section, as one catalog a door.
+struct RoomTable {
+    private(set) var pusher = RoomCatalog<PusherRoom>()
+    private(set) var socketio = RoomCatalog<SocketIORoom>()
+    private(set) var hasProblems = false
+
+    init() {}
+
+    init(_ section: Section) {
+        var naming = RoomNaming()
+        section.eachSection { name, entry in
+            let room = RoomName(name)
+            let isLegal = room != nil || name == "{room}"
+            if !isLegal {
+                section.complain(about: name, "is no room name", "Use \"{room}\" or a name: \(RoomName.rule).")
+            }
+            naming.begin(room: room, isLegal: isLegal)
+            pusher.add(entry.section("pusher") { PusherRoom($0, &naming) }, for: room)
+            socketio.add(entry.section("socketio") { SocketIORoom($0, &naming) }, for: room)
+            entry.section("videosdk") { VideoSDKSection.checkRoom($0, &naming) }
+        }
+        for room in naming.shadowedRooms(of: .pusher) where pusher.named[room] == nil { pusher.add(nil, for: room) }
+        for room in naming.shadowedRooms(of: .socketio) where socketio.named[room] == nil {
+            socketio.add(nil, for: room)
+        }
+        hasProblems = section.hasProblems
+    }
+
+    func formats(limits: AppLimits, videoSDKLikes: [String]?) -> RoomCatalog<FormatContext> {
+        func context(_ channels: PusherRoom?) -> FormatContext {
+            var context = FormatContext()
+            context.limits = limits
+            context.videoSDKLikes = videoSDKLikes ?? context.videoSDKLikes
+            context.likesChannel = channels?.likes?.description ?? context.likesChannel
+            context.presenceChannel = channels?.presence?.description ?? context.presenceChannel
+            return context
+        }
+        return RoomCatalog(named: pusher.named.mapValues(context), template: context(pusher.template))
+    }
+}
+
+extension RoomCatalog {
+    fileprivate mutating func add(_ entry: Entry?, for room: RoomName?) {
+        if let room { named[room] = .some(entry) } else { template = entry }
+    }
+}

@@ -1,0 +1,30 @@
+import Signals
+import SocketIO
+import Text
+
+extension SocketIOSettings {
+    init(_ section: Section, _ context: DoorContext) {
+        self.init(rooms: context.rooms.socketio, limits: context.limits.app)
+        secret = section.value("secret", context.secret)
+        section.set(&pingInterval, "ping_interval", .duration)
+        section.set(&pingTimeout, "ping_timeout", .duration)
+        section.set(&connectTimeout, "connect_timeout", .duration)
+    }
+}
+
+extension SocketIORoom {
+    init?(_ section: Section, _ room: inout RoomNaming) {
+        let namespace = room.read("namespace", in: section, as: .namespace, of: .socketio, default: "/{room}")
+        let open = section.value("open", .boolean) ?? false
+        guard let namespace else { return nil }
+        self.init(namespace: namespace, open: open)
+    }
+}
+
+extension ValueType<NamePattern> {
+    fileprivate static var namespace: Self {
+        .name("a namespace that starts with / and holds no space, comma or ?") {
+            $0.begins(with: "/") && !$0.utf8.contains { $0 <= 0x20 || $0 == "," || $0 == "?" }
+        }
+    }
+}

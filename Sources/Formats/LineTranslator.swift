@@ -1,0 +1,49 @@
+import Signals
+import Text
+
+/// Translates a stream of payloads, one a line. It holds no more than one payload's worth of a line.
+package struct LineTranslator {
+    package enum Outcome: Equatable {
+        case payload(Bytes)
+        case refused(line: Int, Refusal)
+    }
+
+    private let source: Format
+    private let target: Format
+    private let context: FormatContext
+    private var line = Bytes()
+    private var length = 0
+    private var number = 0
+
+    package init(from source: Format, to target: Format, context: FormatContext) {
+        (self.source, self.target, self.context) = (source, target, context)
+    }
+
+    package mutating func received(_ bytes: ArraySlice<UInt8>) -> [Outcome] {
+        var outcomes: [Outcome] = []
+        for (index, part) in bytes.split(omittingEmptySubsequences: false, whereSeparator: { $0 == "\n" }).enumerated()
+        {
+            if index > 0 { outcomes += lineEnded() }
+            length += part.count
+            if length <= context.limits.payloadSize { line += part }
+        }
+        return outcomes
+    }
+
+    package mutating func ended() -> [Outcome] { length > 0 ? lineEnded() : [] }
+
+    private mutating func lineEnded() -> [Outcome] {
+        defer { (line, length) = ([], 0) }
+        number += 1
+        do throws(Refusal) {
+            try context.limits.check(payloadSize: length)
+            // On a signal's own topic an empty payload has a meaning. Anywhere else it is just a blank line.
+            if line.allSatisfy(\.isSpace), source != .gangway || context.signal == nil { return [] }
+            return try source.decode(line, context: context).compactMap {
+                target.encode($0, context: context).map(Outcome.payload)
+            }
+        } catch {
+            return [.refused(line: number, error)]
+        }
+    }
+}

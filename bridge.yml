@@ -1,0 +1,37 @@
+# Gangway on one machine. docs/configuration.md has every key; `gangway check` validates this file.
+version: 1
+
+mqtt:
+  url: mqtt://127.0.0.1:1883
+  root: live                        # signals are on live/<room>/<signal>/<user>
+
+listen:                             # where apps connect, whatever their protocol
+  - http://127.0.0.1:6001
+
+admin:
+  listen: http://127.0.0.1:6002     # /healthz and /readyz
+
+# demo-secret is accepted only while every listener is on loopback.
+# For real use, write ${PUSHER_SECRET} or { file: PATH } in its place.
+pusher:
+  app_id: "1"
+  key: demo-key
+  secret: demo-secret
+  client_events: true               # apps send reactions and locations as client events
+  guests: true                      # anyone may like and join the lobby, with no backend of yours
+
+socketio:
+  secret: demo-secret               # verifies HS256 tokens that hold sub, room and exp
+
+rooms:
+  lobby:
+    pusher: { likes: likes, presence: presence-chat }
+    socketio: { namespace: /, open: true }      # open: no token needed
+  "{room}":                         # any other room
+    pusher: { likes: "likes-{room}", presence: "presence-room-{room}" }
+    socketio: { namespace: "/{room}" }
+
+outputs:                            # each signal of the lobby again, as each kind of app would see it
+  - { room: lobby, topic: mirror/pusher, format: pusher }
+  - { room: lobby, topic: mirror/socketio, format: socketio }
+  - { room: lobby, topic: mirror/videosdk, format: videosdk }
