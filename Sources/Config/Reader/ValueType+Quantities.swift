@@ -5,7 +5,7 @@ extension ValueType where Value == Int {
 
     static func integer(_ range: ClosedRange<Int>) -> Self {
         .scalar(.integer(range), "a whole number from \(range.lowerBound) to \(range.upperBound)") {
-            quantity($0, units: ["": 1]).flatMap(Int.init(exactly:)).flatMap { range.contains($0) ? $0 : nil }
+            Int($0.trimmed.replacingBytes(of: "_", with: "")).flatMap { range.contains($0) ? $0 : nil }
         }
     }
 
@@ -15,7 +15,9 @@ extension ValueType where Value == Int {
             "": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 0x1p10, "mib": 0x1p20, "gib": 0x1p30,
         ]
         return .scalar(.size, "a size from 1 byte to 1024GiB, such as 4096, 64KiB or 2MB") {
-            quantity($0, units: units).flatMap { (1...0x1p40).contains($0) ? Int($0.rounded()) : nil }
+            // Bytes have no fractions, so whoever writes 1.000 means a thousand.
+            guard !$0.utf8.contains(where: { $0 == "." }) || $0.utf8.contains(where: \.isLetter) else { return nil }
+            return quantity($0, units: units).flatMap { (1...0x1p40).contains($0) ? Int($0.rounded()) : nil }
         }
     }
 }
