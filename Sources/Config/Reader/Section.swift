@@ -125,8 +125,10 @@ final class Section {
             // What follows a colon that lacks its space is a value, and may be a secret.
             let key = entry.key.cut(at: ":")?.before ?? entry.key
             let remedy =
-                key != entry.key
-                ? "Put a space after the colon." : Spelling.advice(for: key, among: asked, called: "keys")
+                key.unicodeScalars.contains("\u{A0}")
+                ? "Type plain spaces in place of its no-break spaces."
+                : key != entry.key
+                    ? "Put a plain space after the colon." : Spelling.advice(for: key, among: asked, called: "keys")
             let place = label.isEmpty ? "" : " in '\(label)'"
             reading.report(Complaint("unknown key '\(key.excerpt)'\(place)", remedy), line: entry.line)
         }

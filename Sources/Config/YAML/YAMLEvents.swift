@@ -85,6 +85,10 @@ enum YAMLEvents {
         }
     }
 
+    private static func hasNoBreakSpace(_ line: ArraySlice<UInt8>) -> Bool {
+        String(decoding: line.prefix { $0 != "#" }, as: UTF8.self).unicodeScalars.contains("\u{A0}")
+    }
+
     /// libyaml says what it expected. The line itself usually shows why, but is not quoted, as it may hold a secret.
     private static func failure(of parser: yaml_parser_t, in bytes: Bytes) -> Failure {
         let problem = parser.problem.map { String(cString: $0) } ?? "out of memory"
@@ -98,6 +102,14 @@ enum YAMLEvents {
         let line = parser.problem_mark.line + 1
         if text.prefix(while: \.isSpace).contains(where: { $0 == "\t" }) || problem.contains("tab character") {
             return Failure(line: line, complaint: Complaint("a tab is used to indent", "YAML allows only spaces."))
+        }
+        if text.starts(with: "```".utf8) {
+            return Failure(line: line, complaint: Complaint("a Markdown code fence is not YAML", "Delete the line."))
+        }
+        // The parser notices this a line or so after it.
+        if let index = lines.prefix(line).lastIndex(where: hasNoBreakSpace) {
+            let complaint = Complaint("malformed YAML at or after a no-break space", "Type a plain space in its place.")
+            return Failure(line: index + 1, complaint: complaint)
         }
         let context = parser.context.map { " \(String(cString: $0)) from line \(parser.context_mark.line + 1)" } ?? ""
         let remedy =

@@ -33,6 +33,8 @@ import Text
             ("", 1, "no settings"), ("- a", 1, "not a mapping"), ("version: 2", 1, "only version"),
             ("mqtt:\n\troot: a", 2, "tab"), ("mqtt:\n  root: a\n\turl: b", 3, "tab"),
             ("mqtt:\n  root: a\n  root: b", 3, "duplicate key 'root', first on line 2"),
+            ("```yaml\nversion: 1", 1, "code fence"), ("version:\u{A0}1\nlog:", 1, "no-break space"),
+            ("mqtt:\n\u{A0}\u{A0}root: a", 2, "no-break space"),
             ("version: 1\n---\nlog: {}", 2, "second YAML document"),
             ("mqtt: &a [*a]", 1, "no finished anchor"), ("mqtt: {<<: 1}", 1, "merges only mappings"),
             ("mqtt: {root: !env X}", 1, "tag"), ("mqtt: " + String(repeating: "[", count: 99), 1, "nested"),
