@@ -19,6 +19,13 @@ package struct BridgeSettings: Equatable, Sendable {
     package var formats = RoomCatalog<FormatContext>()
 
     package init() {}
+
+    /// A gateway wraps what an app sent in an envelope, which must not push it over the limits that it has passed.
+    var ownPayloadLimits: AppLimits {
+        var limits = appLimits
+        (limits.payloadSize, limits.jsonDepth) = (limits.payloadSize * 2 + 4096, limits.jsonDepth + 2)
+        return limits
+    }
 }
 
 package struct BridgeLimits: Equatable, Sendable {

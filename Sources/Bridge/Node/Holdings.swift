@@ -1,0 +1,97 @@
+import Mosquitto
+import Text
+
+/// The claims and tallies that this gateway keeps on the broker: published under each new run, renewed before
+/// they expire, and withdrawn when they are let go.
+final class Holdings {
+    private enum Will { case opening, open }
+
+    /// After a will's connection fails, joins do not wait for another for this long.
+    private static let willPause: Seconds = 30
+
+    private let context: NodeContext
+    private var payloads: [Subject: Bytes] = [:]
+    private var wills: [Subject: Will] = [:]
+    private var willsResumeAt: Seconds = 0
+    private var renewals = Deadlines<Subject>()
+
+    init(_ context: NodeContext) { self.context = context }
+
+    var subjects: [Subject] { Array(payloads.keys) }
+
+    func contains(_ subject: Subject) -> Bool { payloads[subject] != nil }
+
+    /// A change to what is held already goes out on the next tick, so a crowd that subscribes makes few tallies.
+    func hold(_ subject: Subject, payload: Bytes) {
+        if payloads.updateValue(payload, forKey: subject) == nil {
+            publish(subject)
+        } else {
+            renewals.set(subject, at: context.now)
+        }
+    }
+
+    func release(_ subject: Subject) {
+        guard payloads.removeValue(forKey: subject) != nil else { return }
+        renewals.cancel(subject)
+        if wills[subject] == .opening { closeWill(of: subject) }
+        withdraw(subject)
+    }
+
+    /// Someone else has written or deleted our topic, or the broker has lost it.
+    func repair(_ subject: Subject, isStored: Bool) {
+        guard contains(subject) || isStored else { return }
+        context.act(.notice(.repaired))
+        if contains(subject) { publish(subject) } else { withdraw(subject) }
+    }
+
+    func runStarted() {
+        (wills, willsResumeAt) = ([:], 0)
+        for subject in payloads.keys { publish(subject) }
+    }
+
+    func willOpened(for subject: Subject) {
+        guard wills[subject] == .opening else { return }
+        wills[subject] = .open
+        publish(subject)
+    }
+
+    func willClosed(for subject: Subject) {
+        guard wills.removeValue(forKey: subject) != nil else { return }
+        willsResumeAt = context.now + Self.willPause
+        publish(subject)
+    }
+
+    func withdrawalAcknowledged(_ subject: Subject) {
+        if !contains(subject) && wills[subject] != nil { closeWill(of: subject) }
+    }
+
+    func tick() {
+        for subject in renewals.takeExpired(at: context.now) { publish(subject) }
+    }
+
+    private func publish(_ subject: Subject) {
+        guard let run = context.runs.own, let payload = payloads[subject], wills[subject] != .opening else { return }
+        let topic = context.topics.holding(subject, run: run)
+        var lease = Timing.tallyLease
+        if case .member = subject {
+            lease = Timing.lease
+            if wills[subject] == nil, wills.count < context.settings.wills, context.now >= willsResumeAt {
+                // The claim waits for the will, so that there is no moment in which a crash leaves a ghost.
+                wills[subject] = .opening
+                return context.act(.openWill(subject, .deletion(of: topic)))
+            }
+        }
+        context.act(.publish(Publication(topic, payload, retained: true, expiry: lease).by(run)))
+        renewals.set(subject, at: context.now + Double(lease) * Timing.renewal)
+    }
+
+    private func withdraw(_ subject: Subject) {
+        guard let run = context.runs.own else { return }
+        context.act(.publish(.deletion(of: context.topics.holding(subject, run: run)).by(run), .withdrawal(subject)))
+    }
+
+    private func closeWill(of subject: Subject) {
+        wills[subject] = nil
+        context.act(.closeWill(subject))
+    }
+}

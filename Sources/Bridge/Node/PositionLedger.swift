@@ -1,0 +1,208 @@
+import Formats
+import Mosquitto
+import Signals
+import Text
+
+/// Every position heard from the broker, and the upkeep of those that apps sent. The current ones are in the rooms.
+final class PositionLedger {
+    private struct Key: Hashable {
+        let room: RoomName
+        let user: UserID
+    }
+
+    private final class Entry {
+        var signal: Signal
+        /// The run that looks after it; nil for a device's, which we never delete.
+        var owner: RunID?
+        /// An ended position is remembered while the broker has it, so that a replay does not bring it back.
+        var hasEnded = true
+        var heardAt: Seconds = 0
+        var pass = 0
+
+        init(_ signal: Signal) { self.signal = signal }
+    }
+
+    private let context: NodeContext
+    private var entries: [Key: Entry] = [:]
+    private var keysByOwner: [RunID: Set<Key>] = [:]
+    private var ends = Deadlines<Key>()
+    private var renewals = Deadlines<Key>()
+    /// What we have sent and not yet heard back.
+    private var unheard: [Key: Signal] = [:]
+    private var unheardDeadlines = Deadlines<Key>()
+    /// Users whose retained claim says offline, for as long as their positions may still be replayed.
+    private var replayedOffline: Set<Key> = []
+
+    init(_ context: NodeContext) { self.context = context }
+
+    /// False if an app is only saying again what the broker has, or is about to have.
+    func shouldSend(_ signal: Signal, in room: RoomName) throws(Refusal) -> Bool {
+        let key = Key(room: room, user: signal.user)
+        let entry = entries[key]
+        if entry == nil { try admit(room) }
+        if let sent = unheard[key] { return !sent.isAtSamePlace(as: signal) }
+        guard let entry, !entry.hasEnded, entry.owner == context.runs.own, entry.signal.isAtSamePlace(as: signal) else {
+            return true
+        }
+        return (signal.ttl?.value ?? context.settings.locationTTL).map { context.now - entry.heardAt > $0 / 2 } ?? false
+    }
+
+    func sending(_ signal: Signal, in room: RoomName) {
+        unheard[Key(room: room, user: signal.user)] = signal
+        unheardDeadlines.set(Key(room: room, user: signal.user), at: context.now + Timing.outboxWait)
+    }
+
+    func sendingFailed(for user: UserID, in room: RoomName) { unheard[Key(room: room, user: user)] = nil }
+
+    func heard(_ signal: Signal, in room: RoomName, _ message: Publication, isReplay: Bool) throws(Refusal) {
+        let key = Key(room: room, user: signal.user)
+        let (owner, known) = (message.run, entries[key])
+        if owner != nil, unheard[key]?.isAtSamePlace(as: signal) == true { unheard[key] = nil }
+        guard signal.position != nil else { return heardDeletion(key, by: owner) }
+        // A broker restored from an old save has an app's older position, and the newer is about to be restored.
+        if isReplay, owner != nil, let known, known.owner != nil, let old = signal.time, let new = known.signal.time,
+            old < new
+        {
+            return
+        }
+        if known == nil { try admit(room) }
+        let entry = known ?? Entry(signal)
+        if known == nil { entries[key] = entry }
+        let isRepeat = (isReplay || owner != nil) && known?.signal == signal
+        let isUnmoved = owner != nil && !entry.hasEnded && entry.signal.isAtSamePlace(as: signal)
+        (entry.signal, entry.pass) = (signal, context.pass)
+        hand(key, entry, to: owner)
+        guard !isRepeat else { return }
+        entry.heardAt = context.now
+
+        // An app's expiry is only its lease, which its owner renews.
+        let expiry = owner == nil ? message.expiry : nil
+        let deadline = context.deadline(
+            of: signal, from: signal.time, defaultTTL: context.settings.locationTTL, expiry: expiry)
+        guard deadline ?? .infinity > context.now, !(isReplay && isAbandoned(key, owner: owner)) else {
+            return end(key)
+        }
+        ends.set(key, at: deadline)
+        entry.hasEnded = false
+        context.rooms.setPosition(signal, in: room)
+        if !isUnmoved { context.announce(.signal(signal, room: room, except: message.exceptedSocket)) }
+    }
+
+    /// The doors hear of this as the user's leaving.
+    func userLeft(_ user: UserID, _ room: RoomName) { end(Key(room: room, user: user), announcing: false) }
+
+    func userSaidOffline(_ user: UserID, in room: RoomName, isReplay: Bool) {
+        if isReplay { replayedOffline.insert(Key(room: room, user: user)) } else { end(Key(room: room, user: user)) }
+    }
+
+    func loadFinished() { replayedOffline = [] }
+
+    func tick() {
+        for key in ends.takeExpired(at: context.now) { end(key) }
+        for key in unheardDeadlines.takeExpired(at: context.now) { unheard[key] = nil }
+        for key in renewals.takeExpired(at: context.now) where entries[key]?.owner == context.runs.own { keep(key) }
+    }
+
+    func removeAbsent() {
+        for (key, entry) in entries.filter({ $0.value.pass < context.pass }) {
+            if entry.owner != nil && entry.owner == context.runs.own && !entry.hasEnded {
+                keep(key)
+            } else {
+                forget(key)
+            }
+        }
+    }
+
+    /// Takes over what dead runs left: all that was ours, and another's if its user is still here. The rest goes.
+    func sweep(where isDead: (RunID) -> Bool) {
+        for (run, keys) in keysByOwner where isDead(run) {
+            for key in keys {
+                guard let entry = entries[key] else { continue }
+                if !context.runs.wasOwn(run) && !isMember(key) { end(key) }
+                if entry.hasEnded { delete(key, of: run) } else { keep(key) }
+                hand(key, entry, to: context.runs.own)
+            }
+        }
+    }
+
+    /// On shutdown. The leader takes over the position of a user who is also somewhere else.
+    func withdrawAll(isHeld: (Subject) -> Bool) {
+        guard let run = context.runs.own else { return }
+        for key in (keysByOwner[run] ?? []).union(unheard.keys) {
+            let ownClaims = isHeld(.member(.room(key.room), key.user)) ? 1 : 0
+            guard context.rooms.claimCount(of: key.user, in: .room(key.room)) <= ownClaims else { continue }
+            context.act(.publish(.deletion(of: context.topics.signal(.location, key.room, key.user)).by(run)))
+        }
+    }
+
+    private func heardDeletion(_ key: Key, by writer: RunID?) {
+        guard let writer, let owner = entries[key]?.owner, writer != owner, context.runs.isOnline(owner),
+            entries[key]?.hasEnded == false, isMember(key)
+        else { return forget(key) }
+        // One gateway cleared up after a user just as they sent a position through another.
+        if owner == context.runs.own { keep(key) }
+    }
+
+    private func isMember(_ key: Key) -> Bool { context.rooms.member(key.user, of: .room(key.room)) != nil }
+
+    private func isAbandoned(_ key: Key, owner: RunID?) -> Bool {
+        (owner.map { !context.runs.isOnline($0) } ?? replayedOffline.contains(key)) && !isMember(key)
+    }
+
+    private func admit(_ room: RoomName) throws(Refusal) {
+        try context.admit(.room(room))
+        let limit = context.settings.limits.positions
+        guard entries.count < limit else { throw Refusal("there are \(limit) positions already (limits.positions)") }
+    }
+
+    private func hand(_ key: Key, _ entry: Entry, to owner: RunID?) {
+        if owner != nil && owner == context.runs.own {
+            renewals.set(key, at: context.now + Double(Timing.lease) * Timing.renewal)
+        }
+        guard owner != entry.owner else { return }
+        if let previous = entry.owner {
+            keysByOwner[previous]?.remove(key)
+            if keysByOwner[previous]?.isEmpty == true { keysByOwner[previous] = nil }
+        }
+        entry.owner = owner
+        if let owner { keysByOwner[owner, default: []].insert(key) }
+    }
+
+    private func end(_ key: Key, announcing: Bool = true) {
+        guard let entry = entries[key] else { return }
+        hide(key, entry, announcing: announcing)
+        if let run = context.runs.own, entry.owner == run { delete(key, of: run) }
+    }
+
+    private func forget(_ key: Key) {
+        guard let entry = entries.removeValue(forKey: key) else { return }
+        hide(key, entry, announcing: true)
+        hand(key, entry, to: nil)
+        renewals.cancel(key)
+    }
+
+    private func hide(_ key: Key, _ entry: Entry, announcing: Bool) {
+        guard !entry.hasEnded else { return }
+        entry.hasEnded = true
+        ends.cancel(key)
+        context.rooms.removePosition(of: key.user, in: key.room)
+        if announcing { context.announce(.signal(Signal(.location(nil), user: key.user), room: key.room, except: nil)) }
+    }
+
+    // Neither writes while a newer position of ours is on its way.
+
+    private func keep(_ key: Key) {
+        guard unheard[key] == nil, let entry = entries[key], let run = context.runs.own else { return }
+        guard !entry.hasEnded else { return delete(key, of: run) }
+        context.act(.publish(context.topics.publication(of: entry.signal, in: key.room).by(run)))
+    }
+
+    private func delete(_ key: Key, of run: RunID) {
+        guard unheard[key] == nil else { return }
+        context.act(.publish(.deletion(of: context.topics.signal(.location, key.room, key.user)).by(run)))
+    }
+}
+
+extension Signal {
+    fileprivate func isAtSamePlace(as other: Signal) -> Bool { body == other.body && data == other.data }
+}

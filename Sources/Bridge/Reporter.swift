@@ -1,0 +1,60 @@
+import JSON
+import Mosquitto
+import Signals
+import Telemetry
+import Text
+
+/// Turns what a node notices into log lines, counts and messages on the errors topic.
+final class Reporter {
+    private let log: Log
+    private let topics: Topics
+    private let refused: Counter
+    private let dropped: Counter
+    private let repaired: Counter
+    private let silentRuns: Counter
+    private let signals: [Signal.Kind: Counter]
+    private var errorBudget = RateLimit(perSecond: 10)
+
+    init(topics: Topics, log: Log, metrics: Metrics) {
+        (self.topics, self.log) = (topics, log)
+        refused = metrics.counter("payloads_refused", "MQTT payloads that were refused.")
+        dropped = metrics.counter(
+            "mqtt_dropped_by_broker", "QoS 1 messages that the broker dropped on their way to us.")
+        repaired = metrics.counter("claims_repaired", "Claims of ours that were found changed or gone.")
+        silentRuns = metrics.counter("runs_timed_out", "Other gateways given up for missing their heartbeats.")
+        let help = "Signals heard from the broker."
+        signals = Dictionary(
+            uniqueKeysWithValues: Signal.Kind.allCases.map {
+                ($0, metrics.counter("signals", help, ["signal": $0.rawValue]))
+            })
+    }
+
+    func count(_ signal: Signal) { signals[signal.kind]?.add() }
+
+    func report(_ notice: Notice) {
+        switch notice {
+        case .refused(let topic, let reason):
+            refused.add()
+            log.warning("refused a payload on \(topic): \(reason)")
+        case .dropped(let count):
+            dropped.add(count)
+            log.warning("the broker dropped \(count) messages for us. Raise max_queued_messages in mosquitto.conf")
+        case .loaded(isComplete: true): log.info("ready: the roster is loaded")
+        case .loaded(isComplete: false):
+            log.error(
+                "the roster is incomplete: the broker keeps cutting its retained messages short. "
+                    + "Raise max_queued_messages in mosquitto.conf. Serving what came, and trying again")
+        case .runEnded(let run, wasSilent: true):
+            silentRuns.add()
+            log.warning("gateway run \(run) has been silent for \(Int(Timing.silence)) s; its members are gone")
+        case .runEnded(let run, wasSilent: false): log.info("gateway run \(run) has ended")
+        case .repaired: repaired.add()
+        }
+    }
+
+    /// Nil when the errors topic has had its share of this second.
+    func errorMessage(topic: String, reason: Refusal, at now: Seconds) -> Publication? {
+        guard errorBudget.admits(at: now) else { return nil }
+        return Publication(topics.errors, (["topic": topic, "reason": reason.description] as JSONObject).encoded())
+    }
+}

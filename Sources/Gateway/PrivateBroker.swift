@@ -1,0 +1,61 @@
+import Glibc
+import Net
+import Text
+
+/// A Mosquitto of our own on loopback, for trying things out: open to anyone on this machine, and storing nothing.
+final class PrivateBroker {
+    /// The tuning of packaging/mosquitto.conf.
+    static let recommendedSettings = [
+        "set_tcp_nodelay true", "max_queued_messages 1000000", "max_inflight_messages 256",
+    ]
+
+    let process: pid_t
+
+    init(at address: SocketAddress) throws(NetProblem) {
+        var template = Array("/tmp/gangway-mosquitto-XXXXXX".utf8CString)
+        let file = mkstemp(&template)
+        guard file >= 0 else {
+            throw NetProblem("cannot write a file for Mosquitto: \(String(cString: strerror(errno)))")
+        }
+        let path = String(decoding: template.dropLast().map(UInt8.init), as: UTF8.self)
+        defer { unlink(path) }
+        let lines =
+            ["listener \(address.port) \(address.ip)", "allow_anonymous true", "log_type error"]
+            + Self.recommendedSettings
+        let text = lines.map { $0 + "\n" }.joined()
+        _ = write(file, text, text.utf8.count)
+        close(file)
+
+        process = try Self.spawn(configuration: path)
+        for _ in 0..<500 {
+            if address.acceptsConnections { return }
+            guard waitpid(process, nil, WNOHANG) == 0 else {
+                throw NetProblem("Mosquitto could not start on \(address)")
+            }
+            usleep(10_000)
+        }
+        stop()
+        throw NetProblem("Mosquitto did not answer on \(address) within 5 s")
+    }
+
+    func stop() {
+        kill(process, SIGTERM)
+        waitpid(process, nil, 0)
+    }
+
+    private static func spawn(configuration: String) throws(NetProblem) -> pid_t {
+        var attributes = posix_spawnattr_t()
+        posix_spawnattr_init(&attributes)
+        defer { posix_spawnattr_destroy(&attributes) }
+        // A process group of its own, so that Ctrl-C leaves it up until we have withdrawn our claims.
+        posix_spawnattr_setflags(&attributes, Int16(POSIX_SPAWN_SETPGROUP))
+        let arguments = ["mosquitto", "-c", configuration].map { strdup($0) }
+        defer { for argument in arguments { free(argument) } }
+        // Debian puts it in /usr/sbin, which is not on an ordinary user's path.
+        for program in ["mosquitto", "/usr/sbin/mosquitto"] {
+            var process: pid_t = 0
+            if posix_spawnp(&process, program, nil, &attributes, arguments + [nil], environ) == 0 { return process }
+        }
+        throw NetProblem("cannot start mosquitto. Install it (apt install mosquitto), or leave out --with-broker")
+    }
+}

@@ -1,0 +1,175 @@
+import Glibc
+import Net
+import Text
+
+/// One MQTT 5 connection with a clean start, driven from our loop. It never reconnects: make another.
+package final class MQTTConnection {
+    package enum Event {
+        case connected
+        case subscribed(refusal: String?)
+        case message(MQTTMessage)
+        case acknowledged(id: Int, refusal: PublishRefusal?)
+        /// The last event. The reason reads well after "the broker:".
+        case closed(reason: String)
+    }
+
+    /// Bounds a turn, so that a storm from the broker cannot starve the apps' sockets.
+    private static let readsPerTurn = 4096
+
+    /// How many QoS 1 messages may await their acknowledgement; zero until connected, and after closing.
+    package private(set) var window = 0
+    private let broker: Broker
+    private let makeHandle: () throws(MQTTHandle.Failure) -> MQTTHandle
+    private var report: ((Event) -> Void)?
+    private var untried: [SocketAddress] = []
+    private var wire: MQTTWire?
+    private var keepalive: Int
+    private let patience: Seconds
+    private lazy var timer = Timer(broker.loop) { [unowned self] in timerFired() }
+
+    /// Events are never reported from within a call on the connection.
+    package init(
+        to broker: Broker, clientID: String, will: Publication? = nil, patience: Seconds = 5,
+        payloadLimit: Int = 1 << 20, report: @escaping (Event) -> Void
+    ) {
+        (self.broker, self.report, self.patience, keepalive) = (broker, report, patience, broker.settings.keepalive)
+        makeHandle = { () throws(MQTTHandle.Failure) in
+            let handle = try MQTTHandle(clientID: clientID, will: will, settings: broker.settings, tls: broker.tls)
+            handle.payloadLimit = payloadLimit
+            return handle
+        }
+        broker.addresses { [weak self] answer in
+            switch answer {
+            case .success(let addresses):
+                self?.untried = addresses
+                self?.dialNext(after: "no address")
+            case .failure(let problem): self?.close(problem.description)
+            }
+        }
+    }
+
+    package var isConnected: Bool { window > 0 }
+
+    /// Gives the id that its acknowledgement will carry. The library queues without bound: keep within `window`.
+    package func publish(_ publication: Publication) throws(PublishRefusal) -> Int {
+        guard let wire, isConnected else { throw .unsent("not connected") }
+        defer { wire.watchForRoom() }
+        do { return try wire.handle.publish(publication) } catch { throw .unsent(error.reason) }
+    }
+
+    package func subscribe(_ subscription: Subscription) {
+        perform { handle throws(MQTTHandle.Failure) in try handle.subscribe(subscription) }
+    }
+
+    package func unsubscribe(_ filter: String) {
+        perform { handle throws(MQTTHandle.Failure) in try handle.unsubscribe(filter) }
+    }
+
+    /// Sends the packets of `body` in as few TCP segments as they fit.
+    package func batch(_ body: () -> Void) {
+        let wire = wire
+        wire?.isCorked = true
+        body()
+        wire?.isCorked = false
+    }
+
+    /// Leaves in good order, so that the will is discarded. Nothing more is reported.
+    package func disconnect() {
+        if isConnected { wire?.handle.disconnect() }
+        abandon()
+    }
+
+    /// Closes the socket without a word, so that the will fires. Nothing more is reported.
+    package func abandon() {
+        report = nil
+        close("")
+    }
+
+    private func dialNext(after failure: String) {
+        guard report != nil, !untried.isEmpty else { return close(failure) }
+        do {
+            wire = try MQTTWire(
+                makeHandle(), to: untried.removeFirst(), keepalive: keepalive, loop: broker.loop,
+                onReadable: { [weak self] in self?.readable() }, onWritable: { [weak self] in self?.writable() })
+            timer.start(after: patience)
+        } catch {
+            dialNext(after: error.reason)
+        }
+    }
+
+    private func writable() {
+        // The library advances a TLS handshake only when asked to read.
+        if wire?.handle.isHandshaking == true { return readable() }
+        perform { handle throws(MQTTHandle.Failure) in try handle.write() }
+    }
+
+    private func readable() {
+        guard let wire else { return }
+        defer { wire.finishReading() }
+        for reads in 1... {
+            var failure = wire.handshakeFailure
+            do { if failure == nil { try wire.handle.read() } } catch { failure = error.reason }
+            // A ping's answer makes no event, but then the socket is still readable on the next turn.
+            let progressed = !wire.handle.events.isEmpty
+            dispatchEvents(of: wire)
+            guard self.wire === wire else { return }
+            if let failure { return fail(failure) }
+            guard wire.handle.hasBufferedInput || progressed && reads < Self.readsPerTurn else { return }
+            // Each message is acknowledged by a write of its own.
+            if reads == 2 { wire.isCorked = true }
+        }
+    }
+
+    private func dispatchEvents(of wire: MQTTWire) {
+        var index = 0
+        defer { wire.handle.events.removeAll(keepingCapacity: true) }
+        while index < wire.handle.events.count, self.wire === wire {
+            switch wire.handle.events[index] {
+            case .accepted(let terms): accepted(on: terms, by: wire)
+            case .refused(let code): close(BrokerTerms.refusal(reasonCode: code))
+            case .subscribed(let code):
+                report?(.subscribed(refusal: code < 0x80 ? nil : MQTTHandle.describe(reasonCode: code)))
+            case .message(let message): report?(.message(message))
+            case .acknowledged(let id, let code):
+                report?(.acknowledged(id: id, refusal: PublishRefusal(reasonCode: code)))
+            }
+            index += 1
+        }
+    }
+
+    private func accepted(on terms: BrokerTerms, by wire: MQTTWire) {
+        if let shortcoming = terms.shortcoming { return close(shortcoming) }
+        (window, keepalive, broker.provenAddress) = (max(terms.window, 1), terms.keepalive ?? keepalive, wire.address)
+        wire.handle.stopLogging()
+        timer.start(after: Double(keepalive) / 5)
+        report?(.connected)
+    }
+
+    private func timerFired() {
+        guard isConnected else { return fail("no answer within \(Int(patience)) s") }
+        timer.start(after: Double(keepalive) / 5)
+        perform { handle throws(MQTTHandle.Failure) in try handle.keepAlive() }
+    }
+
+    private func perform(_ call: (MQTTHandle) throws(MQTTHandle.Failure) -> Void) {
+        guard let wire else { return }
+        do {
+            try call(wire.handle)
+            wire.watchForRoom()
+        } catch {
+            fail(error.reason)
+        }
+    }
+
+    private func fail(_ reason: String) {
+        if isConnected { close(reason) } else { dialNext(after: reason) }
+    }
+
+    private func close(_ reason: String) {
+        if !isConnected && report != nil { broker.provenAddress = nil }
+        (wire, window) = (nil, 0)
+        timer.stop()
+        guard let report = report.take() else { return }
+        broker.loop.atEndOfTurn { [weak self] in if self != nil { report(.closed(reason: reason)) } }
+    }
+}

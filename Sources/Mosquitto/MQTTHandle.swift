@@ -1,0 +1,158 @@
+import CMosquitto
+import COpenSSL
+import Glibc
+import Net
+import Text
+
+/// One `struct mosquitto`, for one connection attempt. A reused handle would resend stale QoS 1 messages.
+///
+/// Its callbacks only collect events: publishing from within one can strand bytes in the TLS layer.
+final class MQTTHandle {
+    enum Event {
+        case accepted(BrokerTerms)
+        case refused(reasonCode: Int)
+        case subscribed(reasonCode: Int)
+        case message(MQTTMessage)
+        case acknowledged(id: Int, reasonCode: Int)
+    }
+
+    struct Failure: Error { let reason: String }
+
+    private static let isLibraryReady = mosquitto_lib_init() == MOSQ_ERR_SUCCESS.rawValue
+
+    var events: [Event] = []
+    var payloadLimit = Int.max - 1
+    private var client: OpaquePointer?
+    /// The library reports a TLS failure only in its log.
+    private var tlsComplaint: String?
+
+    init(clientID: String, will: Publication?, settings: BrokerSettings, tls: TLSContext?) throws(Failure) {
+        if Self.isLibraryReady { client = mosquitto_new(clientID, true, Unmanaged.passUnretained(self).toOpaque()) }
+        guard client != nil else { throw Failure(reason: String(cString: strerror(errno))) }
+        mosquitto_int_option(client, MOSQ_OPT_PROTOCOL_VERSION, MQTT_PROTOCOL_V5)
+        // With the default of 20, Mosquitto cuts a retained replay short at 1,020 messages.
+        mosquitto_int_option(client, MOSQ_OPT_RECEIVE_MAXIMUM, 65_535)
+        mosquitto_int_option(client, MOSQ_OPT_TCP_NODELAY, 1)
+        if let tls {
+            mosquitto_int_option(client, MOSQ_OPT_SSL_CTX_WITH_DEFAULTS, 0)
+            try check(mosquitto_void_option(client, MOSQ_OPT_SSL_CTX, UnsafeMutableRawPointer(tls.pointer)))
+        }
+        if settings.username != nil || settings.password != nil {
+            try check(mosquitto_username_pw_set(client, settings.username, settings.password?.revealed))
+        }
+        if let will {
+            let (size, properties) = (Int32(will.payload.count), MQTTProperties.list(for: will))
+            try check(mosquitto_will_set_v5(client, will.topic, size, will.payload, 1, will.isRetained, properties))
+        }
+        installCallbacks()
+    }
+
+    deinit { mosquitto_destroy(client) }
+
+    /// Gives a descriptor of our own to watch, because the library closes its own without warning.
+    func connect(to address: SocketAddress, keepalive: Int) throws(Failure) -> Int32 {
+        try check(mosquitto_connect_async(client, address.ip, Int32(address.port), Int32(keepalive)))
+        _ = fcntl(mosquitto_socket(client), F_SETFD, FD_CLOEXEC)
+        let copy = fcntl(mosquitto_socket(client), F_DUPFD_CLOEXEC, 0)
+        guard copy >= 0 else { throw Failure(reason: String(cString: strerror(errno))) }
+        return copy
+    }
+
+    func read() throws(Failure) { try check(mosquitto_loop_read(client, 1)) }
+
+    func write() throws(Failure) { try check(mosquitto_loop_write(client, 1)) }
+
+    func keepAlive() throws(Failure) {
+        try check(mosquitto_loop_misc(client))
+        guard mosquitto_socket(client) >= 0 else { throw Failure(reason: "it stopped answering pings") }
+    }
+
+    /// Gives the id that the acknowledgement will carry.
+    func publish(_ message: Publication) throws(Failure) -> Int {
+        var (id, properties) = (Int32(0), MQTTProperties.list(for: message))
+        defer { mosquitto_property_free_all(&properties) }
+        let (size, qos) = (Int32(clamping: message.payload.count), Int32(message.qos))
+        try check(
+            mosquitto_publish_v5(client, &id, message.topic, size, message.payload, qos, message.isRetained, properties)
+        )
+        return Int(id)
+    }
+
+    func subscribe(_ subscription: Subscription) throws(Failure) {
+        var properties: OpaquePointer?
+        defer { mosquitto_property_free_all(&properties) }
+        mosquitto_property_add_varint(&properties, MQTT_PROP_SUBSCRIPTION_IDENTIFIER.code, UInt32(subscription.id))
+        let liveOnly = Int32(MQTT_SUB_OPT_RETAIN_AS_PUBLISHED.rawValue | MQTT_SUB_OPT_SEND_RETAIN_NEVER.rawValue)
+        let options = subscription.mode == .liveOnly ? liveOnly : 0
+        try check(mosquitto_subscribe_v5(client, nil, subscription.filter, 1, options, properties))
+    }
+
+    func unsubscribe(_ filter: String) throws(Failure) { try check(mosquitto_unsubscribe(client, nil, filter)) }
+
+    func disconnect() { mosquitto_disconnect(client) }
+
+    var isHandshaking: Bool { session.map { SSL_is_init_finished($0) == 0 } ?? false }
+
+    var hasBufferedInput: Bool { session.map { SSL_pending($0) > 0 } ?? false }
+
+    /// During a TLS handshake the library's own answer stays true, and the loop would spin.
+    var wantsWrite: Bool { isHandshaking ? SSL_want(session) == SSL_WRITING : mosquitto_want_write(client) }
+
+    static func describe(reasonCode: Int) -> String {
+        String(cString: mosquitto_reason_string(Int32(reasonCode))).lowercased()
+    }
+
+    private var session: OpaquePointer? { OpaquePointer(mosquitto_ssl_get(client)) }
+
+    private func check(_ status: Int32) throws(Failure) {
+        guard status != MOSQ_ERR_SUCCESS.rawValue else { return }
+        let reason =
+            status == MOSQ_ERR_CONN_LOST.rawValue
+            ? "it closed the connection" : String(cString: mosquitto_strerror(status))
+        if let failure = session.flatMap(TLSContext.verificationFailure) {
+            throw Failure(reason: "its certificate was rejected: \(failure). Check mqtt.ca and the host in mqtt.url")
+        }
+        if let tlsComplaint {
+            throw Failure(reason: "TLS failed: \(tlsComplaint). Check mqtt.url, mqtt.ca, mqtt.cert and mqtt.key")
+        }
+        throw Failure(reason: reason.removing(suffix: ".") ?? reason)
+    }
+
+    private static func handle(_ context: UnsafeMutableRawPointer?) -> MQTTHandle? {
+        context.map { Unmanaged<MQTTHandle>.fromOpaque($0).takeUnretainedValue() }
+    }
+
+    private func installCallbacks() {
+        mosquitto_log_callback_set(client) { _, context, _, line in
+            guard let line, case let text = String(cString: line), text.begins(with: "OpenSSL Error"),
+                let handle = MQTTHandle.handle(context)
+            else { return }
+            handle.tlsComplaint = handle.tlsComplaint ?? text.fields(separatedBy: ":").last
+        }
+        mosquitto_connect_v5_callback_set(client) { _, context, reason, _, properties in
+            let terms = MQTTProperties.terms(inConnack: properties)
+            MQTTHandle.handle(context)?.events.append(
+                reason == 0 ? .accepted(terms) : .refused(reasonCode: Int(reason)))
+        }
+        mosquitto_subscribe_callback_set(client) { _, context, _, count, granted in
+            guard count > 0, let granted else { return }
+            MQTTHandle.handle(context)?.events.append(.subscribed(reasonCode: Int(granted.pointee)))
+        }
+        mosquitto_publish_v5_callback_set(client) { _, context, id, reason, _ in
+            MQTTHandle.handle(context)?.events.append(.acknowledged(id: Int(id), reasonCode: Int(reason)))
+        }
+        mosquitto_message_v5_callback_set(client) { _, context, raw, properties in
+            guard let raw = raw?.pointee, let handle = MQTTHandle.handle(context) else { return }
+            let payload = UnsafeRawBufferPointer(
+                start: raw.payload, count: min(Int(raw.payloadlen), handle.payloadLimit + 1))
+            var content = Publication(String(cString: raw.topic), Bytes(payload), retained: raw.retain)
+            content.qos = Int(raw.qos)
+            var message = MQTTMessage(content, id: Int(raw.mid), subscription: nil)
+            MQTTProperties.read(properties, into: &message)
+            handle.events.append(.message(message))
+        }
+    }
+
+    /// While it has a log callback, the library formats a line for every packet.
+    func stopLogging() { mosquitto_log_callback_set(client, nil) }
+}

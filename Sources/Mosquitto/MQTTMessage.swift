@@ -1,0 +1,60 @@
+import Text
+
+/// A message to publish, or to leave as a will.
+package struct Publication: Equatable, Sendable {
+    package var topic: String
+    package var payload: Bytes
+    package var isRetained: Bool
+    package var qos = 1
+    /// Seconds until the broker discards it.
+    package var expiry: Int?
+    package var properties: [UserProperty] = []
+
+    package init(_ topic: String, _ payload: Bytes, retained: Bool = false, expiry: Int? = nil) {
+        (self.topic, self.payload, isRetained, self.expiry) = (topic, payload, retained, expiry)
+    }
+
+    /// Removes whatever is retained on a topic.
+    package static func deletion(of topic: String) -> Self { Self(topic, [], retained: true) }
+
+    package func with(_ name: String, _ value: String?) -> Self {
+        var publication = self
+        if let value { publication.properties.append(UserProperty(name: name, value: value)) }
+        return publication
+    }
+
+    package subscript(property name: String) -> String? { properties.first { $0.name == name }?.value }
+}
+
+package struct UserProperty: Equatable, Sendable {
+    package let name: String
+    package let value: String
+}
+
+/// A message as the broker delivered it.
+package struct MQTTMessage: Equatable, Sendable {
+    /// Its `expiry` is the time that is left, and its payload stops one byte past the connection's limit.
+    package var content: Publication
+    /// The packet id; zero at QoS 0.
+    package var id: Int
+    package var subscription: Int?
+
+    package init(_ content: Publication, id: Int, subscription: Int?) {
+        (self.content, self.id, self.subscription) = (content, id, subscription)
+    }
+}
+
+package struct Subscription: Equatable, Sendable {
+    package enum Mode: Sendable {
+        /// No retained messages, and the retain flag is the publisher's.
+        case liveOnly
+        /// Retained messages come first, and they alone have the retain flag.
+        case withReplay
+    }
+
+    package var filter: String
+    package var id: Int
+    package var mode: Mode
+
+    package init(_ filter: String, id: Int, mode: Mode) { (self.filter, self.id, self.mode) = (filter, id, mode) }
+}

@@ -1,0 +1,60 @@
+import CMosquitto
+import Glibc
+
+/// Conversions to and from libmosquitto's property lists.
+enum MQTTProperties {
+    /// A fresh list, which the caller frees.
+    static func list(for publication: Publication) -> OpaquePointer? {
+        var list: OpaquePointer?
+        if let expiry = publication.expiry {
+            mosquitto_property_add_int32(&list, MQTT_PROP_MESSAGE_EXPIRY_INTERVAL.code, UInt32(clamping: expiry))
+        }
+        for property in publication.properties {
+            mosquitto_property_add_string_pair(&list, MQTT_PROP_USER_PROPERTY.code, property.name, property.value)
+        }
+        return list
+    }
+
+    static func read(_ list: OpaquePointer?, into message: inout MQTTMessage) {
+        var next = list
+        while let property = next {
+            var number: UInt32 = 0
+            switch mosquitto_property_identifier(property) {
+            case MQTT_PROP_SUBSCRIPTION_IDENTIFIER.code:
+                mosquitto_property_read_varint(property, MQTT_PROP_SUBSCRIPTION_IDENTIFIER.code, &number, false)
+                message.subscription = Int(number)
+            case MQTT_PROP_MESSAGE_EXPIRY_INTERVAL.code:
+                mosquitto_property_read_int32(property, MQTT_PROP_MESSAGE_EXPIRY_INTERVAL.code, &number, false)
+                message.content.expiry = Int(number)
+            case MQTT_PROP_USER_PROPERTY.code:
+                var (name, value): (UnsafeMutablePointer<CChar>?, UnsafeMutablePointer<CChar>?)
+                mosquitto_property_read_string_pair(property, MQTT_PROP_USER_PROPERTY.code, &name, &value, false)
+                message.content.properties.append(UserProperty(name: take(name), value: take(value)))
+            default: break
+            }
+            next = mosquitto_property_next(property)
+        }
+    }
+
+    static func terms(inConnack list: OpaquePointer?) -> BrokerTerms {
+        var (window, retains, maximumQoS, hasIdentifiers): (UInt16, UInt8, UInt8, UInt8) = (20, 1, 2, 1)
+        var keepalive: UInt16 = 0
+        mosquitto_property_read_int16(list, MQTT_PROP_RECEIVE_MAXIMUM.code, &window, false)
+        mosquitto_property_read_int16(list, MQTT_PROP_SERVER_KEEP_ALIVE.code, &keepalive, false)
+        mosquitto_property_read_byte(list, MQTT_PROP_RETAIN_AVAILABLE.code, &retains, false)
+        mosquitto_property_read_byte(list, MQTT_PROP_MAXIMUM_QOS.code, &maximumQoS, false)
+        mosquitto_property_read_byte(list, MQTT_PROP_SUBSCRIPTION_ID_AVAILABLE.code, &hasIdentifiers, false)
+        return BrokerTerms(
+            window: Int(window), keepalive: keepalive > 0 ? Int(keepalive) : nil, retains: retains != 0,
+            maximumQoS: Int(maximumQoS), hasSubscriptionIDs: hasIdentifiers != 0)
+    }
+
+    private static func take(_ text: UnsafeMutablePointer<CChar>?) -> String {
+        defer { free(text) }
+        return text.map { String(cString: $0) } ?? ""
+    }
+}
+
+extension mqtt5_property {
+    var code: Int32 { Int32(rawValue) }
+}

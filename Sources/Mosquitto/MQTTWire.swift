@@ -1,0 +1,57 @@
+import Glibc
+import Net
+
+/// A handle's socket, as the loop sees it.
+final class MQTTWire {
+    let handle: MQTTHandle
+    let address: SocketAddress
+    private let descriptor: Int32
+    private let reader: DescriptorWatcher
+    private let writer: DescriptorWatcher
+    private var isWatchingForRoom = false
+
+    init(
+        _ handle: MQTTHandle, to address: SocketAddress, keepalive: Int, loop: EventLoop,
+        onReadable: @escaping () -> Void, onWritable: @escaping () -> Void
+    ) throws(MQTTHandle.Failure) {
+        descriptor = try handle.connect(to: address, keepalive: keepalive)
+        (self.handle, self.address) = (handle, address)
+        reader = DescriptorWatcher(loop, descriptor: descriptor, until: .readable, handler: onReadable)
+        writer = DescriptorWatcher(loop, descriptor: descriptor, until: .writable, handler: onWritable)
+        reader.start()
+        watchForRoom()
+    }
+
+    deinit {
+        reader.stop()
+        writer.stop()
+        close(descriptor)
+    }
+
+    var isCorked = false {
+        didSet { if isCorked != oldValue { descriptor.setTCPOption(TCP_CORK, to: isCorked) } }
+    }
+
+    /// In a TLS handshake the library takes a dead socket for one that is not ready yet.
+    var handshakeFailure: String? {
+        guard handle.isHandshaking else { return nil }
+        var byte: UInt8 = 0
+        let count = recv(descriptor, &byte, 1, Int32(MSG_PEEK))
+        if count == 0 { return "it is not listening, or closed the connection during the TLS handshake" }
+        return count < 0 && errno != EAGAIN ? String(cString: strerror(errno)) : nil
+    }
+
+    /// Any call into the library may have queued a packet.
+    func watchForRoom() {
+        guard handle.wantsWrite != isWatchingForRoom else { return }
+        isWatchingForRoom.toggle()
+        if isWatchingForRoom { writer.start() } else { writer.stop() }
+    }
+
+    func finishReading() {
+        isCorked = false
+        // A broker without set_tcp_nodelay holds its next packet for this ACK, which would be delayed by 40 ms.
+        descriptor.setTCPOption(TCP_QUICKACK, to: true)
+        watchForRoom()
+    }
+}
