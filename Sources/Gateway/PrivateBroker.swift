@@ -49,7 +49,7 @@ final class PrivateBroker {
         defer { posix_spawnattr_destroy(&attributes) }
         // A process group of its own, so that Ctrl-C leaves it up until we have withdrawn our claims.
         posix_spawnattr_setflags(&attributes, Int16(POSIX_SPAWN_SETPGROUP))
-        let arguments = ["mosquitto", "-c", configuration].map { strdup($0) }
+        let arguments = ["mosquitto", "-c", configuration].map { (argument: String) in strdup(argument) }
         defer { for argument in arguments { free(argument) } }
         // Debian puts it in /usr/sbin, which is not on an ordinary user's path.
         for program in ["mosquitto", "/usr/sbin/mosquitto"] {
