@@ -1,1 +1,3 @@
-import Text
+import Glibc
+
+exit(Command.dispatch(Array(CommandLine.arguments.dropFirst())))

@@ -1,0 +1,20 @@
+import Config
+
+extension Flag {
+    static let config = Flag(
+        name: "--config", short: "-c", placeholder: "FILE", help: "The configuration file (default: bridge.yml)")
+}
+
+extension Arguments {
+    var configPath: String { self[.config] ?? "bridge.yml" }
+
+    /// Nil when the file has problems, which it reports.
+    func loadConfiguration() -> Configuration? {
+        do {
+            return try Configuration.load(path: configPath, environment: Console.environment)
+        } catch {
+            Console.error(error.description)
+            return nil
+        }
+    }
+}

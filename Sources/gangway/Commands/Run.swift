@@ -1,0 +1,17 @@
+import Gateway
+
+extension Command {
+    static let run = Command(
+        name: "run", summary: "Serve apps and devices until SIGINT or SIGTERM", flags: [.config, .withBroker],
+        example: "gangway run -c bridge.yml --with-broker"
+    ) { arguments in
+        guard let configuration = arguments.loadConfiguration() else { return ExitStatus.badUsage }
+        return Gateway.run(
+            configuration: configuration, path: arguments.configPath, withBroker: arguments.has(.withBroker))
+    }
+}
+
+extension Flag {
+    fileprivate static let withBroker = Flag(
+        name: "--with-broker", help: "Start a private Mosquitto if none answers at a loopback mqtt.url")
+}

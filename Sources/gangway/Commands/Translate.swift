@@ -1,0 +1,53 @@
+import Formats
+import Signals
+import Text
+
+extension Command {
+    static let translate = Command(
+        name: "translate", summary: "Translate payloads between formats, one a line, from stdin to stdout",
+        flags: [.from, .to, .signal, .user, .room],
+        example: "echo 52.3731,4.8922 | gangway translate --from gangway --signal location --user ana --to socketio"
+    ) { arguments throws(UsageError) in
+        var context = FormatContext()
+        context.signal = try arguments.choice(.signal)
+        context.user = try arguments.value(.user, rule: UserID.rule, UserID.init)
+        context.room = try arguments.value(.room, rule: RoomName.rule, RoomName.init)
+        return filter(
+            through: LineTranslator(
+                from: try arguments.requiredChoice(.from), to: try arguments.requiredChoice(.to), context: context))
+    }
+
+    /// Writes as soon as it has read, so that it can follow `mosquitto_sub` in a pipe.
+    private static func filter(through translator: LineTranslator) -> Int32 {
+        var translator = translator
+        var status = ExitStatus.success
+        while let input = Console.input() {
+            var output = Bytes()
+            for outcome in input.isEmpty ? translator.ended() : translator.received(input) {
+                switch outcome {
+                case .payload(let payload): output += payload + Bytes("\n")
+                case .refused(let line, let reason):
+                    Console.error(
+                        "line \(line): "
+                            + reason.description.percentEncoded { $0.properties.generalCategory == .control })
+                    status = ExitStatus.failure
+                }
+            }
+            guard Console.output(output) else { break }
+            if input.isEmpty { return status }
+        }
+        return ExitStatus.failure
+    }
+}
+
+extension Flag {
+    fileprivate static let from = Flag(
+        name: "--from", placeholder: "FORMAT", isRequired: true, help: "The format to read: \(Format.choices)")
+    fileprivate static let to = Flag(name: "--to", placeholder: "FORMAT", isRequired: true, help: "The format to write")
+    fileprivate static let signal = Flag(
+        name: "--signal", placeholder: "SIGNAL", help: "What a payload is if it does not say: \(Signal.Kind.choices)")
+    fileprivate static let user = Flag(
+        name: "--user", placeholder: "USER", help: "Whose signals they are, whatever the payloads say")
+    fileprivate static let room = Flag(
+        name: "--room", placeholder: "ROOM", help: "The room to name in the gangway format")
+}
