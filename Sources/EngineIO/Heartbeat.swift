@@ -11,8 +11,12 @@ package struct EngineTiming: Equatable, Sendable {
         (self.pingInterval, self.pingTimeout) = (pingInterval, pingTimeout)
     }
 
-    /// How often deadlines are looked at. A ping is late by this much at most, well within a client's patience.
-    var resolution: Seconds { min(max(min(pingInterval, pingTimeout) / 10, 0.01), 1) }
+    /// How often deadlines are looked at.
+    var resolution: Seconds { min(max(min(pingInterval, pingTimeout) / 20, 0.001), 0.5) }
+
+    /// The ping and its timeout can each be noticed one look late. Pinging early keeps their sum within what the
+    /// handshake promises.
+    var pingDelay: Seconds { pingInterval - 3 * resolution }
 }
 
 /// The server pings, and only a pong proves that the client still reads.
@@ -22,7 +26,7 @@ struct Heartbeat {
     private var deadline: Seconds
     private var awaitsPong = false
 
-    init(at now: Seconds, _ timing: EngineTiming) { deadline = now + timing.pingInterval }
+    init(at now: Seconds, _ timing: EngineTiming) { deadline = now + timing.pingDelay }
 
     mutating func pongReceived(at now: Seconds, _ timing: EngineTiming) {
         if awaitsPong { self = Heartbeat(at: now, timing) }

@@ -92,14 +92,23 @@ import Text
     @Test("A client that answers pings stays, and one that only talks does not")
     func heartbeat() {
         var session = EngineSession(at: 0, timing)
-        #expect(session.timePassed(to: 24, timing) == [])
+        #expect(session.timePassed(to: 23, timing) == [])
         #expect(session.timePassed(to: 25, timing) == [.write(.ping())])
         #expect(session.received(.pong(), at: 30, timing) == [])
-        #expect(session.timePassed(to: 54, timing) == [])
+        #expect(session.timePassed(to: 53, timing) == [])
         #expect(session.timePassed(to: 55, timing) == [.write(.ping())])
         _ = session.received(text("a"), at: 70, timing)
         #expect(session.timePassed(to: 74, timing) == [])
         #expect(session.timePassed(to: 75, timing) == [.end(.pingTimeout)])
+    }
+
+    @Test("A silent client is gone within the interval and the timeout, whenever the clock is read", arguments: 1...5)
+    func silence(phase: Int) {
+        var session = polling()
+        for now in stride(from: Double(phase) / 10, through: 45, by: timing.resolution * 1.01) {
+            _ = session.timePassed(to: now, timing)
+        }
+        #expect(session.hasEnded)
     }
 
     @Test("A ping in the wrong direction ends the session")
