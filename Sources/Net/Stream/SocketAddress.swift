@@ -1,3 +1,4 @@
+import CEvent  // A release build finds SOCK_STREAM here, and not in Glibc.
 import Glibc
 import Text
 
