@@ -25,6 +25,10 @@ final class MQTTHandle {
     private var client: OpaquePointer?
     /// The library reports a TLS failure only in its log.
     private var tlsComplaint: String?
+    /// Noted with the complaint, because a handshake that fails within `connect` takes its session with it.
+    private var certificateFault: String?
+    /// Until the broker has answered CONNECT.
+    private var isOpeningTLS = false
 
     init(clientID: String, will: Publication?, settings: BrokerSettings, tls: TLSContext?) throws(Failure) {
         if Self.isLibraryReady { client = mosquitto_new(clientID, true, Unmanaged.passUnretained(self).toOpaque()) }
@@ -34,6 +38,7 @@ final class MQTTHandle {
         mosquitto_int_option(client, MOSQ_OPT_RECEIVE_MAXIMUM, 65_535)
         mosquitto_int_option(client, MOSQ_OPT_TCP_NODELAY, 1)
         if let tls {
+            isOpeningTLS = true
             mosquitto_int_option(client, MOSQ_OPT_SSL_CTX_WITH_DEFAULTS, 0)
             try check(mosquitto_void_option(client, MOSQ_OPT_SSL_CTX, UnsafeMutableRawPointer(tls.pointer)))
         }
@@ -106,11 +111,18 @@ final class MQTTHandle {
 
     private func check(_ status: Int32) throws(Failure) {
         guard status != MOSQ_ERR_SUCCESS.rawValue else { return }
+        let code = errno
         let reason =
             status == MOSQ_ERR_CONN_LOST.rawValue
             ? "it closed the connection" : String(cString: mosquitto_strerror(status))
-        if let failure = session.flatMap(TLSContext.verificationFailure) {
+        if let failure = certificateFault ?? session.flatMap(TLSContext.verificationFailure) {
             throw Failure(reason: "its certificate was rejected: \(failure). Check mqtt.ca and the host in mqtt.url")
+        }
+        // Under TLS 1.3 the broker's alert races with our CONNECT. If the write fails first, only EPROTO is left.
+        let isCutOff = isOpeningTLS && tlsComplaint == nil && status == MOSQ_ERR_ERRNO.rawValue && code == EPROTO
+        if isCutOff || tlsComplaint?.ends(with: "certificate required") == true {
+            throw Failure(
+                reason: "it ended TLS, probably for want of a client certificate. Check mqtt.cert and mqtt.key")
         }
         if let tlsComplaint {
             throw Failure(reason: "TLS failed: \(tlsComplaint). Check mqtt.url, mqtt.ca, mqtt.cert and mqtt.key")
@@ -128,8 +140,10 @@ final class MQTTHandle {
                 let handle = MQTTHandle.handle(context)
             else { return }
             handle.tlsComplaint = handle.tlsComplaint ?? text.fields(separatedBy: ":").last
+            handle.certificateFault = handle.session.flatMap(TLSContext.verificationFailure)
         }
         mosquitto_connect_v5_callback_set(client) { _, context, reason, _, properties in
+            MQTTHandle.handle(context)?.isOpeningTLS = false
             let terms = MQTTProperties.terms(inConnack: properties)
             MQTTHandle.handle(context)?.events.append(
                 reason == 0 ? .accepted(terms) : .refused(reasonCode: Int(reason)))
