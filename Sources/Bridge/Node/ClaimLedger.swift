@@ -96,6 +96,11 @@ final class ClaimLedger {
         }
     }
 
+    /// Our claim counts until its withdrawal is heard, which is some time after we let go of it.
+    func hasOwn(_ subject: Subject) -> Bool {
+        context.runs.own.map { entries[ExactText(context.topics.holding(subject, run: $0))] != nil } ?? false
+    }
+
     func released(_ subject: Subject) { discount(subject, holder: Self.thisGateway) }
 
     /// A deletion that was in doubt when we stopped listening is settled by the load.

@@ -138,7 +138,7 @@ final class Node {
     func withdrawEverything() {
         hasWithdrawn = true
         reviewLeadership()
-        positions.withdrawAll(isHeld: holdings.contains)
+        positions.withdrawAll { holdings.contains($0) || claims.hasOwn($0) }
         for subject in holdings.subjects { holdings.release(subject) }
         if let run = context.runs.own { context.act(.publish(.deletion(of: context.topics.heartbeat(run)).by(run))) }
     }

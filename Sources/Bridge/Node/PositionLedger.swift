@@ -126,10 +126,10 @@ final class PositionLedger {
     }
 
     /// On shutdown. The leader takes over the position of a user who is also somewhere else.
-    func withdrawAll(isHeld: (Subject) -> Bool) {
+    func withdrawAll(ownClaimCounts: (Subject) -> Bool) {
         guard let run = context.runs.own else { return }
         for key in (keysByOwner[run] ?? []).union(unheard.keys) {
-            let ownClaims = isHeld(.member(.room(key.room), key.user)) ? 1 : 0
+            let ownClaims = ownClaimCounts(.member(.room(key.room), key.user)) ? 1 : 0
             guard context.rooms.claimCount(of: key.user, in: .room(key.room)) <= ownClaims else { continue }
             context.act(.publish(.deletion(of: context.topics.signal(.location, key.room, key.user)).by(run)))
         }
