@@ -12,7 +12,7 @@ struct MosquittoListener: Peer {
 
     func start(on stage: Stage) throws -> Ports {
         let port = try stage.freePort()
-        // Without `socket_domain`, a WebSocket listener ignores its address and listens on every interface.
+        // `socket_domain` keeps libwebsockets from opening an IPv6 socket, which an IPv4 address would not confine.
         let broker = try stage.startBroker("listener \(port) 127.0.0.1\nprotocol websockets\nsocket_domain ipv4")
         try stage.waitUntilListening(on: port)
         return Ports(broker: broker, subscribers: port)
