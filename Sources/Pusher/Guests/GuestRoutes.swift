@@ -60,7 +60,11 @@ final class GuestRoutes: HTTPHandler, HubListener {
             }
             call.answer(welcome, if: stored)
         }
-        guard !book.lists(guest) else { return finish(.success(())) }
+        guard !book.lists(guest) else {
+            // Stored again in case the broker has restarted and lost it, but not worth a failed login.
+            context.hub.store(book.record(of: guest), .queued)
+            return finish(.success(()))
+        }
         guard !book.isFull else {
             context.log.warning("pusher: \(app.guestLimit) guests are listed, so new ones log in without being listed")
             return finish(.success(()))

@@ -34,21 +34,18 @@ final class PusherSocket: WebSocketDelegate {
         refuse(PusherError("a frame must be text, not binary"))
     }
 
-    func webSocketClosed(_ socket: WebSocket) { leave() }
+    func webSocketClosed(_ socket: WebSocket) {
+        for channel in session.channels { table.channels.unsubscribe(socket, from: channel) }
+        table.remove(session.id)
+    }
 
     func checkHeartbeat(at now: Seconds) {
         switch heartbeat.timePassed(to: now, lastHeard: webSocket.lastHeard, app: context.settings) {
         // A ping frame, because PusherSwift 4 and 5 do not answer `pusher:ping`.
         case .sendPing: webSocket.ping()
-        case .disconnect: close(with: PusherError("no answer to a ping", code: .noPong))
+        case .disconnect: webSocket.close(with: PusherError("no answer to a ping", code: .noPong))
         case nil: break
         }
-    }
-
-    func close(with error: PusherError) {
-        webSocket.close(with: error)
-        // The close may wait on a peer that has gone, and the others should not wait to be told.
-        leave()
     }
 
     private func carryOut(_ action: PusherSession.Action) throws(PusherError) {
@@ -71,12 +68,6 @@ final class PusherSocket: WebSocketDelegate {
     }
 
     private func send(_ frame: ServerFrame) { webSocket.send(text: frame.encoded) }
-
-    private func leave() {
-        webSocket.delegate = nil
-        for channel in session.channels { table.channels.unsubscribe(webSocket, from: channel) }
-        table.remove(session.id)
-    }
 }
 
 extension WebSocket {

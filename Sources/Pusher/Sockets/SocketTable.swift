@@ -47,7 +47,7 @@ final class SocketTable: HTTPHandler {
     func shutDown() {
         isShutDown = true
         sweepTimer.stop()
-        for socket in Array(sockets.values) { socket.close(with: Self.farewell) }
+        for socket in sockets.values { socket.webSocket.close(with: Self.farewell) }
     }
 
     private func accept(_ webSocket: WebSocket) {
@@ -58,11 +58,12 @@ final class SocketTable: HTTPHandler {
 
     private func sweep() {
         let now = context.loop.now
-        for socket in Array(sockets.values) { socket.checkHeartbeat(at: now) }
+        for socket in sockets.values { socket.checkHeartbeat(at: now) }
         scheduleSweep()
     }
 
     private func scheduleSweep() {
-        sweepTimer.start(after: min(context.settings.activityTimeout, context.settings.pongTimeout) / 6)
+        let shortestTimeout = min(context.settings.activityTimeout, context.settings.pongTimeout)
+        sweepTimer.start(after: max(shortestTimeout / 6, 0.05))
     }
 }
