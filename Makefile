@@ -33,8 +33,9 @@ bench: build
 	.build/release/gangway-bench $(BENCH)
 
 # This also builds .build/debug/gangway, which the interoperability tests run.
+# With fixed hashing, a seed gives the same simulated schedule on every run.
 unit-tests: build-packages
-	swift test
+	SWIFT_DETERMINISTIC_HASHING=1 swift test
 
 build-packages:
 	@packaging/install-packages build

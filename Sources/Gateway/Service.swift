@@ -70,6 +70,7 @@ final class Service {
             log.info("listening on \(listener.url), for up to \(configuration.net.connections) connections")
         }
         if let adminListener { log.info("health and metrics on \(adminListener.url)") }
+        for entrance in configuration.openEntrances { log.info("anyone can enter \(entrance)") }
         bridge.start()
     }
 

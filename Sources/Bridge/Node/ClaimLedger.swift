@@ -17,8 +17,8 @@ final class ClaimLedger {
         init(subject: Subject, run: RunID?) { (self.subject, self.run) = (subject, run) }
     }
 
-    /// Stands in for our own claim from the end of one run until the next run's is heard, so that nobody who is
-    /// attached here is seen to leave. Our own tallies are always under this name.
+    /// Stands in for a claim of ours that is not heard yet, as between two runs, so that nobody who is attached here
+    /// is seen to leave. Our own tallies are always under this name.
     static let thisGateway = ExactText("")
 
     private let context: NodeContext
@@ -85,15 +85,7 @@ final class ClaimLedger {
     }
 
     func runEnded(_ run: RunID) {
-        for topic in topicsByRun[run] ?? [] {
-            guard let entry = entries[topic] else { continue }
-            if case .member(let place, _) = entry.subject, let presence = entry.presence, context.runs.wasOwn(run),
-                holdings.contains(entry.subject)
-            {
-                _ = context.rooms.addClaim(presence, holder: Self.thisGateway, in: place)
-            }
-            discount(entry.subject, holder: topic)
-        }
+        for topic in topicsByRun[run] ?? [] { if let entry = entries[topic] { discount(entry.subject, holder: topic) } }
     }
 
     /// Our claim counts until its withdrawal is heard, which is some time after we let go of it.
@@ -185,6 +177,12 @@ final class ClaimLedger {
         switch subject {
         case .tally(let address): context.announce(context.tallies.set(0, at: address, holder: holder))
         case .member(let place, let user):
+            if holder != Self.thisGateway, holdings.contains(subject),
+                context.rooms.claimCount(of: user, in: place) == 1,
+                let member = context.rooms.member(user, of: place)
+            {
+                _ = context.rooms.addClaim(member, holder: Self.thisGateway, in: place)
+            }
             guard var member = context.rooms.removeClaim(of: user, holder: holder, in: place) else { return }
             (member.body, member.time, member.ttl) = (.presence(online: false), context.wall, nil)
             if let room = place.room { positions.userLeft(user, room) }

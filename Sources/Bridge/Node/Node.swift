@@ -27,7 +27,7 @@ final class Node {
     init(settings: BridgeSettings) {
         context = NodeContext(settings: settings)
         holdings = Holdings(context)
-        positions = PositionLedger(context)
+        positions = PositionLedger(context, holdings: holdings)
         claims = ClaimLedger(context, holdings: holdings, positions: positions)
         pulse = Pulse(context, claims: claims)
         recentEvents = RecentEvents(capacity: settings.limits.eventIDs)
@@ -43,6 +43,7 @@ final class Node {
         context.runs.start(run, at: context.now)
         pulse.runStarted()
         holdings.runStarted()
+        positions.mayBeOutOfStep = false
     }
 
     func runStopped() {
@@ -61,6 +62,7 @@ final class Node {
 
     func stoppedListening() {
         lastHeard = nil
+        positions.mayBeOutOfStep = true
         loader.stoppedListening()
         reviewLeadership()
     }
@@ -162,6 +164,7 @@ final class Node {
         guard missed > 0 else { return }
         context.act(.notice(.dropped(count: missed)))
         context.runs.forgiveSilence(at: context.now)
+        positions.mayBeOutOfStep = true
         loader.lost(missed, at: context.now)
     }
 

@@ -23,6 +23,7 @@ final class PositionLedger {
     }
 
     private let context: NodeContext
+    private let holdings: Holdings
     private var entries: [Key: Entry] = [:]
     private var keysByOwner: [RunID: Set<Key>] = [:]
     private var ends = Deadlines<Key>()
@@ -33,7 +34,12 @@ final class PositionLedger {
     /// Users whose retained claim says offline, for as long as their positions may still be replayed.
     private var replayedOffline: Set<Key> = []
 
-    init(_ context: NodeContext) { self.context = context }
+    /// Our positions that came from a socket, and so cannot outlast their user. One sent by HTTP needs no presence.
+    private var fromSockets: Set<Key> = []
+    /// Set when we may have missed a user's leaving, at which the other gateways ended the position.
+    var mayBeOutOfStep = false
+
+    init(_ context: NodeContext, holdings: Holdings) { (self.context, self.holdings) = (context, holdings) }
 
     /// False if an app is only saying again what the broker has, or is about to have.
     func shouldSend(_ signal: Signal, in room: RoomName) throws(Refusal) -> Bool {
@@ -48,8 +54,10 @@ final class PositionLedger {
     }
 
     func sending(_ signal: Signal, in room: RoomName) {
-        unheard[Key(room: room, user: signal.user)] = signal
-        unheardDeadlines.set(Key(room: room, user: signal.user), at: context.now + Timing.outboxWait)
+        let key = Key(room: room, user: signal.user)
+        unheard[key] = signal
+        unheardDeadlines.set(key, at: context.now + Timing.outboxWait)
+        if isSeated(key) { fromSockets.insert(key) } else { fromSockets.remove(key) }
     }
 
     func sendingFailed(for user: UserID, in room: RoomName) { unheard[Key(room: room, user: user)] = nil }
@@ -59,8 +67,9 @@ final class PositionLedger {
         let (owner, known) = (message.run, entries[key])
         if owner != nil, unheard[key]?.isAtSamePlace(as: signal) == true { unheard[key] = nil }
         guard signal.position != nil else { return heardDeletion(key, by: owner) }
-        // A broker restored from an old save has an app's older position, and the newer is about to be restored.
-        if isReplay, owner != nil, let known, known.owner != nil, let old = signal.time, let new = known.signal.time,
+        // A broker restored from an old save has an older position of our app's, and we are about to restore the newer.
+        if isReplay, owner != nil, let known, known.owner.map(context.runs.wasOwn) == true, let old = signal.time,
+            let new = known.signal.time,
             old < new
         {
             return
@@ -68,7 +77,9 @@ final class PositionLedger {
         if known == nil { try admit(room) }
         let entry = known ?? Entry(signal)
         if known == nil { entries[key] = entry }
-        let isRepeat = (isReplay || owner != nil) && known?.signal == signal
+        // A gateway that still keeps a position knows better than we do whether its user has left.
+        let isVouchedFor = owner != nil && entry.hasEnded && (!isReplay || isMember(key))
+        let isRepeat = (isReplay || owner != nil) && known?.signal == signal && !isVouchedFor
         let isUnmoved = owner != nil && !entry.hasEnded && entry.signal.isAtSamePlace(as: signal)
         (entry.signal, entry.pass) = (signal, context.pass)
         hand(key, entry, to: owner)
@@ -99,18 +110,23 @@ final class PositionLedger {
 
     func tick() {
         for key in ends.takeExpired(at: context.now) { end(key) }
-        for key in unheardDeadlines.takeExpired(at: context.now) { unheard[key] = nil }
+        for key in unheardDeadlines.takeExpired(at: context.now) {
+            unheard[key] = nil
+            if entries[key] == nil { fromSockets.remove(key) }
+            // Its upkeep was put off for a position that may never have arrived.
+            if let entry = entries[key], entry.hasEnded, entry.owner != nil, entry.owner == context.runs.own {
+                keep(key)
+            }
+        }
         for key in renewals.takeExpired(at: context.now) where entries[key]?.owner == context.runs.own { keep(key) }
     }
 
     func removeAbsent() {
-        for (key, entry) in entries.filter({ $0.value.pass < context.pass }) {
-            if entry.owner != nil && entry.owner == context.runs.own && !entry.hasEnded {
-                keep(key)
-            } else {
-                forget(key)
-            }
-        }
+        let own = context.runs.own.flatMap { keysByOwner[$0] } ?? []
+        for (key, entry) in entries.filter({ $0.value.pass < context.pass }) where entry.hasEnded || !own.contains(key)
+        { forget(key) }
+        for key in own where mayBeOutOfStep || entries[key]?.pass != context.pass { keep(key) }
+        mayBeOutOfStep = false
     }
 
     /// Takes over what dead runs left: all that was ours, and another's if its user is still here. The rest goes.
@@ -142,6 +158,8 @@ final class PositionLedger {
         // One gateway cleared up after a user just as they sent a position through another.
         if owner == context.runs.own { keep(key) }
     }
+
+    private func isSeated(_ key: Key) -> Bool { holdings.contains(.member(.room(key.room), key.user)) }
 
     private func isMember(_ key: Key) -> Bool { context.rooms.member(key.user, of: .room(key.room)) != nil }
 
@@ -179,6 +197,7 @@ final class PositionLedger {
         hide(key, entry, announcing: true)
         hand(key, entry, to: nil)
         renewals.cancel(key)
+        if unheard[key] == nil { fromSockets.remove(key) }
     }
 
     private func hide(_ key: Key, _ entry: Entry, announcing: Bool) {
@@ -193,6 +212,7 @@ final class PositionLedger {
 
     private func keep(_ key: Key) {
         guard unheard[key] == nil, let entry = entries[key], let run = context.runs.own else { return }
+        if fromSockets.contains(key) && !isMember(key) && !isSeated(key) { hide(key, entry, announcing: true) }
         guard !entry.hasEnded else { return delete(key, of: run) }
         context.act(.publish(context.topics.publication(of: entry.signal, in: key.room).by(run)))
     }

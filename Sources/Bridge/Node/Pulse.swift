@@ -59,7 +59,9 @@ final class Pulse {
     func removeAbsent() { ended(context.runs.endAbsent(from: context.pass, at: context.now), wereSilent: false) }
 
     private func heardOwn(_ message: Publication, isReplay: Bool) {
-        guard !message.payload.isEmpty else { return context.act(.restart(reason: "this run was declared dead")) }
+        guard !message.payload.isEmpty else {
+            return context.act(.restart(reason: "this run's will fired, or another gateway gave it up"))
+        }
         guard !isReplay, let sentAt = (try? JSONValue(parsing: message.payload))?["uptime"]?.number?.value else {
             return
         }

@@ -1,0 +1,90 @@
+import Glibc
+import Mosquitto
+import Text
+
+@testable import Bridge
+
+/// Messages on their way in one direction of one connection: in order, and late by a bounded time.
+struct Wire<Item> {
+    private var items: [(item: Item, due: Seconds)] = []
+
+    mutating func send(_ item: Item, due: Seconds) { items.append((item, due)) }
+
+    mutating func next(at now: Seconds) -> Item? {
+        items.first?.due ?? .infinity <= now ? items.removeFirst().item : nil
+    }
+}
+
+/// As much of Mosquitto as presence depends on: retained messages, expiry, packet ids, and wills that may be late.
+final class ModelBroker {
+    typealias Store = [String: (message: Publication, expires: Seconds)]
+
+    final class Listener {
+        var incoming = Wire<MQTTMessage>()
+        var lastID = 0
+        var dropsUntil: Seconds = 0
+    }
+
+    let seed: Int
+    var now: Seconds = 0
+    var random: SeededGenerator
+    var isUp = true
+    var store: Store = [:]
+    var listeners: [Listener] = []
+    private var lateWills: [(will: Publication, due: Seconds)] = []
+
+    /// `SEED=7 swift test --filter presenceSurvives` runs one schedule, and prints its story.
+    static let tracedSeed = getenv("SEED").flatMap { Int(String(cString: $0)) }
+
+    init(seed: Int) { (self.seed, random) = (seed, SeededGenerator(seed: seed)) }
+
+    func trace(_ line: @autoclosure () -> String) {
+        if Self.tracedSeed != nil { print((now * 100).rounded() / 100, line()) }
+    }
+
+    /// When something sent now arrives: mostly at once.
+    var arrival: Seconds { random.chance(0.9) ? now : now + 0.1 }
+
+    func retained(where matches: (String) -> Bool) -> [Publication] {
+        store.filter { matches($0.key) && $0.value.expires > now }.sorted { $0.key < $1.key }.map(\.value.message)
+    }
+
+    func publish(_ message: Publication) {
+        guard isUp else { return }
+        if message.isRetained {
+            trace(
+                "\(message.payload.isEmpty ? "delete" : "store") \(message.topic) by \(message.run?.description ?? "-")"
+            )
+            let expires = message.expiry.map { now + Double($0) } ?? .infinity
+            store[message.topic] = message.payload.isEmpty ? nil : (message, expires)
+        }
+        for listener in listeners { deliver(message, to: listener, subscription: Node.live) }
+    }
+
+    func replay(_ filter: String, to listener: Listener) {
+        let wanted = filter.fields(separatedBy: "/")
+        let matching = retained { topic in
+            let levels = topic.fields(separatedBy: "/")
+            return (wanted.last == "#" || wanted.count == levels.count)
+                && zip(wanted, levels).allSatisfy { $0 == $1 || $0 == "+" || $0 == "#" }
+        }
+        for message in matching.shuffled(using: &random) { deliver(message, to: listener, subscription: Node.replay) }
+    }
+
+    func fire(_ will: Publication, after delay: Seconds) { lateWills.append((will, now + delay)) }
+
+    func fireDueWills() {
+        let due = lateWills.filter { $0.due <= now }
+        lateWills.removeAll { $0.due <= now }
+        for late in due { publish(late.will) }
+    }
+
+    func goDown() { (isUp, listeners, lateWills) = (false, [], []) }
+
+    private func deliver(_ message: Publication, to listener: Listener, subscription: Int) {
+        if message.qos > 0 { listener.lastID += 1 }
+        guard now >= listener.dropsUntil || random.chance(0.3) else { return }
+        let id = message.qos > 0 ? listener.lastID : 0
+        listener.incoming.send(MQTTMessage(message, id: id, subscription: subscription), due: arrival)
+    }
+}
