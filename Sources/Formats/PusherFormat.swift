@@ -70,8 +70,12 @@ package enum PusherFormat {
     package static func signal(
         _ kind: Signal.Kind, data: Bytes, user: UserID?, limits: AppLimits
     ) throws(Refusal) -> Signal {
-        var signal = try SignalReader(kind: kind, user: user, source: .app).read(
-            JSONValue(payload: data, limits: limits))
+        let value = try JSONValue(payload: data, limits: limits)
+        // A like has a place for an object's fields and for nothing else, so other data would be lost.
+        guard kind != .like || value.object != nil || value == .null || value == .string("") else {
+            throw Refusal(#"the data is not an object such as {"uuid":"ana"}"#)
+        }
+        var signal = try SignalReader(kind: kind, user: user, source: .app).read(value)
         signal.via = Door.pusher.rawValue
         return signal
     }

@@ -25,6 +25,8 @@ struct SignalReader {
         case .presence: return Signal(.presence(online: try Self.isOnline(value)), user: try speaker())
         case .location:
             let (id, position) = try Self.position(value)
+            // Only on a topic does an empty payload remove a position.
+            guard position != nil || source == .topic else { throw Refusal("no coordinates") }
             return Signal(.location(position), user: try speaker(claimed: id))
         }
     }

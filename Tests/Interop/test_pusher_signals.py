@@ -90,6 +90,21 @@ def test_an_event_that_does_not_parse_as_its_signal_stays_a_pusher_event(gateway
     assert watcher.rest("live/lobby/location/#") == []
 
 
+def test_a_like_of_plain_text_keeps_its_text(gateway, watcher):
+    app = gateway.pusher_app("likes")
+    gateway.pusher_server().trigger("likes", "like", "well done")
+    assert app.expect("like").frame["data"] == "well done"
+    watcher.expect("live/_doors/pusher/likes/event/like")
+    assert watcher.rest("live/lobby/like/#") == []
+
+
+def test_an_empty_location_leaves_the_position_alone(gateway, watcher):
+    ana, ben = member(gateway, "ana"), member(gateway, "ben")
+    ana.send("client-location", "", "presence-chat")
+    assert ben.expect("client-location", user_id="ana").frame["data"] == ""
+    assert watcher.rest("live/lobby/location/#") == []
+
+
 def test_a_templated_room_has_channels_of_its_own(broker, gateway, watcher):
     app = gateway.pusher_app("likes", "likes-gig")
     app.join("ana", "presence-room-gig")

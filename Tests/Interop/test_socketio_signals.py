@@ -111,6 +111,7 @@ def test_an_app_cannot_speak_for_another_user(watcher, gateway):
     ("event", "data", "cause"),
     [
         ("location", "91,0", "latitude"),
+        ("location", "", "no coordinates"),
         ("reaction", "", "no emoji"),
         ("join", "ben", "not like, reaction, location or members"),
         pytest.param("reaction", "x" * 70_000, "larger than 65536 bytes", id="too large"),
