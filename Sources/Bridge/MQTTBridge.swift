@@ -196,7 +196,7 @@ package final class MQTTBridge {
                 publisher.publish(message, .queued)
             }
         case .loaded: for subject in admissions.subjects { admitIfPresent(subject) }
-        case .dropped, .runEnded, .repaired: break
+        case .dropped, .runEnded, .heardNothing, .repaired: break
         }
     }
 

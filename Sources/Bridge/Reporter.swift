@@ -48,6 +48,11 @@ final class Reporter {
             silentRuns.add()
             log.warning("gateway run \(run) has been silent for \(Int(Timing.silence)) s; its members are gone")
         case .runEnded(let run, wasSilent: false): log.info("gateway run \(run) has ended")
+        case .heardNothing:
+            // Mosquitto grants a subscription that its ACL forbids, and then delivers nothing.
+            log.error(
+                "the broker has sent nothing for \(Int(Timing.silence)) s, not even our own heartbeats. "
+                    + "Check that the gateway's user may read \(topics.everything). Subscribing again")
         case .repaired: repaired.add()
         }
     }

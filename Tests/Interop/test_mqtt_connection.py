@@ -72,6 +72,21 @@ def test_two_gateways_with_one_configuration_both_stay_connected(broker, start_g
     assert len(broker.retained("live/_gateways/+")) == 2
 
 
+def test_the_roster_is_complete_on_a_broker_that_upgrades_qos(scope):
+    gateway = Gateway(Broker(scope, "upgrade_outgoing_qos true").start()).start()
+
+    assert gateway.metric("roster_complete") == 1
+
+
+@pytest.mark.slow
+def test_it_says_so_when_the_acl_lets_it_write_but_not_read(scope):
+    acl = scope.file("acl", "topic write live/#\n")
+    gateway = Gateway(Broker(scope, f"acl_file {acl}").start()).start(ready=False)
+
+    gateway.expect_log("may read live/#", timeout=20)
+    assert not gateway.ready
+
+
 @pytest.mark.slow
 def test_it_notices_a_broker_that_hangs(broker, start_gateway):
     gateway = start_gateway({"mqtt": {"keepalive": 5}})

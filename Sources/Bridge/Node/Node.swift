@@ -98,6 +98,7 @@ final class Node {
         guard let lastHeard else { return }
         guard context.now < lastHeard + Timing.silence else {
             // Not even our own heartbeats are coming.
+            context.act(.notice(.heardNothing))
             stoppedListening()
             return context.act(.renewListener)
         }
@@ -149,7 +150,9 @@ final class Node {
 
     func fenceReturned(_ fence: Publication) {
         guard let number = fence.payload.text.flatMap({ Int($0) }) else { return }
-        follow(loader.fenceReturned(number, qos: fence.qos, at: context.now))
+        // A broker with upgrade_outgoing_qos delivers both fences at QoS 1.
+        let sentQoS = fence[property: "qos"] == "0" ? 0 : 1
+        follow(loader.fenceReturned(number, qos: sentQoS, at: context.now))
     }
 
     func reviewLeadership() {
@@ -197,7 +200,7 @@ final class Node {
         return levels.map { qos in
             var fence = Publication(context.topics.fence(run), Bytes(String(number)))
             fence.qos = qos
-            return fence
+            return fence.with("qos", String(qos))
         }
     }
 

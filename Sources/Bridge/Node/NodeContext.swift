@@ -35,6 +35,7 @@ enum Notice: Equatable {
     case dropped(count: Int)
     case loaded(isComplete: Bool)
     case runEnded(RunID, wasSilent: Bool)
+    case heardNothing
     case repaired
 }
 
