@@ -4,7 +4,7 @@ import Text
 
 /// A Mosquitto of our own on loopback, for trying things out: open to anyone on this machine, and storing nothing.
 final class PrivateBroker {
-    /// The tuning that docs/configuration.md recommends.
+    /// The tuning of packaging/mosquitto/mosquitto.conf.
     static let recommendedSettings = [
         "set_tcp_nodelay true", "max_queued_messages 1000000", "max_inflight_messages 256",
     ]

@@ -1,9 +1,33 @@
+import Bridge
+
 extension Command {
     static let check = Command(
-        name: "check", summary: "Report every problem in a configuration file", flags: [.config],
-        example: "gangway check -c /etc/gangway/bridge.yml"
+        name: "check", summary: "Report every problem in a configuration file", flags: [.config, .broker],
+        example: "gangway check -c /etc/gangway/bridge.yml --broker"
     ) { arguments in
-        guard arguments.loadConfiguration() != nil else { return ExitStatus.badUsage }
-        return Console.print("\(arguments.configPath) is valid")
+        guard let configuration = arguments.loadConfiguration() else { return ExitStatus.badUsage }
+        let status = Console.print("\(arguments.configPath) is valid")
+        return arguments.has(.broker) ? checkBroker(configuration.mqtt) : status
     }
+
+    private static func checkBroker(_ settings: BridgeSettings) -> Int32 {
+        do {
+            let findings = try BrokerCheck(settings: settings).run()
+            for finding in findings {
+                if let problem = finding.problem {
+                    Console.error("\(finding.subject): \(problem)")
+                } else {
+                    _ = Console.print("\(finding.subject): ok")
+                }
+            }
+            return findings.allSatisfy { $0.problem == nil } ? ExitStatus.success : ExitStatus.failure
+        } catch {
+            Console.error(error.description)
+            return ExitStatus.failure
+        }
+    }
+}
+
+extension Flag {
+    fileprivate static let broker = Flag(name: "--broker", help: "Also try the broker: login, ACLs, retain and will")
 }
