@@ -9,6 +9,7 @@ def test_a_device_likes(broker, gateway):
 
 from .authority import Authority, Identity
 from .broker import Broker, Subscriber
+from .crowd import Crowd, CrowdApp
 from .gateway import GANGWAY, Gateway
 from .inbox import Inbox
 from .process import Process
@@ -23,6 +24,8 @@ __all__ = [
     "PATIENCE",
     "Authority",
     "Broker",
+    "Crowd",
+    "CrowdApp",
     "Gateway",
     "Identity",
     "Inbox",
