@@ -82,7 +82,7 @@ final class BrokerLink {
     private func listen() {
         guard let run else { return }
         listenerNumber += 1
-        var isSubscribed = false
+        var (isSubscribed, wasRefused) = (false, false)
         listener = MQTTConnection(
             to: broker, clientID: "gangway-\(run)-in\(listenerNumber)", payloadLimit: payloadLimit
         ) {
@@ -97,7 +97,8 @@ final class BrokerLink {
             case .subscribed(let refusal?):
                 log.error("the broker refused a subscription: \(refusal). Let the gateway's user read its topics")
             case .acknowledged(_, let refusal?):
-                log.error("cannot load the roster through \(topics.fence(run)): \(refusal)")
+                if !wasRefused { log.error("cannot load the roster through \(topics.fence(run)): \(refusal)") }
+                wasRefused = true
             case .acknowledged(_, nil): break
             case .closed(let reason):
                 listener = nil

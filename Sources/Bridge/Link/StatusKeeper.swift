@@ -12,6 +12,7 @@ final class StatusKeeper {
     private var connection: MQTTConnection?
     private var isAwaitingAcknowledgement = false
     private var isDueAgain = false
+    private var hasComplained = false
     private var backoff = Backoff(first: 0.5, ceiling: 10)
     private lazy var retry = Timer(broker.loop) { [unowned self] in connect() }
 
@@ -40,16 +41,23 @@ final class StatusKeeper {
     private func connect() {
         guard let run else { return }
         isAwaitingAcknowledgement = false
-        let will = Publication(topic, Bytes("offline"), retained: true)
+        var wasOpen = false
+ let will = Publication(topic, Bytes("offline"), retained: true)
         connection = MQTTConnection(to: broker, clientID: "gangway-\(run)-status", will: will) { [unowned self] event in
             switch event {
-            case .connected: assertOnline()
+            case .connected:
+ wasOpen = true
+ assertOnline()
             case .acknowledged(_, let refusal):
                 if let refusal { log.error("cannot publish \(topic): \(refusal)") }
                 backoff.reset()
+                hasComplained = false
                 isAwaitingAcknowledgement = false
                 if isDueAgain { assertOnline() }
-            case .closed: retry.start(after: backoff.next())
+            case .closed(let reason):
+                if !wasOpen && !hasComplained {
+                    hasComplained = true log.error("no connection for \(topic): \(reason). Check max_connections") }
+                retry.start(after: backoff.next())
             case .subscribed, .message: break
             }
         }

@@ -16,14 +16,20 @@ final class WillPool {
 
     func open(for subject: Subject, will: Publication, run: RunID) {
         lastNumber += 1
+        var wasOpen = false
         connections[subject] = MQTTConnection(
             to: broker, clientID: "gangway-\(run)-\(lastNumber)", will: will, patience: 1
         ) {
             [unowned self] event in
             switch event {
-            case .connected: report(subject, true)
+            case .connected:
+                wasOpen = true
+                report(subject, true)
             case .closed(let reason):
-                log.debug("a member has no will of their own: \(reason)")
+                if !wasOpen {
+                    log.warning(
+                        "no connection for a member's will: \(reason). Check max_connections, or lower presence.wills")
+                }
                 connections[subject] = nil
                 report(subject, false)
             case .subscribed, .message, .acknowledged: break
