@@ -2,6 +2,7 @@ RELEASE := -c release --static-swift-stdlib
 VENV    := .build/venv
 PYTHON  := $(VENV)/bin/python
 PYTEST  := $(PYTHON) -m pytest Tests/Interop --numprocesses=4
+NEWER   := .build/mosquitto/sbin/mosquitto
 
 .PHONY: run build test test-full lint bench unit-tests build-packages
 
@@ -17,9 +18,10 @@ build: build-packages
 test: unit-tests $(VENV)/installed
 	$(PYTEST) -m "not slow"
 
-## The same, with the tests that wait out real timeouts.
-test-full: unit-tests $(VENV)/installed
+## The same, with the tests that wait out real timeouts, then presence and faults on conda-forge's Mosquitto.
+test-full: unit-tests $(VENV)/installed $(NEWER)
 	$(PYTEST)
+	MOSQUITTO=$(CURDIR)/$(NEWER) $(PYTEST) -k "presence or test_faults"
 
 lint: $(VENV)/installed
 	swift format lint --strict --recursive --parallel Package.swift Sources Tests/Unit
@@ -45,3 +47,9 @@ $(VENV)/installed: Tests/Interop/requirements.txt packaging/install-packages
 	python3 -m venv --clear $(VENV)
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check --requirement $<
 	touch $@
+
+$(NEWER):
+	@command -v micromamba >/dev/null || \
+		{ echo "make test-full needs micromamba, to install conda-forge's Mosquitto: see docs/broker.md" >&2; exit 1; }
+	micromamba create --yes --quiet --root-prefix $(CURDIR)/.build/mamba --prefix $(CURDIR)/.build/mosquitto \
+		--override-channels --channel conda-forge mosquitto=2.0.20
