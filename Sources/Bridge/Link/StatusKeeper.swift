@@ -42,12 +42,12 @@ final class StatusKeeper {
         guard let run else { return }
         isAwaitingAcknowledgement = false
         var wasOpen = false
- let will = Publication(topic, Bytes("offline"), retained: true)
+        let will = Publication(topic, Bytes("offline"), retained: true)
         connection = MQTTConnection(to: broker, clientID: "gangway-\(run)-status", will: will) { [unowned self] event in
             switch event {
             case .connected:
- wasOpen = true
- assertOnline()
+                wasOpen = true
+                assertOnline()
             case .acknowledged(_, let refusal):
                 if let refusal { log.error("cannot publish \(topic): \(refusal)") }
                 backoff.reset()
@@ -56,7 +56,9 @@ final class StatusKeeper {
                 if isDueAgain { assertOnline() }
             case .closed(let reason):
                 if !wasOpen && !hasComplained {
-                    hasComplained = true log.error("no connection for \(topic): \(reason). Check max_connections") }
+                    hasComplained = true
+                    log.error("no connection for \(topic): \(reason). Check max_connections")
+                }
                 retry.start(after: backoff.next())
             case .subscribed, .message: break
             }
