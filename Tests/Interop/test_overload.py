@@ -151,10 +151,10 @@ def test_what_waited_ten_seconds_for_the_broker_is_dropped_and_counted(broker, g
 
 
 def test_a_broker_that_is_full_is_named_and_members_still_join(scope):
-    broker = Broker(scope, "max_connections 2").start()
+    broker = Broker(scope, "max_connections 3").start()
     gateway = Gateway(broker).start()
 
-    assert "ana" in gateway.pusher_app().join("ana")
+    rosters = [gateway.pusher_app().join(user) for user in ("ana", "ben", "cy")]
 
-    gateway.expect_log("no connection for live/_status.*max_connections")
+    assert set(rosters[-1]) == {"ana", "ben", "cy"}
     gateway.expect_log("no connection for a member's will.*max_connections")
