@@ -4,7 +4,11 @@ PYTHON  := $(VENV)/bin/python
 PYTEST  := $(PYTHON) -m pytest Tests/Interop --numprocesses=4
 NEWER   := .build/mosquitto/sbin/mosquitto
 
-.PHONY: run build test test-full lint bench unit-tests build-packages
+AUTOBAHN := $(CURDIR)/.build/autobahn
+FUZZER   := .build/fuzz/release/Fuzz
+FUZZ_SECONDS ?= 60
+
+.PHONY: run build test test-full lint bench autobahn fuzz unit-tests build-packages
 
 ## Serves bridge.yml, with a private broker unless one already answers.
 run: build
@@ -24,7 +28,7 @@ test-full: unit-tests $(VENV)/installed $(NEWER)
 	MOSQUITTO=$(CURDIR)/$(NEWER) $(PYTEST) -k "presence or test_faults"
 
 lint: $(VENV)/installed
-	swift format lint --strict --recursive --parallel Package.swift Sources Tests/Unit
+	swift format lint --strict --recursive --parallel Package.swift Sources Tests
 	$(PYTHON) -m ruff check Tests/Interop
 	$(PYTHON) -m ruff format --check Tests/Interop
 	cd Tests/Interop && $(CURDIR)/$(PYTHON) -m mypy
@@ -33,6 +37,25 @@ lint: $(VENV)/installed
 bench: build
 	swift build $(RELEASE) --product gangway-bench
 	.build/release/gangway-bench $(BENCH)
+
+## Runs the Autobahn suite against the WebSocket layer. It needs micromamba.
+autobahn: build-packages $(VENV)/installed $(AUTOBAHN)/installed
+	swift build --product Echo
+	$(PYTHON) Tests/Interop/autobahn_suite.py $(AUTOBAHN)
+
+## Fuzzes each parser, or those that FUZZ names, for FUZZ_SECONDS. It goes on after a finding, and fails at the end.
+fuzz: export SWIFT_BACKTRACE = enable=no
+fuzz: build-packages
+	GANGWAY_FUZZ=1 swift build -c release --scratch-path .build/fuzz --product Fuzz \
+		-Xswiftc -sanitize=fuzzer,address -Xswiftc -enable-testing
+	@mkdir -p .build/fuzz/corpus .build/fuzz/findings; failed=; \
+	for target in $(or $(FUZZ),$$($(FUZZER))); do \
+		echo "Fuzzing $$target"; \
+		$(FUZZER) $$target .build/fuzz/corpus/$$target -artifact_prefix=.build/fuzz/findings/$$target- \
+			-max_total_time=$(FUZZ_SECONDS) -max_len=4096 -timeout=10 -verbosity=0 -print_funcs=0 \
+			-print_final_stats=1 || failed="$$failed $$target"; \
+	done; \
+	[ -z "$$failed" ] || { echo "Failed:$$failed. The inputs are in .build/fuzz/findings." >&2; exit 1; }
 
 # This also builds .build/debug/gangway, which the interoperability tests run.
 # With fixed hashing, a seed gives the same simulated schedule on every run.
@@ -53,3 +76,12 @@ $(NEWER):
 		{ echo "make test-full needs micromamba, to install conda-forge's Mosquitto: see docs/broker.md" >&2; exit 1; }
 	micromamba create --yes --quiet --root-prefix $(CURDIR)/.build/mamba --prefix $(CURDIR)/.build/mosquitto \
 		--override-channels --channel conda-forge mosquitto=2.0.20
+
+# Twisted's setup script needs this release of incremental to be there already.
+$(AUTOBAHN)/installed: Tests/Interop/autobahn-requirements.txt
+	rm -rf $(AUTOBAHN)
+	micromamba create --yes --quiet --root-prefix $(CURDIR)/.build/mamba --prefix $(AUTOBAHN) \
+		--override-channels --channel conda-forge python=2.7 pip
+	$(AUTOBAHN)/bin/python -m pip install --quiet incremental==16.10.1
+	$(AUTOBAHN)/bin/python -m pip install --quiet --requirement $<
+	touch $@

@@ -13,6 +13,7 @@ let package = Package(
         .executableTarget(name: "gangway", dependencies: parts + ["Gateway", "Config"]),
         .executableTarget(name: "gangway-bench", dependencies: ["Text", "CEpoll"]),
         .testTarget(name: "Unit", dependencies: parts + ["Gateway", "Config", "Admin"], exclude: ["Fixtures"]),
+        .executableTarget(name: "Echo", dependencies: edge, path: "Tests/Echo"),
 
         .target(name: "Gateway", dependencies: parts + ["Config", "Admin"]),
 
@@ -48,6 +49,11 @@ let package = Package(
     ],
     swiftLanguageModes: [.v6]
 )
+
+// It links only against libFuzzer, so it exists only for `make fuzz`.
+if Context.environment["GANGWAY_FUZZ"] != nil {
+    package.targets.append(.executableTarget(name: "Fuzz", dependencies: parts + ["Config"], path: "Tests/Fuzz"))
+}
 
 for target in package.targets where target.type != .system {
     target.swiftSettings = [.treatAllWarnings(as: .error), .enableUpcomingFeature("ExistentialAny")]

@@ -10,6 +10,7 @@ def test_a_device_likes(broker, gateway):
 from .authority import Authority, Identity
 from .broker import Broker, Subscriber
 from .crowd import Crowd, CrowdApp
+from .echo import Echo
 from .gateway import GANGWAY, Gateway
 from .inbox import Inbox
 from .process import Process
@@ -26,6 +27,7 @@ __all__ = [
     "Broker",
     "Crowd",
     "CrowdApp",
+    "Echo",
     "Gateway",
     "Identity",
     "Inbox",

@@ -1,0 +1,71 @@
+import Config
+import Text
+
+/// The seeds that are too long for the table of targets.
+enum Seeds {
+    static let payloads = [
+        "van12:52.3731,4.8922", "+52,37;004,89", "'🎉'", "online", #""{\"emoji\":\"🎉\"}""#,
+        #"{"user":"a","lat":"52.3","lon":4.8,"accuracy":5,"alt":1,"speed":2,"heading":3,"time":1700000000,"ttl":60}"#,
+        #"{"type":"Feature","geometry":{"type":"Point","coordinates":[4.8,52.3,1]},"properties":{"id":"a"}}"#,
+        #"{"_type":"location","tst":1700000000,"lat":1,"lon":2,"vel":36,"cog":90,"acc":3}"#,
+        #"{"online":true,"name":"A","info":{},"event_id":"e","time":"2026-01-01T00:00:00Z","via":"x","data":{"b":1}}"#,
+    ]
+
+    static let formats = [
+        #"{"signal":"location","user":"a","lat":1,"lon":2}"#, #"["update","a:52.3,4.8"]"#,
+        #"["reaction",{"user":"a","emoji":"🎉"}]"#, #"["presence",{"user":"a","online":true}]"#,
+        #"{"event":"client-reaction","channel":"presence-chat","data":"{\"emoji\":\"🎉\"}","user_id":"a"}"#,
+        #"{"event":"pusher_internal:member_added","data":{"user_id":1,"user_info":{"name":"A"}}}"#,
+        #"{"event":"pusher_internal:subscription_succeeded","data":{"presence":{"ids":["a"],"hash":{"a":{}}}}}"#,
+        #"{"name":"like","channels":["likes"],"data":"{\"uuid\":\"a\"}"}"#,
+        #"{"id":"e","topic":"REACTION","message":"🎉","senderId":"a","senderName":"A","timestamp":1,"payload":{}}"#,
+    ]
+
+    static let topics = [
+        "live/lobby/presence/a%2Fb%C2%80%EF%BF%BF/@run", "live/_gateways/run/fence", "live/lobby/stats",
+        "live/_doors/pusher/chat/event/e", "live/_doors/socketio/a/subscribers/@run", "+#\u{10FFFF}",
+    ]
+
+    static let http = [
+        "GET /socket.io/?EIO=4&transport=websocket HTTP/1.1\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\r\n",
+        "POST / HTTP/1.1\r\nExpect: 100-continue\r\nTransfer-Encoding: chunked\r\n\r\n2;a\r\nhi\r\n0\r\nA: b\r\n\r\n",
+        "PUT http://a/b HTTP/1.0\r\nCookie: guest=a; b\r\nContent-Type: a; b\r\nContent-Length: 2\r\n\r\nhi",
+        "HTTP/1.1 200 OK\r\nEmpty:\r\nContent-Length: 2\r\n\r\nhi",
+    ]
+
+    static let webSocket: [Bytes] = [
+        [0x01, 0x81, 0, 0, 0, 0, 0xC3, 0x89, 0x80, 1, 2, 3, 4, 0x80, 0x81, 0, 0, 0, 0, 0xA9],
+        [0x82, 0xFE, 0, 126] + Bytes(repeating: 1, count: 130) + [0x88, 0x82, 0, 0, 0, 0, 0x03, 0xE8],
+        [0x81, 0x01, 97, 0x8A, 0x00, 0x82, 0x7F, 0, 0, 0, 0, 0, 1, 0, 0],
+    ]
+
+    static let pusher = [
+        #"{"event":"pusher:subscribe","data":{"channel":"presence-a","auth":"k:s","channel_data":"{\"user_id\":1}"}}"#,
+        #"{"event":"pusher:unsubscribe","data":"{\"channel\":\"a\"}"}"#,
+        #"{"event":"client-a","channel":"private-a","data":{}}"#,
+        #"{"name":"a","data":"{}","channels":["a","b"],"socket_id":"1.2"}"#,
+        "name=a&auth_key=key&auth_version=1.0&auth_timestamp=1800000000&auth_signature=00&body_md5=00",
+    ]
+
+    /// One whole file, then a file for each key.
+    static let configurations =
+        [
+            """
+            version: 1
+            mqtt: { url: "mqtt://127.0.0.1:1883", root: live }
+            listen: [http://127.0.0.1:6001]
+            pusher: { app_id: "${SET}", key: &key k, secret: *key, guests: true }
+            rooms:
+              lobby: { pusher: { likes: likes, presence: presence-chat }, socketio: { namespace: /, open: true } }
+              "{room}": { socketio: { namespace: "/{room}" } }
+            outputs:
+              - { room: lobby, topic: mirror, format: pusher }
+            """
+        ]
+        + Configuration.knownKeys.flatMap { key in
+            ["10", "1.5s", "8MiB"].map { value in
+                let nested = key.path.reversed().reduce(value) { $1 == "[]" ? "[\($0)]" : "{\($1): \($0)}" }
+                return "{version: 1, " + nested.replacingBytes(of: "*", with: "lobby").dropFirst()
+            }
+        }
+}

@@ -1,0 +1,133 @@
+import Config
+import Crypto
+import Formats
+import JSON
+import Net
+import Signals
+import Text
+
+@testable import Bridge
+@testable import EngineIO
+@testable import Pusher
+@testable import SocketIO
+
+private let secret = Secret("fuzz")
+private let now = Timestamp(milliseconds: 1_800_000_000_000)
+private let limits = AppLimits()
+
+extension Target {
+    static let all: [Target] = [
+        Target("json", seeds: [#"{"a":[-1.5e+3,true,false,null,{}],"é":"\ud83c\udf89\n\u0000"}"#]) { (bytes: Bytes) in
+            guard let value = try? JSONValue(parsing: bytes) else { return }
+            expect(bytes.text != nil, "a document that is not UTF-8 was accepted")
+            for written in [value.encoded(), value.encoded(asciiOnly: true)] {
+                expect(try? JSONValue(parsing: written).encoded(), is: value.encoded())
+            }
+        },
+        Target("payloads", seeds: Seeds.payloads) { (bytes: Bytes) in
+            for kind in Signal.Kind.allCases {
+                guard let signal = try? SignalPayload.read(bytes, as: kind, user: nil, limits: limits) else { continue }
+                expectToSurviveTheBroker(signal)
+            }
+        },
+        Target("formats", seeds: Seeds.formats) { (bytes: Bytes) in
+            for format in Format.allCases {
+                for signal in (try? format.decode(bytes, context: FormatContext())) ?? [] {
+                    expectToSurviveTheBroker(signal)
+                    for other in Format.allCases { _ = other.encode(signal, context: FormatContext()) }
+                }
+            }
+        },
+        Target("topics", seeds: Seeds.topics) { (text: String) in
+            let topics = Topics(root: "live")
+            _ = try? topics.meaning(of: text)
+            let level = TopicLevel.escape(text)
+            expect(!level.utf8.contains { $0 < 0x20 || "/+#".utf8.contains($0) }, "\(level) is not one level")
+            expect(Bytes(TopicLevel.unescape(level)), is: Bytes(text))
+            guard let user = UserID(text) else { return }
+            expect(try? topics.meaning(of: topics.signal(.like, .lobby, user)), is: .signal(.like, .lobby, user))
+        },
+        Target("http", seeds: Seeds.http) { (bytes: Bytes) in
+            for readsResponses in [false, true] {
+                let whole = httpMessages(in: [bytes[...]], readsResponses: readsResponses)
+                expect(httpMessages(in: bytes.pieces, readsResponses: readsResponses), is: whole)
+                for case .request(let request, _) in whole {
+                    _ = (request.contentType, request.cookie("guest"), try? EngineRequest(request))
+                }
+            }
+        },
+        Target("websocket", binarySeeds: Seeds.webSocket) { bytes in
+            for isClient in [false, true] {
+                let whole = WebSocketReader(isClient: isClient).read(bytes[...], maxMessageSize: 300)
+                expect(webSocketEvents(in: bytes.pieces, isClient: isClient), is: whole)
+                for case .text(let text) in whole { expect(text.text != nil, "text that is not UTF-8 was accepted") }
+            }
+        },
+        Target("urls", seeds: ["wss://[::1]:8/a?b=c+d&e=%F0%9F%8E%89&f", "mqtt://localhost", "/app/k%65y"]) {
+            (text: String) in
+            _ = HTTPRequest(method: "GET", target: text)
+            try? Handshake.check(path: text, protocolVersion: text, appKey: "key")
+            let escaped = text.percentEncoded { "%&+=".unicodeScalars.contains($0) }
+            expect(FormFields("a=" + escaped)["a"].map { Bytes($0) }, is: Bytes(text))
+            guard let url = Endpoint(text) else { return }
+            _ = url.isLoopback
+            expect(Endpoint(url.description + url.target), is: url)
+        },
+        Target("tokens", seeds: [#"{"sub":"a","exp":2e9,"nbf":1}"#, WebToken.sign([:], with: secret), "YQ.YQ=="]) {
+            (text: String) in
+            expect((try? WebToken.verify(text, with: Secret("other"), at: now)) == nil, "a forgery was accepted")
+            expect(Guest(cookie: text, secret: secret), is: nil)
+            _ = Bytes(base64: text)
+            expect(Bytes(base64: Bytes(text).base64URL), is: Bytes(text))
+            if let guest = Guest(name: text, secret: secret) {
+                expect(Guest(cookie: guest.cookie(secret: secret), secret: secret), is: guest)
+            }
+            // No mutation finds a signature, so the input is also signed.
+            guard let claims = try? JSONValue(parsing: text).object,
+                let verified = try? WebToken.verify(WebToken.sign(claims, with: secret), with: secret, at: now)
+            else { return }
+            expect(verified, is: claims)
+        },
+        Target("pusher", seeds: Seeds.pusher) { (bytes: Bytes) in
+            _ = try? ClientFrame(parsing: bytes, limits: limits)
+            _ = try? Trigger(parsing: bytes, limits: limits)
+            _ = try? GuestForm(bytes, limits: limits).required("name")
+            let query = FormFields(String(decoding: bytes, as: UTF8.self)).fields.map { ($0.name, $0.value) }
+            let request = APIRequest(method: "POST", path: "/apps/1/events", query: query, body: bytes)
+            let app = PusherSettings(appID: "1", key: "key", secret: secret)
+            expect((try? request.authenticate(for: app, at: now)) == nil, "a forgery was accepted")
+        },
+        Target("engineio", seeds: ["4hello\u{1E}bAQID\u{1E}2probe\u{1E}6", "6:4hello2:4€6:b4AQID"]) { (bytes: Bytes) in
+            for framing in Generation.allCases.map({ Framing(generation: $0) }) {
+                for frame in [EngineMessage.text(bytes), .binary(bytes)] {
+                    guard let packet = try? framing.packet(inFrame: frame) else { continue }
+                    expect(try? framing.packet(inFrame: framing.frame(packet)), is: packet)
+                }
+                guard let packets = try? framing.packets(inPayload: bytes) else { continue }
+                expect(try? framing.packets(inPayload: framing.payload(packets)), is: packets)
+            }
+        },
+        Target("socketio", seeds: [#"0/vans,{"token":"a"}"#, #"2/vans,12["like",{}]"#, "31[]"]) { (bytes: Bytes) in
+            guard let packet = try? SocketPacket(parsing: bytes) else { return }
+            _ = (try? JSONValue(parsing: packet.json)).map { SocketEvent(json: $0) }
+            // What we write is JSON or nothing; other text could pass for a namespace.
+            guard packet.json.isEmpty || (try? JSONValue(parsing: packet.json)) != nil else { return }
+            expect(try? SocketPacket(parsing: packet.encoded), is: packet)
+        },
+        Target("config", seeds: Seeds.configurations) { (bytes: Bytes) in
+            // `{ file: PATH }` would read whatever path the fuzzer thought of.
+            guard !bytes.indices.contains(where: { bytes[$0...].starts(with: "file".utf8) }) else { return }
+            do throws(ConfigProblems) {
+                _ = try Configuration.parse(bytes, path: "/nonexistent/bridge.yml", environment: ["SET": "1"])
+            } catch {
+                expect(!"\(error)".isEmpty, "a file was refused without a reason")
+            }
+        },
+        Target("timestamps", seeds: ["2024-02-29T23:59:60.9995+01:30", "9999-12-31 23:59:59Z", "1.7e9"]) {
+            (text: String) in
+            for case let time? in [Timestamp(iso8601: text), Double(text).flatMap { Timestamp(seconds: $0) }] {
+                expect(Timestamp(iso8601: time.description), is: time)
+            }
+        },
+    ]
+}
