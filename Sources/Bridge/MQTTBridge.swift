@@ -214,6 +214,9 @@ package final class MQTTBridge {
         metrics.gauge("rooms", "Rooms and presence channels with a member or a position.") { rooms.placeCount }
         metrics.gauge("members", "Members of all rooms and presence channels.") { rooms.memberCount }
         metrics.gauge("positions", "Current positions in all rooms.") { rooms.positionCount }
+        metrics.counter("event_ids_evicted", "Event ids forgotten early, at limits.event_ids.") {
+            node.recentEvents.evicted
+        }
         metrics.gauge("member_wills", "Connections that each hold one member's will.") { [wills] in wills.count }
     }
 }

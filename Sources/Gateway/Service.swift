@@ -35,6 +35,9 @@ final class Service {
         let budget = DescriptorBudget(limit: descriptors, wills: wanted.mqtt.wills, connections: wanted.net.connections)
         (configuration.mqtt.wills, configuration.net.connections) = (budget.wills, budget.connections)
         (self.configuration, self.log) = (configuration, log)
+        if budget.connections < wanted.net.connections {
+            log.info("only \(descriptors) descriptors, so limits.connections is lowered. Raise `ulimit -Hn` for more")
+        }
 
         let metrics = Metrics()
         bridge = try MQTTBridge(settings: configuration.mqtt, loop: loop, log: log, metrics: metrics)

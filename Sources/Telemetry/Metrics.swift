@@ -30,6 +30,11 @@ package final class Metrics {
         return counter
     }
 
+    /// The counter `gangway_<name>_total`, for a count that is kept elsewhere.
+    package func counter(_ name: String, _ help: String, read: @escaping () -> Int) {
+        register(name + "_total", Family(type: "counter", help: help), [:]) { Double(read()) }
+    }
+
     /// The gauge `gangway_<name>`, read when it is asked for.
     package func gauge(_ name: String, _ help: String, _ labels: Labels = [:], read: @escaping () -> Int) {
         register(name, Family(type: "gauge", help: help), labels) { Double(read()) }
