@@ -31,6 +31,10 @@ extension MQTTBridge: Hub {
         publisher.publish(node.context.topics.publication(of: signal, in: room).except(socket), delivery)
     }
 
+    package func checkLimits(for signal: Signal, in room: RoomName) throws(Refusal) {
+        if signal.kind == .location { try node.positions.admit(signal.user, in: room) }
+    }
+
     package func publish(_ event: DoorEvent, _ delivery: Delivery) {
         publisher.publish(node.context.topics.publication(of: event), delivery)
     }

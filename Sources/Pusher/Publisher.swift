@@ -8,7 +8,14 @@ struct Publisher {
 
     init(_ context: PusherContext) { self.context = context }
 
-    func publish(_ event: ChannelEvent, _ delivery: Delivery) {
+    /// For a socket, which waits for no answer.
+    func queue(_ event: ChannelEvent) throws(Refusal) {
+        guard let (signal, room) = signal(in: event) else { return context.hub.publish(event.doorEvent, .queued) }
+        try context.hub.checkLimits(for: signal, in: room)
+        context.hub.publish(signal, in: room, except: event.except, .queued)
+    }
+
+    private func publish(_ event: ChannelEvent, _ delivery: Delivery) {
         if let (signal, room) = signal(in: event) {
             context.hub.publish(signal, in: room, except: event.except, delivery)
         } else {

@@ -9,6 +9,8 @@ package protocol Hub: AnyObject {
     func publish(_ signal: Signal, in room: RoomName, except socket: String?, _ delivery: Delivery)
 
     func publish(_ event: DoorEvent, _ delivery: Delivery)
+    /// Throws if `publish` would drop the signal at a limit, which a queued delivery cannot tell its sender.
+    func checkLimits(for signal: Signal, in room: RoomName) throws(Refusal)
 
     /// Keeps a door's own state in a retained message. An empty payload deletes it.
     func store(_ record: DoorRecord, _ delivery: Delivery)

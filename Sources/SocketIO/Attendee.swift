@@ -58,6 +58,7 @@ final class Attendee: SocketListener {
         }
         var signal = try SocketIOFormat.signal(kind, argument: event.arguments.first, user: admission.user)
         signal.name = admission.name ?? signal.name
+        try rooms.hub.checkLimits(for: signal, in: admission.room)
         if kind == .location { hasSentLocation = true }
         rooms.hub.publish(signal, in: admission.room, except: socket.id, .queued)
     }

@@ -41,6 +41,11 @@ final class PositionLedger {
 
     init(_ context: NodeContext, holdings: Holdings) { (self.context, self.holdings) = (context, holdings) }
 
+    /// A user who has a position may always move.
+    func admit(_ user: UserID, in room: RoomName) throws(Refusal) {
+        if entries[Key(room: room, user: user)] == nil { try admit(room) }
+    }
+
     /// False if an app is only saying again what the broker has, or is about to have.
     func shouldSend(_ signal: Signal, in room: RoomName) throws(Refusal) -> Bool {
         let key = Key(room: room, user: signal.user)

@@ -57,7 +57,8 @@ final class PusherSocket: WebSocketDelegate {
                 throw PusherError("cannot subscribe to \(channel): \(error)")
             }
         case .unsubscribe(let channel): table.channels.unsubscribe(webSocket, from: channel)
-        case .publish(let event): table.publisher.publish(event, .queued)
+        case .publish(let event):
+            do { try table.publisher.queue(event) } catch { throw PusherError("dropped a client event: \(error)") }
         }
     }
 
