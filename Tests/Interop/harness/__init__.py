@@ -9,6 +9,7 @@ def test_a_device_likes(broker, gateway):
 
 from .authority import Authority, Identity
 from .broker import Broker, Subscriber
+from .bystanders import Bystanders
 from .crowd import Crowd, CrowdApp
 from .echo import Echo
 from .gateway import GANGWAY, Gateway
@@ -25,6 +26,7 @@ __all__ = [
     "PATIENCE",
     "Authority",
     "Broker",
+    "Bystanders",
     "Crowd",
     "CrowdApp",
     "Echo",
