@@ -3,6 +3,7 @@
 The N members of a room hear N² joins, so `Crowd.join` spreads them over rooms.
 """
 
+import fcntl
 import hmac
 import json
 import resource
@@ -33,7 +34,10 @@ class CrowdApp:
         self._credentials = credentials
         self._unread = b""
         self._is_upgraded = False
-        self.socket = socket.create_connection(("127.0.0.1", port), PATIENCE)
+        with socket.create_connection(("127.0.0.1", port), PATIENCE) as low:
+            # paho uses select(), so the descriptors below 1,024 are left for it.
+            self.socket = socket.socket(fileno=fcntl.fcntl(low, fcntl.F_DUPFD_CLOEXEC, 1024))
+        self.socket.settimeout(PATIENCE)
         self.socket.sendall(
             f"GET /app/{credentials['key']}?protocol=7 HTTP/1.1\r\nHost: 127.0.0.1\r\n"
             "Upgrade: websocket\r\nConnection: Upgrade\r\n"
