@@ -21,7 +21,7 @@ package final class WebSocketReader {
     private var events: [Event] = []
     /// Bytes given to wslay that belong to no finished frame.
     private var unfinishedBytes = 0
-    private var frameSize = 0
+    private var payloadSize = 0
     private var isInsideFragmentedMessage = false
     private var hasEnded = false
 
@@ -57,9 +57,12 @@ package final class WebSocketReader {
         return events
     }
 
+    private var frameSize: Int {
+        2 + WebSocketFrame.extendedLengthSize(of: payloadSize) + (isClient ? 0 : 4) + payloadSize
+    }
+
     private func frameStarted(_ frame: wslay_event_on_frame_recv_start_arg) {
-        let length = Int(clamping: min(frame.payload_length, 1 << 40))
-        frameSize = 2 + WebSocketFrame.extendedLengthSize(of: length) + (isClient ? 0 : 4) + length
+        payloadSize = Int(clamping: min(frame.payload_length, 1 << 40))
         if frame.opcode < WebSocketFrame.Opcode.close.rawValue { isInsideFragmentedMessage = frame.fin == 0 }
     }
 
@@ -72,7 +75,9 @@ package final class WebSocketReader {
         case .pong: events.append(.pong)
         case .close, nil:
             hasEnded = true
-            events.append(.closed(code: message.status_code == 0 ? nil : Int(message.status_code)))
+            let code = message.status_code == 0 ? nil : Int(message.status_code)
+            // wslay takes half a close code for none.
+            events.append(payloadSize == 1 ? .violated(code: 1002) : .closed(code: code))
         }
     }
 

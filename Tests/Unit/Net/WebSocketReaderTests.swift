@@ -42,7 +42,7 @@ import Text
     @Test("A broken frame gives its close code")
     func violations() {
         let rows: [(Bytes, Int)] = [
-            ([0x81, 0x01, 97], 1002), (frame(.text, [0xFF]), 1007),
+            ([0x81, 0x01, 97], 1002), (frame(.close, [3]), 1002), (frame(.text, [0xFF]), 1007),
             (frame(.binary, Bytes(repeating: 0, count: 11)), 1009),
         ]
         for (bytes, code) in rows {
