@@ -20,6 +20,9 @@ final class PositionLedger {
         var pass = 0
 
         init(_ signal: Signal) { self.signal = signal }
+
+        /// An app's, whose owner and expiry were lost on the way, as over an MQTT 3.1.1 bridge between brokers.
+        var isStray: Bool { owner == nil && signal.via != nil }
     }
 
     private let context: NodeContext
@@ -28,6 +31,8 @@ final class PositionLedger {
     private var keysByOwner: [RunID: Set<Key>] = [:]
     private var ends = Deadlines<Key>()
     private var renewals = Deadlines<Key>()
+    /// Strays whose user has left. A living owner deletes them first, and nobody else would.
+    private var strays = Deadlines<Key>()
     /// What we have sent and not yet heard back.
     private var unheard: [Key: Signal] = [:]
     private var unheardDeadlines = Deadlines<Key>()
@@ -105,7 +110,11 @@ final class PositionLedger {
     }
 
     /// The doors hear of this as the user's leaving.
-    func userLeft(_ user: UserID, _ room: RoomName) { end(Key(room: room, user: user), announcing: false) }
+    func userLeft(_ user: UserID, _ room: RoomName) {
+        let key = Key(room: room, user: user)
+        end(key, announcing: false)
+        if entries[key]?.isStray == true { strays.set(key, at: context.now + Timing.willGrace) }
+    }
 
     func userSaidOffline(_ user: UserID, in room: RoomName, isReplay: Bool) {
         if isReplay { replayedOffline.insert(Key(room: room, user: user)) } else { end(Key(room: room, user: user)) }
@@ -121,6 +130,11 @@ final class PositionLedger {
             // Its upkeep was put off for a position that may never have arrived.
             if let entry = entries[key], entry.hasEnded, entry.owner != nil, entry.owner == context.runs.own {
                 keep(key)
+            }
+        }
+        for key in strays.takeExpired(at: context.now) where !isMember(key) {
+            if let entry = entries[key], entry.isStray, entry.hasEnded, let run = context.runs.own {
+                delete(key, of: run)
             }
         }
         for key in renewals.takeExpired(at: context.now) where entries[key]?.owner == context.runs.own { keep(key) }
