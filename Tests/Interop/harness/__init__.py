@@ -20,6 +20,7 @@ from .scope import Scope
 from .socketio_app import SocketIOApp, SocketIOEvent
 from .waiting import PATIENCE, accepts_connections, wait_until
 from .watcher import Message, Watcher
+from .wire import Wire
 
 __all__ = [
     "GANGWAY",
@@ -42,6 +43,7 @@ __all__ = [
     "SocketIOEvent",
     "Subscriber",
     "Watcher",
+    "Wire",
     "accepts_connections",
     "wait_until",
 ]
