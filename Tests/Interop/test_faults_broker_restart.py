@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from harness import Crowd, Gateway, wait_until
+from harness import Gateway, wait_until
 from harness.faults import (
     ADDED,
     CLAIMS,
@@ -13,6 +13,7 @@ from harness.faults import (
     SavingBroker,
     leader_of,
     let_absence_tell,
+    located_crowd,
     run_of,
     within,
 )
@@ -28,9 +29,7 @@ def wait_for_new_run(gateway):
 @pytest.mark.parametrize("count", [1, 2], ids=["one gateway", "two gateways"])
 def test_2000_sockets_outlast_a_broker_that_restarts_empty(broker, start_gateway, count):
     gateways = [start_gateway() for _ in range(count)]
-    crowds = [
-        Crowd(gateway).join(2000 // count, prefix=f"user{number}-").locate() for number, gateway in enumerate(gateways)
-    ]
+    crowds = [located_crowd(gateway, 2000 // count, f"user{number}-") for number, gateway in enumerate(gateways)]
     for gateway in gateways:
         wait_until(lambda gateway=gateway: gateway.metric("positions") == 2000, "the positions", 30)
 

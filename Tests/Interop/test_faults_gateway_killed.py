@@ -5,7 +5,7 @@ import time
 import pytest
 
 from harness import Crowd, wait_until
-from harness.faults import CLAIMS, POSITIONS, within
+from harness.faults import CLAIMS, POSITIONS, located_crowd, within
 
 
 def test_a_plain_subscriber_sees_100_members_leave_within_a_second(broker, gateway):
@@ -29,7 +29,7 @@ def crowded(broker, gateway):
     """A gateway with 2,000 members, each with a position. A device has both too."""
     broker.publish("live/lobby/presence/van12", "online", retain=True)
     broker.publish("live/lobby/location/van12", "1,2", retain=True)
-    Crowd(gateway).join(2000).locate()
+    located_crowd(gateway, 2000)
     wait_until(lambda: gateway.metric("positions") == gateway.metric("members") == 2001, "the positions", 30)
     return gateway
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from signal import SIGUSR1
 
 from .broker import Broker
+from .crowd import BATCH, Crowd
 from .gateway import Gateway
 from .scope import Scope
 from .waiting import wait_until
@@ -48,6 +49,16 @@ def leader_of(*gateways: Gateway) -> Gateway:
 def run_of(gateway: Gateway) -> str:
     """Its latest run."""
     return gateway.log_lines("connected to the broker .* as run ")[-1].split()[-1]
+
+
+def located_crowd(gateway: Gateway, count: int, prefix: str = "user") -> Crowd:
+    """Members with positions, sent in batches: on a busy machine, all at once would outstay the outbox."""
+    crowd = Crowd(gateway).join(count, prefix=prefix)
+    for start in range(0, count, BATCH):
+        for app in crowd.apps[start : start + BATCH]:
+            app.send("client-location", {"lat": 52.3731, "lon": 4.8922}, app.channel)
+        wait_until(lambda: gateway.metric("outbox_bytes") == 0, "the broker to take the positions")
+    return crowd
 
 
 class SavingBroker(Broker):
