@@ -36,10 +36,12 @@ func httpMessages(in pieces: [ArraySlice<UInt8>], readsResponses: Bool) -> [HTTP
 }
 
 /// Changes readers whenever one says that it is free, as a socket does.
+/// Violations are left out, since one in an unfinished frame may be noticed sooner or later.
 func webSocketEvents(in pieces: [ArraySlice<UInt8>], isClient: Bool) -> [WebSocketReader.Event] {
     var reader = WebSocketReader(isClient: isClient)
-    return pieces.flatMap { piece in
+    let events = pieces.flatMap { piece in
         if reader.isBetweenMessages { reader = WebSocketReader(isClient: isClient) }
         return reader.read(piece, maxMessageSize: 300)
     }
+    return events.filter { if case .violated = $0 { false } else { true } }
 }

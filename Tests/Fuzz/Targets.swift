@@ -58,7 +58,7 @@ extension Target {
         },
         Target("websocket", binarySeeds: Seeds.webSocket) { bytes in
             for isClient in [false, true] {
-                let whole = WebSocketReader(isClient: isClient).read(bytes[...], maxMessageSize: 300)
+                let whole = webSocketEvents(in: [bytes[...]], isClient: isClient)
                 expect(webSocketEvents(in: bytes.pieces, isClient: isClient), is: whole)
                 for case .text(let text) in whole { expect(text.text != nil, "text that is not UTF-8 was accepted") }
             }

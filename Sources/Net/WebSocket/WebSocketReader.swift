@@ -23,6 +23,9 @@ package final class WebSocketReader {
     private var unfinishedBytes = 0
     private var payloadSize = 0
     private var isInsideFragmentedMessage = false
+    /// What has come of a close frame. We judge it ourselves: wslay takes half a code for none, and skips two bytes
+    /// of every piece when it checks the reason, so its verdict depends on how the frame was cut.
+    private var closePayload: Bytes?
     private var hasEnded = false
 
     package init(isClient: Bool = false) {
@@ -64,6 +67,22 @@ package final class WebSocketReader {
     private func frameStarted(_ frame: wslay_event_on_frame_recv_start_arg) {
         payloadSize = Int(clamping: min(frame.payload_length, 1 << 40))
         if frame.opcode < WebSocketFrame.Opcode.close.rawValue { isInsideFragmentedMessage = frame.fin == 0 }
+        if frame.opcode == WebSocketFrame.Opcode.close.rawValue { closePayload = [] }
+    }
+
+    private func received(_ piece: wslay_event_on_frame_recv_chunk_arg) {
+        closePayload? += UnsafeBufferPointer(start: piece.data, count: piece.data_length)
+        guard let closePayload, closePayload.count == payloadSize else { return }
+        hasEnded = true
+        events.append(Self.meaning(ofClose: closePayload))
+    }
+
+    private static func meaning(ofClose payload: Bytes) -> Event {
+        guard payload.count >= 2 else { return payload.isEmpty ? .closed(code: nil) : .violated(code: 1002) }
+        guard Bytes(payload[2...]).text != nil else { return .violated(code: 1007) }
+        let code = Int(payload[0]) << 8 | Int(payload[1])
+        let maySend = [1000...1003, 1007...1014, 3000...4999].contains { $0.contains(code) }
+        return maySend ? .closed(code: code) : .violated(code: 1002)
     }
 
     private func received(_ message: wslay_event_on_msg_recv_arg) {
@@ -73,11 +92,7 @@ package final class WebSocketReader {
         case .binary: events.append(.binary(payload))
         case .ping: events.append(.ping(payload))
         case .pong: events.append(.pong)
-        case .close, nil:
-            hasEnded = true
-            let code = message.status_code == 0 ? nil : Int(message.status_code)
-            // wslay takes half a close code for none.
-            events.append(payloadSize == 1 ? .violated(code: 1002) : .closed(code: code))
+        case .close, nil: break
         }
     }
 
@@ -92,7 +107,8 @@ package final class WebSocketReader {
                 wslay_event_set_error(context, WSLAY_ERR_WOULDBLOCK.rawValue)
                 return -1
             }
-            let chunk = reader.input.prefix(capacity)
+            // Given single bytes, wslay finds no fault of its own with the rest of a close frame.
+            let chunk = reader.input.prefix(reader.closePayload == nil ? capacity : 1)
             reader.input = reader.input.dropFirst(chunk.count)
             return UnsafeMutableBufferPointer(start: buffer, count: capacity).initialize(fromContentsOf: chunk)
         }
@@ -100,6 +116,9 @@ package final class WebSocketReader {
         callbacks.genmask_callback = { _, _, _, _ in 0 }
         callbacks.on_frame_recv_start_callback = { _, frame, pointer in
             if let frame { WebSocketReader.reader(pointer)?.frameStarted(frame.pointee) }
+        }
+        callbacks.on_frame_recv_chunk_callback = { _, piece, pointer in
+            if let piece { WebSocketReader.reader(pointer)?.received(piece.pointee) }
         }
         callbacks.on_frame_recv_end_callback = { _, pointer in
             if let reader = WebSocketReader.reader(pointer) { reader.unfinishedBytes -= reader.frameSize }

@@ -39,10 +39,26 @@ import Text
         #expect(reader.read([0x80, 0x81, 0, 0, 0, 0, 98], maxMessageSize: 99) == [.text([97, 98])])
     }
 
+    @Test("A close frame means the same wherever it is cut")
+    func closeFrames() {
+        let rows: [(Bytes, WebSocketReader.Event)] = [
+            ([], .closed(code: nil)), ([3], .violated(code: 1002)), ([3, 0xED], .violated(code: 1002)),
+            ([3, 0xF4], .closed(code: 1012)), ([3, 0xE8] + Bytes("é🎉 adiós"), .closed(code: 1000)),
+            ([3, 0xE8, 97, 0xFF, 97], .violated(code: 1007)), ([3, 0xE8, 0xC3], .violated(code: 1007)),
+        ]
+        for (payload, meaning) in rows {
+            let bytes = frame(.close, payload)
+            for cut in bytes.indices {
+                let reader = WebSocketReader()
+                #expect([bytes[..<cut], bytes[cut...]].flatMap { reader.read($0, maxMessageSize: 99) } == [meaning])
+            }
+        }
+    }
+
     @Test("A broken frame gives its close code")
     func violations() {
         let rows: [(Bytes, Int)] = [
-            ([0x81, 0x01, 97], 1002), (frame(.close, [3]), 1002), (frame(.text, [0xFF]), 1007),
+            ([0x81, 0x01, 97], 1002), (frame(.text, [0xFF]), 1007),
             (frame(.binary, Bytes(repeating: 0, count: 11)), 1009),
         ]
         for (bytes, code) in rows {
