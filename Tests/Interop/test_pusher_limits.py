@@ -36,6 +36,19 @@ def test_client_events_over_the_rate_are_dropped_with_4301(start_gateway):
         ben.expect("client-typing", {"number": number})
 
 
+@pytest.mark.parametrize("frame", ['{"event":"pusher:ping","data":{}}', "{", b"binary"])
+def test_pings_and_malformed_frames_over_the_rate_get_4301(start_gateway, frame):
+    gateway = start_gateway({"limits": {"messages_per_second": 2}})
+    app = websocket.create_connection(f"ws://127.0.0.1:{gateway.port}/app/demo-key?protocol=7", timeout=PATIENCE)
+    gateway.scope.callback(app.shutdown)
+    app.recv()
+    for _ in range(20):
+        app.send(frame, websocket.ABNF.OPCODE_BINARY if isinstance(frame, bytes) else websocket.ABNF.OPCODE_TEXT)
+    limited = ["4301" in app.recv() for _ in range(20)]
+    assert limited[:2] == [False, False]
+    assert any(limited)
+
+
 def test_a_full_room_refuses_a_member_who_may_try_again(start_gateway, watcher):
     gateway = start_gateway({"limits": {"members": 1}})
     ana, ben = gateway.pusher_app(), gateway.pusher_app()

@@ -22,10 +22,13 @@ struct PusherSession {
     private var subscriptions: [ChannelName: Subscription] = [:]
     private var eventRate: RateLimit
     private var subscribeRate: RateLimit
+    /// For pings and refused frames. It is apart, so that a busy app's ping is still answered.
+    private var otherRate: RateLimit
 
     init(id: SocketID, limits: AppLimits) {
         self.id = id
         eventRate = RateLimit(perSecond: limits.messagesPerSecond)
+        otherRate = eventRate
         // A client that reconnects asks for all its channels at once.
         let burst = max(limits.subscriptions, limits.messagesPerSecond)
         subscribeRate = RateLimit(perSecond: limits.messagesPerSecond, burst: burst)
@@ -35,7 +38,7 @@ struct PusherSession {
 
     mutating func received(_ frame: ClientFrame, at now: Seconds, app: PusherSettings) throws(PusherError) -> Action? {
         switch frame {
-        case .ping: .sendPong
+        case .ping: if otherRate.admits(at: now) { .sendPong } else { throw Self.tooMany(app.limits) }
         case .pong: nil
         case .subscribe(let request): try subscribe(request, at: now, app: app)
         case .unsubscribe(let channel): subscriptions.removeValue(forKey: channel).map { _ in .unsubscribe(channel) }
@@ -44,6 +47,15 @@ struct PusherSession {
     }
 
     mutating func subscriptionRefused(to channel: ChannelName) { subscriptions[channel] = nil }
+
+    /// Counts a frame that was refused, as a malformed one is, and gives the error to answer it with.
+    mutating func refused(with error: PusherError, at now: Seconds, limits: AppLimits) -> PusherError {
+        error.code == .rateLimited || otherRate.admits(at: now) ? error : Self.tooMany(limits)
+    }
+
+    private static func tooMany(_ limits: AppLimits) -> PusherError {
+        PusherError("dropped a frame: a socket may send \(limits.messagesPerSecond) a second", code: .rateLimited)
+    }
 
     private mutating func subscribe(
         _ request: SubscribeRequest, at now: Seconds, app: PusherSettings

@@ -62,7 +62,8 @@ final class PusherSocket: WebSocketDelegate {
         }
     }
 
-    private func refuse(_ error: PusherError) {
+    private func refuse(_ cause: PusherError) {
+        let error = session.refused(with: cause, at: webSocket.lastHeard, limits: context.settings.limits)
         context.refusedFrames.add()
         context.log.debug("pusher: refused a frame from socket \(session.id): \(error.message)")
         send(.error(error))
