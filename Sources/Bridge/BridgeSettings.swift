@@ -35,6 +35,8 @@ package struct BridgeLimits: Equatable, Sendable {
     package var members = 1_000_000
     /// In all rooms together.
     package var positions = 1_000_000
+    /// Positions and device claims of one user, in all rooms together.
+    package var topicsPerUser = 10_000
     /// Event ids remembered for dropping repeats.
     package var eventIDs = 1_000_000
     /// Bytes that may wait for the broker.

@@ -97,7 +97,7 @@ def test_the_check_is_invisible_to_apps_and_leaves_nothing(gateway, broker, watc
     ("rule", "more", "config", "complaint"),
     [
         ("readwrite live/#", "", {"mqtt": {"username": "gangway", "password": "wrong"}}, "login: .*refused the login"),
-        ("read live/#", "", LOGIN, "ACLs: cannot publish live/.*ACL denied"),
+        ("read live/#", "", LOGIN, "ACLs: cannot publish live/.*ACL denied.*7 more.*live/#$"),
         ("readwrite live/#\ntopic deny live/_errors", "", LOGIN, "ACLs: cannot publish live/_errors"),
         ("write live/#\ntopic read live/+/+/+\ntopic read live/+", "", LOGIN, "ACLs: cannot read live/_doors"),
         ("readwrite live/#", "retain_available false", LOGIN, "login: .*retained messages"),

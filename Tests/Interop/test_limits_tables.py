@@ -71,3 +71,15 @@ def test_beyond_the_limit_the_oldest_event_id_is_forgotten_and_counted(start_gat
         watcher.publish(f"live/lobby/like/{user}", {"event_id": "1"})
     assert [event.data["uuid"] for event in app.rest()] == ["a", "b", "c", "a"]
     assert gateway.metric("event_ids_evicted_total") == 2
+
+
+def test_one_device_cannot_use_up_the_room_of_all(broker, start_gateway, watcher):
+    gateway = start_gateway({"limits": {"members": 4, "topics_per_user": 3}})
+    broker.publish("live/lobby/location/van12", "1,2")
+    for connection in range(5):
+        broker.publish(f"live/lobby/presence/van12/{connection}", "online", retain=True)
+
+    assert (
+        "limits.topics_per_user" in watcher.expect("live/_errors", topic="live/lobby/presence/van12/2").json["reason"]
+    )
+    assert set(gateway.pusher_app().join("ana")) == {"ana", "van12"}

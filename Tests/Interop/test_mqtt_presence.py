@@ -129,3 +129,15 @@ def test_an_unretained_offline_over_a_retained_online_earns_a_warning(broker, ga
 
     assert "retain" in watcher.expect("live/_errors", topic="live/lobby/presence/van12").json["reason"]
     watcher.expect("mirror/socketio", ["disappear", "van12"])
+
+
+def test_a_devices_position_is_never_deleted_whatever_it_came_by(broker, gateway):
+    app = gateway.socketio_app()
+    broker.publish("live/lobby/presence/van12", "online", retain=True)
+    broker.publish("live/lobby/location/van12", {"lat": 1, "lon": 2, "via": "gps"}, retain=True)
+    broker.publish("live/lobby/presence/van12", "offline", retain=True)
+    # This ends a second later than the deletion of an app's position would come.
+    broker.publish("live/lobby/presence/clock", {"online": True, "ttl": 2})
+
+    app.expect("disappear", "clock")
+    assert list(broker.retained("live/lobby/location/#")) == ["live/lobby/location/van12"]

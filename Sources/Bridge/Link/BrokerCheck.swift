@@ -33,7 +33,12 @@ package final class BrokerCheck {
         guard record("login", awaitConnection()) else { return findings }
         connection?.subscribe(Subscription(topics.everything, id: Node.live, mode: .liveOnly))
         let problems = probes.compactMap(roundTrip)
-        guard record("ACLs", problems.isEmpty ? nil : problems.joined(separator: "; ")) else { return findings }
+        let others = problems.count > 1 ? ", and \(problems.count - 1) more topics failed" : ""
+        guard
+            record(
+                "ACLs",
+                problems.first.map { "\($0)\(others). Give the gateway's user readwrite on \(topics.everything)" })
+        else { return findings }
         record("retain", tryRetain())
         record("will", tryWill())
         return findings
@@ -49,9 +54,9 @@ package final class BrokerCheck {
         ]
     }
 
-    /// Says again what the status topic says already, without retaining it.
+    /// Says again what the status topic says already, or nothing, without retaining it.
     private func statusProbe() -> Publication {
-        Publication(topics.status, replay(of: topics.status)?.payload ?? Bytes("offline"))
+        Publication(topics.status, replay(of: topics.status)?.payload ?? [])
     }
 
     private func roundTrip(_ probe: Publication) -> String? {
@@ -60,9 +65,11 @@ package final class BrokerCheck {
         let refusal = wait { event -> PublishRefusal?? in
             if case .acknowledged(_, let refusal) = event { refusal } else { nil }
         }
-        if case let refusal?? = refusal { return "cannot publish \(probe.topic): \(refusal)" }
-        guard awaitMessage(on: probe.topic) == nil else { return nil }
-        return "cannot read \(probe.topic). Give the gateway's user readwrite on \(topics.everything)"
+        if case let refusal?? = refusal {
+            return
+                "cannot publish \(probe.topic): \(refusal == .notAuthorized ? "the ACL denied it" : refusal.description)"
+        }
+        return awaitMessage(on: probe.topic) == nil ? "cannot read \(probe.topic)" : nil
     }
 
     private func tryRetain() -> String? {

@@ -140,6 +140,9 @@ final class ClaimLedger {
         if entry.pass == 0 {
             // Our own were admitted when they joined.
             if case .member(let place, _) = subject, run == nil || run != context.runs.own { try admit(place) }
+            if case .member(_, let user) = subject, run == nil {
+                try context.topicsByUser.add(for: user, limit: context.settings.limits.topicsPerUser)
+            }
             entries[topic] = entry
             if let run { topicsByRun[run, default: []].insert(topic) }
         }
@@ -152,6 +155,7 @@ final class ClaimLedger {
         guard let entry = entries.removeValue(forKey: topic) else { return }
         expiries.cancel(topic)
         doubts.cancel(topic)
+        if case .member(_, let user) = entry.subject, entry.run == nil { context.topicsByUser.remove(for: user) }
         if let run = entry.run {
             topicsByRun[run]?.remove(topic)
             if topicsByRun[run]?.isEmpty == true { topicsByRun[run] = nil }

@@ -48,6 +48,7 @@ final class NodeContext {
     var runs = RunTable()
     let rooms = RoomStore()
     var tallies = Tallies()
+    var topicsByUser = UserQuota()
     /// Counts passes over the retained state. What was last heard in an earlier one is absent from the broker.
     var pass = 0
     var actions: [NodeAction] = []

@@ -22,7 +22,7 @@ final class PositionLedger {
         init(_ signal: Signal) { self.signal = signal }
 
         /// An app's, whose owner and expiry were lost on the way, as over an MQTT 3.1.1 bridge between brokers.
-        var isStray: Bool { owner == nil && signal.via != nil }
+        var isStray: Bool { owner == nil && signal.via.flatMap(Door.init) != nil }
     }
 
     private let context: NodeContext
@@ -86,7 +86,10 @@ final class PositionLedger {
         }
         if known == nil { try admit(room) }
         let entry = known ?? Entry(signal)
-        if known == nil { entries[key] = entry }
+        if known == nil {
+            try context.topicsByUser.add(for: key.user, limit: context.settings.limits.topicsPerUser)
+            entries[key] = entry
+        }
         // A gateway that still keeps a position knows better than we do whether its user has left.
         let isVouchedFor = owner != nil && entry.hasEnded && (!isReplay || isMember(key))
         let isRepeat = (isReplay || owner != nil) && known?.signal == signal && !isVouchedFor
@@ -213,6 +216,7 @@ final class PositionLedger {
 
     private func forget(_ key: Key) {
         guard let entry = entries.removeValue(forKey: key) else { return }
+        context.topicsByUser.remove(for: key.user)
         hide(key, entry, announcing: true)
         hand(key, entry, to: nil)
         renewals.cancel(key)

@@ -31,6 +31,7 @@ extension Limits {
         section.set(&bridge.rooms, "rooms", .count)
         section.set(&bridge.members, "members", .count)
         section.set(&bridge.positions, "positions", .count)
+        section.set(&bridge.topicsPerUser, "topics_per_user", .count)
         section.set(&bridge.eventIDs, "event_ids", .count)
         section.set(&bridge.outbox, "outbox", .size)
 

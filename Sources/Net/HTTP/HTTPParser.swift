@@ -18,6 +18,7 @@ package final class HTTPParser {
         var headers = HTTPHeaders()
         var body = Bytes()
         var headSize = 0
+        var isPastHead = false
     }
 
     private let kind: http_parser_type
@@ -83,7 +84,8 @@ package final class HTTPParser {
     }
 
     private func finishField() {
-        guard let value = message.value.take() else { return }
+        // Trailers are counted and not kept: a proxy that filters headers may have let them through.
+        guard let value = message.value.take(), !message.isPastHead else { return }
         message.headers.add(
             String(decoding: message.name, as: UTF8.self), String(decoding: value, as: UTF8.self).trimmed)
         message.name = []
@@ -91,6 +93,7 @@ package final class HTTPParser {
 
     private func headFinished() {
         finishField()
+        message.isPastHead = true
         let hasLength = parser.pointee.flags & F_CONTENTLENGTH.rawValue != 0
         guard admitsBody(of: hasLength ? parser.pointee.content_length : 0) else { return }
         stop(with: .head(expectsContinue: message.headers["expect"]?.lowercased() == "100-continue"))

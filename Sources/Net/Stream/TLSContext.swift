@@ -48,7 +48,10 @@ package final class TLSContext {
         guard loaded == 1 else { throw NetProblem("cannot load the CA file \(authority ?? ""): \(Self.lastError)") }
         SSL_CTX_set_verify(pointer, SSL_VERIFY_PEER, nil)
         let parameters = SSL_CTX_get0_param(pointer)
-        if X509_VERIFY_PARAM_set1_ip_asc(parameters, host) != 1 { X509_VERIFY_PARAM_set1_host(parameters, host, 0) }
+        guard !host.isEmpty,
+            X509_VERIFY_PARAM_set1_ip_asc(parameters, host) == 1
+                || X509_VERIFY_PARAM_set1_host(parameters, host, 0) == 1
+        else { throw NetProblem("cannot verify certificates for the host '\(host)'") }
         // Set as the handshake starts, because libmosquitto would announce the address that we resolved for it.
         SSL_CTX_set_info_callback(pointer) { session, stage, _ in
             guard stage == SSL_CB_HANDSHAKE_START else { return }

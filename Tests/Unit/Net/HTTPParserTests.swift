@@ -20,7 +20,7 @@ import Text
     @Test("Pipelined and chunked requests read the same however they are cut", arguments: [1, 2, 7, 1000])
     func anyCut(step: Int) {
         let text =
-            "POST /a?x=1+2%26 HTTP/1.1\r\nEmpty:\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n1\r\n!\r\n0\r\n\r\n"
+            "POST /a?x=1+2%26 HTTP/1.1\r\nEmpty:\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n1\r\n!\r\n0\r\nA: 1\r\nB: 2\r\n\r\n"
             + "GET /b HTTP/1.1\r\nConnection: close\r\n\r\n"
         let first = HTTPRequest(
             method: "POST", target: "/a?x=1+2%26", headers: HTTPHeaders(["empty": "", "transfer-encoding": "chunked"]),
