@@ -32,7 +32,9 @@ let package = Package(
         .target(name: "Signals", dependencies: ["JSON", "Text"]),
         .target(
             name: "Net",
-            dependencies: ["Crypto", "Telemetry", "JSON", "Text", "CEvent", "COpenSSL", "CHTTPParser", "CWslay"]),
+            dependencies: [
+                "Crypto", "Telemetry", "JSON", "Text", "CEvent", "COpenSSL", "CHTTPParser", "CWslay", "CCurl",
+            ]),
 
         .target(name: "Telemetry", dependencies: ["JSON", "Text"]),
         .target(name: "Crypto", dependencies: ["JSON", "Text", "COpenSSL"]),
@@ -40,6 +42,7 @@ let package = Package(
         .target(name: "Text", linkerSettings: [.linkedLibrary("m")]),
 
         .systemLibrary(name: "CEpoll", path: "Sources/C/Epoll"),
+        .systemLibrary(name: "CCurl", path: "Sources/C/Curl"),
         .systemLibrary(name: "CEvent", path: "Sources/C/Event"),
         .systemLibrary(name: "CHTTPParser", path: "Sources/C/HTTPParser"),
         .systemLibrary(name: "CMosquitto", path: "Sources/C/Mosquitto"),

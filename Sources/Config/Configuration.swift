@@ -10,6 +10,7 @@ import Text
 package struct Configuration: Equatable, Sendable {
     package var mqtt = BridgeSettings()
     package var listeners: [ListenerSettings] = []
+    package var trustedProxies = TrustedProxies()
     package var net = NetLimits()
     package var admin: AdminSettings?
     package var pusher: PusherSettings?
@@ -29,6 +30,8 @@ package struct Configuration: Equatable, Sendable {
         var addresses = ListenAddresses()
         listeners = addresses.readListeners(file)
         admin = file.section("admin") { addresses.readAdmin($0) }
+
+        file.set(&trustedProxies, "trusted_proxies", ValueType.list(of: .addressRange).map(TrustedProxies.init))
 
         let limits = file.section("limits", Limits.init) ?? Limits()
         (net, mqtt.limits, mqtt.appLimits) = (limits.net, limits.bridge, limits.app)

@@ -50,6 +50,7 @@ final class Service {
         bridge.listeners = doors
 
         let network = Network(loop: loop, limits: configuration.net, log: log, metrics: metrics)
+        network.trustedProxies = configuration.trustedProxies
         for settings in configuration.listeners {
             listeners.append(try HTTPListener(settings, network: network, handlers: doors))
         }

@@ -82,3 +82,9 @@ extension ValueType<Endpoint> {
         .url(schemes: ["http", "https"], example: "http://127.0.0.1:6001", needsAddress: true)
     }
 }
+
+extension ValueType<AddressRange> {
+    static var addressRange: Self {
+        .scalar(.text, "an IP address, or a block such as 10.0.0.0/8") { AddressRange($0.trimmed) }
+    }
+}

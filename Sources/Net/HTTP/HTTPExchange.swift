@@ -10,6 +10,9 @@ package final class HTTPExchange {
     package let request: HTTPRequest
     /// The other end of the TCP connection, which may be a proxy.
     package let peer: SocketAddress
+    /// Whoever is behind the trusted proxies, if there are any.
+    package let client: SocketAddress
+    /// Whether the client uses TLS, to us or to a trusted proxy.
     package let isSecure: Bool
     /// The limits in force, for handlers that queue on a client's behalf.
     package let limits: NetLimits
@@ -21,7 +24,9 @@ package final class HTTPExchange {
     init(_ request: HTTPRequest, on connection: HTTPConnection) {
         let stream = connection.stream
         (self.request, self.connection) = (request, connection)
-        (peer, isSecure, limits) = (stream.peer, stream.isSecure, stream.network.limits)
+        (peer, limits) = (stream.peer, stream.network.limits)
+        client = stream.network.trustedProxies.client(of: request.headers, from: peer)
+        isSecure = stream.isSecure || stream.network.trustedProxies.vouchForTLS(request.headers, from: peer)
     }
 
     package func respond(_ response: HTTPResponse) {

@@ -41,6 +41,10 @@ extension Endpoint {
 
     package var authority: String { host.contains(":") ? "[\(host)]:\(port)" : "\(host):\(port)" }
 
+    var hostHeader: String {
+        port == Self.defaultPorts[scheme] ? authority.removing(suffix: ":\(port)") ?? host : authority
+    }
+
     /// Leaves out the target, which may hold a token.
     package var description: String { "\(scheme)://\(authority)" }
 }

@@ -5,11 +5,13 @@ import Text
 package final class Network {
     package let loop: EventLoop
     package var limits: NetLimits
+    package var trustedProxies = TrustedProxies()
     let log: Log
     /// For whatever is not in a door's own fan-out, such as HTTP responses.
     let fanout: Fanout
     var readBuffer = Bytes(repeating: 0, count: Socket.readSize)
     var spareReader: WebSocketReader?
+    private(set) lazy var resolver = Resolver(loop)
 
     package private(set) var streamCount = 0
     private var backlogs: [ObjectIdentifier: Stream] = [:]

@@ -68,6 +68,16 @@ package struct SocketAddress: Hashable, Sendable, CustomStringConvertible {
         return call(with: address)
     }
 
+    /// A non-blocking socket that is connecting here, or nil with `errno` set.
+    func startConnecting() -> Int32? {
+        let descriptor = socket(family, Int32(SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue | SOCK_NONBLOCK.rawValue), 0)
+        guard descriptor >= 0 else { return nil }
+        descriptor.setTCPOption(TCP_NODELAY, to: true)
+        if withCAddress({ connect(descriptor, $0, $1) }) == 0 || errno == EINPROGRESS { return descriptor }
+        close(descriptor)
+        return nil
+    }
+
     /// Blocks, so it is for start-up only.
     package var acceptsConnections: Bool {
         let descriptor = socket(family, Int32(SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue), 0)

@@ -26,7 +26,7 @@ struct APICall {
 
     func refuse(_ error: APIError) {
         context.refusedRequests.add()
-        context.log.info("pusher: refused \(request.path.excerpt) from \(exchange.peer.ip): \(error.message)")
+        context.log.info("pusher: refused \(request.path.excerpt) from \(exchange.client.ip): \(error.message)")
         exchange.respond(.text(error.message + "\n", status: error.status))
     }
 }

@@ -36,7 +36,7 @@ final class SocketTable: HTTPHandler {
             accept(webSocket)
         } catch {
             context.refusedSockets.add()
-            context.log.info("pusher: refused a socket from \(exchange.peer.ip): \(error.message)")
+            context.log.info("pusher: refused a socket from \(exchange.client.ip): \(error.message)")
             webSocket.close(with: error)
         }
         return true

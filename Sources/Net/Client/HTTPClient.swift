@@ -1,0 +1,134 @@
+import CCurl
+import Text
+
+/// Outgoing HTTP and HTTPS, by libcurl on our loop. It follows no redirects, and keeps connections for reuse.
+///
+/// It sends all that it is given at once, so its owner bounds how many posts are under way.
+package final class HTTPClient {
+    package struct Post {
+        package var url: String
+        package var headers: KeyValuePairs<String, String>
+        package var body: Bytes
+        package var timeout: Seconds = 10
+        /// The path of a CA file to trust in place of the system's.
+        package var authority: String?
+
+        package init(url: String, headers: KeyValuePairs<String, String>, body: Bytes) {
+            (self.url, self.headers, self.body) = (url, headers, body)
+        }
+    }
+
+    /// A body is cut off at 64 KiB.
+    package typealias Answer = Result<HTTPResponse, NetProblem>
+
+    private final class Transfer {
+        let easy: UnsafeMutableRawPointer
+        let done: (Answer) -> Void
+        var headers: UnsafeMutablePointer<curl_slist>?
+        var received = Bytes()
+
+        init(easy: UnsafeMutableRawPointer, done: @escaping (Answer) -> Void) { (self.easy, self.done) = (easy, done) }
+
+        deinit {
+            curl_easy_cleanup(easy)
+            curl_slist_free_all(headers)
+        }
+    }
+
+    private static let bodyLimit = 65_536
+
+    private let loop: EventLoop
+    private let multi = curl_multi_init()
+    private var transfers: [UnsafeMutableRawPointer: Transfer] = [:]
+    private var watchers: [Int32: [DescriptorWatcher]] = [:]
+    private lazy var timer = Timer(loop) { [unowned self] in advance(CURL_SOCKET_TIMEOUT, 0) }
+
+    package init(_ loop: EventLoop) {
+        self.loop = loop
+        let watch: curl_socket_callback = { _, descriptor, interest, context, _ in
+            HTTPClient.client(context)?.watch(descriptor, for: interest)
+            return 0
+        }
+        let setTimer: curl_multi_timer_callback = { _, milliseconds, context in
+            guard let timer = HTTPClient.client(context)?.timer else { return 0 }
+            if milliseconds < 0 { timer.stop() } else { timer.start(after: Double(milliseconds) / 1000) }
+            return 0
+        }
+        curl_set_loop(multi, watch, setTimer, Unmanaged.passUnretained(self).toOpaque())
+    }
+
+    deinit {
+        curl_set_loop(multi, nil, nil, nil)
+        watchers = [:]
+        for easy in transfers.keys { curl_multi_remove_handle(multi, easy) }
+        transfers = [:]
+        curl_multi_cleanup(multi)
+    }
+
+    /// Never answers from within the call, nor after the client is gone.
+    package func send(_ post: Post, then done: @escaping (Answer) -> Void) {
+        guard let easy = curl_easy_init() else {
+            return loop.atEndOfTurn { done(.failure(NetProblem("out of memory"))) }
+        }
+        let transfer = Transfer(easy: easy, done: done)
+        // An empty Expect keeps libcurl from waiting a second for a 100 that many servers never send.
+        for line in post.headers.map({ "\($0): \($1)" }) + ["Expect:"] {
+            transfer.headers = curl_slist_append(transfer.headers, line)
+        }
+        curl_set_pointer(easy, CURLOPT_URL, post.url)
+        curl_set_pointer(easy, CURLOPT_HTTPHEADER, transfer.headers)
+        curl_set_pointer(easy, CURLOPT_USERAGENT, "gangway")
+        curl_set_number(easy, CURLOPT_POSTFIELDSIZE, post.body.count)
+        curl_set_pointer(easy, CURLOPT_COPYPOSTFIELDS, post.body + [0])
+        curl_set_number(easy, CURLOPT_TIMEOUT_MS, Int(post.timeout * 1000))
+        curl_set_number(easy, CURLOPT_NOSIGNAL, 1)
+        // Otherwise giving up on a slow name look-up waits for its thread.
+        curl_set_number(easy, CURLOPT_QUICK_EXIT, 1)
+        if let authority = post.authority { curl_set_pointer(easy, CURLOPT_CAINFO, authority) }
+        let write: curl_write_callback = { bytes, _, count, context in
+            guard let transfer = context.map({ Unmanaged<Transfer>.fromOpaque($0).takeUnretainedValue() }) else {
+                return 0
+            }
+            transfer.received += UnsafeRawBufferPointer(start: bytes, count: count).prefix(
+                HTTPClient.bodyLimit - transfer.received.count)
+            return count
+        }
+        curl_set_writer(easy, write, Unmanaged.passUnretained(transfer).toOpaque())
+        transfers[easy] = transfer
+        curl_multi_add_handle(multi, easy)
+    }
+
+    private static func client(_ context: UnsafeMutableRawPointer?) -> HTTPClient? {
+        context.map { Unmanaged<HTTPClient>.fromOpaque($0).takeUnretainedValue() }
+    }
+
+    private func watch(_ descriptor: Int32, for interest: Int32) {
+        for watcher in watchers.removeValue(forKey: descriptor) ?? [] { watcher.stop() }
+        guard interest != CURL_POLL_REMOVE else { return }
+        let kinds = [
+            (CURL_POLL_IN, DescriptorWatcher.Readiness.readable, CURL_CSELECT_IN),
+            (CURL_POLL_OUT, .writable, CURL_CSELECT_OUT),
+        ]
+        for (bit, readiness, event) in kinds where interest & bit != 0 {
+            let watcher = DescriptorWatcher(loop, descriptor: descriptor, until: readiness) { [unowned self] in
+                advance(descriptor, event)
+            }
+            watcher.start()
+            watchers[descriptor, default: []].append(watcher)
+        }
+    }
+
+    private func advance(_ descriptor: Int32, _ event: Int32) {
+        var count: Int32 = 0
+        curl_multi_socket_action(multi, descriptor, event, &count)
+        while let message = curl_multi_info_read(multi, &count)?.pointee {
+            guard let easy = message.easy_handle, let transfer = transfers.removeValue(forKey: easy) else { continue }
+            curl_multi_remove_handle(multi, easy)
+            let answer: Answer =
+                message.data.result == CURLE_OK
+                ? .success(HTTPResponse(status: curl_response_status(easy), body: transfer.received))
+                : .failure(NetProblem(String(cString: curl_easy_strerror(message.data.result))))
+            loop.atEndOfTurn { [weak self] in if self != nil { transfer.done(answer) } }
+        }
+    }
+}
