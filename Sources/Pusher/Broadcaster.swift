@@ -37,6 +37,7 @@ final class Broadcaster: HubListener {
     private func relay(_ doorEvent: DoorEvent) {
         do {
             let event = try ChannelEvent(doorEvent, limits: context.settings.limits)
+            if !event.isFromClient { channels.cache.store(event) }
             channels[event.channel]?.audience
                 .broadcast(text: ServerFrame.event(event).encoded, except: skipped(event.except))
         } catch {

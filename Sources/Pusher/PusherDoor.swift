@@ -10,12 +10,13 @@ package final class PusherDoor: HubListener, HTTPHandler {
 
     package init(settings: PusherSettings, hub: any Hub, loop: EventLoop, log: Log, metrics: Metrics) {
         let context = PusherContext(settings: settings, hub: hub, loop: loop, log: log, metrics: metrics)
-        let channels = ChannelTable(context)
+        let cache = ChannelCache(context)
+        let channels = ChannelTable(context, cache: cache)
         let publisher = Publisher(context)
         let guests = settings.guestRoom.map { [GuestRoutes(context, room: $0)] } ?? []
         sockets = SocketTable(context, channels: channels, publisher: publisher)
         handlers = [sockets, APIRoutes(context, publisher: publisher)] + guests
-        listeners = [Broadcaster(context, channels: channels, sockets: sockets)] + guests
+        listeners = [cache, Broadcaster(context, channels: channels, sockets: sockets)] + guests
 
         metrics.gauge("pusher_sockets", "Open Pusher sockets.") { [weak sockets] in sockets?.count ?? 0 }
         metrics.gauge("pusher_channels", "Pusher channels with a subscriber.") { [weak channels] in channels?.count ?? 0

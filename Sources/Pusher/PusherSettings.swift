@@ -18,6 +18,17 @@ package struct PusherSettings: Equatable, Sendable {
     package var activityTimeout: Seconds = 120
     /// How long a pinged socket has to answer.
     package var pongTimeout: Seconds = 30
+    /// What may stand before `/app/` and `/apps/` in a URL: empty, or like `/ws`, with no slash at its end.
+    package var pathPrefix = ""
+    /// Whether subscribers are told how many they are.
+    package var subscriptionCounts = false
+    /// Whether signed-in users are told who on their watchlist is online.
+    package var watchlists = false
+    /// How long a socket may stay without signing in or joining a private or presence channel. Nil is for ever.
+    package var authorizationTimeout: Seconds?
+    /// The most cache channels that hold an event, and the most bytes in those events.
+    package var cachedChannels = 10_000
+    package var cacheSize = 64 << 20
 
     package init(appID: String, key: String, secret: Secret) {
         self.appID = appID

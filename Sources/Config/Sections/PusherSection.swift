@@ -13,6 +13,12 @@ extension PusherSettings {
         section.set(&guestRoom, "guests", .guestRoom)
         section.set(&activityTimeout, "activity_timeout", .duration(1...86_400))
         section.set(&pongTimeout, "pong_timeout", .duration)
+        section.set(&pathPrefix, "path_prefix", .pathPrefix)
+        section.set(&subscriptionCounts, "subscription_counts", .boolean)
+        section.set(&watchlists, "watchlists", .boolean)
+        authorizationTimeout = section.value("authorization_timeout", .duration)
+        section.set(&cachedChannels, "cached_channels", .count)
+        section.set(&cacheSize, "cache_size", .size)
         (rooms, limits) = (context.rooms.pusher, context.limits.app)
         guestLimit = context.limits.guests ?? guestLimit
 
@@ -36,7 +42,7 @@ extension PusherRoom {
 extension ValueType<NamePattern> {
     fileprivate static var likesChannel: Self {
         .name("a channel that is not encrypted; " + ChannelName.rule) {
-            ChannelName($0) != nil && !$0.begins(with: "private-encrypted-")
+            ChannelName($0).map { !$0.isEncrypted && $0.kind != .user } ?? false
         }
     }
 
@@ -50,6 +56,13 @@ extension ValueType<String> {
     fileprivate static var urlWord: Self {
         .scalar(.text, "letters, digits or any of - _ . ~") {
             $0.utf8.allSatisfy { $0.isLetter || $0.isDigit || "-_.~".utf8.contains($0) } ? $0 : nil
+        }
+    }
+
+    fileprivate static var pathPrefix: Self {
+        .scalar(.text, "a path such as /ws, of letters, digits or any of - _ . ~ /") { text in
+            guard text.utf8.allSatisfy({ $0.isLetter || $0.isDigit || "-_.~/".utf8.contains($0) }) else { return nil }
+            return text.fields(separatedBy: "/").filter { !$0.isEmpty }.map { "/" + $0 }.joined()
         }
     }
 }

@@ -33,6 +33,8 @@ struct ChannelEvent: Equatable {
         (user, except) = (event.user, event.except)
     }
 
+    var isFromClient: Bool { except != nil && name.begins(with: "client-") }
+
     var doorEvent: DoorEvent {
         DoorEvent(address: channel.address, name: name, payload: Bytes(data), except: except, user: user)
     }

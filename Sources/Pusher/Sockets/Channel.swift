@@ -23,7 +23,9 @@ final class Channel {
         (self.name, audience, hub) = (name, Audience(context.fanout), context.hub)
     }
 
-    var isEmpty: Bool { audience.isEmpty && memberships.isEmpty }
+    /// Sockets, acknowledged or not.
+    var count: Int { max(audience.count, memberships.count) }
+    var isEmpty: Bool { count == 0 }
 
     func sockets(of user: UserID) -> [WebSocket] { socketsByUser[user] ?? [] }
 

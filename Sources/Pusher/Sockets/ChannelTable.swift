@@ -3,10 +3,12 @@ import Signals
 
 /// The channels that have a subscriber on this gateway.
 final class ChannelTable {
+    let cache: ChannelCache
+
     private let context: PusherContext
     private var channels: [ChannelName: Channel] = [:]
 
-    init(_ context: PusherContext) { self.context = context }
+    init(_ context: PusherContext, cache: ChannelCache) { (self.context, self.cache) = (context, cache) }
 
     var count: Int { channels.count }
 
@@ -20,11 +22,13 @@ final class ChannelTable {
             channel.add(socket)
         }
         channels[name] = channel
+        context.hub.setTally(channel.count, at: name.address)
     }
 
     func unsubscribe(_ socket: WebSocket, from name: ChannelName) {
         guard let channel = channels[name] else { return }
         channel.remove(socket)
+        context.hub.setTally(channel.count, at: name.address)
         if channel.isEmpty { channels[name] = nil }
     }
 }
