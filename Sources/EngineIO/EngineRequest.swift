@@ -20,8 +20,8 @@ enum RequestError: Int, Error {
 /// What an HTTP request asks of Engine.IO.
 enum EngineRequest: Equatable {
     case preflight
-    case openPolling(Generation, packetsPerPoll: Int)
-    case openWebSocket(Generation)
+    case openPolling(Dialect)
+    case openWebSocket(Dialect)
     case poll(SessionID)
     case post(SessionID)
     case upgrade(SessionID)
@@ -48,14 +48,8 @@ enum EngineRequest: Equatable {
             guard let generation = request.query["EIO"].flatMap(Generation.init) else { throw .unsupportedVersion }
             // JSONP, which would let any page read a session whatever CORS says.
             guard request.query["j"] == nil else { throw .badRequest }
-            self =
-                request.wantsWebSocket
-                ? .openWebSocket(generation) : .openPolling(generation, packetsPerPoll: Self.packetsPerPoll(request))
+            let dialect = Dialect(generation, handshake: request)
+            self = request.wantsWebSocket ? .openWebSocket(dialect) : .openPolling(dialect)
         }
-    }
-
-    /// python-engineio gives up on a payload of more than 16 packets. Other clients would only be slowed by a limit.
-    private static func packetsPerPoll(_ request: HTTPRequest) -> Int {
-        request.headers["user-agent"]?.lowercased().begins(with: "python") == true ? 16 : .max
     }
 }

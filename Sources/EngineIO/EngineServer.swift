@@ -15,6 +15,7 @@ package final class EngineServer: HTTPHandler {
     private(set) var limits = NetLimits()
 
     private let path: String
+    private let origins: AllowedOrigins
     private let log: Log
     private let slowReaders: Counter
     private let refusedSessions: Counter
@@ -29,8 +30,10 @@ package final class EngineServer: HTTPHandler {
     private lazy var timer = Timer(loop) { [unowned self] in timePassed() }
 
     /// `path` has no trailing slash.
-    package init(path: String, timing: EngineTiming, loop: EventLoop, log: Log, metrics: Metrics) {
-        (self.path, self.timing, self.loop, self.log) = (path, timing, loop, log)
+    package init(
+        path: String, timing: EngineTiming, origins: AllowedOrigins = .all, loop: EventLoop, log: Log, metrics: Metrics
+    ) {
+        (self.path, self.timing, self.origins, self.loop, self.log) = (path, timing, origins, loop, log)
         slowReaders = metrics.counter("slow_readers", "Clients disconnected for not reading what they were sent.")
         refusedSessions = metrics.counter("engineio_sessions_refused", "Polling sessions refused at the limit.")
         let help = "Open Engine.IO sessions."
@@ -44,7 +47,12 @@ package final class EngineServer: HTTPHandler {
     package func handle(_ exchange: HTTPExchange) -> Bool {
         guard exchange.request.path == path + "/" || exchange.request.path == path else { return false }
         limits = exchange.limits
-        do {
+        do throws(RequestError) {
+            guard origins.admit(exchange.request) else {
+                let origin = exchange.request.headers["origin"] ?? ""
+                log.info("engine.io: refused the origin '\(origin.excerpt)', which is not in socketio.origins")
+                throw .forbidden
+            }
             try serve(EngineRequest(exchange.request), exchange)
         } catch {
             let wasSlow = exchange.request.query["sid"].flatMap(SessionID.init).map(dismissed.contains) == true
@@ -85,16 +93,18 @@ package final class EngineServer: HTTPHandler {
         guard !isShutDown else { return exchange.answer(.text(SessionEnd.shutdown.description, status: 503)) }
         switch request {
         case .preflight: exchange.answerPreflight()
-        case .openPolling(let generation, let packetsPerPoll):
+        case .openPolling(let dialect):
             guard pollers.count < limits.connections else {
                 refusedSessions.add()
                 log.warning("engine.io: refused a polling session at limits.connections (\(limits.connections))")
                 return exchange.answer(.text("there are too many polling sessions", status: 503))
             }
-            open(EngineSession(packetsPerPoll: packetsPerPoll, at: loop.now, timing), generation, for: exchange)
-        case .openWebSocket(let generation):
-            guard let webSocket = exchange.acceptWebSocket(into: fanout(for: generation)) else { return }
-            open(EngineSession(at: loop.now, timing), generation, on: webSocket, for: exchange)
+            let session = EngineSession(
+                dialect.generation, packetsPerPoll: dialect.packetsPerPoll, at: loop.now, timing)
+            open(session, dialect, for: exchange)
+        case .openWebSocket(let dialect):
+            guard let webSocket = exchange.acceptWebSocket(into: fanout(for: dialect.generation)) else { return }
+            open(EngineSession(dialect.generation, at: loop.now, timing), dialect, on: webSocket, for: exchange)
         case .poll(let id): try poller(id).polled(by: exchange)
         case .post(let id): try poller(id).posted(by: exchange)
         case .upgrade(let id):
@@ -110,10 +120,10 @@ package final class EngineServer: HTTPHandler {
     }
 
     private func open(
-        _ session: EngineSession, _ generation: Generation, on webSocket: WebSocket? = nil, for exchange: HTTPExchange
+        _ session: EngineSession, _ dialect: Dialect, on webSocket: WebSocket? = nil, for exchange: HTTPExchange
     ) {
         let socket = EngineSocket(
-            id: .random(), generation: generation, session: session, webSocket: webSocket, server: self)
+            id: .random(), dialect: dialect, session: session, webSocket: webSocket, server: self)
         sockets[socket.id] = socket
         if session.isPolling {
             pollers.add(socket)

@@ -43,11 +43,13 @@ struct EngineSession {
     private(set) var hasEnded = false
 
     /// A session that begins on a WebSocket.
-    init(at now: Seconds, _ timing: EngineTiming) { heartbeat = Heartbeat(at: now, timing) }
+    init(_ generation: Generation, at now: Seconds, _ timing: EngineTiming) {
+        heartbeat = Heartbeat(generation, at: now, timing)
+    }
 
     /// A session that begins by polling.
-    init(packetsPerPoll: Int, at now: Seconds, _ timing: EngineTiming) {
-        self.init(at: now, timing)
+    init(_ generation: Generation, packetsPerPoll: Int, at now: Seconds, _ timing: EngineTiming) {
+        self.init(generation, at: now, timing)
         polling = Polling(packetsPerPoll: packetsPerPoll)
     }
 
@@ -70,13 +72,13 @@ struct EngineSession {
     /// A packet has come by the transport that carries the session.
     mutating func received(_ packet: EnginePacket, at now: Seconds, _ timing: EngineTiming) -> [Action] {
         guard !hasEnded else { return [] }
+        heartbeat.received(packet, at: now, timing)
         switch packet {
         case .message(let message): return [.deliver(message)]
-        case .pong:
-            heartbeat.pongReceived(at: now, timing)
-            return []
-        case .close: return end(.clientClosed)
+        case .ping(let data) where heartbeat.clientPings: return send(.pong(data))
         case .ping: return end(.violation("under Engine.IO 4 only the server pings"))
+        case .pong: return heartbeat.clientPings ? end(.violation("before Engine.IO 4 only the client pings")) : []
+        case .close: return end(.clientClosed)
         case .open: return end(.violation("only the server sends an open packet"))
         case .upgrade, .noop: return []
         }

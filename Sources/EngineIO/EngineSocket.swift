@@ -15,11 +15,11 @@ package protocol EngineListener: AnyObject {
 
 /// One client, over whichever transport it is using. Carries out its `EngineSession`.
 package final class EngineSocket {
-    package let generation: Generation
     /// When the session is ended, however lively it is, on the loop's clock.
     package var expiry = Seconds.infinity
 
     let id: SessionID
+    private let dialect: Dialect
     var listener: (any EngineListener)?
     /// The groups that must hear of an upgrade. Empty on a WebSocket.
     var groups: [BroadcastGroup] = []
@@ -29,14 +29,14 @@ package final class EngineSocket {
     private var poll: HTTPExchange?
     private let server: EngineServer
 
-    init(id: SessionID, generation: Generation, session: EngineSession, webSocket: WebSocket?, server: EngineServer) {
-        (self.id, self.generation, self.session) = (id, generation, session)
+    init(id: SessionID, dialect: Dialect, session: EngineSession, webSocket: WebSocket?, server: EngineServer) {
+        (self.id, self.dialect, self.session) = (id, dialect, session)
         (self.webSocket, self.server) = (webSocket, server)
         webSocket?.delegate = self
     }
 
+    package var generation: Generation { dialect.generation }
     var fanout: Fanout { server.fanout(for: generation) }
-    private var framing: Framing { Framing(generation: generation) }
 
     /// Sending after the end does nothing.
     package func send(_ message: EngineMessage) { send(packet: .message(message)) }
@@ -62,10 +62,7 @@ package final class EngineSocket {
 
     func posted(by exchange: HTTPExchange) {
         do throws(SessionEnd) {
-            guard exchange.request.contentType != "application/octet-stream" else {
-                throw .violation("an Engine.IO 4 payload is text")
-            }
-            for packet in try framing.packets(inPayload: exchange.request.body) { receive(packet) }
+            for packet in try dialect.packets(postedIn: exchange.request) { receive(packet) }
             exchange.answer(.text("ok"))
         } catch {
             exchange.refuse(.badRequest, because: error.description)
@@ -86,7 +83,7 @@ package final class EngineSocket {
 
     private func receive(frame: EngineMessage) {
         do {
-            let packet = try framing.packet(inFrame: frame)
+            let packet = try dialect.framing.packet(inFrame: frame)
             if session.isPolling { advance { $0.receivedDuringUpgrade(packet) } } else { receive(packet) }
         } catch {
             webSocketFailed(error)
@@ -108,9 +105,9 @@ package final class EngineSocket {
     private func perform(_ action: EngineSession.Action) {
         switch action {
         case .deliver(let message): listener?.received(message)
-        case .answerPoll(let packets): poll.take()?.answer(framing.response(packets))
+        case .answerPoll(let packets): poll.take()?.answer(dialect.response(packets))
         case .write(let packet):
-            switch framing.frame(packet) {
+            switch dialect.framing.frame(packet) {
             case .text(let text): webSocket?.send(text: text)
             case .binary(let bytes): webSocket?.send(binary: bytes)
             }

@@ -3,7 +3,7 @@ import Net
 import Text
 
 extension HTTPExchange {
-    /// With the headers that let a page of any origin read it, errors included.
+    /// With the headers that let the page that asked read it, errors included.
     func answer(_ response: HTTPResponse) {
         var response = response.adding("Cache-Control", "no-store").adding("Vary", "Origin")
         if let origin = request.headers["origin"] {
@@ -24,17 +24,12 @@ extension HTTPExchange {
 
     func refuse(_ error: RequestError, because reason: String? = nil) {
         let body: JSONObject = ["code": error.rawValue, "message": error.message, "reason": reason]
-        answer(.json(body, status: error == .forbidden ? 403 : 400))
+        guard error == .forbidden else { return answer(.json(body, status: 400)) }
+        respond(.json(body, status: 403).adding("Cache-Control", "no-store").adding("Vary", "Origin"))
     }
 
     /// A client that offers a subprotocol hangs up unless one is chosen, though none changes anything here.
     func acceptWebSocket(into fanout: Fanout) -> WebSocket? {
         upgrade(into: fanout, subprotocol: request.headers.list("sec-websocket-protocol").first)
-    }
-}
-
-extension Framing {
-    func response(_ packets: [EnginePacket]) -> HTTPResponse {
-        HTTPResponse(status: 200, contentType: "text/plain; charset=UTF-8", body: payload(packets))
     }
 }

@@ -17,25 +17,49 @@ package struct EngineTiming: Equatable, Sendable {
     /// The ping and its timeout can each be noticed one look late. Pinging early keeps their sum within what the
     /// handshake promises.
     var pingDelay: Seconds { pingInterval - 3 * resolution }
+
+    /// Of a client that does the pinging, likewise allowing for a late look.
+    var longestSilence: Seconds { pingInterval + pingTimeout - 2 * resolution }
 }
 
-/// The server pings, and only a pong proves that the client still reads.
+/// Notices a client that has gone without a word.
 struct Heartbeat {
     enum Action: Equatable { case sendPing, disconnect }
 
+    private enum State {
+        /// Engine.IO 4: the server pings, and only a pong proves that the client still reads.
+        case resting, awaitingPong
+        /// Before that the client pings, and any packet shows that it is alive.
+        case listening
+    }
+
+    private var state: State
     private var deadline: Seconds
-    private var awaitsPong = false
 
-    init(at now: Seconds, _ timing: EngineTiming) { deadline = now + timing.pingDelay }
+    init(_ generation: Generation, at now: Seconds, _ timing: EngineTiming) {
+        switch generation {
+        case .v2, .v3: (state, deadline) = (.listening, now + timing.longestSilence)
+        case .v4: (state, deadline) = (.resting, now + timing.pingDelay)
+        }
+    }
 
-    mutating func pongReceived(at now: Seconds, _ timing: EngineTiming) {
-        if awaitsPong { self = Heartbeat(at: now, timing) }
+    var clientPings: Bool { state == .listening }
+
+    mutating func received(_ packet: EnginePacket, at now: Seconds, _ timing: EngineTiming) {
+        switch state {
+        case .listening: deadline = now + timing.longestSilence
+        case .awaitingPong: if case .pong = packet { (state, deadline) = (.resting, now + timing.pingDelay) }
+        case .resting: break
+        }
     }
 
     mutating func timePassed(to now: Seconds, _ timing: EngineTiming) -> Action? {
         guard now >= deadline else { return nil }
-        if awaitsPong { return .disconnect }
-        (deadline, awaitsPong) = (now + timing.pingTimeout, true)
-        return .sendPing
+        switch state {
+        case .listening, .awaitingPong: return .disconnect
+        case .resting:
+            (state, deadline) = (.awaitingPong, now + timing.pingTimeout)
+            return .sendPing
+        }
     }
 }

@@ -9,8 +9,8 @@ struct PollQueue {
     var isEmpty: Bool { packets.isEmpty }
 
     mutating func append(_ packet: EnginePacket) {
-        if packet == .ping() {
-            // A client that is working through a backlog is alive, and must get the chance to say so.
+        if packet == .ping() || packet == .pong(), packet != packets.first {
+            // Behind a backlog a heartbeat would come too late, and end a session that is alive.
             packets.insert(packet, at: packets.startIndex)
         } else {
             packets.append(packet)

@@ -46,7 +46,8 @@ extension SocketPacket {
         _ kind: Kind, in namespace: String, ackID: Int? = nil, _ json: JSONValue, for generation: Generation
     ) -> EngineMessage {
         switch generation {
-        case .v4: .text(SocketPacket(kind: kind, namespace: namespace, ackID: ackID, json: json.encoded()).encoded)
+        case .v2, .v3, .v4:
+            .text(SocketPacket(kind: kind, namespace: namespace, ackID: ackID, json: json.encoded()).encoded)
         }
     }
 }

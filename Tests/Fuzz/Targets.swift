@@ -99,12 +99,21 @@ extension Target {
         },
         Target("engineio", seeds: ["4hello\u{1E}bAQID\u{1E}2probe\u{1E}6", "6:4hello2:4€6:b4AQID"]) { (bytes: Bytes) in
             for framing in Generation.allCases.map({ Framing(generation: $0) }) {
-                for frame in [EngineMessage.text(bytes), .binary(bytes)] {
+                // The WebSocket layer passes on no text but UTF-8.
+                for frame in [EngineMessage.text(Bytes(String(decoding: bytes, as: UTF8.self))), .binary(bytes)] {
                     guard let packet = try? framing.packet(inFrame: frame) else { continue }
                     expect(try? framing.packet(inFrame: framing.frame(packet)), is: packet)
                 }
-                guard let packets = try? framing.packets(inPayload: bytes) else { continue }
-                expect(try? framing.packets(inPayload: framing.payload(packets)), is: packets)
+                for form in PayloadForm.allCases where (form == .separated) == (framing.generation == .v4) {
+                    guard let packets = try? framing.packets(inPayload: bytes, as: form) else { continue }
+                    let again = try? framing.packets(inPayload: framing.payload(packets, as: form), as: form)
+                    // Engine.IO 3 has to guess how often its text was encoded.
+                    guard form == .counted, framing.generation == .v3 else {
+                        expect(again, is: packets)
+                        continue
+                    }
+                    expect(again?.count, is: packets.count)
+                }
             }
         },
         Target("socketio", seeds: [#"0/vans,{"token":"a"}"#, #"2/vans,12["like",{}]"#, "31[]"]) { (bytes: Bytes) in

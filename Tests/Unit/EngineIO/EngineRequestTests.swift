@@ -11,9 +11,10 @@ import Testing
     @Test("A request opens, polls, posts to or upgrades a session")
     func meanings() throws {
         let id = SessionID.random()
+        let dialect = Dialect(.v4, handshake: HTTPRequest(method: "GET", target: "/", headers: HTTPHeaders()))
         let upgrade = HTTPHeaders(["Upgrade": "WebSocket"])
-        #expect(try read("GET", "EIO=4&transport=polling&t=x") == .openPolling(.v4, packetsPerPoll: .max))
-        #expect(try read("GET", "EIO=4&transport=websocket", upgrade) == .openWebSocket(.v4))
+        #expect(try read("GET", "EIO=4&transport=polling&t=x") == .openPolling(dialect))
+        #expect(try read("GET", "EIO=4&transport=websocket", upgrade) == .openWebSocket(dialect))
         #expect(try read("GET", "transport=polling&sid=\(id.text)") == .poll(id))
         #expect(try read("POST", "transport=polling&sid=\(id.text)") == .post(id))
         #expect(try read("GET", "transport=websocket&sid=\(id.text)", upgrade) == .upgrade(id))
@@ -21,9 +22,9 @@ import Testing
     }
 
     @Test("Python's clients get 16 packets a poll", arguments: ["python-requests/2.32.3", "Python/3.11 aiohttp/3.9"])
-    func python(agent: String) throws {
-        let request = try read("GET", "EIO=4&transport=polling", HTTPHeaders(["User-Agent": agent]))
-        #expect(request == .openPolling(.v4, packetsPerPoll: 16))
+    func python(agent: String) {
+        let request = HTTPRequest(method: "GET", target: "/", headers: HTTPHeaders(["User-Agent": agent]))
+        #expect(Dialect(.v4, handshake: request).packetsPerPoll == 16)
     }
 
     @Test(

@@ -8,7 +8,7 @@ import Text
     let probe = EnginePacket.ping(EnginePacket.probe)
 
     func polling(packetsPerPoll: Int = .max) -> EngineSession {
-        EngineSession(packetsPerPoll: packetsPerPoll, at: 0, timing)
+        EngineSession(.v4, packetsPerPoll: packetsPerPoll, at: 0, timing)
     }
 
     func text(_ text: String) -> EnginePacket { .message(.text(Bytes(text))) }
@@ -91,7 +91,7 @@ import Text
 
     @Test("A client that answers pings stays, and one that only talks does not")
     func heartbeat() {
-        var session = EngineSession(at: 0, timing)
+        var session = EngineSession(.v4, at: 0, timing)
         #expect(session.timePassed(to: 23, timing) == [])
         #expect(session.timePassed(to: 25, timing) == [.write(.ping())])
         #expect(session.received(.pong(), at: 30, timing) == [])
@@ -113,7 +113,7 @@ import Text
 
     @Test("A ping in the wrong direction ends the session")
     func wrongPing() {
-        var session = EngineSession(at: 0, timing)
+        var session = EngineSession(.v4, at: 0, timing)
         let rule = "under Engine.IO 4 only the server pings"
         #expect(session.received(.ping(), at: 1, timing) == [.end(.violation(rule))])
     }

@@ -10,8 +10,8 @@ import Text
     func payload() throws {
         let packets: [EnginePacket] = [.message(.text(Bytes("é👍"))), .ping(), .message(.binary([1, 2])), .noop]
         let body = Bytes("4é👍\u{1E}2\u{1E}bAQI=\u{1E}6")
-        #expect(framing.payload(packets) == body)
-        #expect(try framing.packets(inPayload: body) == packets)
+        #expect(framing.payload(packets, as: .separated) == body)
+        #expect(try framing.packets(inPayload: body, as: .separated) == packets)
     }
 
     @Test("A binary message is a bare binary frame")
@@ -32,7 +32,7 @@ import Text
             ([0x34, 0xC3], "a payload is not UTF-8"),
         ])
     func malformed(body: Bytes, cause: String) {
-        #expect(throws: SessionEnd.violation(cause)) { try framing.packets(inPayload: body) }
+        #expect(throws: SessionEnd.violation(cause)) { try framing.packets(inPayload: body, as: .separated) }
     }
 
     @Test("Any packets survive both transports", arguments: 0..<20)
@@ -45,7 +45,7 @@ import Text
                 .noop,
             ])
         }
-        #expect(try framing.packets(inPayload: framing.payload(packets)) == packets)
+        #expect(try framing.packets(inPayload: framing.payload(packets, as: .separated), as: .separated) == packets)
         #expect(try packets.map { try framing.packet(inFrame: framing.frame($0)) } == packets)
     }
 
