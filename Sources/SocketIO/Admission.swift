@@ -19,7 +19,7 @@ extension Admission {
             // Clients and their users know these words from the Node server.
             throw Refusal("Invalid namespace")
         }
-        guard let token, token != .null, token != .string("") else {
+        guard let token, token.isGiven else {
             guard settings.rooms[room]?.open == true else { throw Refusal("this room needs a token") }
             guard let guest = UserID(socketID) else { throw Refusal(UserID.rule) }
             self.init(room: room, user: guest, name: nil)
@@ -33,6 +33,11 @@ extension Admission {
         self.init(room: room, user: user, name: claims["name"]?.string)
     }
 
+    /// Throws for a token that no room would take. One that is absent passes.
+    static func checkValidity(of token: JSONValue?, settings: SocketIOSettings, at now: Timestamp) throws(Refusal) {
+        if let token, token.isGiven { _ = try claims(of: token, secret: settings.secret, at: now) }
+    }
+
     private static func claims(of token: JSONValue, secret: Secret?, at now: Timestamp) throws(Refusal) -> JSONObject {
         guard let secret else { throw Refusal("tokens cannot be checked, since socketio.secret is not set") }
         do {
@@ -41,4 +46,8 @@ extension Admission {
             throw Refusal(error.description)
         }
     }
+}
+
+extension JSONValue {
+    fileprivate var isGiven: Bool { self != .null && self != .string("") }
 }

@@ -5,11 +5,13 @@ import Text
 
 /// One socket in one room. It may speak at once, and hears the room from the moment that the hub admits it.
 final class Attendee: SocketListener {
+    let isAdmitted = true
     private let socket: Socket
     private let admission: Admission
     private let rooms: SocketRooms
     private var seat: Seat?
     private var hasSentLocation = false
+    private var isListening = false
 
     init(socket: Socket, admission: Admission, rooms: SocketRooms) throws(Refusal) {
         (self.socket, self.admission, self.rooms) = (socket, admission, rooms)
@@ -39,11 +41,16 @@ final class Attendee: SocketListener {
 
     private func admitted() {
         socket.accept()
+        sendPositions()
+        rooms.add(socket, as: admission)
+        isListening = true
+    }
+
+    private func sendPositions() {
         for position in rooms.hub.positions(in: admission.room) {
             if hasSentLocation, position.user == admission.user { continue }
             SocketEvent(json: .array(SocketIOFormat.event(for: position))).map(socket.emit)
         }
-        rooms.add(socket, as: admission)
     }
 
     private var roster: JSONValue {
@@ -53,25 +60,36 @@ final class Attendee: SocketListener {
     }
 
     private func publish(_ event: SocketEvent) throws(Refusal) {
-        guard let kind = SocketIOFormat.kind(ofEvent: event.name) else {
-            throw Refusal("the event '\(event.name.excerpt)' is not like, reaction, location or members")
-        }
-        var signal = try SocketIOFormat.signal(kind, argument: event.arguments.first, user: admission.user)
+        guard let kind = SocketIOFormat.kind(ofEvent: event.name) else { return try publish(named: event) }
+        guard event.arguments.attachments.isEmpty else { throw Refusal("a \(kind) cannot have attachments") }
+        var signal = try SocketIOFormat.signal(kind, argument: event.arguments.values.first, user: admission.user)
         signal.name = admission.name ?? signal.name
         try rooms.hub.checkLimits(for: signal, in: admission.room)
-        if kind == .location { hasSentLocation = true }
         rooms.hub.publish(signal, in: admission.room, except: socket.id, .queued)
+        guard kind == .location, !hasSentLocation else { return }
+        hasSentLocation = true
+        // SIOSocket attaches an app's listeners some time after it connects. An app that speaks has them by now.
+        if isListening, socket.dialect == .old { sendPositions() }
     }
+
+    private func publish(named event: SocketEvent) throws(Refusal) {
+        try rooms.settings.rooms[admission.room]?.checkPasses(event.name)
+        let payload = try event.arguments.payload(limits: rooms.settings.limits)
+        rooms.hub.publish(
+            DoorEvent(address: address, name: event.name, payload: payload, except: socket.id, user: admission.user),
+            .queued)
+    }
+
+    private var address: DoorAddress { DoorAddress(.socketio, admission.room.text) }
 
     private func refuse(eventNamed name: String, ackID: Int?, because reason: Refusal) {
         rooms.refusedEvents.add()
-        let address = DoorAddress(.socketio, admission.room.text)
         rooms.hub.refuse(
             DoorEvent(address: address, name: name.excerpt, payload: [], user: admission.user), because: reason)
         answer(ackID, with: (["error": reason.description] as JSONObject).json)
     }
 
     private func answer(_ ackID: Int?, with value: JSONValue) {
-        if let ackID { socket.acknowledge(ackID, with: [value]) }
+        if let ackID { socket.acknowledge(ackID, with: Arguments([value])) }
     }
 }

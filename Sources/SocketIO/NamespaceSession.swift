@@ -1,5 +1,6 @@
 import EngineIO
 import JSON
+import Net
 import Signals
 import Text
 
@@ -17,10 +18,14 @@ struct NamespaceSession<Socket> {
     /// Nearly always one, for which an array is the smallest table.
     private var entered: [(namespace: String, socket: Socket)] = []
     private var rate: RateLimit
+    private var assembler = PacketAssembler()
+    private let dialect: Dialect
 
-    init(limits: AppLimits) { rate = RateLimit(perSecond: limits.messagesPerSecond) }
+    init(dialect: Dialect, limits: AppLimits) {
+        (self.dialect, rate) = (dialect, RateLimit(perSecond: limits.messagesPerSecond))
+    }
 
-    var isEmpty: Bool { entered.isEmpty }
+    func hasSocket(where matches: (Socket) -> Bool) -> Bool { entered.contains { matches($0.socket) } }
 
     mutating func entered(_ namespace: String, as socket: Socket) { entered.append((namespace, socket)) }
 
@@ -30,15 +35,22 @@ struct NamespaceSession<Socket> {
         return entered.map(\.socket)
     }
 
-    mutating func received(_ packet: SocketPacket, at now: Seconds, _ limits: AppLimits) throws(SessionEnd) -> Action {
+    mutating func received(_ message: EngineMessage, at now: Seconds, _ limits: AppLimits) throws(SessionEnd) -> Action
+    {
+        guard var whole = try assembler.received(message, limits) else { return .ignore }
+        let query = dialect == .old ? whole.packet.namespace.cut(at: "?") : nil
+        if let query { whole.packet.namespace = query.before }
+        let packet = whole.packet
         let index = entered.firstIndex { $0.namespace.isExactly(packet.namespace) }
         switch packet.kind {
         case .connect:
+            // Arduino sketches ask for the namespace that they have already been put in.
+            if index != nil, dialect == .old { return .ignore }
             guard index == nil else { throw .violation("a namespace was entered twice") }
-            return try connect(packet, at: now, limits)
+            return try connect(packet, token: query.flatMap { FormFields($0.after)["token"] }, at: now, limits)
         case .event:
             guard let index else { throw .violation("an event came before its namespace was entered") }
-            return try event(packet, from: entered[index].socket, at: now, limits)
+            return try event(whole, from: entered[index].socket, at: now, limits)
         case .disconnect:
             return index.map { .disconnect(entered.remove(at: $0).socket) } ?? .ignore
         case .ack:
@@ -49,7 +61,7 @@ struct NamespaceSession<Socket> {
     }
 
     private mutating func connect(
-        _ packet: SocketPacket, at now: Seconds, _ limits: AppLimits
+        _ packet: SocketPacket, token: String?, at now: Seconds, _ limits: AppLimits
     ) throws(SessionEnd) -> Action {
         guard entered.count < limits.subscriptions else {
             let refusal = Refusal("a connection may enter at most \(limits.subscriptions) namespaces")
@@ -57,9 +69,10 @@ struct NamespaceSession<Socket> {
         }
         switch try read(packet.json.isEmpty ? Bytes("{}") : packet.json, at: now, limits) {
         case .success(let json):
-            guard let auth = json.object, packet.ackID == nil else {
+            guard var auth = json.object, packet.ackID == nil else {
                 throw .violation("a connect payload is not an object")
             }
+            if let token { auth["token"] = token.json }
             return .connect(namespace: packet.namespace, auth: auth)
         case .failure(let refusal):
             return .refuseConnect(namespace: packet.namespace, refusal)
@@ -67,16 +80,23 @@ struct NamespaceSession<Socket> {
     }
 
     private mutating func event(
-        _ packet: SocketPacket, from socket: Socket, at now: Seconds, _ limits: AppLimits
+        _ whole: PacketAssembler.Whole, from socket: Socket, at now: Seconds, _ limits: AppLimits
     ) throws(SessionEnd) -> Action {
-        switch try read(packet.json, at: now, limits) {
+        let ackID = whole.packet.ackID
+        if case .failure(let refusal) = whole.attachments { return .refuseEvent(from: socket, ackID: ackID, refusal) }
+        switch try read(whole.packet.json, at: now, limits) {
         case .success(let json):
-            guard let event = SocketEvent(json: json) else {
+            guard var event = SocketEvent(json: json) else {
                 throw .violation("an event is not an array that starts with an unreserved name")
             }
-            return .deliver(event, to: socket, ackID: packet.ackID)
+            do {
+                event.arguments = try Arguments(event.arguments.values, attachments: whole.attachments.get())
+                return .deliver(event, to: socket, ackID: ackID)
+            } catch {
+                return .refuseEvent(from: socket, ackID: ackID, error)
+            }
         case .failure(let refusal):
-            return .refuseEvent(from: socket, ackID: packet.ackID, refusal)
+            return .refuseEvent(from: socket, ackID: ackID, refusal)
         }
     }
 

@@ -2,6 +2,7 @@ import EngineIO
 import Formats
 import JSON
 import Signals
+import Text
 
 /// The sockets on this gateway that hear one room.
 final class RoomSockets {
@@ -26,8 +27,11 @@ final class RoomSockets {
 
     /// The sender alone is left out: the user's other sockets hear it.
     func relay(_ signal: Signal, except sender: String?) {
-        let own = sender.flatMap { id in sockets[signal.user]?.first { $0.id == id } }
-        broadcast(signal, except: own.map { [$0.engine] } ?? [])
+        broadcast(signal, except: engines(of: signal.user, withID: sender))
+    }
+
+    func relay(_ event: SocketEvent, from user: UserID?, except sender: String?) {
+        broadcast(event.json, event.arguments.attachments, except: engines(of: user, withID: sender))
     }
 
     /// Users are not told of their own coming and going.
@@ -35,8 +39,19 @@ final class RoomSockets {
         broadcast(presence, except: sockets[presence.user]?.map(\.engine) ?? [])
     }
 
+    private func engines(of user: UserID?, withID id: String?) -> [EngineSocket] {
+        guard let user, let socket = sockets[user]?.first(where: { $0.id == id }) else { return [] }
+        return [socket.engine]
+    }
+
     private func broadcast(_ signal: Signal, except: [EngineSocket]) {
-        let event = JSONValue.array(SocketIOFormat.event(for: signal))
-        group.broadcast(except: except) { SocketPacket.message(.event, in: namespace, event, for: $0) }
+        broadcast(.array(SocketIOFormat.event(for: signal)), [], except: except)
+    }
+
+    private func broadcast(_ event: JSONValue, _ attachments: [Bytes], except: [EngineSocket]) {
+        group.broadcast(except: except) {
+            Dialect($0).message(.event, in: namespace, event, attachments: attachments.count)
+        }
+        for attachment in attachments { group.broadcast(except: except) { _ in .binary(attachment) } }
     }
 }

@@ -11,19 +11,22 @@ package struct Socket {
     package let namespace: String
     let engine: EngineSocket
 
+    var dialect: Dialect { Dialect(engine.generation) }
+
     /// Answers the client's request to connect.
-    package func accept() { send(.connect, (["sid": id] as JSONObject).json) }
+    package func accept() { send(.connect, dialect.acceptance(of: id)) }
 
-    package func emit(_ event: SocketEvent) { send(.event, event.json) }
+    package func emit(_ event: SocketEvent) { send(.event, event.json, event.arguments.attachments) }
 
-    package func acknowledge(_ ackID: Int, with arguments: [JSONValue]) {
-        send(.ack, .array(arguments), ackID: ackID)
+    package func acknowledge(_ ackID: Int, with arguments: Arguments) {
+        send(.ack, .array(arguments.values), arguments.attachments, ackID: ackID)
     }
 
-    func refuse(because reason: Refusal) { send(.connectError, (["message": reason.description] as JSONObject).json) }
+    func refuse(because reason: Refusal) { send(.connectError, dialect.refusal(reason)) }
 
-    private func send(_ kind: SocketPacket.Kind, _ json: JSONValue, ackID: Int? = nil) {
-        engine.send(SocketPacket.message(kind, in: namespace, ackID: ackID, json, for: engine.generation))
+    private func send(_ kind: SocketPacket.Kind, _ json: JSONValue?, _ attachments: [Bytes] = [], ackID: Int? = nil) {
+        engine.send(dialect.message(kind, in: namespace, ackID: ackID, json, attachments: attachments.count))
+        for attachment in attachments { engine.send(.binary(attachment)) }
     }
 }
 
@@ -31,23 +34,15 @@ package struct Socket {
 package protocol SocketApplication: AnyObject {
     /// A client asks to enter a namespace. Throw, or call `accept` on the socket, now or later.
     func connect(_ socket: Socket, auth: JSONObject) throws(Refusal) -> any SocketListener
+    /// The same for an old client and the main namespace, which it enters whether it wants to or not.
+    func connectUnasked(_ socket: Socket, auth: JSONObject) throws(Refusal) -> any SocketListener
 }
 
 package protocol SocketListener: AnyObject {
+    /// Whether the socket gives its client a right to stay connected.
+    var isAdmitted: Bool { get }
     func received(_ event: SocketEvent, ackID: Int?)
     /// An event passed a limit, and was not read.
     func refusedEvent(ackID: Int?, because reason: Refusal)
     func disconnected()
-}
-
-extension SocketPacket {
-    /// Everything that a client is sent is encoded here.
-    static func message(
-        _ kind: Kind, in namespace: String, ackID: Int? = nil, _ json: JSONValue, for generation: Generation
-    ) -> EngineMessage {
-        switch generation {
-        case .v2, .v3, .v4:
-            .text(SocketPacket(kind: kind, namespace: namespace, ackID: ackID, json: json.encoded()).encoded)
-        }
-    }
 }

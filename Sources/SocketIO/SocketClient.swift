@@ -13,14 +13,16 @@ final class SocketClient: EngineListener {
 
     init(engine: EngineSocket, queryToken: String?, server: SocketServer) {
         (self.engine, self.queryToken, self.server) = (engine, queryToken, server)
-        session = NamespaceSession(limits: server.settings.limits)
+        session = NamespaceSession(dialect: Dialect(engine.generation), limits: server.settings.limits)
         limitIdleness()
+        if Dialect(engine.generation) == .old {
+            enter(SocketPacket.mainNamespace, auth: JSONObject(), by: server.application.connectUnasked)
+        }
     }
 
     func received(_ message: EngineMessage) {
         do throws(SessionEnd) {
-            guard case .text(let text) = message else { throw .violation("binary attachments are not supported") }
-            perform(try session.received(SocketPacket(parsing: text), at: server.loop.now, server.settings.limits))
+            perform(try session.received(message, at: server.loop.now, server.settings.limits))
         } catch {
             engine.close(error)
         }
@@ -32,7 +34,7 @@ final class SocketClient: EngineListener {
 
     private func perform(_ action: NamespaceSession<any SocketListener>.Action) {
         switch action {
-        case .connect(let namespace, let auth): connect(Socket(namespace: namespace, engine: engine), auth: auth)
+        case .connect(let namespace, let auth): enter(namespace, auth: auth, by: server.application.connect)
         case .refuseConnect(let namespace, let reason):
             Socket(namespace: namespace, engine: engine).refuse(because: reason)
         case .deliver(let event, let listener, let ackID): listener.received(event, ackID: ackID)
@@ -44,11 +46,14 @@ final class SocketClient: EngineListener {
         }
     }
 
-    private func connect(_ socket: Socket, auth: JSONObject) {
+    private func enter(
+        _ namespace: String, auth: JSONObject, by connect: (Socket, JSONObject) throws(Refusal) -> any SocketListener
+    ) {
+        let socket = Socket(namespace: namespace, engine: engine)
         var auth = auth
         if auth["token"] == nil { auth["token"] = queryToken?.json }
         do {
-            session.entered(socket.namespace, as: try server.application.connect(socket, auth: auth))
+            session.entered(namespace, as: try connect(socket, auth))
             limitIdleness()
         } catch {
             socket.refuse(because: error)
@@ -57,6 +62,7 @@ final class SocketClient: EngineListener {
 
     /// Outside every namespace a client has shown no right to stay.
     private func limitIdleness() {
-        engine.expiry = session.isEmpty ? server.loop.now + server.settings.connectTimeout : .infinity
+        engine.expiry =
+            session.hasSocket(where: \.isAdmitted) ? .infinity : server.loop.now + server.settings.connectTimeout
     }
 }

@@ -4,23 +4,23 @@ import Text
 /// What `emit` sends.
 package struct SocketEvent: Equatable {
     /// Clients raise these themselves, and their parser rejects a packet that bears one.
-    private static let reservedNames: Set = [
+    static let reservedNames: Set = [
         "connect", "connect_error", "disconnect", "disconnecting", "newListener", "removeListener",
     ]
 
     package let name: String
-    package let arguments: [JSONValue]
+    package var arguments: Arguments
 
     /// Nil when the name is reserved.
-    package init?(_ name: String, _ arguments: [JSONValue]) {
+    package init?(_ name: String, _ arguments: Arguments) {
         guard !Self.reservedNames.contains(name) else { return nil }
         (self.name, self.arguments) = (name, arguments)
     }
 
     package init?(json: JSONValue) {
         guard let items = json.array, let name = items.first?.identifier else { return nil }
-        self.init(name, Array(items.dropFirst()))
+        self.init(name, Arguments(Array(items.dropFirst())))
     }
 
-    package var json: JSONValue { .array([.string(name)] + arguments) }
+    var json: JSONValue { .array([.string(name)] + arguments.values) }
 }

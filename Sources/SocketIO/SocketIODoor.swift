@@ -18,6 +18,7 @@ package final class SocketIODoor: HubListener, HTTPHandler {
         switch event {
         case .signal(let signal, let room, let except): rooms[room]?.relay(signal, except: except)
         case .presence(let signal, .room(let room)): rooms[room]?.announce(signal)
+        case .doorEvent(let event) where event.address.door == .socketio: rooms.relay(event)
         case .presence(_, .door), .doorEvent, .record, .tallyChanged, .leadership: break
         }
     }

@@ -25,12 +25,3 @@ package struct SocketIOSettings: Equatable, Sendable {
         self.connectTimeout = connectTimeout
     }
 }
-
-package struct SocketIORoom: Equatable, Sendable {
-    /// Begins with `/`, and holds neither `,` nor `?`, which end a namespace on the wire.
-    package var namespace: NamePattern
-    /// Whether anyone may join, with no token.
-    package var open: Bool
-
-    package init(namespace: NamePattern, open: Bool = false) { (self.namespace, self.open) = (namespace, open) }
-}

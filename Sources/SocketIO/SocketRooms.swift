@@ -7,9 +7,9 @@ import Text
 final class SocketRooms: SocketApplication {
     let hub: any Hub
     let log: Log
+    let settings: SocketIOSettings
     let refusedEvents: Counter
     private let refusedConnects: Counter
-    private let settings: SocketIOSettings
     /// Only rooms that have an admitted socket here.
     private var occupied: [RoomName: RoomSockets] = [:]
 
@@ -24,15 +24,36 @@ final class SocketRooms: SocketApplication {
 
     func connect(_ socket: Socket, auth: JSONObject) throws(Refusal) -> any SocketListener {
         do {
-            let admission = try Admission(
-                namespace: socket.namespace, token: auth["token"], socketID: socket.id, settings: settings,
-                at: Clock.wall)
-            return try Attendee(socket: socket, admission: admission, rooms: self)
+            return try seat(socket, token: auth["token"])
         } catch {
-            refusedConnects.add()
-            let namespace = socket.namespace.cut(at: "?")?.before ?? socket.namespace
-            log.info("socketio: refused entry to '\(namespace.excerpt)': \(error)")
-            throw error
+            throw reported(error, to: socket)
+        }
+    }
+
+    func connectUnasked(_ socket: Socket, auth: JSONObject) throws(Refusal) -> any SocketListener {
+        do {
+            try Admission.checkValidity(of: auth["token"], settings: settings, at: Clock.wall)
+        } catch {
+            throw reported(error, to: socket)
+        }
+        do {
+            return try seat(socket, token: auth["token"])
+        } catch {
+            return Passerby(socket: socket, keptOutBecause: error)
+        }
+    }
+
+    /// Passes on a named event from the broker. It is read even if nobody here listens, so that a bad one is reported.
+    func relay(_ event: DoorEvent) {
+        do throws(Refusal) {
+            guard let room = RoomName(event.address.name), let entry = settings.rooms[room] else {
+                throw Refusal("'\(event.address.name.excerpt)' is no room with a socketio entry")
+            }
+            try entry.checkPasses(event.name)
+            let named = SocketEvent(event.name, try Arguments(payload: event.payload, limits: settings.limits))
+            if let named { occupied[room]?.relay(named, from: event.user, except: event.except) }
+        } catch {
+            hub.refuse(event, because: error)
         }
     }
 
@@ -46,5 +67,18 @@ final class SocketRooms: SocketApplication {
         guard let room = occupied[admission.room] else { return }
         room.remove(socket, of: admission.user)
         if room.isEmpty { occupied[admission.room] = nil }
+    }
+
+    private func seat(_ socket: Socket, token: JSONValue?) throws(Refusal) -> Attendee {
+        let admission = try Admission(
+            namespace: socket.namespace, token: token, socketID: socket.id, settings: settings, at: Clock.wall)
+        return try Attendee(socket: socket, admission: admission, rooms: self)
+    }
+
+    private func reported(_ refusal: Refusal, to socket: Socket) -> Refusal {
+        refusedConnects.add()
+        let namespace = socket.namespace.cut(at: "?")?.before ?? socket.namespace
+        log.info("socketio: refused entry to '\(namespace.excerpt)': \(refusal)")
+        return refusal
     }
 }

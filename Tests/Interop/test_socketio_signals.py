@@ -113,7 +113,7 @@ def test_an_app_cannot_speak_for_another_user(watcher, gateway):
         ("location", "91,0", "latitude"),
         ("location", "", "no coordinates"),
         ("reaction", "", "no emoji"),
-        ("join", "ben", "not like, reaction, location or members"),
+        ("join", "ben", "one of the gateway's own events"),
         pytest.param("reaction", "x" * 70_000, "larger than 65536 bytes", id="too large"),
     ],
 )

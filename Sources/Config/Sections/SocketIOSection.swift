@@ -16,8 +16,20 @@ extension SocketIORoom {
     init?(_ section: Section, _ room: inout RoomNaming) {
         let namespace = room.read("namespace", in: section, as: .namespace, of: .socketio, default: "/{room}")
         let open = section.value("open", .boolean) ?? false
+        let events = section.value("events", .list(of: .eventName)) ?? []
         guard let namespace else { return nil }
-        self.init(namespace: namespace, open: open)
+        self.init(namespace: namespace, open: open, events: events)
+    }
+}
+
+extension ValueType<String> {
+    fileprivate static var eventName: Self {
+        .scalar(.text, "an event name of at most 200 bytes") { name throws(Complaint) in
+            if let objection = SocketIORoom.objection(toEvent: name) {
+                throw Complaint("holds '\(name)', which \(objection)", "Choose another name.")
+            }
+            return name.utf8.count <= 200 ? name : nil
+        }
     }
 }
 

@@ -11,6 +11,8 @@ import Text
         let forms: [(String, SocketPacket)] = [
             ("0", SocketPacket(kind: .connect)),
             ("0/a,{}", SocketPacket(kind: .connect, namespace: "/a", json: Bytes("{}"))),
+            ("52-/a,7[]", SocketPacket(kind: .event, attachmentCount: 2, namespace: "/a", ackID: 7, json: Bytes("[]"))),
+            ("61-7[]", SocketPacket(kind: .ack, attachmentCount: 1, ackID: 7, json: Bytes("[]"))),
             ("1/a,", SocketPacket(kind: .disconnect, namespace: "/a")),
             (#"20["a,b"]"#, SocketPacket(kind: .event, ackID: 0, json: Bytes(#"["a,b"]"#))),
             ("3/7,12[]", SocketPacket(kind: .ack, namespace: "/7", ackID: 12, json: Bytes("[]"))),
@@ -33,7 +35,9 @@ import Text
             ("abc", "a Socket.IO packet has an unknown type"),
             ("7", "a Socket.IO packet has an unknown type"),
             (#"299999999999999999999["a"]"#, "an acknowledgement id is too long"),
-            (#"51-["a",{"_placeholder":true,"num":0}]"#, "binary attachments are not supported"),
+            (#"5["a"]"#, "a binary packet does not count its attachments"),
+            (#"51["a"]"#, "a binary packet does not count its attachments"),
+            (#"599999999999999999999-["a"]"#, "a binary packet does not count its attachments"),
         ])
     func malformed(text: String, cause: String) {
         #expect(throws: SessionEnd.violation(cause)) { try SocketPacket(parsing: Bytes(text)) }

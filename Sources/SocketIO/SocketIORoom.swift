@@ -1,0 +1,36 @@
+import Signals
+import Text
+
+/// A room's `socketio` entry in the configuration.
+package struct SocketIORoom: Equatable, Sendable {
+    private static let signalNames: Set = ["like", "reaction", "location", "update", "join", "disappear", "members"]
+    /// Socket.IO 1 and 2 raise these too, and an app could not tell ours from its library's.
+    private static let oldReservedNames: Set = [
+        "connecting", "connect_timeout", "error", "ping", "pong", "reconnect", "reconnecting", "reconnect_attempt",
+        "reconnect_error", "reconnect_failed",
+    ]
+
+    /// Begins with `/`, and holds neither `,` nor `?`, which end a namespace on the wire.
+    package var namespace: NamePattern
+    /// Whether anyone may join, with no token.
+    package var open: Bool
+    /// The names of the events, other than signals, that pass between its apps and MQTT.
+    package var events: [String]
+
+    package init(namespace: NamePattern, open: Bool = false, events: [String] = []) {
+        (self.namespace, self.open, self.events) = (namespace, open, events)
+    }
+
+    /// Why no room may list this name, in words that follow it.
+    package static func objection(toEvent name: String) -> String? {
+        if signalNames.contains(name) { return "is one of the gateway's own events" }
+        let isReserved = SocketEvent.reservedNames.contains(name) || oldReservedNames.contains(name)
+        return isReserved ? "is reserved by Socket.IO" : nil
+    }
+
+    func checkPasses(_ name: String) throws(Refusal) {
+        guard !events.contains(where: name.isExactly) else { return }
+        let objection = Self.objection(toEvent: name) ?? "is not in the room's socketio.events"
+        throw Refusal("the event '\(name.excerpt)' \(objection)")
+    }
+}
