@@ -1,3 +1,4 @@
+import Formats
 import Net
 import Signals
 
@@ -15,15 +16,16 @@ final class Broadcaster: HubListener {
         switch event {
         case .signal(let signal, let room, let except):
             let name = context.settings.rooms.channel(signal.kind == .like ? .likes : .presence, of: room)
-            guard let name, let channel = channels[name] else { return }
-            send(signal, on: channel, except: skipped(except))
+            guard let name else { return }
+            if signal.kind == .like && name.isCached { cache(signal, on: name) }
+            if let channel = channels[name] { send(signal, on: channel, except: skipped(except)) }
         case .presence(let member, let place):
             guard let name = context.settings.rooms.presenceChannel(of: place), let channel = channels[name]
             else { return }
             // A user's own sockets were given a roster with them in it, and PusherSwift would list them twice.
             send(member, on: channel, except: channel.sockets(of: member.user))
         case .doorEvent(let event) where event.address.door == .pusher:
-            relay(event)
+            if UserAddress.user(at: event.address) == nil { relay(event) }
         case .doorEvent, .record, .tallyChanged, .leadership:
             break
         }
@@ -34,10 +36,17 @@ final class Broadcaster: HubListener {
         channel.audience.broadcast(text: frame, except: skipped)
     }
 
+    private func cache(_ like: Signal, on name: ChannelName) {
+        guard let like = PusherFormat.event(for: like),
+            let event = try? ChannelEvent(channel: name, name: like.name, data: like.data)
+        else { return }
+        channels.replay.keep(event)
+    }
+
     private func relay(_ doorEvent: DoorEvent) {
         do {
             let event = try ChannelEvent(doorEvent, limits: context.settings.limits)
-            if !event.isFromClient { channels.cache.store(event) }
+            if !event.isFromClient { channels.replay.keep(event) }
             channels[event.channel]?.audience
                 .broadcast(text: ServerFrame.event(event).encoded, except: skipped(event.except))
         } catch {

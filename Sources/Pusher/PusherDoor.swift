@@ -14,11 +14,15 @@ package final class PusherDoor: HubListener, HTTPHandler {
         let channels = ChannelTable(context, cache: cache)
         let publisher = Publisher(context)
         let guests = settings.guestRoom.map { [GuestRoutes(context, room: $0)] } ?? []
-        sockets = SocketTable(context, channels: channels, publisher: publisher)
+        let users = UserTable(context)
+        let counts = SubscriptionCounts(context, channels: channels)
+        sockets = SocketTable(context, channels: channels, users: users, publisher: publisher)
         handlers = [sockets, APIRoutes(context, publisher: publisher)] + guests
-        listeners = [cache, Broadcaster(context, channels: channels, sockets: sockets)] + guests
+        listeners = [cache, users, counts, Broadcaster(context, channels: channels, sockets: sockets)] + guests
 
         metrics.gauge("pusher_sockets", "Open Pusher sockets.") { [weak sockets] in sockets?.count ?? 0 }
+        metrics.gauge("pusher_users", "Users signed in on a Pusher socket.") { [weak users] in users?.count ?? 0 }
+        metrics.gauge("pusher_cached_events", "Events held for cache channels.") { [weak cache] in cache?.count ?? 0 }
         metrics.gauge("pusher_channels", "Pusher channels with a subscriber.") { [weak channels] in channels?.count ?? 0
         }
     }

@@ -15,13 +15,14 @@ extension Node {
         case .tally(let address, let run): try claims.heardGateway(message, about: .tally(address), run: run)
         case .doorEvent(let address, let name):
             guard isNews(message, isReplay: isReplay) else { return }
-            try checkSize(of: message)
+            try checkSize(of: message, limit: limits(for: message).payloadSize)
             let event = DoorEvent(
                 address: address, name: name, payload: message.payload, except: message.exceptedSocket,
                 user: message.user)
             context.announce(.doorEvent(event))
         case .record(let address, let path):
-            try checkSize(of: message)
+            // A record may hold a whole payload as a JSON string, in which one byte can take six.
+            try checkSize(of: message, limit: context.settings.appLimits.payloadSize * 6 + 4096)
             context.announce(
                 .record(DoorRecord(address: address, path: path, payload: message.payload, lifetime: message.expiry)))
         case .heartbeat(let run):
@@ -58,8 +59,7 @@ extension Node {
         message.run == nil ? context.settings.appLimits : context.settings.ownPayloadLimits
     }
 
-    private func checkSize(of message: Publication) throws(Refusal) {
-        let limit = limits(for: message).payloadSize
+    private func checkSize(of message: Publication, limit: Int) throws(Refusal) {
         guard message.payload.count <= limit else {
             throw Refusal("the payload is over \(limit) bytes (limits.payload_size)")
         }

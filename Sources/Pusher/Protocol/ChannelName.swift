@@ -8,6 +8,9 @@ package struct ChannelName: Hashable, Sendable, CustomStringConvertible, JSONRep
         case `public`, `private`, presence
         /// `#server-to-user-<id>`, for the sockets that are signed in as that user.
         case user
+
+        /// Whether a subscription needs the backend's signature.
+        var isSigned: Bool { self == .private || self == .presence }
     }
 
     package static let rule = "a channel name is 1 to 200 letters, digits or any of _ - = @ , . ;"

@@ -6,6 +6,7 @@ import Text
 enum ClientFrame: Equatable {
     case ping
     case pong
+    case signIn(SignInRequest)
     case subscribe(SubscribeRequest)
     case unsubscribe(ChannelName)
     case event(ChannelEvent)
@@ -17,6 +18,12 @@ enum ClientFrame: Equatable {
         switch name {
         case "pusher:ping": self = .ping
         case "pusher:pong": self = .pong
+        case "pusher:signin":
+            let data = try Self.fields(of: frame, limits: limits)
+            guard let auth = data["auth"]?.string, let userData = data["user_data"]?.string else {
+                throw SignIn.refusal("'auth' and 'user_data' must be strings")
+            }
+            self = .signIn(SignInRequest(auth: auth, userData: userData))
         case "pusher:subscribe":
             let data = try Self.fields(of: frame, limits: limits)
             self = .subscribe(

@@ -6,10 +6,12 @@ struct PusherError: Error, Equatable {
         case malformedProtocol = 4006
         case unsupportedProtocol = 4007
         case missingProtocol = 4008
+        case unauthorized = 4009
         case overloaded = 4100
         case reconnect = 4200
         case noPong = 4201
         case rateLimited = 4301
+        case watchlistCut = 4302
     }
 
     let message: String

@@ -7,6 +7,7 @@ import Text
 struct PusherSession {
     enum Action: Equatable {
         case sendPong
+        case signIn(SignIn)
         /// With the member's presence signal, on a presence channel.
         case subscribe(ChannelName, member: Signal?)
         case unsubscribe(ChannelName)
@@ -17,7 +18,15 @@ struct PusherSession {
         let user: UserID?
     }
 
+    /// A class, so that a socket that never signs in pays for a pointer.
+    private final class Identity {
+        let member: Signal
+
+        init(_ member: Signal) { self.member = member }
+    }
+
     let id: SocketID
+    private var identity: Identity?
     /// Includes those that wait for their acknowledgement.
     private var subscriptions: [ChannelName: Subscription] = [:]
     private var eventRate: RateLimit
@@ -35,11 +44,14 @@ struct PusherSession {
     }
 
     var channels: some Sequence<ChannelName> { subscriptions.keys }
+    /// Who the socket is signed in as.
+    var user: UserID? { identity?.member.user }
 
     mutating func received(_ frame: ClientFrame, at now: Seconds, app: PusherSettings) throws(PusherError) -> Action? {
         switch frame {
         case .ping: if otherRate.admits(at: now) { .sendPong } else { throw Self.tooMany(app.limits) }
         case .pong: nil
+        case .signIn(let request): try signIn(request, at: now, app: app)
         case .subscribe(let request): try subscribe(request, at: now, app: app)
         case .unsubscribe(let channel): subscriptions.removeValue(forKey: channel).map { _ in .unsubscribe(channel) }
         case .event(let event): try publish(event, at: now, app: app)
@@ -57,6 +69,16 @@ struct PusherSession {
         PusherError("dropped a frame: a socket may send \(limits.messagesPerSecond) a second", code: .rateLimited)
     }
 
+    private mutating func signIn(
+        _ request: SignInRequest, at now: Seconds, app: PusherSettings
+    ) throws(PusherError) -> Action {
+        guard otherRate.admits(at: now) else { throw SignIn.refusal("too many requests a second", code: .rateLimited) }
+        let signIn = try SignIn(request, socket: id, app: app)
+        guard user == nil || user == signIn.user else { throw SignIn.refusal("already signed in as another user") }
+        identity = Identity(signIn.member)
+        return .signIn(signIn)
+    }
+
     private mutating func subscribe(
         _ request: SubscribeRequest, at now: Seconds, app: PusherSettings
     ) throws(PusherError) -> Action {
@@ -69,8 +91,13 @@ struct PusherSession {
         guard subscribeRate.admits(at: now) else {
             throw PusherError("cannot subscribe to \(channel): too many requests a second", code: .rateLimited)
         }
-        if channel.kind != .public { try authorize(request, app: app) }
-        let member = channel.kind == .presence ? try Self.member(in: request, limits: app.limits) : nil
+        switch channel.kind {
+        case .public: break
+        case .private, .presence: try authorize(request, app: app)
+        case .user:
+            guard channel.user == user else { throw PusherError("sign in as its user to subscribe to \(channel)") }
+        }
+        let member = channel.kind == .presence ? try member(in: request, limits: app.limits) : nil
         subscriptions[channel] = Subscription(user: member?.user)
         return .subscribe(channel, member: member)
     }
@@ -83,9 +110,12 @@ struct PusherSession {
         }
     }
 
-    private static func member(in request: SubscribeRequest, limits: AppLimits) throws(PusherError) -> Signal {
+    private func member(in request: SubscribeRequest, limits: AppLimits) throws(PusherError) -> Signal {
         let refusal = "cannot subscribe to \(request.channel): "
-        guard let text = request.channelData else { throw PusherError(refusal + "'channel_data' is missing") }
+        guard let text = request.channelData else {
+            guard let identity else { throw PusherError(refusal + "give 'channel_data', or sign in first") }
+            return identity.member
+        }
         guard text.utf8.count <= limits.payloadSize else {
             throw PusherError(refusal + "'channel_data' is over \(limits.payloadSize) bytes")
         }
@@ -100,7 +130,7 @@ struct PusherSession {
         _ event: ChannelEvent, at now: Seconds, app: PusherSettings
     ) throws(PusherError) -> Action {
         guard app.clientEvents else { throw PusherError("client events are off; pusher.client_events turns them on") }
-        guard event.channel.kind != .public else {
+        guard event.channel.kind.isSigned else {
             throw PusherError("client events need a private or presence channel, which \(event.channel) is not")
         }
         guard let subscription = subscriptions[event.channel] else {

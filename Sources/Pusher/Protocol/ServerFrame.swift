@@ -13,6 +13,10 @@ enum ServerFrame {
     /// With each member's presence signal, on a presence channel.
     case subscribed(ChannelName, roster: [Signal]?)
     case event(ChannelEvent)
+    case cacheMiss(ChannelName)
+    case subscriptionCount(ChannelName, Int)
+    case signedIn(userData: String)
+    case watchlist(online: [UserID], offline: [UserID])
 
     var encoded: Bytes { fields.encoded() }
 
@@ -32,6 +36,18 @@ enum ServerFrame {
             return ["event": "pusher_internal:subscription_succeeded", "channel": channel, "data": data.text]
         case .event(let event):
             return ["event": event.name, "channel": event.channel, "data": event.data, "user_id": event.user]
+        case .cacheMiss(let channel):
+            return ["event": "pusher:cache_miss", "channel": channel, "data": "{}"]
+        case .subscriptionCount(let channel, let count):
+            let data: JSONObject = ["subscription_count": count]
+            return ["event": "pusher_internal:subscription_count", "channel": channel, "data": data.text]
+        case .signedIn(let userData):
+            let data: JSONObject = ["user_data": userData]
+            return ["event": "pusher:signin_success", "data": data.text]
+        case .watchlist(let online, let offline):
+            let changes = [("online", online), ("offline", offline)].filter { !$0.1.isEmpty }
+            let data: JSONObject = ["events": changes.map { ["name": $0, "user_ids": $1] as JSONObject }]
+            return ["event": "pusher_internal:watchlist_events", "data": data.text]
         }
     }
 

@@ -15,12 +15,13 @@ final class Channel {
     let audience: Audience
 
     private let hub: any Hub
+    private let replay: CacheReplay
     /// On a presence channel, every subscriber, acknowledged or not.
     private var memberships: [ObjectIdentifier: Membership] = [:]
     private var socketsByUser: [UserID: [WebSocket]] = [:]
 
-    init(_ name: ChannelName, context: PusherContext) {
-        (self.name, audience, hub) = (name, Audience(context.fanout), context.hub)
+    init(_ name: ChannelName, context: PusherContext, replay: CacheReplay) {
+        (self.name, audience, hub, self.replay) = (name, Audience(context.fanout), context.hub, replay)
     }
 
     /// Sockets, acknowledged or not.
@@ -42,6 +43,7 @@ final class Channel {
 
     func remove(_ socket: WebSocket) {
         audience.remove(socket)
+        replay.unsubscribed(socket, from: name)
         guard let membership = memberships.removeValue(forKey: ObjectIdentifier(socket)) else { return }
         socketsByUser[membership.user]?.removeAll { $0 === socket }
         if sockets(of: membership.user).isEmpty { socketsByUser[membership.user] = nil }
@@ -58,5 +60,6 @@ final class Channel {
     private func acknowledge(_ socket: WebSocket, roster: [Signal]?) {
         socket.send(text: ServerFrame.subscribed(name, roster: roster).encoded)
         audience.add(socket)
+        replay.subscribed(socket, to: name)
     }
 }

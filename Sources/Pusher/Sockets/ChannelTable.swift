@@ -3,19 +3,21 @@ import Signals
 
 /// The channels that have a subscriber on this gateway.
 final class ChannelTable {
-    let cache: ChannelCache
+    let replay: CacheReplay
 
     private let context: PusherContext
     private var channels: [ChannelName: Channel] = [:]
 
-    init(_ context: PusherContext, cache: ChannelCache) { (self.context, self.cache) = (context, cache) }
+    init(_ context: PusherContext, cache: ChannelCache) {
+        (self.context, replay) = (context, CacheReplay(context, cache: cache))
+    }
 
     var count: Int { channels.count }
 
     subscript(name: ChannelName) -> Channel? { channels[name] }
 
     func subscribe(_ socket: WebSocket, to name: ChannelName, as member: Signal?) throws(Refusal) {
-        let channel = channels[name] ?? Channel(name, context: context)
+        let channel = channels[name] ?? Channel(name, context: context, replay: replay)
         if let member {
             try channel.add(socket, as: member, of: context.settings.rooms.place(of: name))
         } else {

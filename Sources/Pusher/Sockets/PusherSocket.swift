@@ -36,6 +36,7 @@ final class PusherSocket: WebSocketDelegate {
 
     func webSocketClosed(_ socket: WebSocket) {
         for channel in session.channels { table.channels.unsubscribe(socket, from: channel) }
+        if let user = session.user { table.users.remove(socket, of: user) }
         table.remove(session.id)
     }
 
@@ -51,11 +52,20 @@ final class PusherSocket: WebSocketDelegate {
     private func carryOut(_ action: PusherSession.Action) throws(PusherError) {
         switch action {
         case .sendPong: send(.pong)
+        case .signIn(let signIn):
+            table.authorized(session.id)
+            send(.signedIn(userData: signIn.userData))
+            if signIn.isWatchlistCut {
+                let message = "only the first \(SignIn.longestWatchlist) users of the watchlist are watched"
+                send(.error(PusherError(message, code: .watchlistCut)))
+            }
+            table.users.add(webSocket, as: signIn)
         case .subscribe(let channel, let member):
             do { try table.channels.subscribe(webSocket, to: channel, as: member) } catch {
                 session.subscriptionRefused(to: channel)
                 throw PusherError("cannot subscribe to \(channel): \(error)")
             }
+            if channel.kind.isSigned { table.authorized(session.id) }
         case .unsubscribe(let channel): table.channels.unsubscribe(webSocket, from: channel)
         case .publish(let event):
             do { try table.publisher.queue(event) } catch { throw PusherError("dropped a client event: \(error)") }

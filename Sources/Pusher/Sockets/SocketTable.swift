@@ -5,18 +5,23 @@ import Text
 final class SocketTable: HTTPHandler {
     // Never 1000, which PusherSwift 4 and 5 take for a deliberate end.
     private static let farewell = PusherError("the gateway is shutting down", code: .reconnect)
+    private static let unauthorized = PusherError(
+        "the socket did not sign in or join a private or presence channel in time", code: .unauthorized)
 
     let context: PusherContext
     let channels: ChannelTable
+    let users: UserTable
     let publisher: Publisher
 
     private var sockets: [SocketID: PusherSocket] = [:]
+    /// When each socket that has shown no signature is closed. Empty without `authorization_timeout`.
+    private var deadlines: [SocketID: Seconds] = [:]
     private var isShutDown = false
     /// One timer for all, since one each would cost more memory than the rest of a socket's state.
     private lazy var sweepTimer = Timer(context.loop) { [weak self] in self?.sweep() }
 
-    init(_ context: PusherContext, channels: ChannelTable, publisher: Publisher) {
-        (self.context, self.channels, self.publisher) = (context, channels, publisher)
+    init(_ context: PusherContext, channels: ChannelTable, users: UserTable, publisher: Publisher) {
+        (self.context, self.channels, self.users, self.publisher) = (context, channels, users, publisher)
         scheduleSweep()
     }
 
@@ -26,13 +31,13 @@ final class SocketTable: HTTPHandler {
 
     func handle(_ exchange: HTTPExchange) -> Bool {
         let request = exchange.request
-        guard request.path.begins(with: Handshake.pathPrefix) else { return false }
+        guard let path = Handshake.socketPath(request.path, prefix: context.settings.pathPrefix) else { return false }
         // Even a refusal needs the upgrade, or the client would never see its code.
         guard let webSocket = exchange.upgrade(into: context.fanout) else { return true }
         do throws(PusherError) {
             guard !isShutDown else { throw Self.farewell }
             let key = context.settings.key
-            try Handshake.check(path: request.path, protocolVersion: request.query["protocol"], appKey: key)
+            try Handshake.check(path: path, protocolVersion: request.query["protocol"], appKey: key)
             accept(webSocket)
         } catch {
             context.refusedSockets.add()
@@ -42,7 +47,9 @@ final class SocketTable: HTTPHandler {
         return true
     }
 
-    func remove(_ id: SocketID) { sockets[id] = nil }
+    func remove(_ id: SocketID) { (sockets[id], deadlines[id]) = (nil, nil) }
+
+    func authorized(_ id: SocketID) { deadlines[id] = nil }
 
     func shutDown() {
         isShutDown = true
@@ -54,16 +61,23 @@ final class SocketTable: HTTPHandler {
         var id = SocketID.random()
         while sockets[id] != nil { id = .random() }
         sockets[id] = PusherSocket(webSocket, id: id, table: self)
+        deadlines[id] = context.settings.authorizationTimeout.map { context.loop.now + $0 }
     }
 
     private func sweep() {
         let now = context.loop.now
         for socket in sockets.values { socket.checkHeartbeat(at: now) }
+        for (id, deadline) in deadlines where deadline <= now {
+            deadlines[id] = nil
+            context.refusedSockets.add()
+            sockets[id]?.webSocket.close(with: Self.unauthorized)
+        }
         scheduleSweep()
     }
 
     private func scheduleSweep() {
-        let shortestTimeout = min(context.settings.activityTimeout, context.settings.pongTimeout)
+        let app = context.settings
+        let shortestTimeout = min(app.activityTimeout, app.pongTimeout, app.authorizationTimeout ?? .infinity)
         sweepTimer.start(after: max(shortestTimeout / 6, 0.05))
     }
 }

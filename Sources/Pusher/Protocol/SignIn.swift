@@ -1,0 +1,60 @@
+import Crypto
+import Formats
+import JSON
+import Signals
+import Text
+
+struct SignInRequest: Equatable {
+    let auth: String
+    /// Exactly as it was signed.
+    let userData: String
+}
+
+/// A backend's word on who is at one socket.
+struct SignIn: Equatable {
+    static let longestWatchlist = 100
+
+    let userData: String
+    /// Who the socket is on a presence channel that it joins without `channel_data`.
+    let member: Signal
+    /// Without repeats. Empty while watchlists are off.
+    private(set) var watchlist: [UserID] = []
+    private(set) var isWatchlistCut = false
+
+    var user: UserID { member.user }
+
+    init(_ request: SignInRequest, socket: SocketID, app: PusherSettings) throws(PusherError) {
+        userData = request.userData
+        let auth = app.key + ":" + app.secret.sign(Bytes("\(socket)::user::\(userData)")).hex
+        guard constantTimeEqual(Bytes(auth), Bytes(request.auth)) else {
+            throw Self.refusal("'auth' must be the app key, ':' and the HMAC-SHA256 of \(socket)::user::<user_data>")
+        }
+        guard userData.utf8.count <= app.limits.payloadSize else {
+            throw Self.refusal("'user_data' is over \(app.limits.payloadSize) bytes")
+        }
+        let fields: JSONValue
+        do {
+            fields = try JSONValue(parsing: userData, maxDepth: app.limits.jsonDepth)
+            guard let id = fields["id"]?.string else { throw Refusal("'id' is missing or not a string") }
+            member = try PusherFormat.member(channelData: .object(["user_id": id, "user_info": fields["user_info"]]))
+        } catch {
+            throw Self.refusal("cannot use 'user_data': \(error)")
+        }
+        if app.watchlists, let list = fields["watchlist"], list != .null { try watch(list) }
+    }
+
+    static func refusal(_ cause: String, code: PusherError.Code? = nil) -> PusherError {
+        PusherError("cannot sign in: " + cause, code: code)
+    }
+
+    private mutating func watch(_ list: JSONValue) throws(PusherError) {
+        guard let ids = list.array else { throw Self.refusal("'watchlist' must be a list of user ids") }
+        isWatchlistCut = ids.count > Self.longestWatchlist
+        for id in ids.prefix(Self.longestWatchlist) {
+            guard let user = id.identifier.flatMap(UserID.init) else {
+                throw Self.refusal("in 'watchlist', \(UserID.rule)")
+            }
+            if !watchlist.contains(user) { watchlist.append(user) }
+        }
+    }
+}
