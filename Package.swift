@@ -13,7 +13,7 @@ let package = Package(
         .executableTarget(name: "gangway", dependencies: parts + ["Gateway", "Config"]),
         .executableTarget(name: "gangway-bench", dependencies: ["Text", "CEpoll"]),
         .testTarget(name: "Unit", dependencies: parts + ["Gateway", "Config", "Admin"], exclude: ["Fixtures"]),
-        .executableTarget(name: "Echo", dependencies: edge, path: "Tests/Echo"),
+        .executableTarget(name: "Echo", dependencies: edge + ["EngineIO", "SocketIO"], path: "Tests/Echo"),
 
         .target(name: "Gateway", dependencies: parts + ["Config", "Admin"]),
 

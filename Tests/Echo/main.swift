@@ -5,6 +5,7 @@ import Telemetry
 
 let modes: [String: (Network) -> any HTTPHandler] = [
     "json": { JSONEcho(loop: $0.loop) },
+    "socketio": { SocketIOEcho.server(on: $0) },
     "websocket": { WebSocketEcho(loop: $0.loop) },
 ]
 

@@ -65,6 +65,8 @@ import Text
             ("rooms: {a: {pusher: {likes: 'a b'}}}", 1, "channel name"),
             ("rooms: {a: {pusher: {likes: '{user}'}}}", 1, "braces"),
             ("rooms: {a: {socketio: {namespace: a}}}", 1, "starts with /"),
+            ("rooms: {a: {socketio: {events: [chat, disconnect]}}}", 1, "reserved by Socket.IO"),
+            ("rooms: {a: {socketio: {events: [update]}}}", 1, "the gateway's own events"),
             ("rooms:\n a: {pusher: {likes: b}}\n b: {pusher: {likes: '{room}'}}", 3, "rooms.a.pusher.likes"),
             ("rooms:\n a: &a {socketio: {namespace: /}}\n b: *a", 2, "'rooms.b.socketio.namespace' is '/'"),
             ("rooms: {'{room}': {socketio: {namespace: /}}}", 1, "same for every room"),
