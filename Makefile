@@ -4,6 +4,8 @@ PYTHON  := $(VENV)/bin/python
 PYTEST  := $(PYTHON) -m pytest Tests/Interop --numprocesses=4
 NEWER   := .build/mosquitto/sbin/mosquitto
 
+OLD_CLIENTS := $(foreach name,python-socketio-4 socketio-client,.build/old_clients/$(name)/installed)
+
 AUTOBAHN := $(CURDIR)/.build/autobahn
 FUZZER   := .build/fuzz/release/Fuzz
 FUZZ_SECONDS ?= 60
@@ -19,11 +21,11 @@ build: build-packages
 	swift build $(RELEASE) --product gangway
 
 ## The unit tests, then the debug build against a real broker and real clients.
-test: unit-tests $(VENV)/installed
+test: unit-tests $(VENV)/installed $(OLD_CLIENTS)
 	$(PYTEST) -m "not slow"
 
 ## The same, with the tests that wait out real timeouts, then presence and faults on conda-forge's Mosquitto.
-test-full: unit-tests $(VENV)/installed $(NEWER)
+test-full: unit-tests $(VENV)/installed $(OLD_CLIENTS) $(NEWER)
 	$(PYTEST)
 	MOSQUITTO=$(CURDIR)/$(NEWER) $(PYTEST) -k "presence or test_faults"
 
@@ -69,6 +71,12 @@ $(VENV)/installed: Tests/Interop/requirements.txt packaging/install-packages
 	@packaging/install-packages test
 	python3 -m venv --clear $(VENV)
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
+
+# An old Socket.IO client cannot share an environment with the current one.
+.build/old_clients/%/installed: Tests/Interop/old_clients/%.txt | $(VENV)/installed
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
 	touch $@
 
 $(NEWER):

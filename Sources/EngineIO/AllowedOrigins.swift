@@ -7,6 +7,18 @@ package enum AllowedOrigins: Equatable, Sendable {
     /// Each as a browser writes it, in lower case.
     case only([String])
 
+    /// As a browser would write it. Nil for text that no client sends, and that would therefore match nothing.
+    package static func origin(from text: String) -> String? {
+        let origin = text.lowercased()
+        if origin == "null" || origin == "file://" { return origin }
+        guard let (scheme, rest) = origin.cut(at: ":"), !scheme.isEmpty, let host = rest.removing(prefix: "//"),
+            !host.isEmpty,
+            (scheme + host).utf8.allSatisfy({ $0.isLetter || $0.isDigit || "+-._:[]".utf8.contains($0) })
+        else { return nil }
+        let defaultPort = ["http": ":80", "https": ":443"][scheme]
+        return defaultPort.flatMap(origin.removing(suffix:)) ?? origin
+    }
+
     func admit(_ request: HTTPRequest) -> Bool {
         guard case .only(let listed) = self, let origin = request.headers["origin"]?.lowercased() else { return true }
         // Python's WebSocket client, among others, gives the server's own address as its origin.

@@ -1,4 +1,5 @@
 import Crypto
+import EngineIO
 import Signals
 import Text
 
@@ -12,6 +13,7 @@ package struct SocketIOSettings: Equatable, Sendable {
     package var pingTimeout: Seconds
     /// How long a session may stay without entering a namespace.
     package var connectTimeout: Seconds
+    package var origins = AllowedOrigins.all
 
     package init(
         secret: Secret? = nil, rooms: RoomCatalog<SocketIORoom> = RoomCatalog(), limits: AppLimits = AppLimits(),

@@ -17,7 +17,8 @@ package final class SocketServer: HTTPHandler, EngineApplication {
     ) {
         (self.application, self.settings, self.loop) = (application, settings, loop)
         let timing = EngineTiming(pingInterval: settings.pingInterval, pingTimeout: settings.pingTimeout)
-        engine = EngineServer(path: "/socket.io", timing: timing, loop: loop, log: log, metrics: metrics)
+        engine = EngineServer(
+            path: "/socket.io", timing: timing, origins: settings.origins, loop: loop, log: log, metrics: metrics)
         engine.application = self
     }
 

@@ -1,3 +1,4 @@
+import EngineIO
 import Signals
 import SocketIO
 import Text
@@ -9,6 +10,7 @@ extension SocketIOSettings {
         section.set(&pingInterval, "ping_interval", .duration)
         section.set(&pingTimeout, "ping_timeout", .duration)
         section.set(&connectTimeout, "connect_timeout", .duration)
+        section.set(&origins, "origins", ValueType.list(of: .origin).map(AllowedOrigins.only))
     }
 }
 
@@ -37,6 +39,14 @@ extension ValueType<NamePattern> {
     fileprivate static var namespace: Self {
         .name("a namespace that starts with / and holds no space, comma or ?") {
             $0.begins(with: "/") && !$0.utf8.contains { $0 <= 0x20 || $0 == "," || $0 == "?" }
+        }
+    }
+}
+
+extension ValueType<String> {
+    fileprivate static var origin: Self {
+        .scalar(.text, "an origin such as https://example.com, with no path or wildcard") {
+            AllowedOrigins.origin(from: $0)
         }
     }
 }

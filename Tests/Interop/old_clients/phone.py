@@ -1,0 +1,23 @@
+"""WorldPin's handlers, for any client library. It also answers a reaction with one, and prints all that it hears."""
+
+import json
+from collections.abc import Callable
+from functools import partial
+
+EVENTS = ["connect", "join", "update", "disappear", "reaction"]
+
+
+def play(on: Callable[..., object], emit: Callable[..., object], transport: Callable[[], str]) -> None:
+    def show(*words: object) -> None:
+        print(json.dumps(words, ensure_ascii=False, separators=(",", ":")) + "\n", end="", flush=True)
+
+    def heard(event: str, *data: object) -> None:
+        show(event, *data)
+        if event in ("connect", "join"):
+            emit("location", "52.373100,4.892200")
+        elif event == "reaction":
+            show("transport", transport())
+            emit("reaction", "👍🏽", callback=partial(show, "acknowledged"))
+
+    for event in EVENTS:
+        on(event, partial(heard, event))
