@@ -48,5 +48,6 @@ def test_an_old_phone_shares_a_map_with_a_new_one_and_a_van(scope, broker, gatew
     zoe.close()
     hears('["disappear","zoë"]')
 
-    phone.kill()
+    ana.emit("like")
     ana.expect("disappear", pin)
+    phone.kill()

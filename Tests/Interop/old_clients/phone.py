@@ -1,4 +1,4 @@
-"""WorldPin's handlers, for any client library. It also answers a reaction with one, and prints all that it hears."""
+"""WorldPin's handlers, for any client library. It prints what it hears, returns a reaction and leaves at a like."""
 
 import json
 from collections.abc import Callable
@@ -7,7 +7,9 @@ from functools import partial
 EVENTS = ["connect", "join", "update", "disappear", "reaction"]
 
 
-def play(on: Callable[..., object], emit: Callable[..., object], transport: Callable[[], str]) -> None:
+def play(
+    on: Callable[..., object], emit: Callable[..., object], transport: Callable[[], str], leave: Callable[[], object]
+) -> None:
     def show(*words: object) -> None:
         print(json.dumps(words, ensure_ascii=False, separators=(",", ":")) + "\n", end="", flush=True)
 
@@ -19,5 +21,6 @@ def play(on: Callable[..., object], emit: Callable[..., object], transport: Call
             show("transport", transport())
             emit("reaction", "👍🏽", callback=partial(show, "acknowledged"))
 
+    on("like", lambda _: leave())
     for event in EVENTS:
         on(event, partial(heard, event))
