@@ -90,6 +90,7 @@ extension Target {
         },
         Target("pusher", seeds: Seeds.pusher) { (bytes: Bytes) in
             _ = try? ClientFrame(parsing: bytes, limits: limits)
+            _ = ChannelName("cache-a").flatMap { try? ChannelEvent(record: bytes, on: $0) }
             _ = try? Trigger(parsing: bytes, limits: limits)
             _ = try? GuestForm(bytes, limits: limits).required("name")
             let query = FormFields(String(decoding: bytes, as: UTF8.self)).fields.map { ($0.name, $0.value) }

@@ -1,9 +1,11 @@
 """Connecting, subscribing, and the events that are no signal."""
 
+import base64
 import json
 
 import pytest
 import websocket
+from nacl.secret import SecretBox
 
 from harness import PATIENCE
 
@@ -77,3 +79,26 @@ def test_what_pusher_cannot_carry_is_refused_on_the_errors_topic(broker, gateway
         broker.publish(topic, payload)
         assert cause in watcher.expect("live/_errors", topic=topic).json["reason"]
     assert app.rest() == []
+
+
+def test_a_socket_may_come_with_the_path_prefix_or_without(start_gateway):
+    gateway = start_gateway({"pusher": {"path_prefix": "/ws/"}})
+    for prefix in ("/ws", ""):
+        url = f"ws://127.0.0.1:{gateway.port}{prefix}/app/demo-key?protocol=7"
+        socket = websocket.create_connection(url, timeout=PATIENCE)
+        assert json.loads(socket.recv())["event"] == "pusher:connection_established"
+        socket.shutdown()
+
+
+def test_an_encrypted_event_is_relayed_for_the_client_to_open(gateway, watcher):
+    channel = "private-encrypted-a"
+    server = gateway.pusher_server(encryption_master_key_base64=base64.b64encode(bytes(32)).decode())
+    app = gateway.pusher_app()
+    signed = server.authenticate(channel, app.socket_id)
+    app.send("pusher:subscribe", {"channel": channel, "auth": signed["auth"]})
+    app.expect("pusher_internal:subscription_succeeded")
+    server.trigger(channel, "note", "hello")
+    event = app.expect("note")
+    watcher.expect(f"live/_doors/pusher/{channel}/event/note", event.frame["data"])
+    box = SecretBox(base64.b64decode(signed["shared_secret"]))
+    assert box.decrypt(*(base64.b64decode(event.data[part]) for part in ("ciphertext", "nonce"))) == b"hello"

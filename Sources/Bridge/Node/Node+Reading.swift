@@ -21,8 +21,8 @@ extension Node {
                 user: message.user)
             context.announce(.doorEvent(event))
         case .record(let address, let path):
-            // A record may hold a whole payload as a JSON string, in which one byte can take six.
-            try checkSize(of: message, limit: context.settings.appLimits.payloadSize * 6 + 4096)
+            // A record may hold a whole payload and what the door notes about it.
+            try checkSize(of: message, limit: context.settings.ownPayloadLimits.payloadSize)
             context.announce(
                 .record(DoorRecord(address: address, path: path, payload: message.payload, lifetime: message.expiry)))
         case .heartbeat(let run):

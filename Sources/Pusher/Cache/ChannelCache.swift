@@ -1,4 +1,3 @@
-import JSON
 import Net
 import Signals
 import Text
@@ -55,11 +54,9 @@ final class ChannelCache: HubListener {
     private func read(_ stored: DoorRecord, of channel: ChannelName) {
         writes[channel] = nil
         guard !stored.payload.isEmpty else { return table.remove(channel) }
-        guard let fields = try? JSONValue(parsing: stored.payload, maxDepth: context.settings.limits.jsonDepth),
-            let name = fields["event"]?.string, let data = fields["data"]?.string,
-            let event = try? ChannelEvent(channel: channel, name: name, data: data)
-        else {
-            return context.log.warning("pusher: ignored the cache of \(channel): it needs the strings event and data")
+        let event: ChannelEvent
+        do { event = try ChannelEvent(record: stored.payload, on: channel) } catch {
+            return context.log.warning("pusher: ignored the cache of \(channel): \(error)")
         }
         let isCurrent = table.recordHeard(event, lifetime: stored.lifetime.map(Seconds.init), at: context.loop.now)
         if isCurrent { evict() } else { record(channel) }
@@ -71,9 +68,8 @@ final class ChannelCache: HubListener {
             let (event, ttl) = self[channel]
         else { return }
         writes[channel] = now
-        let fields: JSONObject = ["event": event.name, "data": event.data]
         context.hub.store(
-            DoorRecord(address: channel.address, path: Self.path, payload: fields.encoded(), lifetime: ttl), .queued)
+            DoorRecord(address: channel.address, path: Self.path, payload: event.record, lifetime: ttl), .queued)
     }
 
     private func evict() {

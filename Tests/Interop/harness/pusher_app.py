@@ -67,6 +67,14 @@ class PusherApp:
         member = {"user_id": user, "user_info": {"name": user, **info}}
         return dict(self.subscribe(channel, member)["presence"]["hash"])
 
+    def sign_in(self, user: str, **fields: Any) -> None:
+        """Signs in and subscribes to the user's own channel, as pusher-js does."""
+        __tracebackhide__ = True
+        signed = self._server.authenticate_user(self.socket_id, {"id": user, **fields})
+        self.send("pusher:signin", signed)
+        self.expect("pusher:signin_success", {"user_data": signed["user_data"]})
+        self.subscribe(f"#server-to-user-{user}")
+
     def unsubscribe(self, channel: str) -> None:
         self.send("pusher:unsubscribe", {"channel": channel})
 
