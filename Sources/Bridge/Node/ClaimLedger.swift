@@ -25,6 +25,8 @@ final class ClaimLedger {
     private let holdings: Holdings
     private let positions: PositionLedger
     private var entries: [ExactText: Entry] = [:]
+    /// How many of the entries are claims. Tallies do not count towards `limits.members`.
+    private var claimCount = 0
     private var topicsByRun: [RunID: Set<ExactText>] = [:]
     private var expiries = Deadlines<ExactText>()
     private var doubts = Deadlines<ExactText>()
@@ -37,7 +39,7 @@ final class ClaimLedger {
     func admit(_ place: Place) throws(Refusal) {
         try context.admit(place)
         let limit = context.settings.limits.members
-        guard entries.count < limit else { throw Refusal("there are \(limit) members already (limits.members)") }
+        guard claimCount < limit else { throw Refusal("there are \(limit) members already (limits.members)") }
     }
 
     func heardDevice(_ message: Publication, place: Place, user: UserID?, isReplay: Bool) throws(Refusal) {
@@ -144,6 +146,7 @@ final class ClaimLedger {
                 try context.topicsByUser.add(for: user, limit: context.settings.limits.topicsPerUser)
             }
             entries[topic] = entry
+            if case .member = subject { claimCount += 1 }
             if let run { topicsByRun[run, default: []].insert(topic) }
         }
         entry.pass = context.pass
@@ -155,6 +158,7 @@ final class ClaimLedger {
         guard let entry = entries.removeValue(forKey: topic) else { return }
         expiries.cancel(topic)
         doubts.cancel(topic)
+        if case .member = entry.subject { claimCount -= 1 }
         if case .member(_, let user) = entry.subject, entry.run == nil { context.topicsByUser.remove(for: user) }
         if let run = entry.run {
             topicsByRun[run]?.remove(topic)
