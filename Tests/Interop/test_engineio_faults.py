@@ -104,9 +104,12 @@ def test_the_arduino_library_upgrades_on_the_connection_that_it_polled_on(scope,
     url = f"ws://gateway/socket.io/?EIO=3&transport=websocket&sid={sid}"
     board = websocket.create_connection(url, socket=link, origin="file://", subprotocols=["arduino"])
     assert board.subprotocol == "arduino"
-    for packet in ["2probe", "5", "40/", '421["like"]', "2"]:
+    for packet in ["2probe", "5", "40/"]:
         board.send(packet)
-    assert [board.recv() for _ in range(4)] == ["3probe", "40", '431[{"ok":true}]', "3"]
+    assert [board.recv(), board.recv()] == ["3probe", "40"]
+    for packet in ['421["like"]', "2"]:
+        board.send(packet)
+    assert [board.recv(), board.recv()] == ['431[{"ok":true}]', "3"]
 
 
 def test_a_session_is_unknown_to_another_gateway(start_gateway):
