@@ -19,9 +19,11 @@ def test_a_plain_subscriber_sees_100_members_leave_within_a_second(broker, gatew
         wait_until(lambda: len(set(subscriber.log_lines(r"/presence/.* \(null\)$"))) == 100, "all to leave")
         subscriber.expect_log("^live/_status offline")
 
-    assert {topic: message.text for topic, message in broker.retained("live/#").items() if "stats" not in topic} == {
-        "live/_status": "offline"
-    }
+    # A subscriber count has no will: it expires, unless a leader sweeps it first.
+    left = {topic: message for topic, message in broker.retained("live/#").items() if "stats" not in topic}
+    counts = [left.pop(topic) for topic in list(left) if "/subscribers/@" in topic]
+    assert all(count.expiry for count in counts)
+    assert {topic: message.text for topic, message in left.items()} == {"live/_status": "offline"}
 
 
 @pytest.fixture
