@@ -25,6 +25,7 @@ struct Publisher {
 
     /// Answers once: when the broker has them all, or at the first failure.
     func publish(_ events: [ChannelEvent], then answer: @escaping (Result<Void, Refusal>) -> Void) {
+        guard !events.isEmpty else { return answer(.success(())) }
         var answer = Optional(answer)
         var unconfirmed = events.count
         let delivery = Delivery.confirmed { result in

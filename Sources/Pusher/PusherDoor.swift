@@ -7,6 +7,7 @@ package final class PusherDoor: HubListener, HTTPHandler {
     private let sockets: SocketTable
     private let handlers: [any HTTPHandler]
     private let listeners: [any HubListener]
+    private let webhooks: Webhooks?
 
     package init(settings: PusherSettings, hub: any Hub, loop: EventLoop, log: Log, metrics: Metrics) {
         let context = PusherContext(settings: settings, hub: hub, loop: loop, log: log, metrics: metrics)
@@ -17,8 +18,10 @@ package final class PusherDoor: HubListener, HTTPHandler {
         let users = UserTable(context)
         let counts = SubscriptionCounts(context, channels: channels)
         sockets = SocketTable(context, channels: channels, users: users, publisher: publisher)
-        handlers = [sockets, APIRoutes(context, publisher: publisher)] + guests
+        handlers = [sockets, APIRoutes(context, publisher: publisher, cache: cache)] + guests
         listeners = [cache, users, counts, Broadcaster(context, channels: channels, sockets: sockets)] + guests
+        webhooks = Webhooks(context, metrics: metrics)
+        cache.onCacheMiss = webhooks?.cacheMissed
 
         metrics.gauge("pusher_sockets", "Open Pusher sockets.") { [weak sockets] in sockets?.count ?? 0 }
         metrics.gauge("pusher_users", "Users signed in on a Pusher socket.") { [weak users] in users?.count ?? 0 }
@@ -31,8 +34,12 @@ package final class PusherDoor: HubListener, HTTPHandler {
 
     package func hear(_ event: HubEvent) {
         for listener in listeners { listener.hear(event) }
+        webhooks?.hear(event)
     }
 
     /// Closes every socket, and any that comes later, with the code that makes a client reconnect.
-    package func shutDown() { sockets.shutDown() }
+    package func shutDown() {
+        sockets.shutDown()
+        webhooks?.shutDown()
+    }
 }

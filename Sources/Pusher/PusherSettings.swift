@@ -29,6 +29,7 @@ package struct PusherSettings: Equatable, Sendable {
     /// The most cache channels that hold an event, and the most bytes in those events.
     package var cachedChannels = 10_000
     package var cacheSize = 64 << 20
+    package var webhooks: [WebhookSettings] = []
 
     package init(appID: String, key: String, secret: Secret) {
         self.appID = appID

@@ -19,6 +19,7 @@ extension PusherSettings {
         authorizationTimeout = section.value("authorization_timeout", .duration)
         section.set(&cachedChannels, "cached_channels", .count)
         section.set(&cacheSize, "cache_size", .size)
+        webhooks = section.list("webhooks", shorthand: "url") { WebhookSettings($0) }
         (rooms, limits) = (context.rooms.pusher, context.limits.app)
         guestLimit = context.limits.guests ?? guestLimit
 

@@ -84,7 +84,11 @@ package final class HTTPClient {
         curl_set_number(easy, CURLOPT_NOSIGNAL, 1)
         // Otherwise giving up on a slow name look-up waits for its thread.
         curl_set_number(easy, CURLOPT_QUICK_EXIT, 1)
-        if let authority = post.authority { curl_set_pointer(easy, CURLOPT_CAINFO, authority) }
+        if let authority = post.authority {
+            curl_set_pointer(easy, CURLOPT_CAINFO, authority)
+            // Or the system's directory of authorities would still be trusted.
+            curl_set_pointer(easy, CURLOPT_CAPATH, nil)
+        }
         let write: curl_write_callback = { bytes, _, count, context in
             guard let transfer = context.map({ Unmanaged<Transfer>.fromOpaque($0).takeUnretainedValue() }) else {
                 return 0

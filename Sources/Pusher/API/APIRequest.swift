@@ -1,4 +1,6 @@
 import Crypto
+import JSON
+import Signals
 import Text
 
 /// A call to the HTTP API, in the parts that its signature covers.
@@ -20,7 +22,10 @@ struct APIRequest {
         guard try required("auth_version") == "1.0" else { throw .unauthorized("auth_version must be 1.0") }
         guard let time = Int(try required("auth_timestamp")), abs(Double(time) - now.seconds) <= Self.clockTolerance
         else { throw .unauthorized("auth_timestamp must be within 600 seconds of \(Int(now.seconds))") }
-        guard app.secret.verifies(hexSignature: try required("auth_signature"), of: signedText) else {
+        let signature = try required("auth_signature")
+        // PHP's SDK signs the path without its prefix, and the SDKs sign it before it is percent-encoded.
+        let paths = [app.withoutPrefix(apiPath: path), path].flatMap { [$0, $0.percentDecoded ?? $0] }
+        guard paths.contains(where: { app.secret.verifies(hexSignature: signature, of: signedText(path: $0)) }) else {
             throw .unauthorized("auth_signature does not match the method, path and query; check the app's secret")
         }
         // Python's SDK sends the digest of an empty body too.
@@ -30,15 +35,38 @@ struct APIRequest {
         }
     }
 
+    /// The fields of the body, and those of the query that it lacks.
+    func parameters(limits: AppLimits) throws(APIError) -> JSONValue {
+        var fields = query.map { JSONObject.Field($0.name, .string($0.value)) }
+        let channels = query.filter { $0.name.isExactly("channels[]") }.map(\.value)
+        if !channels.isEmpty { fields.append(.init("channels", channels.json)) }
+        guard !body.isEmpty else { return JSONObject(fields: fields).json }
+        let value: JSONValue
+        do { value = try JSONValue(parsing: body, maxDepth: limits.jsonDepth) } catch {
+            throw .badRequest("cannot read the body: \(error)")
+        }
+        guard let object = value.object else { throw .badRequest("the body is not a JSON object") }
+        return JSONObject(fields: fields + object.fields).json
+    }
+
     private func required(_ name: String) throws(APIError) -> String {
         guard let value = self[name] else { throw .unauthorized("the query lacks \(name)") }
         return value
     }
 
-    private var signedText: Bytes {
+    private func signedText(path: String) -> Bytes {
         let parameters = query.map { (name: ExactText($0.name.lowercased()), value: $0.value) }
             .filter { $0.name.text != "auth_signature" }
             .sorted { $0.name < $1.name }
         return Bytes("\(method)\n\(path)\n" + parameters.map { "\($0.name)=\($0.value)" }.joined(separator: "&"))
+    }
+}
+
+extension PusherSettings {
+    /// The prefix is optional, since a proxy may have taken it off.
+    func withoutPrefix(apiPath path: String) -> String {
+        guard let rest = path.removing(prefix: pathPrefix), rest.begins(with: "/apps/") || rest.begins(with: "/users/")
+        else { return path }
+        return rest
     }
 }

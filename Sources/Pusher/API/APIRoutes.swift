@@ -1,4 +1,6 @@
+import JSON
 import Net
+import Signals
 import Telemetry
 import Text
 
@@ -6,29 +8,60 @@ import Text
 final class APIRoutes: HTTPHandler {
     private let context: PusherContext
     private let publisher: Publisher
+    private let cache: ChannelCache
 
-    init(_ context: PusherContext, publisher: Publisher) { (self.context, self.publisher) = (context, publisher) }
+    init(_ context: PusherContext, publisher: Publisher, cache: ChannelCache) {
+        (self.context, self.publisher, self.cache) = (context, publisher, cache)
+    }
 
     func handle(_ exchange: HTTPExchange) -> Bool {
-        guard let (appID, route) = exchange.request.path.removing(prefix: "/apps/")?.cut(at: "/") else { return false }
         let call = APICall(exchange: exchange, context: context)
+        let path = context.settings.withoutPrefix(apiPath: exchange.request.path)
         do throws(APIError) {
-            guard appID.isExactly(context.settings.appID) else { throw .notFound("no app has this id") }
-            try APIRequest(exchange.request).authenticate(for: context.settings, at: Clock.wall)
-            switch route {
-            case "events": call.serve(method: "POST", trigger)
-            default: throw .notFound("the API has no route '\(route.excerpt)'")
-            }
+            guard let route = try APIRoute(path: path, appID: context.settings.appID) else { return false }
+            let request = APIRequest(exchange.request)
+            try request.authenticate(for: context.settings, at: Clock.wall)
+            call.serve(method: route.method) { call throws(APIError) in try serve(route, request, call) }
         } catch {
             call.refuse(error)
         }
         return true
     }
 
-    private func trigger(_ call: APICall) throws(APIError) {
-        let trigger = try Trigger(parsing: call.request.body, limits: context.settings.limits)
-        publisher.publish(trigger.events) { call.answer(.json([:]), if: $0) }
+    private func serve(_ route: APIRoute, _ request: APIRequest, _ call: APICall) throws(APIError) {
+        let limits = context.settings.limits
+        switch route {
+        case .events: try publish(Trigger(request.parameters(limits: limits), limits: limits), call)
+        case .batchEvents: try publish(Trigger.batch(request.parameters(limits: limits), limits: limits), call)
+        case .channels:
+            let (prefix, info) = (request["filter_by_prefix"] ?? "", try ChannelAttribute.list(request["info"]))
+            call.exchange.respond(.json(try queries().channels(prefix: prefix, info: info)))
+        case .channel(let channel):
+            call.exchange.respond(.json(try queries().channel(channel, info: ChannelAttribute.list(request["info"]))))
+        case .users(let channel): call.exchange.respond(.json(try queries().users(of: channel)))
+        case .terminate(let user):
+            context.hub.terminateConnections(of: user, .confirmed { call.answer(.json([:]), if: $0) })
+        }
     }
+
+    private func publish(_ trigger: Trigger, _ call: APICall) throws(APIError) {
+        let channels = trigger.events.map(\.channel)
+        let answer = trigger.info.isEmpty ? [:] : try queries().table(of: channels, info: trigger.info)
+        publisher.publish(trigger.events) { call.answer(.json(answer), if: $0) }
+    }
+
+    private func publish(_ batch: [Trigger], _ call: APICall) throws(APIError) {
+        var answer = JSONObject()
+        if batch.contains(where: { !$0.info.isEmpty }) {
+            let queries = try queries()
+            answer = [
+                "batch": batch.flatMap { item in item.events.map { queries.attributes(item.info, of: $0.channel) } }
+            ]
+        }
+        publisher.publish(batch.flatMap(\.events)) { [answer] in call.answer(.json(answer), if: $0) }
+    }
+
+    private func queries() throws(APIError) -> ChannelQueries { try ChannelQueries(context, cache: cache) }
 }
 
 extension APIRequest {

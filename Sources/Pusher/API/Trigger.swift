@@ -2,19 +2,13 @@ import JSON
 import Signals
 import Text
 
-/// The body of `POST /apps/<id>/events`: one event for each channel that it names.
+/// A call to `/events`, or an item of a batch: one event for each channel that it names.
 struct Trigger {
     private static let mostChannels = 100
+    private static let longestBatch = 10
 
     private(set) var events: [ChannelEvent] = []
-
-    init(parsing body: Bytes, limits: AppLimits) throws(APIError) {
-        let fields: JSONValue
-        do { fields = try JSONValue(parsing: body, maxDepth: limits.jsonDepth) } catch {
-            throw .badRequest("cannot read the body: \(error)")
-        }
-        try self.init(fields, limits: limits)
-    }
+    let info: [ChannelAttribute]
 
     init(_ fields: JSONValue, limits: AppLimits) throws(APIError) {
         guard let name = fields["name"]?.string else { throw .badRequest("'name' is missing or not a string") }
@@ -22,6 +16,7 @@ struct Trigger {
         guard data.utf8.count <= limits.payloadSize else {
             throw .tooLarge("'data' is over \(limits.payloadSize) bytes")
         }
+        info = try Self.info(in: fields)
         let except = try Self.socket(in: fields)
         for channel in try Self.channels(in: fields) {
             do {
@@ -32,6 +27,30 @@ struct Trigger {
                 throw .badRequest(error.description)
             }
         }
+    }
+
+    /// One bad item refuses the whole batch.
+    static func batch(_ fields: JSONValue, limits: AppLimits) throws(APIError) -> [Trigger] {
+        guard let items = fields["batch"]?.array, items.count <= longestBatch else {
+            throw .badRequest("give 'batch' as a list of up to \(longestBatch) events")
+        }
+        var batch: [Trigger] = []
+        for item in items {
+            do throws(APIError) {
+                guard item["channel"] != nil, item["channels"] == nil else { throw .badRequest("give one 'channel'") }
+                batch.append(try Trigger(item, limits: limits))
+            } catch {
+                throw APIError(status: error.status, message: "batch[\(batch.count)]: \(error.message)")
+            }
+        }
+        return batch
+    }
+
+    private static func info(in fields: JSONValue) throws(APIError) -> [ChannelAttribute] {
+        guard let value = fields["info"], value != .null else { return [] }
+        guard let info = value.string else { throw .badRequest("'info' is not a string") }
+        // It would be the cache from before this event.
+        return try ChannelAttribute.list(info).filter { $0 != .cache }
     }
 
     private static func socket(in fields: JSONValue) throws(APIError) -> String? {
@@ -47,7 +66,7 @@ struct Trigger {
         }
         var channels: [ChannelName] = []
         for name in names {
-            guard let channel = name.string.flatMap(ChannelName.init) else {
+            guard let channel = name.string.flatMap({ ChannelName($0) }) else {
                 throw .badRequest("\(name.text.excerpt): \(ChannelName.rule)")
             }
             if !channels.contains(channel) { channels.append(channel) }

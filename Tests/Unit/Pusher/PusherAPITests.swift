@@ -21,6 +21,11 @@ import Text
         try request.authenticate(for: .example, at: Timestamp(milliseconds: (Self.time + skew) * 1000))
     }
 
+    private func trigger(_ body: String) throws(APIError) -> Trigger {
+        let request = APIRequest(method: "POST", path: "/apps/3/events", query: [], body: Bytes(body))
+        return try Trigger(request.parameters(limits: AppLimits()), limits: AppLimits())
+    }
+
     @Test("The published example is accepted for ten minutes either way", arguments: [-600, 0, 600])
     func example(skew: Int) throws { try authenticate(skew: skew) }
 
@@ -52,7 +57,7 @@ import Text
     @Test("A trigger is one event for each distinct channel")
     func channels() throws {
         let body = #"{"name":"n","data":"not JSON","channels":["a","b","a"],"socket_id":"1.2"}"#
-        let events = try Trigger(parsing: Bytes(body), limits: AppLimits()).events
+        let events = try trigger(body).events
         #expect(events.map(\.channel.text) == ["a", "b"])
         #expect(events.allSatisfy { $0.data == "not JSON" && $0.except == "1.2" })
     }
@@ -60,7 +65,9 @@ import Text
     @Test(
         "A bad trigger is refused with its cause",
         arguments: [
-            ("", "cannot read"), ("[]", "'name'"), (#"{"name":"n","channel":"a","data":{}}"#, "'data'"),
+            ("{", "cannot read"), ("[]", "not a JSON object"), ("", "'name'"),
+            (#"{"name":"n","data":"","channel":"a","info":"size"}"#, "no attribute"),
+            (#"{"name":"n","channel":"a","data":{}}"#, "'data'"),
             (#"{"name":"n","data":""}"#, "'channel'"), (#"{"name":"n","data":"","channels":[]}"#, "1 to 100"),
             (#"{"name":"n","data":"","channels":["a",1]}"#, "a channel name"),
             (#"{"name":"","data":"","channel":"a"}"#, "an event name"),
@@ -68,7 +75,7 @@ import Text
             (#"{"name":"n","data":"","channel":"a","socket_id":"x"}"#, "socket_id"),
         ])
     func malformed(body: String, cause: String) {
-        let error = #expect(throws: APIError.self) { try Trigger(parsing: Bytes(body), limits: AppLimits()) }
+        let error = #expect(throws: APIError.self) { try trigger(body) }
         #expect(error?.status == 400)
         #expect(error?.message.contains(cause) == true)
     }

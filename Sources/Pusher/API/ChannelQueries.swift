@@ -1,0 +1,57 @@
+import JSON
+import Signals
+import Text
+
+/// The API's answers about channels, over all gateways.
+struct ChannelQueries {
+    private let context: PusherContext
+    private let cache: ChannelCache
+
+    /// Throws while the answers could be wrong, since "nobody is there" would be believed.
+    init(_ context: PusherContext, cache: ChannelCache) throws(APIError) {
+        guard context.hub.isReady else { throw .unavailable("this gateway has not got the state from the broker") }
+        (self.context, self.cache) = (context, cache)
+    }
+
+    func channels(prefix: String, info: [ChannelAttribute]) throws(APIError) -> JSONObject {
+        guard !info.contains(.userCount) || prefix.begins(with: "presence-") else {
+            throw .badRequest("user_count needs a filter_by_prefix that starts with presence-")
+        }
+        guard !info.contains(.cache) else { throw .badRequest("cache can be asked of one channel at a time") }
+        let occupied = context.hub.tallies(of: .pusher).keys.compactMap { ChannelName($0) }
+            .filter { $0.kind != .user && $0.text.begins(with: prefix) }
+        return table(of: occupied.sorted { $0.text < $1.text }, info: info)
+    }
+
+    func channel(_ channel: ChannelName, info: [ChannelAttribute]) throws(APIError) -> JSONObject {
+        if let misfit = info.first(where: { !$0.fits(channel) }) {
+            throw .badRequest("a channel of the kind of \(channel) has no \(misfit.rawValue)")
+        }
+        var answer = attributes(info, of: channel)
+        answer["occupied"] = .bool(context.hub.tally(at: channel.address) > 0)
+        return answer
+    }
+
+    func users(of channel: ChannelName) throws(APIError) -> JSONObject {
+        guard channel.kind == .presence else { throw .badRequest("only a presence channel has users") }
+        let users = context.hub.members(of: context.settings.rooms.place(of: channel)).map(\.user).sorted()
+        return ["users": users.map { ["id": $0] as JSONObject }]
+    }
+
+    func table(of channels: [ChannelName], info: [ChannelAttribute]) -> JSONObject {
+        ["channels": JSONObject(fields: channels.map { .init($0.text, attributes(info, of: $0).json) })]
+    }
+
+    /// Leaves out those that do not fit the channel.
+    func attributes(_ info: [ChannelAttribute], of channel: ChannelName) -> JSONObject {
+        JSONObject(fields: info.filter { $0.fits(channel) }.map { .init($0.rawValue, value(of: $0, in: channel)) })
+    }
+
+    private func value(of attribute: ChannelAttribute, in channel: ChannelName) -> JSONValue {
+        switch attribute {
+        case .userCount: context.hub.memberCount(of: context.settings.rooms.place(of: channel)).json
+        case .subscriptionCount: context.hub.tally(at: channel.address).json
+        case .cache: cache[channel].map { .object(["data": $0.event.data, "ttl": $0.ttl]) } ?? .null
+        }
+    }
+}
