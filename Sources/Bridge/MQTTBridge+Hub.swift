@@ -58,8 +58,15 @@ extension MQTTBridge: Hub {
     package func setTally(_ count: Int, at address: DoorAddress) { stepLater { node.setTally(count, at: address) } }
 
     package func refuse(_ event: DoorEvent, because reason: Refusal) {
-        let topic = node.context.topics.door(event.address, ["event", event.name])
-        stepLater { node.context.act(.notice(.refused(topic: topic, reason))) }
+        stepLater { node.context.act(.notice(.refused(topic: topic(of: event), reason))) }
+    }
+
+    package func refuse(fromApp event: DoorEvent, because reason: Refusal) {
+        stepLater { node.context.act(.notice(.refusedFromApp(topic: topic(of: event), reason))) }
+    }
+
+    private func topic(of event: DoorEvent) -> String {
+        node.context.topics.door(event.address, ["event", event.name])
     }
 
     package func members(of place: Place) -> [Signal] { node.context.rooms.members(of: place) }

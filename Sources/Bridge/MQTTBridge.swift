@@ -190,14 +190,17 @@ package final class MQTTBridge {
         reporter.report(notice)
         switch notice {
         case .refused(let topic, let reason):
-            // Every gateway refuses it, and one says so.
-            guard node.context.runs.leader == node.context.runs.own else { return }
-            if let message = reporter.errorMessage(topic: topic, reason: reason, at: loop.now) {
-                publisher.publish(message, .queued)
-            }
+            // Every gateway refuses it, and one says so. `isLeader` would miss what is refused while loading.
+            if node.context.runs.mayLead(at: loop.now) { publishError(on: topic, reason) }
+        case .refusedFromApp(let topic, let reason): publishError(on: topic, reason)
         case .loaded: for subject in admissions.subjects { admitIfPresent(subject) }
         case .dropped, .runEnded, .heardNothing, .repaired: break
         }
+    }
+
+    private func publishError(on topic: String, _ reason: Refusal) {
+        guard let message = reporter.errorMessage(topic: topic, reason: reason, at: loop.now) else { return }
+        publisher.publish(message, .queued)
     }
 
     func admitIfPresent(_ subject: Subject) {

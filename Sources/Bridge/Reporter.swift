@@ -33,7 +33,7 @@ final class Reporter {
 
     func report(_ notice: Notice) {
         switch notice {
-        case .refused(let topic, let reason):
+        case .refused(let topic, let reason), .refusedFromApp(let topic, let reason):
             refused.add()
             log.warning("refused a payload on \(topic): \(reason)")
         case .dropped(let count):

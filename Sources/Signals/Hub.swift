@@ -26,8 +26,12 @@ package protocol Hub: AnyObject {
     /// Says how many sockets this gateway has at an address. `HubEvent.tallyChanged` gives the sum over gateways.
     func setTally(_ count: Int, at address: DoorAddress)
 
-    /// Reports an unusable payload in the log and on the errors topic.
+    /// Reports an unusable payload from the broker in the log. Every gateway hears it, so only the leader also reports
+    /// it on the errors topic.
     func refuse(_ event: DoorEvent, because reason: Refusal)
+
+    /// Reports an app's event, which no other gateway hears, in the log and on the errors topic.
+    func refuse(fromApp event: DoorEvent, because reason: Refusal)
 
     /// Each member's `online` presence signal.
     func members(of place: Place) -> [Signal]

@@ -84,8 +84,8 @@ final class Attendee: SocketListener {
 
     private func refuse(eventNamed name: String, ackID: Int?, because reason: Refusal) {
         rooms.refusedEvents.add()
-        rooms.hub.refuse(
-            DoorEvent(address: address, name: name.excerpt, payload: [], user: admission.user), because: reason)
+        let event = DoorEvent(address: address, name: name.excerpt, payload: [], user: admission.user)
+        rooms.hub.refuse(fromApp: event, because: reason)
         answer(ackID, with: (["error": reason.description] as JSONObject).json)
     }
 

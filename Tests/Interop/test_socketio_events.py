@@ -64,3 +64,13 @@ def test_mqtt_cannot_send_what_the_room_does_not_list(gateway, watcher):
         watcher.publish(f"live/_doors/socketio/lobby/event/{name}", "x")
         assert f"the event '{name}' {cause}" in watcher.expect("live/_errors").text
     assert app.rest() == []
+
+
+def test_each_refusal_is_reported_once_whichever_gateway_leads(gateway, start_gateway, watcher):
+    apps = {"ana": gateway.socketio_app("ana"), "ben": start_gateway(CONFIG).socketio_app("ben")}
+    watcher.publish("live/_doors/socketio/lobby/event/device", "x")
+    watcher.expect("live/_errors", topic="live/_doors/socketio/lobby/event/device")
+    for name, app in apps.items():
+        assert "error" in app.call(name)
+        watcher.expect("live/_errors", topic=f"live/_doors/socketio/lobby/event/{name}")
+    assert watcher.rest("live/_errors") == []

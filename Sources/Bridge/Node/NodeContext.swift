@@ -32,6 +32,7 @@ enum Receipt: Equatable {
 /// What an operator should know.
 enum Notice: Equatable {
     case refused(topic: String, Refusal)
+    case refusedFromApp(topic: String, Refusal)
     case dropped(count: Int)
     case loaded(isComplete: Bool)
     case runEnded(RunID, wasSilent: Bool)
