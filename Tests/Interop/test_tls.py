@@ -136,7 +136,8 @@ def test_polling_clients_stick_to_their_gateway_behind_nginx(proxied, broker):
     for number in range(2, 22):
         client = socketio.SimpleClient(http_session=session_from(f"127.0.0.{number}"), handle_sigint=False)
         client.connect(proxied[0].url, transports=["polling"])
-        broker.scope.callback(client.disconnect)
+        # A plain disconnect waits for the held poll, which lasts until a ping if the client drops its close packet.
+        broker.scope.callback(client.client.eio.disconnect, abort=True)
         apps.append(client)
 
     broker.publish("live/lobby/like/van12")
