@@ -4,7 +4,7 @@ import PackageDescription
 // Each target imports only from the groups below its own; docs/architecture.md gives the reasons.
 let core: [Target.Dependency] = ["Signals", "JSON", "Text"]
 let edge: [Target.Dependency] = core + ["Formats", "Net", "Crypto", "Telemetry"]
-let parts: [Target.Dependency] = edge + ["Pusher", "SocketIO", "EngineIO", "Bridge", "Rooms", "Mosquitto"]
+let parts: [Target.Dependency] = edge + ["Pusher", "SocketIO", "VideoSDK", "EngineIO", "Bridge", "Rooms", "Mosquitto"]
 
 let package = Package(
     name: "gangway",
@@ -22,6 +22,7 @@ let package = Package(
 
         .target(name: "Pusher", dependencies: edge),
         .target(name: "SocketIO", dependencies: edge + ["EngineIO"]),
+        .target(name: "VideoSDK", dependencies: edge),
         .target(name: "Bridge", dependencies: edge + ["Rooms", "Mosquitto"]),
 
         .target(name: "Rooms", dependencies: core),

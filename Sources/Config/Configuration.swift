@@ -5,6 +5,7 @@ import Pusher
 import SocketIO
 import Telemetry
 import Text
+import VideoSDK
 
 /// All of bridge.yml, as each part's own settings. A part whose settings are nil is off.
 package struct Configuration: Equatable, Sendable {
@@ -15,6 +16,7 @@ package struct Configuration: Equatable, Sendable {
     package var admin: AdminSettings?
     package var pusher: PusherSettings?
     package var socketio: SocketIOSettings?
+    package var videosdk: VideoSDKSettings?
     package var log = Log.Settings()
 
     package init() {}
@@ -40,9 +42,9 @@ package struct Configuration: Equatable, Sendable {
         let doors = DoorContext(listeners: listeners, limits: limits, rooms: rooms)
         pusher = file.section("pusher") { PusherSettings($0, doors) }
         socketio = file.section("socketio") { SocketIOSettings($0, doors) }
-        let videoSDK = file.section("videosdk") { VideoSDKSection($0, doors) }
+        videosdk = file.section("videosdk") { VideoSDKSettings($0, doors) }
 
-        mqtt.formats = rooms.formats(limits: limits.app, videoSDKLikes: videoSDK?.likes)
+        mqtt.formats = rooms.formats(limits: limits.app, videoSDKLikes: videosdk?.likes)
         mqtt.outputs = file.list("outputs") { OutputRule($0, root: mqtt.root) }
         _ = file.value("inputs", .list(of: .input))
     }

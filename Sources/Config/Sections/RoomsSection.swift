@@ -2,11 +2,13 @@ import Formats
 import Pusher
 import Signals
 import SocketIO
+import VideoSDK
 
 /// The `rooms` section, as one catalog a door.
 struct RoomTable {
     private(set) var pusher = RoomCatalog<PusherRoom>()
     private(set) var socketio = RoomCatalog<SocketIORoom>()
+    private(set) var videosdk = RoomCatalog<VideoSDKRoom>()
     private(set) var hasProblems = false
 
     init() {}
@@ -22,12 +24,18 @@ struct RoomTable {
             naming.begin(room: room, isLegal: isLegal)
             pusher.add(entry.section("pusher") { PusherRoom($0, &naming) }, for: room)
             socketio.add(entry.section("socketio") { SocketIORoom($0, &naming) }, for: room)
-            entry.section("videosdk") { VideoSDKSection.checkRoom($0, &naming) }
+            let videoSDKRoom = entry.section("videosdk") { section in
+                section.section("relay") {
+                    _ = $0.require("room", .text)
+                    _ = $0.require("token", .secret)
+                }
+                return VideoSDKRoom(section, &naming)
+            }
+            videosdk.add(videoSDKRoom, for: room)
         }
-        for room in naming.shadowedRooms(of: .pusher) where pusher.named[room] == nil { pusher.add(nil, for: room) }
-        for room in naming.shadowedRooms(of: .socketio) where socketio.named[room] == nil {
-            socketio.add(nil, for: room)
-        }
+        pusher.close(naming.shadowedRooms(of: .pusher))
+        socketio.close(naming.shadowedRooms(of: .socketio))
+        videosdk.close(naming.shadowedRooms(of: .videosdk))
         hasProblems = section.hasProblems
     }
 
@@ -45,6 +53,10 @@ struct RoomTable {
 }
 
 extension RoomCatalog {
+    fileprivate mutating func close(_ rooms: [RoomName]) {
+        for room in rooms where named[room] == nil { add(nil, for: room) }
+    }
+
     fileprivate mutating func add(_ entry: Entry?, for room: RoomName?) {
         if let room { named[room] = .some(entry) } else { template = entry }
     }

@@ -1,20 +1,20 @@
 import Signals
+import VideoSDK
 
-/// What the `videosdk` format needs. The other keys are checked, and nothing uses them.
-struct VideoSDKSection {
-    let likes: [String]?
-
+extension VideoSDKSettings {
     init(_ section: Section, _ context: DoorContext) {
-        _ = section.value("secret", context.secret)
-        likes = section.value("likes", .list(of: .emoji))
+        self.init()
+        (rooms, limits) = (context.rooms.videosdk, context.limits.app)
+        secret = section.value("secret", context.secret)
+        section.set(&likes, "likes", .list(of: .emoji))
     }
+}
 
-    static func checkRoom(_ section: Section, _ room: inout RoomNaming) {
-        _ = room.read("room", in: section, as: .name("a VideoSDK room id") { _ in true }, of: .videosdk)
-        section.section("relay") {
-            _ = $0.require("room", .text)
-            _ = $0.require("token", .secret)
-        }
+extension VideoSDKRoom {
+    init?(_ section: Section, _ room: inout RoomNaming) {
+        guard let id = room.read("room", in: section, as: .name("a VideoSDK room id") { _ in true }, of: .videosdk)
+        else { return nil }
+        self.init(id: id)
     }
 }
 

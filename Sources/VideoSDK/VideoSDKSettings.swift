@@ -1,0 +1,22 @@
+import Crypto
+import Formats
+import Signals
+
+/// The `videosdk` section of bridge.yml, and the `videosdk.room` entry of each room.
+package struct VideoSDKSettings: Equatable, Sendable {
+    /// Verifies participants' tokens. Without one the door is off, and only `likes` has a use.
+    package var secret: Secret?
+    /// The reactions that stand for a like.
+    package var likes = VideoSDKFormat.defaultLikes
+    package var rooms = RoomCatalog<VideoSDKRoom>()
+    package var limits = AppLimits()
+
+    package init() {}
+}
+
+package struct VideoSDKRoom: Equatable, Sendable {
+    /// The room id that participants join.
+    package var id: NamePattern
+
+    package init(id: NamePattern) { self.id = id }
+}
