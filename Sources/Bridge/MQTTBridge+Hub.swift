@@ -46,7 +46,7 @@ extension MQTTBridge: Hub {
     package func join(_ place: Place, as member: Signal, admitted: @escaping () -> Void) throws(Refusal) -> Seat {
         let seat = try stepLater { () throws(Refusal) in try node.join(place, as: member) }
         admissions.add(seat, for: .member(place, member.user), until: loop.now + Timing.answerWait, admit: admitted)
-        admitIfPresent(.member(place, member.user))
+        admitIfClaimed(.member(place, member.user))
         return seat
     }
 

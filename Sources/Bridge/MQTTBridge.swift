@@ -143,6 +143,7 @@ package final class MQTTBridge {
         case .openWill(let subject, let will):
             if let run = node.context.runs.own { wills.open(for: subject, will: will, run: run) }
         case .closeWill(let subject): wills.close(for: subject)
+        case .claimHeard(let subject): admitIfClaimed(subject)
         case .renewListener:
             listen(on: nil)
             link.renewListener()
@@ -167,9 +168,7 @@ package final class MQTTBridge {
     private func announce(_ event: HubEvent) {
         switch event {
         case .signal(let signal, let room, _): passOn(signal, in: room)
-        case .presence(let signal, let place):
-            if let room = place.room { passOn(signal, in: room) }
-            if signal.body == .presence(online: true) && node.isReady { admissions.allow(.member(place, signal.user)) }
+        case .presence(let signal, let place): if let room = place.room { passOn(signal, in: room) }
         case .leadership(let isLeader):
             if isLeader, let run = node.context.runs.own { status.hold(as: run) } else { status.release() }
             if isLeader { log.info("this gateway leads") }
@@ -193,7 +192,7 @@ package final class MQTTBridge {
             // Every gateway refuses it, and one says so. `isLeader` would miss what is refused while loading.
             if node.context.runs.mayLead(at: loop.now) { publishError(on: topic, reason) }
         case .refusedFromApp(let topic, let reason): publishError(on: topic, reason)
-        case .loaded: for subject in admissions.subjects { admitIfPresent(subject) }
+        case .loaded: for subject in admissions.subjects { admitIfClaimed(subject) }
         case .dropped, .runEnded, .heardNothing, .repaired: break
         }
     }
@@ -203,9 +202,9 @@ package final class MQTTBridge {
         publisher.publish(message, .queued)
     }
 
-    func admitIfPresent(_ subject: Subject) {
-        guard case .member(let place, let user) = subject else { return }
-        if !isConnected || node.isReady && member(user, of: place) != nil { admissions.allow(subject) }
+    /// Another gateway's claim is not enough: the user may close that socket as soon as this one is admitted.
+    func admitIfClaimed(_ subject: Subject) {
+        if !isConnected || node.isReady && node.claims.hasOwn(subject) { admissions.allow(subject) }
     }
 
     private func registerGauges(in metrics: Metrics) {

@@ -134,3 +134,17 @@ def test_a_like_that_comes_round_again_counts_once(broker, start_gateway):
 
     assert [[event.name for event in app.rest()] for app in apps] == [["like"], ["like"]]
     assert len(watcher.rest()) == 1, "only the repeat itself: no gateway publishes what it heard"
+
+
+def test_a_user_who_moves_between_gateways_never_flickers(start_gateway):
+    gateways = [start_gateway(), start_gateway()]
+    observer, app = gateways[0].pusher_app(), gateways[0].pusher_app()
+    app.join("ana")
+    observer.join("ben")
+
+    for move in range(1, 41):
+        previous, app = app, gateways[move % 2].pusher_app()
+        app.join("ana")
+        previous.close()
+
+    assert observer.rest() == []

@@ -11,6 +11,7 @@ final class ClaimLedger {
         /// One of the two, by the subject.
         var presence: Signal?
         var count = 0
+        var gateway: String?
         var isRetained = false
         var pass = 0
 
@@ -78,7 +79,7 @@ final class ClaimLedger {
             return
         }
         let entry = try entry(at: topic, for: subject, run: run)
-        (entry.presence, entry.count) = (presence, tally)
+        (entry.presence, entry.count, entry.gateway) = (presence, tally, message[property: "gateway"])
         if context.runs.isOnline(run) { count(entry, at: topic) }
     }
 
@@ -171,13 +172,17 @@ final class ClaimLedger {
         let isOwn = entry.run != nil && entry.run == context.runs.own
         switch entry.subject {
         case .tally(let address):
-            if !isOwn { context.announce(context.tallies.set(entry.count, at: address, holder: topic)) }
+            if !isOwn {
+                context.announce(context.tallies.set(entry.count, at: address, holder: topic, gateway: entry.gateway))
+            }
         case .member(let place, _):
             guard let presence = entry.presence else { return }
             if context.rooms.addClaim(presence, holder: topic, in: place) {
                 context.announce(.presence(presence, place))
             }
-            if isOwn { released(entry.subject) }
+            guard isOwn else { return }
+            released(entry.subject)
+            context.act(.claimHeard(entry.subject))
         }
     }
 

@@ -12,6 +12,8 @@ final class Holdings {
     private let context: NodeContext
     private var payloads: [Subject: Bytes] = [:]
     private var wills: [Subject: Will] = [:]
+    /// Names this gateway across its runs, so that others count its tallies once.
+    private var firstRun: RunID?
     private var willsResumeAt: Seconds = 0
     private var renewals = Deadlines<Subject>()
 
@@ -45,7 +47,7 @@ final class Holdings {
     }
 
     func runStarted() {
-        (wills, willsResumeAt) = ([:], 0)
+        (wills, willsResumeAt, firstRun) = ([:], 0, firstRun ?? context.runs.own)
         for subject in payloads.keys { publish(subject) }
     }
 
@@ -81,7 +83,9 @@ final class Holdings {
                 return context.act(.openWill(subject, .deletion(of: topic)))
             }
         }
-        context.act(.publish(Publication(topic, payload, retained: true, expiry: lease).by(run)))
+        let publication = Publication(topic, payload, retained: true, expiry: lease).by(run)
+        context.act(
+            .publish(lease == Timing.tallyLease ? publication.with("gateway", firstRun?.description) : publication))
         renewals.set(subject, at: context.now + Double(lease) * Timing.renewal)
     }
 

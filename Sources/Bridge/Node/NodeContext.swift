@@ -13,6 +13,8 @@ enum NodeAction: Equatable {
     case load(filter: String?, fences: [Publication])
     case openWill(Subject, Publication)
     case closeWill(Subject)
+    /// This gateway's own claim has come back from the broker.
+    case claimHeard(Subject)
     /// Replace the listening connection, and keep the run.
     case renewListener
     /// This run is over: connect again as another.

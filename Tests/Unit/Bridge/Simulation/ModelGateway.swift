@@ -160,7 +160,7 @@ final class ModelGateway {
                 disconnect()
             case .announce(let event): tellApps(event)
             case .notice(let notice): broker.trace("\(name) notes \(notice)")
-            case .assertStatus: break
+            case .claimHeard, .assertStatus: break
             }
         }
     }
