@@ -1,3 +1,4 @@
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -53,7 +54,10 @@ class SocketIOApp:
         return self.inbox.rest(self._send_fence)
 
     def close(self) -> None:
-        self.client.disconnect()
+        # The library may drop its close packet, and would then wait for its held poll until the next ping.
+        closing = threading.Thread(target=self.client.disconnect, daemon=True)
+        closing.start()
+        closing.join(1)
 
     def _received(self, name: str, *data: Any) -> None:
         self.inbox.put(SocketIOEvent(name, list(data) if len(data) > 1 else next(iter(data), None)))
