@@ -2,6 +2,7 @@ import Admin
 import Bridge
 import Net
 import Pusher
+import Signals
 import SocketIO
 import Telemetry
 import Text
@@ -17,6 +18,7 @@ package struct Configuration: Equatable, Sendable {
     package var pusher: PusherSettings?
     package var socketio: SocketIOSettings?
     package var videosdk: VideoSDKSettings?
+    package var relays: [RoomName: RelaySettings] = [:]
     package var log = Log.Settings()
 
     package init() {}
@@ -43,6 +45,11 @@ package struct Configuration: Equatable, Sendable {
         pusher = file.section("pusher") { PusherSettings($0, doors) }
         socketio = file.section("socketio") { SocketIOSettings($0, doors) }
         videosdk = file.section("videosdk") { VideoSDKSettings($0, doors) }
+        relays = rooms.relays.mapValues { [likes = videosdk?.likes] relay in
+            var relay = relay
+            (relay.likes, relay.limits) = (likes ?? relay.likes, limits.app)
+            return relay
+        }
 
         mqtt.formats = rooms.formats(limits: limits.app, videoSDKLikes: videosdk?.likes)
         mqtt.outputs = file.list("outputs") { OutputRule($0, root: mqtt.root) }

@@ -7,6 +7,7 @@ import Signals
 import SocketIO
 import Telemetry
 import Text
+import VideoSDK
 
 /// A door as the gateway sees it.
 protocol AppDoor: HubListener, HTTPHandler {
@@ -25,6 +26,7 @@ final class Service {
     private let configuration: Configuration
     private let log: Log
     private let bridge: MQTTBridge
+    private let relays: Relays
     private var doors: [any AppDoor] = []
     private var listeners: [HTTPListener] = []
     private var adminListener: HTTPListener?
@@ -41,13 +43,14 @@ final class Service {
 
         let metrics = Metrics()
         bridge = try MQTTBridge(settings: configuration.mqtt, loop: loop, log: log, metrics: metrics)
+        relays = Relays(hub: bridge, loop: loop, log: log, metrics: metrics)
         if let settings = configuration.socketio {
             doors.append(SocketIODoor(settings: settings, hub: bridge, loop: loop, log: log, metrics: metrics))
         }
         if let settings = configuration.pusher {
             doors.append(PusherDoor(settings: settings, hub: bridge, loop: loop, log: log, metrics: metrics))
         }
-        bridge.listeners = doors
+        bridge.listeners = doors + [relays]
 
         let network = Network(loop: loop, limits: configuration.net, log: log, metrics: metrics)
         network.trustedProxies = configuration.trustedProxies
@@ -75,6 +78,7 @@ final class Service {
         }
         if let adminListener { log.info("health and metrics on \(adminListener.url)") }
         for entrance in configuration.openEntrances { log.info("anyone can enter \(entrance)") }
+        relays.configure(configuration.relays)
         bridge.start()
     }
 
@@ -84,6 +88,7 @@ final class Service {
         log.info("stopping: closing sockets and withdrawing claims")
         listeners = []
         for door in doors { door.shutDown() }
+        relays.shutDown()
         bridge.shutDown(patience: Self.patience, then: done)
     }
 }

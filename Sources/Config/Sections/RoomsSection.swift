@@ -9,6 +9,7 @@ struct RoomTable {
     private(set) var pusher = RoomCatalog<PusherRoom>()
     private(set) var socketio = RoomCatalog<SocketIORoom>()
     private(set) var videosdk = RoomCatalog<VideoSDKRoom>()
+    private(set) var relays: [RoomName: RelaySettings] = [:]
     private(set) var hasProblems = false
 
     init() {}
@@ -25,9 +26,11 @@ struct RoomTable {
             pusher.add(entry.section("pusher") { PusherRoom($0, &naming) }, for: room)
             socketio.add(entry.section("socketio") { SocketIORoom($0, &naming) }, for: room)
             let videoSDKRoom = entry.section("videosdk") { section in
-                section.section("relay") {
-                    _ = $0.require("room", .text)
-                    _ = $0.require("token", .secret)
+                let relay = section.section("relay", RelaySettings.init)
+                if let room {
+                    relays[room] = relay
+                } else if isLegal, section.has("relay") {
+                    section.complain(about: "relay", "is in the template", "Move it to a named room.")
                 }
                 return VideoSDKRoom(section, &naming)
             }

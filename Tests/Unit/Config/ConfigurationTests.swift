@@ -44,7 +44,7 @@ import Text
             """
             videosdk: { secret: demo-secret, likes: [👍] }
             rooms:
-              lobby: { videosdk: { relay: { room: abc, token: t } } }
+              lobby: { videosdk: { relay: { room: abc, token: t, api_url: "http://127.0.0.1:1" } } }
               "{room}": { videosdk: { room: "{room}" } }
             inputs: []
             """)

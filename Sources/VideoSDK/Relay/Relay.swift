@@ -1,0 +1,141 @@
+import Crypto
+import JSON
+import Net
+import Signals
+import Telemetry
+import Text
+
+/// Keeps one room joined to its hosted room, from when it is made until `stop`.
+final class Relay {
+    private enum Link {
+        case waiting
+        case asking(HTTPClient)
+        case dialing(WebSocketDialer)
+        case open(WebSocket, since: Seconds)
+    }
+
+    /// A socket that ends sooner than this does not reset the back-off.
+    private static let steadyTime: Seconds = 30
+
+    let settings: RelaySettings
+    private let room: RoomName
+    private let context: RelayContext
+    private var link = Link.waiting
+    private var session: RelaySession
+    private var seats: [UserID: Seat] = [:]
+    private var backoff = Backoff(first: 0.5, ceiling: 60)
+    private var lastFailure: RelayFailure?
+    private lazy var retryTimer = Timer(context.network.loop) { [unowned self] in askForURL() }
+    private lazy var pingTimer = Timer(context.network.loop) { [unowned self] in checkSocket() }
+
+    init(room: RoomName, settings: RelaySettings, context: RelayContext) {
+        (self.room, self.settings, self.context) = (room, settings, context)
+        session = RelaySession(settings)
+        askForURL()
+    }
+
+    var isConnected: Bool { socket != nil }
+
+    func hear(_ signal: Signal, except: String?) {
+        if isConnected { session.heard(signal, except: except, at: now).forEach(perform) }
+    }
+
+    func stop() {
+        socket?.delegate = nil
+        socket?.send(text: RelaySession.closing.encoded())
+        socket?.close(code: 1000)
+        link = .waiting
+        retryTimer.stop()
+        pingTimer.stop()
+        for seat in seats.values { context.hub.leave(seat) }
+        (seats, session) = ([:], RelaySession(settings))
+    }
+
+    private var now: Seconds { context.network.loop.now }
+    private var socket: WebSocket? { if case .open(let socket, _) = link { socket } else { nil } }
+    private var label: String { "the VideoSDK relay of room \(room)" }
+
+    private func askForURL() {
+        let request = IngestRequest(
+            settings, participantID: "\(RelaySession.mark)-\(randomBytes(6).hex)", at: Clock.wall)
+        let client = HTTPClient(context.network.loop)
+        link = .asking(client)
+        client.send(request.post) { [weak self] in self?.answered(request, with: $0) }
+    }
+
+    private func answered(_ request: IngestRequest, with answer: HTTPClient.Answer) {
+        do throws(RelayFailure) {
+            let response = try answer.mapError { RelayFailure("cannot reach \(settings.api): \($0)") }.get()
+            dial(try request.socketURL(status: response.status, body: response.body))
+        } catch {
+            retry(after: error)
+        }
+    }
+
+    private func dial(_ url: Endpoint) {
+        do {
+            let dialer = try WebSocketDialer(url, authority: settings.authority, network: context.network) {
+                [weak self] in self?.dialed($0)
+            }
+            link = .dialing(dialer)
+        } catch {
+            dialed(.failure(error))
+        }
+    }
+
+    private func dialed(_ answer: WebSocketDialer.Answer) {
+        switch answer {
+        case .failure(let problem): retry(after: RelayFailure("cannot open the socket: \(problem)"))
+        case .success(let socket):
+            (link, lastFailure, socket.delegate) = (.open(socket, since: now), nil, self)
+            for frame in RelaySession.opening { socket.send(text: frame.encoded()) }
+            pingTimer.start(after: settings.pingInterval)
+            context.log.info("\(label) is connected to the hosted room \(settings.hostedRoom)")
+        }
+    }
+
+    private func checkSocket() {
+        guard let socket else { return }
+        pingTimer.start(after: settings.pingInterval)
+        perform(session.checked(afterSilence: now - socket.lastHeard))
+    }
+
+    private func retry(after failure: RelayFailure) {
+        if case .open(_, let since) = link, now - since >= Self.steadyTime { backoff.reset() }
+        stop()
+        context.failures.add()
+        retryTimer.start(after: backoff.next())
+        guard !failure.repeats(lastFailure) else { return }
+        lastFailure = failure
+        let line = "\(label) is down, and keeps trying: \(failure.reason)"
+        if failure.isAboutToken { context.log.error(line) } else { context.log.warning(line) }
+    }
+
+    private func perform(_ action: RelaySession.Action) {
+        do throws(Refusal) {
+            switch action {
+            case .send(let frame): socket?.send(text: frame.encoded())
+            case .seat(let member): seats[member.user] = try context.hub.join(.room(room), as: member) {}
+            case .unseat(let user): if let seat = seats.removeValue(forKey: user) { context.hub.leave(seat) }
+            case .publish(let signal):
+                try context.hub.checkLimits(for: signal, in: room)
+                context.hub.publish(signal, in: room, except: RelaySession.mark, .queued)
+            case .refuse(let reason): throw Refusal(reason)
+            case .shed: context.shed.add()
+            case .ping: socket?.ping()
+            case .end(let failure): retry(after: failure)
+            }
+        } catch {
+            context.refused.add()
+            context.log.warning("\(label) dropped something from the hosted room: \(error)")
+        }
+    }
+}
+
+extension Relay: WebSocketDelegate {
+    func webSocket(_ socket: WebSocket, receivedText text: Bytes) { session.received(text, at: now).forEach(perform) }
+
+    func webSocket(_ socket: WebSocket, receivedBinary bytes: Bytes) {}
+
+    func webSocketClosed(_ socket: WebSocket) { retry(after: RelayFailure("the socket closed")) }
+}
