@@ -3,7 +3,7 @@
 import jwt
 import pytest
 
-from harness import wait_until
+from harness import Gateway, wait_until
 from harness.hosted_room import HostedRoom
 
 
@@ -125,3 +125,21 @@ def test_only_the_leader_relays_and_the_next_takes_over(scope, start_gateway, wa
     second = hosted.next_ingest()
     watcher.publish("live/lobby/like/van12")
     assert second.frames.next() == message("REACTION", "❤️")
+
+
+@pytest.mark.parametrize(
+    ("room", "credentials", "complaint"),
+    [
+        ("{room}", {"token": "t"}, "relay' is in the template"),
+        ("lobby", {}, "token' is missing"),
+        ("lobby", {"api_key": "k"}, "secret' is missing"),
+        ("lobby", {"token": "t", "secret": "s"}, "token' is given beside"),
+        ("lobby", {"token": "Bearer t"}, "token' holds a space"),
+    ],
+)
+def test_a_faulty_relay_stops_the_start(scope, broker, room, credentials, complaint):
+    relay = {"room": "abcd-efgh", "api_url": HostedRoom(scope).url, **credentials}
+    gateway = Gateway(broker, {"rooms": {room: {"videosdk": {"relay": relay}}}})
+    gateway.spawn()
+    assert gateway.wait() != 0
+    assert complaint in gateway.log
