@@ -21,6 +21,12 @@ enum Seeds {
         #"{"id":"e","topic":"REACTION","message":"🎉","senderId":"a","senderName":"A","timestamp":1,"payload":{}}"#,
     ]
 
+    static let relay = [
+        #"{"event":"message","topic":"LOCATION","data":{"message":"52.3,4.8","senderId":"a","senderName":"A"}}"#,
+        #"{"event":"participant-joined","participant":{"id":"a","name":"A"}}"#, #"{"event":"media","payload":"AA"}"#,
+        #"{"event":"meeting-left","message":"a b","data":{"wsUrl":"wss://127.0.0.1/a?b=c"}}"#,
+    ]
+
     static let topics = [
         "live/lobby/presence/a%2Fb%C2%80%EF%BF%BF/@run", "live/_gateways/run/fence", "live/lobby/stats",
         "live/_doors/pusher/chat/event/e", "live/_doors/socketio/a/subscribers/@run", "+#\u{10FFFF}",

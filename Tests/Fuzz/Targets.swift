@@ -5,6 +5,7 @@ import JSON
 import Net
 import Signals
 import Text
+import VideoSDK
 
 @testable import Bridge
 @testable import EngineIO
@@ -123,6 +124,14 @@ extension Target {
             // What we write is JSON or nothing; other text could pass for a namespace.
             guard packet.json.isEmpty || (try? JSONValue(parsing: packet.json)) != nil else { return }
             expect(try? SocketPacket(parsing: packet.encoded), is: packet)
+        },
+        Target("relay", seeds: Seeds.relay) { (bytes: Bytes) in
+            guard let api = Endpoint("https://127.0.0.1:1") else { return }
+            let settings = RelaySettings(hostedRoom: "a", credentials: .token(secret), api: api)
+            var session = RelaySession(settings)
+            for case .publish(let signal) in session.received(bytes, at: 0) { expectToSurviveTheBroker(signal) }
+            let request = IngestRequest(settings, participantID: "a", at: now)
+            for status in [200, 401] { _ = try? request.socketURL(status: status, body: bytes) }
         },
         Target("config", seeds: Seeds.configurations) { (bytes: Bytes) in
             // `{ file: PATH }` would read whatever path the fuzzer thought of.
