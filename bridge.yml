@@ -23,13 +23,18 @@ pusher:
 socketio:
   secret: demo-secret               # verifies HS256 tokens that hold sub, room and exp
 
+videosdk:
+  secret: demo-secret               # its SDK needs an https listener: see docs/videosdk.md
+
 rooms:
   lobby:
     pusher: { likes: likes, presence: presence-chat }
     socketio: { namespace: /, open: true }      # open: no token needed
+    videosdk: { room: lobby }
   "{room}":                         # any other room
     pusher: { likes: "likes-{room}", presence: "presence-room-{room}" }
     socketio: { namespace: "/{room}" }
+    videosdk: { room: "{room}" }
 
 outputs:                            # each signal of the lobby again, as each kind of app would see it
   - { room: lobby, topic: mirror/pusher, format: pusher }

@@ -17,6 +17,7 @@ protocol AppDoor: HubListener, HTTPHandler {
 
 extension PusherDoor: AppDoor {}
 extension SocketIODoor: AppDoor {}
+extension VideoSDKDoor: AppDoor {}
 
 /// All of a gateway's parts, wired together.
 final class Service {
@@ -46,6 +47,10 @@ final class Service {
         relays = Relays(hub: bridge, loop: loop, log: log, metrics: metrics)
         if let settings = configuration.socketio {
             doors.append(SocketIODoor(settings: settings, hub: bridge, loop: loop, log: log, metrics: metrics))
+        }
+        // Before Pusher, whose guest page would answer the sockets that come to `/`.
+        if let settings = configuration.videosdk, settings.secret != nil {
+            doors.append(VideoSDKDoor(settings: settings, hub: bridge, loop: loop, log: log, metrics: metrics))
         }
         if let settings = configuration.pusher {
             doors.append(PusherDoor(settings: settings, hub: bridge, loop: loop, log: log, metrics: metrics))

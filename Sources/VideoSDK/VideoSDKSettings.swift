@@ -10,6 +10,7 @@ package struct VideoSDKSettings: Equatable, Sendable {
     package var likes = VideoSDKFormat.defaultLikes
     package var rooms = RoomCatalog<VideoSDKRoom>()
     package var limits = AppLimits()
+    package var history = HistoryLimits()
 
     package init() {}
 }

@@ -11,6 +11,7 @@ import VideoSDK
 @testable import EngineIO
 @testable import Pusher
 @testable import SocketIO
+@testable import VideoSDK
 
 private let secret = Secret("fuzz")
 private let now = Timestamp(milliseconds: 1_800_000_000_000)
@@ -30,6 +31,19 @@ extension Target {
                 guard let signal = try? SignalPayload.read(bytes, as: kind, user: nil, limits: limits) else { continue }
                 expectToSurviveTheBroker(signal)
             }
+        },
+        Target(
+            "videosdk",
+            seeds: [
+                #"{"request":true,"id":1,"method":"pubsubPublish","data":{"topic":"A","message":"b","options":{}}}"#
+            ]
+        ) { (bytes: Bytes) in
+            _ = try? Post(payload: bytes, limits: limits)
+            guard let request = try? ProtooRequest(parsing: bytes, limits: limits) else { return }
+            var session = ParticipantSession(user: .anonymous, limits: limits)
+            _ = try? session.received(request, at: 0, limits: limits)
+            session.admitted()
+            _ = try? session.received(request, at: 0, limits: limits)
         },
         Target("formats", seeds: Seeds.formats) { (bytes: Bytes) in
             for format in Format.allCases {

@@ -7,6 +7,16 @@ extension VideoSDKSettings {
         (rooms, limits) = (context.rooms.videosdk, context.limits.app)
         secret = section.value("secret", context.secret)
         section.set(&likes, "likes", .list(of: .emoji))
+        history = section.section("history") { HistoryLimits($0) } ?? history
+    }
+}
+
+extension HistoryLimits {
+    fileprivate init(_ section: Section) {
+        self.init()
+        section.set(&messages, "messages", .integer(1...10_000))
+        section.set(&size, "size", .size)
+        section.set(&lifetime, "lifetime", .duration)
     }
 }
 

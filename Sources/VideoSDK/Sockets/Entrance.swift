@@ -1,0 +1,70 @@
+import Crypto
+import JSON
+import Net
+import Signals
+import Telemetry
+import Text
+
+/// Answers the SDK's first call, accepts the socket that follows, and holds it while it is open.
+final class Entrance {
+    private static let configPath = "/infra/v1/meetings/server-init-config"
+    private static let farewell = "the gateway is shutting down"
+
+    let context: VideoSDKContext
+    let pubSub: PubSub
+
+    private(set) var sockets: [ObjectIdentifier: ParticipantSocket] = [:]
+    private var isShutDown = false
+
+    init(_ context: VideoSDKContext, pubSub: PubSub) { (self.context, self.pubSub) = (context, pubSub) }
+
+    func handle(_ exchange: HTTPExchange) -> Bool {
+        let request = exchange.request
+        let isSocket = request.path == "/" && request.wantsWebSocket
+        guard isSocket || request.path == Self.configPath else { return false }
+        if isShutDown {
+            refuse(exchange, status: 503, Refusal(Self.farewell))
+        } else {
+            do { try isSocket ? accept(exchange) : configure(exchange) } catch { refuse(exchange, status: 401, error) }
+        }
+        return true
+    }
+
+    func remove(_ socket: ParticipantSocket) { sockets[ObjectIdentifier(socket)] = nil }
+
+    func shutDown() {
+        isShutDown = true
+        for socket in sockets.values { socket.webSocket.close(code: 1012, reason: Self.farewell) }
+    }
+
+    /// Given any success without a `baseUrl`, the SDK takes the token to its vendor. So a refusal is always an HTTP
+    /// error, and success always names the host that the client already reached.
+    private func configure(_ exchange: HTTPExchange) throws(Refusal) {
+        let request = exchange.request
+        guard request.method == "POST", let host = request.headers["host"], !host.isEmpty,
+            let roomID = (try? JSONValue(parsing: request.body))?["roomId"]?.identifier
+        else { return refuse(exchange, status: 400, Refusal(#"POST {"roomId":"…"}, with a Host header"#)) }
+        let ticket = Ticket(token: Secret(request.headers["authorization"] ?? ""), roomID: roomID, participant: nil)
+        _ = try ticket.room(under: context.settings, at: Clock.wall)
+        exchange.respond(.json(["data": ["baseUrl": host, "iceServers": NoMedia.iceServers] as JSONObject]))
+    }
+
+    private func accept(_ exchange: HTTPExchange) throws(Refusal) {
+        let query = exchange.request.query
+        guard let roomID = query["roomId"], let user = query["peerId"].flatMap(UserID.init) else {
+            return refuse(exchange, status: 400, Refusal("a socket needs a roomId and a peerId: \(UserID.rule)"))
+        }
+        let ticket = Ticket(token: Secret(query["secret"] ?? ""), roomID: roomID, participant: user)
+        let room = try ticket.room(under: context.settings, at: Clock.wall)
+        let subprotocol = exchange.request.headers.list("sec-websocket-protocol").first { $0 == "protoo" }
+        guard let webSocket = exchange.upgrade(into: context.fanout, subprotocol: subprotocol) else { return }
+        let socket = ParticipantSocket(webSocket, ticket: ticket, user: user, room: room, entrance: self)
+        sockets[ObjectIdentifier(socket)] = socket
+    }
+
+    private func refuse(_ exchange: HTTPExchange, status: Int, _ reason: Refusal) {
+        context.refusedEntries.add()
+        context.log.info("videosdk: refused entry to \(exchange.client.ip): \(reason)")
+        exchange.respond(.json(["message": reason.description], status: status))
+    }
+}
