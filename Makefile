@@ -1,7 +1,7 @@
 RELEASE := -c release --static-swift-stdlib
 VENV    := .build/venv
 PYTHON  := $(VENV)/bin/python
-PYTEST  := $(PYTHON) -m pytest Tests/Interop --numprocesses=4
+PYTEST  := $(PYTHON) -m pytest Tests/Interop --ignore=Tests/Interop/isolated --numprocesses=4
 NEWER   := .build/mosquitto/sbin/mosquitto
 
 OLD_CLIENTS := $(foreach name,python-socketio-4 socketio-client,.build/old_clients/$(name)/installed)
@@ -10,7 +10,7 @@ AUTOBAHN := $(CURDIR)/.build/autobahn
 FUZZER   := .build/fuzz/release/Fuzz
 FUZZ_SECONDS ?= 60
 
-.PHONY: run build test test-full lint bench autobahn fuzz unit-tests build-packages
+.PHONY: run build test test-full test-videosdk lint bench autobahn fuzz unit-tests build-packages
 
 ## Serves bridge.yml, with a private broker unless one already answers.
 run: build
@@ -21,13 +21,19 @@ build: build-packages
 	swift build $(RELEASE) --product gangway
 
 ## The unit tests, then the debug build against a real broker and real clients.
-test: unit-tests $(VENV)/installed $(OLD_CLIENTS)
+test: unit-tests test-videosdk $(VENV)/installed $(OLD_CLIENTS)
 	$(PYTEST) -m "not slow"
 
 ## The same, with the tests that wait out real timeouts, then presence and faults on conda-forge's Mosquitto.
-test-full: unit-tests $(VENV)/installed $(OLD_CLIENTS) $(NEWER)
+test-full: unit-tests test-videosdk $(VENV)/installed $(OLD_CLIENTS) $(NEWER)
 	$(PYTEST)
 	MOSQUITTO=$(CURDIR)/$(NEWER) $(PYTEST) -k "presence or test_faults"
+
+## The real VideoSDK package. It can dial its vendor, so it runs in a network namespace that has only loopback.
+test-videosdk: build-packages $(VENV)/installed .build/videosdk/installed
+	swift build --product gangway
+	unshare --map-root-user --net sh -c \
+		'PATH=$$PATH:/usr/sbin; ip link set lo up && exec $(PYTHON) -m pytest Tests/Interop/isolated --numprocesses=2'
 
 lint: $(VENV)/installed
 	swift format lint --strict --recursive --parallel Package.swift Sources Tests
@@ -75,6 +81,11 @@ $(VENV)/installed: Tests/Interop/requirements.txt packaging/install-packages
 
 # An old Socket.IO client cannot share an environment with the current one.
 .build/old_clients/%/installed: Tests/Interop/old_clients/%.txt | $(VENV)/installed
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
+
+.build/videosdk/installed: Tests/Interop/isolated/requirements.txt | $(VENV)/installed
 	python3 -m venv --clear $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
 	touch $@
