@@ -110,3 +110,9 @@ def test_a_malformed_frame_ends_the_socket_and_its_presence(gateway):
     ana.expect("peerClosed", peerId="ben")
     gateway.stop()
     assert ana.closes.next() == 1012
+
+
+def test_a_device_is_told_what_is_wrong_with_its_json(start_gateway, watcher):
+    start_gateway(VIDEOSDK)
+    watcher.publish("live/_doors/videosdk/lobby/event/CHAT", "{oops}")
+    assert watcher.expect("live/_errors").payload.count(b"malformed JSON") == 1

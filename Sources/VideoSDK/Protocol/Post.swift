@@ -41,7 +41,7 @@ extension Post {
         var value = JSONValue.null
         if payload.first(where: { !$0.isSpace }) == UInt8(ascii: "{") {
             do { value = try JSONValue(parsing: payload, maxDepth: limits.jsonDepth) } catch {
-                throw Refusal("malformed JSON: \(error)")
+                throw Refusal(error.description)
             }
         }
         try self.init(
