@@ -11,6 +11,7 @@ package struct BridgeSettings: Equatable, Sendable {
     package var wills = 100
     /// The age at which a position without a `ttl` of its own ends.
     package var locationTTL: Seconds?
+    package var inputs: [InputRule] = []
     package var outputs: [OutputRule] = []
     package var limits = BridgeLimits()
     package var appLimits = AppLimits()

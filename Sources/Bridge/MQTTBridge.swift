@@ -139,6 +139,9 @@ package final class MQTTBridge {
         case .announce(let event): announce(event)
         case .publish(let publication, let receipt): publisher.publishState(publication, receipt: receipt)
         case .beat(let heartbeat, let receipt): publisher.publishState(heartbeat, receipt: receipt, isUrgent: true)
+        case .relay(let publication): publisher.publish(publication, .queued, asRun: false)
+        case .subscribe(let subscriptions): for subscription in subscriptions { listener?.subscribe(subscription) }
+        case .unsubscribe(let filters): for filter in filters { listener?.unsubscribe(filter) }
         case .load(let filter, let fences): load(filter, fences: fences)
         case .openWill(let subject, let will):
             if let run = node.context.runs.own { wills.open(for: subject, will: will, run: run) }

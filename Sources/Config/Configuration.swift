@@ -52,15 +52,6 @@ package struct Configuration: Equatable, Sendable {
         }
 
         mqtt.formats = rooms.formats(limits: limits.app, videoSDKLikes: videosdk?.likes)
-        mqtt.outputs = file.list("outputs") { OutputRule($0, root: mqtt.root) }
-        _ = file.value("inputs", .list(of: .input))
-    }
-}
-
-extension ValueType<Never> {
-    fileprivate static var input: Self {
-        Self(shape: .section(), expected: "an input") { _, _ throws(Complaint) in
-            throw Complaint("is not empty, and this version reads no foreign topics", "Write 'inputs: []'.")
-        }
+        mqtt.readRules(file)
     }
 }

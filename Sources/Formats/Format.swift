@@ -4,45 +4,65 @@ import Text
 
 /// A way to write a signal as one payload, for outputs, inputs and `gangway translate`.
 package enum Format: String, CaseIterable, Sendable {
-    case gangway, pusher, socketio, videosdk
+    case gangway, text, pusher, socketio, videosdk, geojson, owntracks
+    case zigbee2mqtt, tasmota, shelly, esphome, homie, traccar, meshtastic, nmea
+
+    /// The others are only read.
+    package static let writable: [Format] = [.gangway, .text, .pusher, .socketio, .videosdk, .geojson, .owntracks]
 
     /// Nil when the format has nothing to say for this signal.
     package func encode(_ signal: Signal, context: FormatContext) -> Bytes? {
         switch self {
         case .gangway: SignalPayload.write(signal, room: context.room)
+        case .text: Bytes(Self.bareText(of: signal))
         case .pusher: PusherFormat.encode(signal, context: context)
         case .socketio: SocketIOFormat.event(for: signal).json.encoded()
         case .videosdk: VideoSDKFormat.encode(signal, context: context)
+        case .geojson: GeoJSON.encode(signal)
+        case .owntracks: OwnTracks.encode(signal, now: context.now)
+        case .zigbee2mqtt, .tasmota, .shelly, .esphome, .homie, .traccar, .meshtastic, .nmea: nil
         }
     }
 
     package func decode(_ payload: Bytes, context: FormatContext) throws(Refusal) -> [Signal] {
+        try read(payload, context: context).compactMap(\.signal)
+    }
+
+    package func read(_ payload: Bytes, context: FormatContext) throws(Refusal) -> [Reading] {
+        if self == .meshtastic, context.topic.map(Trackers.isMeshtasticProtobuf) == true {
+            return [.skipped("only JSON packets are read")]
+        }
         let value = try JSONValue(payload: payload, limits: context.limits)
+        let fleet = FleetPayload(value: value, format: self, context: context)
         switch self {
-        case .gangway:
+        case .gangway, .text:
             let named = value.object?.value(ignoringCase: "signal")?.string?.lowercased()
             guard let kind = context.signal ?? named.flatMap(Signal.Kind.init) else {
                 throw Refusal("the payload does not say which signal it is, and none was given")
             }
-            return [try SignalPayload.read(value, as: kind, user: context.user)]
-        case .pusher: return try PusherFormat.decode(value, context: context)
-        case .socketio: return [try SocketIOFormat.decode(value, context: context)]
-        case .videosdk: return [try VideoSDKFormat.decode(value, context: context)]
+            return [.signal(try SignalPayload.read(value, as: kind, user: context.user))]
+        case .pusher: return try PusherFormat.decode(value, context: context).map(Reading.signal)
+        case .socketio: return [.signal(try SocketIOFormat.decode(value, context: context))]
+        case .videosdk: return [.signal(try VideoSDKFormat.decode(value, context: context))]
+        case .geojson: return try GeoJSON.read(fleet)
+        case .owntracks: return try OwnTracks.read(fleet)
+        case .zigbee2mqtt: return try HomeDevices.readZigbee2MQTT(fleet)
+        case .tasmota: return try HomeDevices.readTasmota(fleet)
+        case .shelly: return try HomeDevices.readShelly(fleet)
+        case .esphome: return try HomeDevices.readESPHome(fleet)
+        case .homie: return try HomeDevices.readHomie(fleet)
+        case .traccar: return try Trackers.readTraccar(fleet)
+        case .meshtastic: return try Trackers.readMeshtastic(fleet)
+        case .nmea: return try NMEA.read(fleet)
         }
     }
-}
 
-/// What a format needs to know that a payload or a signal does not say.
-package struct FormatContext: Equatable, Sendable {
-    package var room: RoomName?
-    /// What a payload that does not name its own signal is.
-    package var signal: Signal.Kind?
-    /// Wins over a user in the payload.
-    package var user: UserID?
-    package var likesChannel = "likes"
-    package var presenceChannel = "presence-chat"
-    package var videoSDKLikes = VideoSDKFormat.defaultLikes
-    package var limits = AppLimits()
-
-    package init() {}
+    private static func bareText(of signal: Signal) -> String {
+        switch signal.body {
+        case .like(let emoji): emoji ?? VideoSDKFormat.defaultLikes[0]
+        case .reaction(let emoji): emoji
+        case .presence(let online): online ? "online" : "offline"
+        case .location(let position): position?.text ?? ""
+        }
+    }
 }

@@ -4,7 +4,7 @@ import Text
 
 extension JSONValue {
     /// A payload as JSON if it opens as JSON does, and otherwise as a string of its text.
-    init(payload: Bytes, limits: AppLimits) throws(Refusal) {
+    package init(payload: Bytes, limits: AppLimits) throws(Refusal) {
         try limits.check(payloadSize: payload.count)
         var bytes = payload.starts(with: "\u{FEFF}".utf8) ? payload[3...] : payload[...]
         while bytes.first?.isSpace == true { bytes.removeFirst() }

@@ -17,9 +17,11 @@ struct Outbox {
         let publication: Publication
         let purpose: Purpose
         let deadline: Seconds
+        /// Whether it is marked with the run that sends it, which may not have begun yet.
+        var takesRun = false
 
         var size: Int { publication.topic.utf8.count + publication.payload.count + 192 }
-        var isState: Bool { if case .state = purpose { true } else { false } }
+
         var isQueued: Bool { if case .queued = purpose { true } else { false } }
     }
 

@@ -53,8 +53,8 @@ final class Publisher {
         schedule()
     }
 
-    func publish(_ publication: Publication, _ delivery: Delivery) {
-        let item: Outbox.Item
+    func publish(_ publication: Publication, _ delivery: Delivery, asRun: Bool = true) {
+        var item: Outbox.Item
         switch delivery {
         case .queued:
             item = Outbox.Item(publication: publication, purpose: .queued, deadline: loop.now + Timing.outboxWait)
@@ -68,6 +68,7 @@ final class Publisher {
             answers[lastNumber] = answer
             answerDeadlines.set(lastNumber, at: item.deadline)
         }
+        item.takesRun = asRun
         guard outbox.size + item.size <= limit else {
             return lose([item], .overflow, "the outbox is full (limits.outbox)")
         }
@@ -120,7 +121,7 @@ final class Publisher {
                 continue
             }
             do {
-                let id = try connection.publish(item.isState ? item.publication : item.publication.by(run))
+                let id = try connection.publish(item.takesRun ? item.publication.by(run) : item.publication)
                 if item.publication.qos > 0 { outbox.sent(item, id: id) } else { published.add() }
             } catch {
                 lose([item], .rejected, error.description)

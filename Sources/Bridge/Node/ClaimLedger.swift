@@ -83,6 +83,16 @@ final class ClaimLedger {
         if context.runs.isOnline(run) { count(entry, at: topic) }
     }
 
+    /// The claims whose topic ends in this level, such as an input's.
+    func claims(heldBy level: String) -> [(RoomName, Signal)] {
+        entries.compactMap { topic, entry in
+            guard topic.text.ends(with: "/" + level), case .member(.room(let room), _) = entry.subject else {
+                return nil
+            }
+            return entry.presence.map { (room, $0) }
+        }
+    }
+
     func runAppeared(_ run: RunID) {
         for topic in topicsByRun[run] ?? [] { if let entry = entries[topic] { count(entry, at: topic) } }
     }

@@ -15,6 +15,7 @@ final class Node {
     let positions: PositionLedger
     let claims: ClaimLedger
     let pulse: Pulse
+    let inputs: Inputs
     var recentEvents: RecentEvents
     private(set) var isLeader = false
     private var loader: Loader
@@ -30,6 +31,7 @@ final class Node {
         positions = PositionLedger(context, holdings: holdings)
         claims = ClaimLedger(context, holdings: holdings, positions: positions)
         pulse = Pulse(context, claims: claims)
+        inputs = Inputs(context, claims: claims, positions: positions)
         recentEvents = RecentEvents(capacity: settings.limits.eventIDs)
         loader = Loader(stageCount: context.topics.retainedState.count)
     }
@@ -57,6 +59,7 @@ final class Node {
         (sequence, lastHeard) = (PacketSequence(), context.now)
         context.runs.startedListening(at: context.now)
         claims.startedListening()
+        inputs.resubscribe(isNewConnection: true)
         follow(loader.startedListening(at: context.now))
     }
 
@@ -70,6 +73,9 @@ final class Node {
     func received(_ message: MQTTMessage) {
         guard !hasWithdrawn else { return }
         if message.id > 0 { noteArrival(of: message.id) }
+        if let id = message.subscription, id >= Inputs.firstSubscription {
+            return inputs.heard(message.content, on: id)
+        }
         let isReplay = message.subscription == Self.replay
         guard !isReplay || message.content.isRetained else { return }
         if isReplay && message.id == 0 { loader.replayedAtQoS0(topic: message.content.topic) }
@@ -105,6 +111,7 @@ final class Node {
         follow(loader.tick(at: context.now))
         claims.tick()
         positions.tick()
+        inputs.tick()
         reviewLeadership()
         sweep()
     }
@@ -159,6 +166,7 @@ final class Node {
         guard isLeader != (isReady && context.runs.mayLead(at: context.now)) else { return }
         isLeader.toggle()
         context.announce(.leadership(isLeader))
+        if isLeader { inputs.start() } else { inputs.stop() }
     }
 
     private func noteArrival(of id: Int) {
@@ -186,6 +194,7 @@ final class Node {
                 positions.sweep(where: context.runs.wasOwn)
                 context.act(.notice(.loaded(isComplete: isComplete)))
                 if isLeader { context.act(.assertStatus) }
+                inputs.resubscribe(isNewConnection: false)
                 reviewLeadership()
             case .settled:
                 pulse.removeAbsent()

@@ -70,6 +70,9 @@ final class PositionLedger {
         if isSeated(key) { fromSockets.insert(key) } else { fromSockets.remove(key) }
     }
 
+    /// Ended or not.
+    func last(of user: UserID, in room: RoomName) -> Signal? { entries[Key(room: room, user: user)]?.signal }
+
     func sendingFailed(for user: UserID, in room: RoomName) { unheard[Key(room: room, user: user)] = nil }
 
     func heard(_ signal: Signal, in room: RoomName, _ message: Publication, isReplay: Bool) throws(Refusal) {

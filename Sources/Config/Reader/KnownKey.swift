@@ -1,13 +1,15 @@
 /// A key that the configuration may hold.
 package struct KnownKey: Equatable, Sendable {
     package indirect enum Shape: Equatable, Sendable {
-        case text, boolean, duration, size, path
+        case text, boolean, number, duration, size, path
         /// Text, or `{ file: PATH }`.
         case secret
         case integer(ClosedRange<Int>)
         case choice([String])
         /// A single value may stand for a list of one.
         case list(Shape)
+        /// A mapping from any keys to this.
+        case table(Shape)
         /// A single value may stand for a section that holds only the `shorthand` key.
         case section(shorthand: String? = nil)
     }

@@ -8,7 +8,7 @@ final class Section {
     private let path: [String]
     /// What messages call it, such as `rooms.lobby`.
     private let label: String
-    private let line: Int
+    let line: Int
     private let entries: [YAMLNode.Entry]
     private let problemsBefore: Int
     private var asked: [String] = []

@@ -34,6 +34,19 @@ struct ValueType<Value> {
         }
     }
 
+    /// A mapping whose keys are the writer's own.
+    static func table<Key, Item>(key: ValueType<Key>, value: ValueType<Item>) -> Self where Value == [(Key, Item)] {
+        Self(shape: .table(value.shape), expected: "a mapping") { node, reading throws(Complaint) in
+            guard let entries = node.entries else { throw Complaint("is not a mapping", "Write it as { key: value }.") }
+            return try entries.map { entry throws(Complaint) -> (Key, Item)? in
+                guard let key = try key.read(YAMLNode(content: .scalar(entry.key), line: entry.line), reading),
+                    let item = try value.read(entry.value, reading)
+                else { return nil }
+                return (key, item)
+            }.compactMap { $0 }
+        }
+    }
+
     static func list<Item>(of item: ValueType<Item>) -> Self where Value == [Item] {
         Self(shape: .list(item.shape), expected: "a list, each item \(item.expected)") {
             node, reading throws(Complaint) in
@@ -51,10 +64,12 @@ extension ValueType where Value == Bool {
 }
 
 extension ValueType where Value: RawRepresentable<String> & CaseIterable {
-    static var choice: Self {
-        let words = Value.allCases.map(\.rawValue)
+    static var choice: Self { choice(among: Array(Value.allCases)) }
+
+    static func choice(among choices: [Value]) -> Self {
+        let words = choices.map(\.rawValue)
         return .scalar(.choice(words), "one of " + words.joined(separator: ", ")) {
-            Value(rawValue: $0.trimmed.lowercased())
+            text in choices.first { $0.rawValue == text.trimmed.lowercased() }
         }
     }
 }

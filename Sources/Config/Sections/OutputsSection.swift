@@ -6,7 +6,7 @@ import Text
 extension OutputRule {
     init?(_ section: Section, root: String) {
         let topic = section.require("topic", .topicTemplate)
-        let format = section.require("format", ValueType<Format>.choice)
+        let format = section.require("format", .choice(among: Format.writable))
         // The rest is read even without these, for its problems.
         self.init(topic: topic ?? "", format: format ?? .gangway)
         section.set(&room, "room", .roomOrAll)
@@ -43,7 +43,7 @@ extension ValueType<String> {
 }
 
 extension ValueType<RoomName?> {
-    fileprivate static var roomOrAll: Self {
+    static var roomOrAll: Self {
         .scalar(.text, "\"{room}\" for all, or a name: " + RoomName.rule) { text -> RoomName?? in
             text == "{room}" ? .some(nil) : RoomName(text).map { $0 }
         }

@@ -160,7 +160,7 @@ final class ModelGateway {
                 disconnect()
             case .announce(let event): tellApps(event)
             case .notice(let notice): broker.trace("\(name) notes \(notice)")
-            case .claimHeard, .assertStatus: break
+            case .claimHeard, .assertStatus, .relay, .subscribe, .unsubscribe: break
             }
         }
     }

@@ -1,0 +1,98 @@
+import Formats
+import Mosquitto
+import Rooms
+import Signals
+import Text
+
+/// One input rule at work on the leader: foreign messages in, signals out.
+final class Input {
+    let rule: InputRule
+    let claims: InputClaims
+    private let context: NodeContext
+    private let stored: PositionLedger
+    private var names: [InputClaims.Key: String] = [:]
+    /// The last position that we published for each user, which may not have come back yet.
+    private var positions: [InputClaims.Key: (signal: Signal, at: Seconds)] = [:]
+    private var recentEvents: RecentEvents
+    private var quietUntil = -Seconds.infinity
+
+    init(_ rule: InputRule, context: NodeContext, stored: PositionLedger) {
+        (self.rule, self.context, self.stored) = (rule, context, stored)
+        claims = InputClaims(rule, context: context)
+        recentEvents = RecentEvents(capacity: context.settings.limits.eventIDs)
+    }
+
+    func heardParent(_ payload: Bytes, isReplay: Bool) throws(Refusal) {
+        let signal = try SignalPayload.read(
+            payload, as: .presence, user: .anonymous, limits: context.settings.appLimits)
+        let isUp = signal.body == .presence(online: true)
+        if isUp && !isReplay { quietUntil = context.now + rule.quiet }
+        claims.parent(isUp: isUp)
+    }
+
+    func heard(_ message: Publication, isReplay: Bool) throws(Refusal) {
+        guard let report = try rule.read(message.payload, on: message.topic, settings: context.settings) else { return }
+        let saysOffline = report.readings.contains { $0.signal?.body == .presence(online: false) }
+        if rule.timeout != nil, let user = report.speaker, !isReplay, !saysOffline { try online(user, in: report.room) }
+        for reading in report.readings {
+            switch reading {
+            case .signal(let signal): try pass(signal, in: report.room, isReplay: isReplay)
+            case .signOfLife(let user): if !isReplay { try online(user, in: report.room) }
+            case .name(let user, let name): remember(name, for: InputClaims.Key(room: report.room, user: user))
+            case .skipped: break
+            }
+        }
+    }
+
+    func tick() {
+        claims.tick()
+        recentEvents.forget(at: context.now)
+        if !positions.isEmpty { positions = positions.filter { context.now < $1.at + 1 } }
+    }
+
+    /// Never a door's name, which would pass the signal off as an app's.
+    private var via: String {
+        rule.format.flatMap { Door(rawValue: $0.rawValue) == nil ? $0.rawValue : nil } ?? rule.name
+    }
+
+    private func online(_ user: UserID, in room: RoomName) throws(Refusal) {
+        let name = names[InputClaims.Key(room: room, user: user)]
+        try claims.online(Signal(.presence(online: true), user: user, name: name, via: via), in: room)
+    }
+
+    private func remember(_ name: String, for key: InputClaims.Key) {
+        guard names[key] != nil || names.count < context.settings.limits.members else { return }
+        names[key] = name.excerpt
+        claims.rename(key, to: name.excerpt)
+    }
+
+    private func pass(_ signal: Signal, in room: RoomName, isReplay: Bool) throws(Refusal) {
+        var signal = signal
+        let key = InputClaims.Key(room: room, user: signal.user)
+        if let name = signal.name { remember(name, for: key) }
+        (signal.name, signal.via) = (signal.name ?? names[key], via)
+        switch signal.body {
+        case .presence(online: false): return claims.offline(key)
+        // A timeout is for devices whose word cannot be relied on once it is old.
+        case .presence: return isReplay && rule.timeout != nil ? () : try claims.online(signal, in: room)
+        case .like, .reaction: guard !isReplay, context.now >= quietUntil else { return }
+        case .location: guard isNew(signal, key, isReplay: isReplay) else { return }
+        }
+        guard !recentEvents.isRepeat(signal, in: room, at: context.now) else { return }
+        if signal.kind == .location { positions[key] = (signal, context.now) }
+        if signal.kind != .location { signal.time = signal.time ?? context.wall }
+        var publication = context.topics.publication(of: signal, in: room)
+        // It is the device's position, which we neither renew nor delete.
+        publication.expiry = nil
+        context.act(.relay(publication))
+    }
+
+    private func isNew(_ signal: Signal, _ key: InputClaims.Key, isReplay: Bool) -> Bool {
+        // An ended position does not come back by being replayed, but it does by being sent again.
+        let known =
+            isReplay ? stored.last(of: key.user, in: key.room) : context.rooms.position(of: key.user, in: key.room)
+        guard let last = positions[key]?.signal ?? known else { return signal.position != nil || !isReplay }
+        if let old = last.time, let new = signal.time, new != old { return new > old || !isReplay }
+        return signal.position?.text != last.position?.text
+    }
+}

@@ -1,0 +1,103 @@
+import Text
+
+/// The topic of an input or output: an MQTT filter whose levels may also be, or hold, a placeholder.
+package struct TopicPattern: Equatable, Sendable, CustomStringConvertible {
+    package enum Placeholder: String, CaseIterable, Sendable { case room, user, signal }
+
+    private enum Level: Equatable {
+        case literal(String)
+        case one(prefix: String = "", Placeholder? = nil, suffix: String = "")
+        /// `#`, or `{user...}` for a name that may hold slashes.
+        case many(Placeholder?)
+
+        var isMany: Bool { if case .many = self { true } else { false } }
+    }
+
+    package let description: String
+    private let levels: [Level]
+
+    /// Nil if a wildcard or a brace is out of place.
+    package init?(_ text: String) {
+        let parts = text.fields(separatedBy: "/")
+        (description, levels) = (text, parts.compactMap(Self.level))
+        guard levels.count == parts.count, !parts.dropLast().contains("#"), levels.count(where: \.isMany) <= 1 else {
+            return nil
+        }
+    }
+
+    private static func level(_ text: String) -> Level? {
+        if text == "+" { return .one() }
+        if text == "#" || text == "{user...}" { return .many(text == "#" ? nil : .user) }
+        func isPlain(_ text: String) -> Bool { !text.utf8.contains { "+#{}".utf8.contains($0) } }
+        guard let (prefix, rest) = text.cut(at: "{") else { return isPlain(text) ? .literal(text) : nil }
+        guard let (name, suffix) = rest.cut(at: "}"), let placeholder = Placeholder(rawValue: name), isPlain(prefix),
+            isPlain(suffix)
+        else { return nil }
+        return .one(prefix: prefix, placeholder, suffix: suffix)
+    }
+
+    /// Every topic that a template could give, where a level may hold several placeholders.
+    package init(covering template: String) {
+        description = template
+        levels = template.fields(separatedBy: "/").map { level in
+            guard let prefix = level.cut(at: "{")?.before else { return .literal(level) }
+            return .one(prefix: prefix, suffix: level.fields(separatedBy: "}").last ?? "")
+        }
+    }
+
+    package func mentions(_ placeholder: Placeholder) -> Bool {
+        levels.contains { if case .one(_, placeholder, _) = $0 { true } else { $0 == .many(placeholder) } }
+    }
+
+    /// What to subscribe to.
+    var filter: String {
+        let fixed = levels.prefix { !$0.isMany }.map { if case .literal(let text) = $0 { text } else { "+" } }
+        return (fixed + (fixed.count < levels.count ? ["#"] : [])).joined(separator: "/")
+    }
+
+    /// What stands for each placeholder, or nil if the topic does not fit.
+    func match(_ topic: String) -> [Placeholder: String]? {
+        var rest = topic.fields(separatedBy: "/")[...]
+        var captures: [Placeholder: String] = [:]
+        for (index, level) in levels.enumerated() {
+            switch level {
+            case .literal(let text): guard rest.popFirst()?.isExactly(text) == true else { return nil }
+            case .one(let prefix, let placeholder, let suffix):
+                guard let text = rest.popFirst()?.removing(prefix: prefix)?.removing(suffix: suffix) else { return nil }
+                if let placeholder { captures[placeholder] = text }
+            case .many(let placeholder):
+                let taken = rest.dropLast(levels.count - index - 1)
+                rest = rest.dropFirst(taken.count)
+                guard let placeholder else { continue }
+                guard !taken.isEmpty else { return nil }
+                captures[placeholder] = taken.joined(separator: "/")
+            }
+        }
+        return rest.isEmpty ? captures : nil
+    }
+
+    /// Whether some topic fits both.
+    package func overlaps(_ other: TopicPattern) -> Bool { Self.overlap(levels[...], other.levels[...]) }
+
+    private static func overlap(_ left: ArraySlice<Level>, _ right: ArraySlice<Level>) -> Bool {
+        if left.first?.isMany == true {
+            return overlap(left.dropFirst(), right) || !right.isEmpty && overlap(left, right.dropFirst())
+        }
+        if right.first?.isMany == true { return overlap(right, left) }
+        guard let first = left.first, let second = right.first else { return left.isEmpty && right.isEmpty }
+        return canMeet(first, second) && overlap(left.dropFirst(), right.dropFirst())
+    }
+
+    private static func canMeet(_ left: Level, _ right: Level) -> Bool {
+        switch (left, right) {
+        case (.literal(let one), .literal(let other)): one.isExactly(other)
+        case (.literal(let text), .one(let prefix, _, let suffix)),
+            (.one(let prefix, _, let suffix), .literal(let text)):
+            text.removing(prefix: prefix)?.ends(with: suffix) == true
+        case (.one(let start, _, let end), .one(let prefix, _, let suffix)):
+            (start.begins(with: prefix) || prefix.begins(with: start))
+                && (end.ends(with: suffix) || suffix.ends(with: end))
+        case (.many, _), (_, .many): true
+        }
+    }
+}

@@ -1,0 +1,81 @@
+import JSON
+import Signals
+import Text
+
+/// A device's payload with its circumstances, and what the fleet formats have in common.
+struct FleetPayload {
+    static let knot = 1852.0 / 3600
+    static let kilometrePerHour = 1 / 3.6
+
+    let value: JSONValue
+    let format: Format
+    var context: FormatContext
+
+    subscript(key: String) -> JSONValue? { value[key].flatMap { $0 == .null ? nil : $0 } }
+
+    /// The payload in lower case, if it is one bare value.
+    var word: String? { (value.identifier ?? value.bool?.description)?.trimmed.lowercased() }
+
+    func topicEnds(with suffix: String) -> Bool { context.topic?.ends(with: suffix) ?? false }
+
+    func requireObject() throws(Refusal) {
+        guard value.object != nil else {
+            throw Refusal("\(value.text.excerpt) is not the JSON object that \(format) sends")
+        }
+    }
+
+    /// The topic's user, or else the one that the payload names.
+    func user(or claimed: JSONValue? = nil) throws(Refusal) -> UserID {
+        if let user = context.user { return user }
+        guard let claimed = claimed?.identifier else {
+            throw Refusal("nothing names the user: put {user} in the topic")
+        }
+        guard let user = UserID(claimed) else { throw Refusal(UserID.rule) }
+        return user
+    }
+
+    func signal(_ body: Signal.Body, by user: UserID, name: String? = nil, time: Timestamp? = nil, id: String? = nil)
+        -> Reading
+    {
+        var signal = Signal(body, user: user, name: name, via: format.rawValue)
+        (signal.time, signal.eventID) = (time, id)
+        return .signal(signal)
+    }
+
+    /// For a topic that holds one of two words. An empty payload is a retained message being cleared.
+    func availability(online: [String], offline: [String]) throws(Refusal) -> Reading {
+        guard let word = word ?? self["state"]?.string?.lowercased(), (online + offline + [""]).contains(word) else {
+            throw Refusal("\(value.text.excerpt) is neither \(online[0]) nor \(offline[0])")
+        }
+        return signal(.presence(online: online.contains(word)), by: try user())
+    }
+
+    /// A button's action, as a reaction whose text an input's `values` may turn into something else.
+    func press(_ action: String, by user: UserID, id: String? = nil) throws(Refusal) -> Reading {
+        signal(.reaction(emoji: try SignalReader.emoji(.string(action))), by: user, id: id)
+    }
+}
+
+extension Reading {
+    static let noFix = skipped("the device has no fix")
+}
+
+extension Position {
+    /// Where receivers say that they are before their first fix.
+    var isNullIsland: Bool { lat.value == 0 && lon.value == 0 }
+}
+
+extension JSONValue {
+    /// A finite number. Its digits are kept unless it is scaled, and then it is rounded to `places`.
+    func measure(times scale: Double = 1, places: Int = 3) -> JSONNumber? {
+        guard let number = lenientNumber, number.value.isFinite else { return nil }
+        return scale == 1 ? number : JSONNumber(number.value * scale, places: places)
+    }
+}
+
+extension JSONNumber {
+    init?(_ value: Double, places: Int) {
+        let unit = (0..<places).reduce(1.0) { unit, _ in unit * 10 }
+        self.init((value * unit).rounded() / unit)
+    }
+}

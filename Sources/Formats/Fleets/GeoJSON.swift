@@ -1,0 +1,40 @@
+import JSON
+import Signals
+import Text
+
+enum GeoJSON {
+    private static let otherShapes = [
+        "MultiPoint", "LineString", "MultiLineString", "Polygon", "MultiPolygon", "GeometryCollection",
+    ]
+
+    static func read(_ payload: FleetPayload) throws(Refusal) -> [Reading] {
+        if payload.word == "" { return [payload.signal(.location(nil), by: try payload.user())] }
+        try payload.requireObject()
+        return try (payload["features"]?.array ?? [payload.value]).map { feature throws(Refusal) in
+            if feature["geometry"] == .null { return .noFix }
+            guard let type = (feature["geometry"] ?? feature)["type"]?.string else {
+                throw Refusal("GeoJSON has a type")
+            }
+            guard !otherShapes.contains(type) else { return .skipped("a \(type) is no position") }
+            var signal = try SignalPayload.read(feature, as: .location, user: payload.context.user)
+            // The reader keeps a feature's id among the other fields, and here it is the user.
+            signal.data?["id"] = nil
+            if signal.data?.isEmpty == true { signal.data = nil }
+            signal.via = signal.via ?? payload.format.rawValue
+            return .signal(signal)
+        }
+    }
+
+    static func encode(_ signal: Signal) -> Bytes? {
+        guard let position = signal.position else { return nil }
+        let point: JSONObject = [
+            "type": "Point", "coordinates": [position.lon, position.lat, position.altitude].compactMap { $0 },
+        ]
+        let properties: JSONObject = [
+            "name": signal.name, "accuracy": position.accuracy, "speed": position.speed, "heading": position.heading,
+            "time": signal.time, "data": signal.data,
+        ]
+        return (["type": "Feature", "id": signal.user, "geometry": point, "properties": properties] as JSONObject)
+            .encoded()
+    }
+}

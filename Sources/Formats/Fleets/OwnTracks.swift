@@ -1,0 +1,49 @@
+import JSON
+import Signals
+import Text
+
+enum OwnTracks {
+    static func read(_ payload: FleetPayload) throws(Refusal) -> [Reading] {
+        if payload.word == "" { return [.skipped("a retained message was cleared")] }
+        try payload.requireObject()
+        guard let type = payload["_type"]?.string else { throw Refusal("an OwnTracks message has a _type") }
+        switch type {
+        case "location":
+            let user = try payload.user(or: payload["tid"])
+            var position = try Position(checkingLat: payload["lat"], lon: payload["lon"])
+            guard !position.isNullIsland else { return [.signOfLife(user), .noFix] }
+            (position.accuracy, position.altitude) = (payload["acc"]?.measure(), payload["alt"]?.measure())
+            position.speed = payload["vel"]?.measure(times: FleetPayload.kilometrePerHour)
+            position.heading = payload["cog"]?.measure()
+            return [
+                .signOfLife(user),
+                payload.signal(.location(position), by: user, time: payload["tst"].flatMap { Timestamp($0) }),
+            ]
+        // Its `tst` is when the app connected, so it is left out.
+        case "lwt": return [payload.signal(.presence(online: false), by: try payload.user(or: payload["tid"]))]
+        case "card":
+            guard let name = payload["name"]?.string else { return [.skipped("the card has no name")] }
+            return [.name(try payload.user(or: payload["tid"]), name)]
+        default: return [.skipped("an OwnTracks '\(type.excerpt)' is no signal")]
+        }
+    }
+
+    /// OwnTracks takes whole numbers for all but the coordinates, and labels a pin with two characters.
+    static func encode(_ signal: Signal, now: Timestamp?) -> Bytes? {
+        func whole(_ number: JSONNumber?, in unit: Double = 1) -> JSONNumber? {
+            number.flatMap { JSONNumber($0.value / unit, places: 0) }
+        }
+        let (seconds, label) = ((signal.time ?? now).map { $0.milliseconds / 1000 }, String(signal.user.text.suffix(2)))
+        switch signal.body {
+        case .location(let position?):
+            let message: JSONObject = [
+                "_type": "location", "lat": position.lat, "lon": position.lon, "tst": seconds, "tid": label,
+                "acc": whole(position.accuracy), "alt": whole(position.altitude),
+                "vel": whole(position.speed, in: FleetPayload.kilometrePerHour), "cog": whole(position.heading),
+            ]
+            return message.encoded()
+        case .presence(online: false): return (["_type": "lwt", "tst": seconds] as JSONObject).encoded()
+        case .location(nil), .presence, .like, .reaction: return nil
+        }
+    }
+}

@@ -1,0 +1,21 @@
+import Signals
+import Text
+
+/// What a format needs to know that a payload or a signal does not say.
+package struct FormatContext: Equatable, Sendable {
+    package var room: RoomName?
+    /// What a payload that does not name its own signal is.
+    package var signal: Signal.Kind?
+    /// Wins over a user in the payload.
+    package var user: UserID?
+    /// Where the payload came, if it came by MQTT.
+    package var topic: String?
+    /// For a format that must give a time when the signal has none.
+    package var now: Timestamp?
+    package var likesChannel = "likes"
+    package var presenceChannel = "presence-chat"
+    package var videoSDKLikes = VideoSDKFormat.defaultLikes
+    package var limits = AppLimits()
+
+    package init() {}
+}

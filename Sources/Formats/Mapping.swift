@@ -1,0 +1,125 @@
+import JSON
+import Signals
+import Text
+
+/// A place in a JSON document, such as `position.latitude` or `events[0].name`. `$` is the whole of it.
+package struct FieldPath: Equatable, Sendable, CustomStringConvertible {
+    package let description: String
+    private let steps: [String]
+
+    package init?(_ text: String) {
+        let dotted = (text.removing(prefix: "$.") ?? text).replacingBytes(of: "[", with: ".").replacingBytes(
+            of: "]", with: "")
+        (description, steps) = (
+            text, text == "$" ? [] : (dotted.removing(prefix: ".") ?? dotted).fields(separatedBy: ".")
+        )
+        guard !steps.contains("") else { return nil }
+    }
+
+    /// Nil where there is nothing, or null.
+    package func value(in document: JSONValue) -> JSONValue? {
+        let value = steps.reduce(Optional(document)) { value, step in
+            guard let items = value?.array else { return value?[step] }
+            return Int(step).flatMap { items.indices.contains($0) ? items[$0] : nil }
+        }
+        return value == .null ? nil : value
+    }
+}
+
+/// The declarative part of an input: which payloads count, and where their fields are.
+package struct Mapping: Equatable, Sendable {
+    package enum Target: String, CaseIterable, Sendable {
+        case user, room, name, time, lat, lon, accuracy, altitude, speed, heading
+        case eventID = "event_id"
+        /// The emoji, the state or the position, as it would be written on a signal's own topic.
+        case value
+    }
+
+    package struct Condition: Equatable, Sendable {
+        package var path: FieldPath
+        /// `*` stands for anything but nothing.
+        package var values: [String]
+
+        package init(path: FieldPath, values: [String]) { (self.path, self.values) = (path, values) }
+    }
+
+    package var conditions: [Condition] = []
+    package var fields: [Target: FieldPath] = [:]
+    package var scales: [Target: Double] = [:]
+    /// By lower-case key. When there are any, other values are skipped.
+    package var values: [String: String] = [:]
+
+    package init() {}
+
+    /// The reason to skip a document, if there is one.
+    package func unmetCondition(in document: JSONValue) -> String? {
+        conditions.first { condition in
+            guard let found = condition.path.value(in: document), found != .string("") else { return true }
+            return !condition.values.contains { $0 == "*" || Self.key($0) == Self.key(found) }
+        }.map { "\($0.path) is not \($0.values.map { $0 == "*" ? "given" : $0 }.joined(separator: " or "))" }
+    }
+
+    package func text(of target: Target, in document: JSONValue) throws(Refusal) -> String? {
+        guard let path = fields[target] else { return nil }
+        guard let text = path.value(in: document)?.identifier else { throw Refusal("there is no \(target) at \(path)") }
+        return text
+    }
+
+    package func read(_ document: JSONValue, as kind: Signal.Kind, user: UserID?) throws(Refusal) -> Reading {
+        var main = document
+        if let path = fields[.value] {
+            guard let found = path.value(in: document), found != .string("") else {
+                return .skipped("there is no value at \(path)")
+            }
+            main = found
+        }
+        if kind == .location, let path = fields[.lat], path.value(in: document) == nil,
+            fields[.lon]?.value(in: document) == nil
+        {
+            return .skipped("there is no position at \(path)")
+        }
+        var kind = kind
+        if !values.isEmpty {
+            guard let translated = values[Self.key(main)] else {
+                return .skipped("\(main.text.excerpt) is not among the values")
+            }
+            main = .string(translated)
+            if kind == .reaction && translated == "like" { kind = .like }
+        }
+        if kind == .location && (fields[.lat] != nil || scales[.lat] != nil) {
+            main = (["lat": field(.lat, in: document), "lon": field(.lon, in: document)] as JSONObject).json
+        }
+        var signal = try SignalPayload.read(main, as: kind, user: user)
+        signal.name = field(.name, in: document)?.identifier ?? signal.name
+        signal.time = field(.time, in: document).flatMap { Timestamp($0) } ?? signal.time
+        signal.eventID = field(.eventID, in: document)?.identifier ?? signal.eventID
+        guard var position = signal.position else { return .signal(signal) }
+        guard !position.isNullIsland else { return .noFix }
+        position.accuracy = field(.accuracy, in: document)?.measure() ?? position.accuracy
+        position.altitude = field(.altitude, in: document)?.measure() ?? position.altitude
+        position.speed = field(.speed, in: document)?.measure() ?? position.speed
+        position.heading = field(.heading, in: document)?.measure() ?? position.heading
+        signal.body = .location(position)
+        return .signal(signal)
+    }
+
+    /// Applies `values` to the reactions of a named format, such as a button's `double`.
+    package func translate(_ reading: Reading) -> Reading {
+        guard var signal = reading.signal, case .reaction(let action) = signal.body else { return reading }
+        guard !values.isEmpty else { return reading }
+        guard let translated = values[Self.key(action)] else { return .skipped("'\(action)' is not among the values") }
+        signal.body = translated == "like" ? .like() : .reaction(emoji: translated)
+        return .signal(signal)
+    }
+
+    package static func key(_ text: String) -> String { text.trimmed.lowercased() }
+
+    private static func key(_ value: JSONValue) -> String { key(value.string ?? value.text) }
+
+    /// A scale without a path applies to the field of that name.
+    private func field(_ target: Target, in document: JSONValue) -> JSONValue? {
+        guard let scale = scales[target] else { return fields[target]?.value(in: document) }
+        let value = (fields[target] ?? FieldPath(target.rawValue))?.value(in: document)
+        return value?.measure(times: scale, places: target == .lat || target == .lon ? 7 : 3)?.json ?? value
+    }
+}

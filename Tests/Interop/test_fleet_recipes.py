@@ -1,0 +1,38 @@
+"""Every recipe of docs/fleets.md, run as it is written."""
+
+import json
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+PAGE = (Path(__file__).parents[2] / "docs/fleets.md").read_text()
+RECIPES = re.findall(r"(?ms)^## ([^\n]*)\n(?:(?!^## ).)*?```yaml\n(- .*?)```\n```console\n(.*?)```", PAGE)
+
+
+def test_every_family_has_a_recipe():
+    formats = {rule.get("format") for _, rules, _ in RECIPES for rule in yaml.safe_load(rules)}
+    families = "owntracks zigbee2mqtt tasmota shelly esphome homie traccar meshtastic nmea geojson"
+    assert formats == {None, *families.split()}
+
+
+@pytest.mark.parametrize(("rules", "session"), [pytest.param(*recipe[1:], id=recipe[0]) for recipe in RECIPES])
+def test_a_recipe_does_what_it_shows(broker, start_gateway, rules, session):
+    gateway = start_gateway({"inputs": yaml.safe_load(rules), "outputs": None})
+    watcher = broker.watch("live/+/like/#", "live/+/reaction/#", "live/+/presence/#", "live/+/location/#")
+
+    for line in session.splitlines():
+        if line.startswith("$ "):
+            subprocess.run([*shlex.split(line[2:]), *broker.address, "-q", "1"], check=True, timeout=10)
+            continue
+        topic, shown = line.split(" ", 1)
+        message = watcher.inbox.next()
+        assert re.fullmatch(re.escape(topic).replace("…", "[^/]+"), message.topic)
+        assert message.payload == b"" if shown == "(null)" else json.loads(shown).items() <= message.json.items()
+
+    assert gateway.metric("payloads_refused_total") == 0
+    gateway.settle()
+    assert watcher.rest() == []

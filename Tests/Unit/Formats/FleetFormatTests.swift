@@ -1,0 +1,105 @@
+import Formats
+import JSON
+import Signals
+import Testing
+import Text
+
+@Suite struct FleetFormatTests {
+    private func read(_ format: Format, _ payload: String, topic: String? = nil, user: String? = "u") throws(Refusal)
+        -> [Reading]
+    {
+        var context = FormatContext()
+        (context.topic, context.user) = (topic, user.flatMap(UserID.init))
+        return try format.read(Bytes(payload), context: context)
+    }
+
+    @Test(
+        "Another kind of message, or one without a fix, is skipped",
+        arguments: [
+            (Format.owntracks, #"{"_type":"transition","lat":1,"lon":2}"#),
+            (.zigbee2mqtt, #"{"state":"ON","battery":3}"#),
+            (.zigbee2mqtt, #"{"action":""}"#), (.tasmota, #"{"POWER":"ON"}"#),
+            (.tasmota, #"{"GPS":{"lat":0,"lon":0}}"#),
+            (.shelly, #"{"method":"NotifyStatus"}"#),
+            (.shelly, #"{"method":"NotifyEvent","params":{"events":[{"event":"btn_up"}]}}"#),
+            (.homie, "init"), (.traccar, #"{"position":{"valid":false,"latitude":1,"longitude":2}}"#),
+            (.traccar, #"{"event":{"type":"ignitionOn"},"position":{"latitude":1,"longitude":2}}"#),
+            (.meshtastic, #"{"type":"text","from":1}"#),
+            (.meshtastic, #"{"type":"position","from":1,"payload":{"latitude_i":0,"longitude_i":0}}"#),
+            (.nmea, "$GPRMC,083015,V,,,,,,,251226,,,N"), (.nmea, "$GPGGA,083015,,,,,0,00,,,M,,M,,"),
+            (.nmea, "$GPGSV,1,1,00"),
+            (.geojson, #"{"type":"Feature","geometry":null}"#),
+            (.geojson, #"{"type":"LineString","coordinates":[[1,2],[3,4]]}"#),
+        ])
+    func skipped(format: Format, payload: String) throws {
+        #expect(try read(format, payload).map { if case .skipped = $0 { true } else { false } } == [true])
+    }
+
+    @Test(
+        "A broken message is refused with its cause",
+        arguments: [
+            (Format.owntracks, #"{"_type":"location","lat":1}"#, "longitude is missing"),
+            (.owntracks, "hello", "JSON object"),
+            (.esphome, "maybe", "neither online nor offline"), (.homie, "up", "neither ready nor lost"),
+            (.traccar, "{}", "position or an event"), (.meshtastic, #"{"type":"position","from":1e3}"#, "node number"),
+            (.nmea, "$GNGGA,083015.00,5222.3860,N,00453.5320,E,1,09,0.9,3.2,M,46.0,M,,*73", "gives 72"),
+            (.nmea, "$GPGGA,1,5299.0,N,00453.5,E,1,09,0.9,3.2", "degrees, minutes"), (.nmea, "$GPRMC,1,A", "cut short"),
+            (.geojson, #"{"type":"Point","coordinates":[4,95]}"#, "out of range"),
+        ])
+    func refused(format: Format, payload: String, cause: String) {
+        #expect(#expect(throws: Refusal.self) { try read(format, payload) }?.description.contains(cause) == true)
+    }
+
+    @Test("South and west are negative, and several sentences may share a payload")
+    func hemispheres() throws {
+        let sentences =
+            "$BDGGA,1,3351.5000,S,07030.0000,W,1,09,0.9,3.2\r\n$GPGGA,1,0000.0600,N,18000.0000,E,2,09,0.9,\r\n"
+        #expect(try read(.nmea, sentences).map(\.signal?.position?.text) == ["-33.8583333,-70.5", "0.001,180"])
+    }
+
+    @Test("A Zigbee2MQTT name may hold slashes, and its commands are not presses")
+    func zigbeeTopics() throws {
+        func users(_ name: String, _ payload: String) throws -> [String] {
+            try read(.zigbee2mqtt, payload, topic: "z/" + name, user: name).compactMap(\.signal?.user.text)
+        }
+        #expect(try users("a/b/availability", "online") == ["a/b"])
+        #expect(try users("a/b", #"{"action":"hold"}"#) == ["a/b"])
+        #expect(
+            try users("a/b/set", #"{"action":"hold"}"#) + users("a/action", "hold") + users("bridge/state", "online")
+                == [])
+    }
+
+    @Test(
+        "GeoJSON, OwnTracks and bare text round-trip what they can express",
+        arguments: [Format.geojson, .owntracks, .text])
+    func roundTrip(format: Format) throws {
+        var random = SeededGenerator(seed: 6)
+        for _ in 0..<300 {
+            func coordinate(_ limit: Int) throws -> JSONNumber {
+                try #require(JSONNumber(digits: "\(random.number(1 - limit...limit - 1)).\(random.number(1...999))0"))
+            }
+            var position = Position(lat: try coordinate(90), lon: try coordinate(180))
+            var signal = Signal(
+                .like(), user: try #require(UserID(random.awkwardText())), via: format == .text ? nil : format.rawValue)
+            if format != .text {
+                (position.accuracy, position.altitude) = (
+                    JSONNumber(random.number(0...99)), JSONNumber(random.number(-9...999))
+                )
+                (position.speed, position.heading) = (
+                    JSONNumber(5 * random.number(0...9)), JSONNumber(random.number(0...359))
+                )
+                signal.time = Timestamp(milliseconds: random.number(1_000_000_000...2_000_000_000) * 1000)
+            }
+            if format == .geojson {
+                (signal.name, signal.data) = (random.awkwardText(), ["note": random.awkwardText()])
+            }
+            let others: [Signal.Body] =
+                format == .text ? [.reaction(emoji: "👍🏽"), .presence(online: random.chance(0.5)), .location(nil)] : []
+            signal.body = random.pick([.location(position)] + others)
+
+            var context = FormatContext()
+            (context.signal, context.user) = (signal.kind, format == .geojson ? nil : signal.user)
+            #expect(try format.decode(#require(format.encode(signal, context: context)), context: context) == [signal])
+        }
+    }
+}
