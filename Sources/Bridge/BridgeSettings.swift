@@ -13,6 +13,7 @@ package struct BridgeSettings: Equatable, Sendable {
     package var locationTTL: Seconds?
     package var inputs: [InputRule] = []
     package var outputs: [OutputRule] = []
+    package var homeAssistant: HomeAssistantSettings?
     package var limits = BridgeLimits()
     package var appLimits = AppLimits()
     /// How the apps' formats name things in each room: its Pusher channels, and `videosdk.likes`. Channel names may

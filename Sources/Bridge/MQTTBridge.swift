@@ -182,10 +182,7 @@ package final class MQTTBridge {
 
     private func passOn(_ signal: Signal, in room: RoomName) {
         reporter.count(signal)
-        guard node.isLeader else { return }
-        for publication in node.context.settings.outputPublications(of: signal, in: room) {
-            publisher.publish(publication, .queued)
-        }
+        node.duties.observe(signal, in: room)
     }
 
     private func report(_ notice: Notice) {

@@ -50,6 +50,13 @@ package struct Signal: Equatable, Sendable {
         }
     }
 
+    /// Of a member's presence: the signal that they have gone.
+    package func leaving(at time: Timestamp) -> Signal {
+        var signal = self
+        (signal.body, signal.time, signal.ttl) = (.presence(online: false), time, nil)
+        return signal
+    }
+
     package var position: Position? { if case .location(let position) = body { position } else { nil } }
 }
 

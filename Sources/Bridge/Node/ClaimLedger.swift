@@ -206,10 +206,10 @@ final class ClaimLedger {
             {
                 _ = context.rooms.addClaim(member, holder: Self.thisGateway, in: place)
             }
-            guard var member = context.rooms.removeClaim(of: user, holder: holder, in: place) else { return }
-            (member.body, member.time, member.ttl) = (.presence(online: false), context.wall, nil)
+            guard let member = context.rooms.removeClaim(of: user, holder: holder, in: place) else { return }
+
             if let room = place.room { positions.userLeft(user, room) }
-            context.announce(.presence(member, place))
+            context.announce(.presence(member.leaving(at: context.wall), place))
         }
     }
 }

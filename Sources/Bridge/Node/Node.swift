@@ -15,7 +15,7 @@ final class Node {
     let positions: PositionLedger
     let claims: ClaimLedger
     let pulse: Pulse
-    let inputs: Inputs
+    let duties: Duties
     var recentEvents: RecentEvents
     private(set) var isLeader = false
     private var loader: Loader
@@ -31,7 +31,7 @@ final class Node {
         positions = PositionLedger(context, holdings: holdings)
         claims = ClaimLedger(context, holdings: holdings, positions: positions)
         pulse = Pulse(context, claims: claims)
-        inputs = Inputs(context, claims: claims, positions: positions)
+        duties = Duties(context, claims: claims, positions: positions)
         recentEvents = RecentEvents(capacity: settings.limits.eventIDs)
         loader = Loader(stageCount: context.topics.retainedState.count)
     }
@@ -59,7 +59,7 @@ final class Node {
         (sequence, lastHeard) = (PacketSequence(), context.now)
         context.runs.startedListening(at: context.now)
         claims.startedListening()
-        inputs.resubscribe(isNewConnection: true)
+        duties.resubscribe(isNewConnection: true)
         follow(loader.startedListening(at: context.now))
     }
 
@@ -73,8 +73,8 @@ final class Node {
     func received(_ message: MQTTMessage) {
         guard !hasWithdrawn else { return }
         if message.id > 0 { noteArrival(of: message.id) }
-        if let id = message.subscription, id >= Inputs.firstSubscription {
-            return inputs.heard(message.content, on: id)
+        if let id = message.subscription, id >= Duties.firstSubscription {
+            return duties.heard(message.content, on: id)
         }
         let isReplay = message.subscription == Self.replay
         guard !isReplay || message.content.isRetained else { return }
@@ -111,7 +111,7 @@ final class Node {
         follow(loader.tick(at: context.now))
         claims.tick()
         positions.tick()
-        inputs.tick()
+        duties.tick()
         reviewLeadership()
         sweep()
     }
@@ -146,6 +146,7 @@ final class Node {
 
     /// Takes back all that this run has on the broker, and does nothing more afterwards.
     func withdrawEverything() {
+        duties.withdraw(leaving: holdings.subjects)
         hasWithdrawn = true
         reviewLeadership()
         positions.withdrawAll { holdings.contains($0) || claims.hasOwn($0) }
@@ -166,7 +167,7 @@ final class Node {
         guard isLeader != (isReady && context.runs.mayLead(at: context.now)) else { return }
         isLeader.toggle()
         context.announce(.leadership(isLeader))
-        if isLeader { inputs.start() } else { inputs.stop() }
+        if isLeader { duties.start() } else { duties.stop() }
     }
 
     private func noteArrival(of id: Int) {
@@ -194,7 +195,7 @@ final class Node {
                 positions.sweep(where: context.runs.wasOwn)
                 context.act(.notice(.loaded(isComplete: isComplete)))
                 if isLeader { context.act(.assertStatus) }
-                inputs.resubscribe(isNewConnection: false)
+                duties.resubscribe(isNewConnection: false)
                 reviewLeadership()
             case .settled:
                 pulse.removeAbsent()

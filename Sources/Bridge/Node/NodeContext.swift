@@ -11,7 +11,7 @@ enum NodeAction: Equatable {
     case beat(Publication, Receipt)
     /// On the listening connection and back to back: replay this filter, then send these fences.
     case load(filter: String?, fences: [Publication])
-    /// A signal that an input has read. Unlike state it may be dropped, and it is nobody's to look after.
+    /// What a duty passes on. Unlike state it may be dropped, and it is nobody's to look after.
     case relay(Publication)
     case subscribe([Subscription])
     case unsubscribe([String])

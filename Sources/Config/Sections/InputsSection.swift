@@ -91,7 +91,7 @@ extension ValueType<String> {
         }
     }
 
-    fileprivate static var topicName: Self {
+    static var topicName: Self {
         .scalar(.text, "a topic with no wildcard") { $0.isTopicName && !$0.contains("{") ? $0 : nil }
     }
 

@@ -3,7 +3,7 @@ import Signals
 import Text
 
 extension BridgeSettings {
-    /// Reads `inputs` and `outputs` together, since no output may feed an input.
+    /// Reads `inputs`, `outputs` and `homeassistant` together, since nothing that we write may feed an input.
     mutating func readRules(_ file: Section) {
         var read: [(rule: InputRule, line: Int)] = []
         inputs = file.list("inputs") { section in
@@ -15,16 +15,31 @@ extension BridgeSettings {
             read.append((rule, section.line))
             return rule
         }
-        outputs = file.list("outputs") { section in
-            guard let rule = OutputRule(section, root: root) else { return nil }
+        func refuseLoops(from patterns: [TopicPattern], called name: String, key: String, in section: Section) {
             for (input, line) in read {
-                guard let topic = input.topic(fedBy: rule.patterns) else { continue }
+                guard let topic = input.topic(fedBy: patterns) else { continue }
                 section.complain(
-                    about: "topic",
-                    "'\(rule.topic)' could feed the input '\(topic)' on line \(line), and signals would go round",
+                    about: key, "'\(name)' could feed the input '\(topic)' on line \(line), and signals would go round",
                     "Give one of the two a topic that the other cannot match.")
             }
+        }
+        outputs = file.list("outputs") { section in
+            guard let rule = OutputRule(section, root: root) else { return nil }
+            refuseLoops(from: rule.patterns, called: rule.topic, key: "topic", in: section)
             return rule
+        }
+        homeAssistant = file.section("homeassistant") { section in
+            var settings = HomeAssistantSettings()
+            section.set(&settings.prefix, "prefix", .topicName)
+            settings.rooms = section.value("rooms", .list(of: .scalar(.text, RoomName.rule) { RoomName($0) })).map(
+                Set.init)
+            section.set(&settings.removeAfter, "remove_after", .duration(1...31_536_000))
+            if (settings.prefix + "/").begins(with: root + "/") {
+                section.complain(
+                    about: "prefix", "is under the root '\(root)'", "Give Home Assistant's discovery prefix.")
+            }
+            refuseLoops(from: [settings.topics], called: settings.prefix, key: "prefix", in: section)
+            return settings
         }
     }
 }

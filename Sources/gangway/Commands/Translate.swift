@@ -1,6 +1,9 @@
 import Formats
 import Signals
+import Telemetry
 import Text
+
+private let writableFormats = Format.writable.map(\.rawValue).joined(separator: ", ")
 
 extension Command {
     static let translate = Command(
@@ -12,9 +15,14 @@ extension Command {
         context.signal = try arguments.choice(.signal)
         context.user = try arguments.value(.user, rule: UserID.rule, UserID.init)
         context.room = try arguments.value(.room, rule: RoomName.rule, RoomName.init)
-        return filter(
-            through: LineTranslator(
-                from: try arguments.requiredChoice(.from), to: try arguments.requiredChoice(.to), context: context))
+        let (source, target): (Format, Format) = (
+            try arguments.requiredChoice(.from), try arguments.requiredChoice(.to)
+        )
+        guard Format.writable.contains(target) else {
+            throw UsageError("\(target) is only read. --to takes \(writableFormats).")
+        }
+        context.now = Clock.wall
+        return filter(through: LineTranslator(from: source, to: target, context: context))
     }
 
     /// Writes as soon as it has read, so that it can follow `mosquitto_sub` in a pipe.
@@ -43,7 +51,8 @@ extension Command {
 extension Flag {
     fileprivate static let from = Flag(
         name: "--from", placeholder: "FORMAT", isRequired: true, help: "The format to read: \(Format.choices)")
-    fileprivate static let to = Flag(name: "--to", placeholder: "FORMAT", isRequired: true, help: "The format to write")
+    fileprivate static let to = Flag(
+        name: "--to", placeholder: "FORMAT", isRequired: true, help: "The format to write: \(writableFormats)")
     fileprivate static let signal = Flag(
         name: "--signal", placeholder: "SIGNAL", help: "What a payload is if it does not say: \(Signal.Kind.choices)")
     fileprivate static let user = Flag(

@@ -5,9 +5,9 @@ import Signals
 import Text
 
 /// One input rule at work on the leader: foreign messages in, signals out.
-final class Input {
-    let rule: InputRule
-    let claims: InputClaims
+final class Input: Duty {
+    private let rule: InputRule
+    private let claims: InputClaims
     private let context: NodeContext
     private let stored: PositionLedger
     private var names: [InputClaims.Key: String] = [:]
@@ -16,13 +16,34 @@ final class Input {
     private var recentEvents: RecentEvents
     private var quietUntil = -Seconds.infinity
 
-    init(_ rule: InputRule, context: NodeContext, stored: PositionLedger) {
+    init(_ rule: InputRule, context: NodeContext, stored: PositionLedger, adopting earlier: [(RoomName, Signal)]) {
         (self.rule, self.context, self.stored) = (rule, context, stored)
         claims = InputClaims(rule, context: context)
         recentEvents = RecentEvents(capacity: context.settings.limits.eventIDs)
+        for (room, presence) in earlier { claims.adopt(presence, in: room) }
     }
 
-    func heardParent(_ payload: Bytes, isReplay: Bool) throws(Refusal) {
+    /// The parent first, so that a hub is known to be down before its devices are replayed.
+    var filters: [String] {
+        ([rule.parent].compactMap { $0 } + rule.topics.map(\.filter)).reduce(into: []) {
+            if !$0.contains($1) { $0.append($1) }
+        }
+    }
+
+    func heard(_ message: Publication, by filter: String) {
+        do {
+            // Overlapping filters each bring a copy, and a rule takes just one.
+            if let parent = rule.parent, parent.isExactly(message.topic) {
+                if parent == filter { try heardParent(message.payload, isReplay: message.isRetained) }
+            } else if rule.pattern(matching: message.topic)?.filter == filter {
+                try heardDevice(message, isReplay: message.isRetained)
+            }
+        } catch {
+            context.act(.notice(.refused(topic: message.topic, error)))
+        }
+    }
+
+    private func heardParent(_ payload: Bytes, isReplay: Bool) throws(Refusal) {
         let signal = try SignalPayload.read(
             payload, as: .presence, user: .anonymous, limits: context.settings.appLimits)
         let isUp = signal.body == .presence(online: true)
@@ -30,7 +51,7 @@ final class Input {
         claims.parent(isUp: isUp)
     }
 
-    func heard(_ message: Publication, isReplay: Bool) throws(Refusal) {
+    private func heardDevice(_ message: Publication, isReplay: Bool) throws(Refusal) {
         guard let report = try rule.read(message.payload, on: message.topic, settings: context.settings) else { return }
         let saysOffline = report.readings.contains { $0.signal?.body == .presence(online: false) }
         if rule.timeout != nil, let user = report.speaker, !isReplay, !saysOffline { try online(user, in: report.room) }

@@ -1,0 +1,115 @@
+import Mosquitto
+import Signals
+import Text
+
+/// Announces rooms and users to Home Assistant, keeps their states, and removes those that stay away.
+final class HomeAssistant: Duty {
+    private typealias Device = Discovery.Device
+
+    private struct Announced {
+        var name: String?
+        /// Home Assistant records every event, and a crowd's would swamp it.
+        var events = RateLimit(perSecond: 10)
+    }
+
+    private let settings: HomeAssistantSettings
+    private let context: NodeContext
+    private let discovery: Discovery
+    private var devices: [Device: Announced] = [:]
+    private var removals = Deadlines<Device>()
+    private var uncounted: Set<RoomName> = []
+
+    init(_ settings: HomeAssistantSettings, context: NodeContext) {
+        (self.settings, self.context) = (settings, context)
+        discovery = Discovery(prefix: settings.prefix, topics: context.topics)
+        for room in context.rooms.rooms {
+            for signal in context.rooms.members(of: .room(room)) + context.rooms.positions(in: room) {
+                observe(signal, in: room)
+            }
+        }
+    }
+
+    var filters: [String] { [discovery.birthTopic, discovery.configFilter] }
+
+    func heard(_ message: Publication, by filter: String) {
+        if filter == discovery.birthTopic {
+            guard message.payload == Bytes("online"), !message.isRetained else { return }
+            for device in devices.keys { announce(device) }
+        } else if message.isRetained, let device = discovery.device(inConfig: message.payload), devices[device] == nil {
+            // An earlier leader's, and away now. Its time away counts from here.
+            devices[device] = Announced()
+            publishStates(of: device)
+            scheduleRemoval(of: device)
+        }
+    }
+
+    func observe(_ signal: Signal, in room: RoomName) {
+        guard settings.rooms?.contains(room) != false else { return }
+        let (whole, user) = (Device(room: room), Device(room: room, user: signal.user))
+        guard meet(whole, name: nil) != nil else { return }
+        switch signal.body {
+        case .like(let emoji): passOn(signal, emoji: emoji, of: whole)
+        case .reaction(let emoji): passOn(signal, emoji: emoji, of: whole)
+        case .location(let position):
+            if meet(user, name: signal.name) == .known { publish(discovery.position(of: user, position)) }
+        case .presence(let isOnline):
+            uncounted.insert(room)
+            guard meet(user, name: signal.name) == .known else { return }
+            publish(discovery.presence(of: user, isOnline: isOnline))
+            if !isOnline { publish(discovery.position(of: user, nil)) }
+        }
+    }
+
+    func tick() {
+        for room in uncounted { publishStates(of: Device(room: room)) }
+        uncounted = []
+        for device in removals.takeExpired(at: context.now) where isAway(device) {
+            devices[device] = nil
+            discovery.removals(of: device).forEach(publish)
+        }
+    }
+
+    private enum Meeting { case known, announced }
+
+    /// Nil when there is no room for another.
+    private func meet(_ device: Device, name: String?) -> Meeting? {
+        let known = devices[device]
+        guard known != nil || devices.count < context.settings.limits.members else { return nil }
+        scheduleRemoval(of: device)
+        guard known == nil || name != nil && name != known?.name else { return .known }
+        devices[device] = Announced(name: name)
+        announce(device)
+        return .announced
+    }
+
+    /// Every signal puts it off, and leaving is a signal, so the last deadline is the one that counts.
+    private func scheduleRemoval(of device: Device) { removals.set(device, at: context.now + settings.removeAfter) }
+
+    private func isAway(_ device: Device) -> Bool {
+        guard let user = device.user else { return !context.rooms.contains(.room(device.room)) }
+        return context.rooms.member(user, of: .room(device.room)) == nil
+            && context.rooms.position(of: user, in: device.room) == nil
+    }
+
+    private func announce(_ device: Device) {
+        discovery.configs(of: device, name: devices[device]?.name).forEach(publish)
+        publishStates(of: device)
+    }
+
+    private func publishStates(of device: Device) {
+        let place = Place.room(device.room)
+        guard let user = device.user else {
+            return publish(discovery.members(of: device, context.rooms.memberCount(of: place)))
+        }
+        publish(discovery.presence(of: device, isOnline: context.rooms.member(user, of: place) != nil))
+        publish(discovery.position(of: device, context.rooms.position(of: user, in: device.room)?.position))
+    }
+
+    private func passOn(_ signal: Signal, emoji: String?, of room: Device) {
+        if devices[room]?.events.admits(at: context.now) == true {
+            publish(discovery.event(of: room, signal, emoji: emoji))
+        }
+    }
+
+    private func publish(_ publication: Publication) { context.act(.relay(publication)) }
+}
