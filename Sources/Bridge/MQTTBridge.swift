@@ -45,6 +45,7 @@ package final class MQTTBridge {
     }
 
     package var isConnected: Bool { node.context.runs.own != nil }
+    package var rooms: [RoomName] { node.context.rooms.rooms }
     package var isRosterComplete: Bool { node.isRosterComplete }
 
     package func start() {

@@ -2,22 +2,9 @@ import Admin
 import Bridge
 import Config
 import Net
-import Pusher
 import Signals
-import SocketIO
 import Telemetry
 import Text
-import VideoSDK
-
-/// A door as the gateway sees it.
-protocol AppDoor: HubListener, HTTPHandler {
-    /// Closes every socket in the way that makes its client reconnect.
-    func shutDown()
-}
-
-extension PusherDoor: AppDoor {}
-extension SocketIODoor: AppDoor {}
-extension VideoSDKDoor: AppDoor {}
 
 /// All of a gateway's parts, wired together.
 final class Service {
@@ -27,8 +14,7 @@ final class Service {
     private let configuration: Configuration
     private let log: Log
     private let bridge: MQTTBridge
-    private let relays: Relays
-    private var doors: [any AppDoor] = []
+    private let doors: Doors
     private var listeners: [HTTPListener] = []
     private var adminListener: HTTPListener?
     private var isStopping = false
@@ -44,23 +30,12 @@ final class Service {
 
         let metrics = Metrics()
         bridge = try MQTTBridge(settings: configuration.mqtt, loop: loop, log: log, metrics: metrics)
-        relays = Relays(hub: bridge, loop: loop, log: log, metrics: metrics)
-        if let settings = configuration.socketio {
-            doors.append(SocketIODoor(settings: settings, hub: bridge, loop: loop, log: log, metrics: metrics))
-        }
-        // Before Pusher, whose guest page would answer the sockets that come to `/`.
-        if let settings = configuration.videosdk, settings.secret != nil {
-            doors.append(VideoSDKDoor(settings: settings, hub: bridge, loop: loop, log: log, metrics: metrics))
-        }
-        if let settings = configuration.pusher {
-            doors.append(PusherDoor(settings: settings, hub: bridge, loop: loop, log: log, metrics: metrics))
-        }
-        bridge.listeners = doors + [relays]
+        doors = Doors(configuration, bridge: bridge, loop: loop, log: log, metrics: metrics)
 
         let network = Network(loop: loop, limits: configuration.net, log: log, metrics: metrics)
         network.trustedProxies = configuration.trustedProxies
         for settings in configuration.listeners {
-            listeners.append(try HTTPListener(settings, network: network, handlers: doors))
+            listeners.append(try HTTPListener(settings, network: network, handlers: doors.all))
         }
         guard let admin = configuration.admin else { return }
         // A network of its own, so that health checks are answered when the doors are full.
@@ -83,7 +58,6 @@ final class Service {
         }
         if let adminListener { log.info("health and metrics on \(adminListener.url)") }
         for entrance in configuration.openEntrances { log.info("anyone can enter \(entrance)") }
-        relays.configure(configuration.relays)
         bridge.start()
     }
 
@@ -92,8 +66,7 @@ final class Service {
         isStopping = true
         log.info("stopping: closing sockets and withdrawing claims")
         listeners = []
-        for door in doors { door.shutDown() }
-        relays.shutDown()
+        doors.shutDown()
         bridge.shutDown(patience: Self.patience, then: done)
     }
 }

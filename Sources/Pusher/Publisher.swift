@@ -10,6 +10,9 @@ struct Publisher {
 
     /// For a socket, which waits for no answer.
     func queue(_ event: ChannelEvent) throws(Refusal) {
+        guard context.settings.rooms.position(on: event.channel) == nil else {
+            throw Refusal("\(event.channel) is receive-only")
+        }
         guard let (signal, room) = signal(in: event) else { return context.hub.publish(event.doorEvent, .queued) }
         try context.hub.checkLimits(for: signal, in: room)
         context.hub.publish(signal, in: room, except: event.except, .queued)
@@ -24,7 +27,11 @@ struct Publisher {
     }
 
     /// Answers once: when the broker has them all, or at the first failure.
-    func publish(_ events: [ChannelEvent], then answer: @escaping (Result<Void, Refusal>) -> Void) {
+    func publish(_ events: [ChannelEvent], then answer: @escaping (Result<Void, Refusal>) -> Void) throws(APIError) {
+        for case (let kind, let room)? in events.map(context.settings.rooms.meaning)
+        where !context.hub.allows(sending: kind, in: room) {
+            throw .forbidden(Refusal.notAmongSend(kind, room).description)
+        }
         guard !events.isEmpty else { return answer(.success(())) }
         var answer = Optional(answer)
         var unconfirmed = events.count

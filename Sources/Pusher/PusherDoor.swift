@@ -8,6 +8,8 @@ package final class PusherDoor: HubListener, HTTPHandler {
     private let handlers: [any HTTPHandler]
     private let listeners: [any HubListener]
     private let webhooks: Webhooks?
+    /// Must hear the whole hub.
+    package let backstage: any HubListener
 
     package init(settings: PusherSettings, hub: any Hub, loop: EventLoop, log: Log, metrics: Metrics) {
         let context = PusherContext(settings: settings, hub: hub, loop: loop, log: log, metrics: metrics)
@@ -22,6 +24,7 @@ package final class PusherDoor: HubListener, HTTPHandler {
         listeners = [cache, users, counts, Broadcaster(context, channels: channels, sockets: sockets)] + guests
         webhooks = Webhooks(context, metrics: metrics)
         cache.onCacheMiss = webhooks?.cacheMissed
+        backstage = Backstage(context, channels: channels, webhooks: webhooks)
 
         metrics.gauge("pusher_sockets", "Open Pusher sockets.") { [weak sockets] in sockets?.count ?? 0 }
         metrics.gauge("pusher_users", "Users signed in on a Pusher socket.") { [weak users] in users?.count ?? 0 }
@@ -34,7 +37,6 @@ package final class PusherDoor: HubListener, HTTPHandler {
 
     package func hear(_ event: HubEvent) {
         for listener in listeners { listener.hear(event) }
-        webhooks?.hear(event)
     }
 
     /// Closes every socket, and any that comes later, with the code that makes a client reconnect.

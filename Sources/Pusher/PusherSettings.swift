@@ -44,6 +44,8 @@ package struct PusherRoom: Equatable, Sendable {
     package var likes: NamePattern?
     /// Carries members, reactions and locations. Its name starts with `presence-`.
     package var presence: NamePattern?
+    /// A receive-only channel for each user, which then carries their position in place of the presence channel.
+    package var location: UserChannelPattern?
 
     package init(likes: NamePattern? = nil, presence: NamePattern? = nil) {
         self.likes = likes

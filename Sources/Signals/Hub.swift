@@ -9,7 +9,7 @@ package protocol Hub: AnyObject {
     func publish(_ signal: Signal, in room: RoomName, except socket: String?, _ delivery: Delivery)
 
     func publish(_ event: DoorEvent, _ delivery: Delivery)
-    /// Throws if `publish` would drop the signal at a limit, which a queued delivery cannot tell its sender.
+    /// Throws if `publish` would drop the signal, at a limit or by a `send` list, which a queued delivery cannot tell its sender.
     func checkLimits(for signal: Signal, in room: RoomName) throws(Refusal)
 
     /// Keeps a door's own state in a retained message. An empty payload deletes it.
@@ -46,10 +46,20 @@ package protocol Hub: AnyObject {
     /// Every address of the door that has a socket on any gateway.
     func tallies(of door: Door) -> [DoorAddress: Int]
 
+    /// Whether a room's `send` list lets this door's apps send a signal.
+    func allows(sending kind: Signal.Kind, in room: RoomName) -> Bool
+    /// The hub without any room's `send` and `receive` lists, for what only an app's backend controls.
+    var whole: any Hub { get }
+
     /// Whether this gateway does the work that only one may do.
     var isLeader: Bool { get }
     /// Connected to the broker, with its retained state loaded.
     var isReady: Bool { get }
+}
+
+extension Hub {
+    package func allows(sending kind: Signal.Kind, in room: RoomName) -> Bool { true }
+    package var whole: any Hub { self }
 }
 
 package enum Delivery {

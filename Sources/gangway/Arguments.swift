@@ -20,10 +20,17 @@ struct UsageError: Error {
 struct Arguments {
     private var values: [String: String] = [:]
 
-    init(_ words: ArraySlice<String>, flags: [Flag]) throws(UsageError) {
+    private(set) var operands: [String] = []
+
+    init(_ words: ArraySlice<String>, flags: [Flag], operands wanted: [String]) throws(UsageError) {
         var words = words
         while let word = words.popFirst() {
-            guard word.begins(with: "-") else { throw UsageError("unexpected argument '\(word.excerpt)'.") }
+            // A payload may be a negative number.
+            guard word.begins(with: "-"), word.utf8.dropFirst().first?.isDigit != true else {
+                guard operands.count < wanted.count else { throw UsageError("unexpected argument '\(word.excerpt)'.") }
+                operands.append(word)
+                continue
+            }
             let parts = word.cut(at: "=")
             let name = parts?.before ?? word
             guard let flag = flags.first(where: { $0.name == name || $0.short == name }) else {
@@ -41,6 +48,7 @@ struct Arguments {
             else { throw UsageError("\(name) needs a \(placeholder) after it.") }
             values[flag.name] = value
         }
+        if let missing = wanted.dropFirst(operands.count).first { throw UsageError("\(missing) is missing.") }
     }
 
     func has(_ flag: Flag) -> Bool { values[flag.name] != nil }

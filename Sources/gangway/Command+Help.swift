@@ -16,7 +16,7 @@ extension Command {
     }
 
     var usage: String {
-        (["gangway", name] + flags.map { $0.isRequired ? $0.brief : "[\($0.brief)]" }).joined(separator: " ")
+        (["gangway", name] + flags.map { $0.isRequired ? $0.brief : "[\($0.brief)]" } + operands).joined(separator: " ")
     }
 
     var help: String {

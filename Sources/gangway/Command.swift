@@ -4,11 +4,13 @@ import Text
 
 /// A subcommand. Its help is made from this description, and its arguments are checked against it.
 struct Command: Sendable {
-    static let all: [Command] = [.run, .check, .translate]
+    static let all: [Command] = [.run, .check, .try, .translate]
 
     let name: String
     let summary: String
     let flags: [Flag]
+    /// What help calls the words that must follow.
+    var operands: [String] = []
     let example: String
     /// Returns the exit status.
     let action: @Sendable (Arguments) throws(UsageError) -> Int32
@@ -34,7 +36,7 @@ struct Command: Sendable {
     private func perform(_ words: ArraySlice<String>) -> Int32 {
         if words.contains("--help") || words.contains("-h") { return Console.print(help) }
         do {
-            return try action(Arguments(words, flags: flags))
+            return try action(Arguments(words, flags: flags, operands: operands))
         } catch {
             Console.error("gangway \(name): \(error.message)\nUsage: \(usage)")
             return ExitStatus.badUsage

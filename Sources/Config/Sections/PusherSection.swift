@@ -37,6 +37,10 @@ extension PusherRoom {
         self.init(
             likes: room.read("likes", in: section, as: .likesChannel, of: .pusher),
             presence: room.read("presence", in: section, as: .presenceChannel, of: .pusher))
+        location = section.value("location", .positionChannel)
+        if location?.mentionsRoom == false && room.isTemplate {
+            section.complain(about: "location", "would be the same for every room", "Put {room} in it, before {user}.")
+        }
     }
 }
 
@@ -73,6 +77,20 @@ extension ValueType<RoomName?> {
         .scalar(.text, "true, false or a room's name") { text -> RoomName?? in
             guard let isOn = Bool(word: text) else { return RoomName(text).map { $0 } }
             return .some(isOn ? .lobby : nil)
+        }
+    }
+}
+
+extension ValueType<UserChannelPattern> {
+    fileprivate static var positionChannel: Self {
+        .scalar(
+            .text,
+            "a private channel, not encrypted or cached, with {user} after any {room}, such as private-van-{user}"
+        ) { text in
+            guard let pattern = UserChannelPattern(text), let channel = pattern.channel(of: .anonymous, in: .lobby),
+                text.begins(with: "private-"), !channel.isEncrypted, !channel.isCached
+            else { return nil }
+            return pattern
         }
     }
 }

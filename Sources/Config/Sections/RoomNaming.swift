@@ -9,6 +9,8 @@ struct RoomNaming {
     private var owners: [Door: [ExactText: String]] = [:]
     private var templates: [Door: [NamePattern]] = [:]
 
+    var isTemplate: Bool { room == nil && isLegal }
+
     /// The names of a room whose own name is illegal are checked for their form only.
     mutating func begin(room: RoomName?, isLegal: Bool) { (self.room, self.isLegal) = (room, isLegal) }
 

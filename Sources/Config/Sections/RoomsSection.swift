@@ -10,6 +10,7 @@ struct RoomTable {
     private(set) var socketio = RoomCatalog<SocketIORoom>()
     private(set) var videosdk = RoomCatalog<VideoSDKRoom>()
     private(set) var relays: [RoomName: RelaySettings] = [:]
+    private(set) var policies: [Door: RoomCatalog<SignalPolicy>] = [:]
     private(set) var hasProblems = false
 
     init() {}
@@ -23,9 +24,20 @@ struct RoomTable {
                 section.complain(about: name, "is no room name", "Use \"{room}\" or a name: \(RoomName.rule).")
             }
             naming.begin(room: room, isLegal: isLegal)
-            pusher.add(entry.section("pusher") { PusherRoom($0, &naming) }, for: room)
-            socketio.add(entry.section("socketio") { SocketIORoom($0, &naming) }, for: room)
-            let videoSDKRoom = entry.section("videosdk") { section in
+            var narrowed: [Door: SignalPolicy] = [:]
+            func door<Entry>(_ door: Door, _ read: (Section) -> Entry?) -> Entry? {
+                entry.section(door.rawValue) { section in
+                    narrowed[door] = SignalPolicy(section)
+                    return read(section)
+                }
+            }
+            defer {
+                if pusher[room: room]?.location != nil { narrowed[.pusher]?.receive.remove(.location) }
+                for door in Door.allCases { policies[door, default: RoomCatalog()].add(narrowed[door], for: room) }
+            }
+            pusher.add(door(.pusher) { PusherRoom($0, &naming) }, for: room)
+            socketio.add(door(.socketio) { SocketIORoom($0, &naming) }, for: room)
+            let videoSDKRoom = door(.videosdk) { section in
                 let relay = section.section("relay", RelaySettings.init)
                 if let room {
                     relays[room] = relay
@@ -56,11 +68,22 @@ struct RoomTable {
 }
 
 extension RoomCatalog {
+    fileprivate subscript(room room: RoomName?) -> Entry? { room.map { self[$0] } ?? template }
+
     fileprivate mutating func close(_ rooms: [RoomName]) {
         for room in rooms where named[room] == nil { add(nil, for: room) }
     }
 
     fileprivate mutating func add(_ entry: Entry?, for room: RoomName?) {
         if let room { named[room] = .some(entry) } else { template = entry }
+    }
+}
+
+extension SignalPolicy {
+    fileprivate init(_ section: Section) {
+        self.init()
+        let signals = ValueType.list(of: .choice).map { Set<Signal.Kind>($0) }
+        section.set(&send, "send", signals)
+        section.set(&receive, "receive", signals)
     }
 }

@@ -47,7 +47,7 @@ final class APIRoutes: HTTPHandler {
     private func publish(_ trigger: Trigger, _ call: APICall) throws(APIError) {
         let channels = trigger.events.map(\.channel)
         let answer = trigger.info.isEmpty ? [:] : try queries().table(of: channels, info: trigger.info)
-        publisher.publish(trigger.events) { call.answer(.json(answer), if: $0) }
+        try publisher.publish(trigger.events) { call.answer(.json(answer), if: $0) }
     }
 
     private func publish(_ batch: [Trigger], _ call: APICall) throws(APIError) {
@@ -58,7 +58,7 @@ final class APIRoutes: HTTPHandler {
                 "batch": batch.flatMap { item in item.events.map { queries.attributes(item.info, of: $0.channel) } }
             ]
         }
-        publisher.publish(batch.flatMap(\.events)) { [answer] in call.answer(.json(answer), if: $0) }
+        try publisher.publish(batch.flatMap(\.events)) { [answer] in call.answer(.json(answer), if: $0) }
     }
 
     private func queries() throws(APIError) -> ChannelQueries { try ChannelQueries(context, cache: cache) }

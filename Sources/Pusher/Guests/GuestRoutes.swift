@@ -43,6 +43,9 @@ final class GuestRoutes: HTTPHandler, HubListener {
     private func like(_ call: APICall) throws(APIError) {
         let uuid = try GuestForm(call.request.body, limits: app.limits).required("uuid")
         guard let user = UserID(uuid) else { throw .badRequest("'uuid': \(UserID.rule)") }
+        guard context.hub.allows(sending: .like, in: room) else {
+            throw .forbidden(Refusal.notAmongSend(.like, room).description)
+        }
         let like = Signal(.like(), user: user, via: Door.pusher.rawValue)
         context.hub.publish(like, in: room, except: nil, .confirmed { call.answer(.json(["success": 200]), if: $0) })
     }

@@ -22,6 +22,11 @@ final class ChannelTable {
             try channel.add(socket, as: member, of: context.settings.rooms.place(of: name))
         } else {
             channel.add(socket)
+            if let (room, user) = context.settings.rooms.position(on: name),
+                let frame = context.hub.whole.position(of: user, in: room).flatMap(channel.frame)
+            {
+                socket.send(text: frame)
+            }
         }
         channels[name] = channel
         context.hub.setTally(channel.count, at: name.address)

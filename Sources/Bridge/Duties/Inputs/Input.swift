@@ -44,17 +44,13 @@ final class Input: Duty {
     }
 
     private func heardParent(_ payload: Bytes, isReplay: Bool) throws(Refusal) {
-        let signal = try SignalPayload.read(
-            payload, as: .presence, user: .anonymous, limits: context.settings.appLimits)
-        let isUp = signal.body == .presence(online: true)
+        let isUp = try rule.parentIsUp(payload, limits: context.settings.appLimits)
         if isUp && !isReplay { quietUntil = context.now + rule.quiet }
         claims.parent(isUp: isUp)
     }
 
     private func heardDevice(_ message: Publication, isReplay: Bool) throws(Refusal) {
         guard let report = try rule.read(message.payload, on: message.topic, settings: context.settings) else { return }
-        let saysOffline = report.readings.contains { $0.signal?.body == .presence(online: false) }
-        if rule.timeout != nil, let user = report.speaker, !isReplay, !saysOffline { try online(user, in: report.room) }
         for reading in report.readings {
             switch reading {
             case .signal(let signal): try pass(signal, in: report.room, isReplay: isReplay)
@@ -71,14 +67,9 @@ final class Input: Duty {
         if !positions.isEmpty { positions = positions.filter { context.now < $1.at + 1 } }
     }
 
-    /// Never a door's name, which would pass the signal off as an app's.
-    private var via: String {
-        rule.format.flatMap { Door(rawValue: $0.rawValue) == nil ? $0.rawValue : nil } ?? rule.name
-    }
-
     private func online(_ user: UserID, in room: RoomName) throws(Refusal) {
         let name = names[InputClaims.Key(room: room, user: user)]
-        try claims.online(Signal(.presence(online: true), user: user, name: name, via: via), in: room)
+        try claims.online(Signal(.presence(online: true), user: user, name: name, via: rule.via), in: room)
     }
 
     private func remember(_ name: String, for key: InputClaims.Key) {
@@ -91,7 +82,7 @@ final class Input: Duty {
         var signal = signal
         let key = InputClaims.Key(room: room, user: signal.user)
         if let name = signal.name { remember(name, for: key) }
-        (signal.name, signal.via) = (signal.name ?? names[key], via)
+        (signal.name, signal.via) = (signal.name ?? names[key], rule.via)
         switch signal.body {
         case .presence(online: false): return claims.offline(key)
         // A timeout is for devices whose word cannot be relied on once it is old.

@@ -27,8 +27,21 @@ package struct InputRule: Equatable, Sendable {
     package struct Report: Equatable {
         package let room: RoomName
         package let readings: [Reading]
-        /// Who spoke, even if they said nothing of use.
-        let speaker: UserID?
+    }
+
+    /// Never a door's name, which would pass the signal off as an app's.
+    var via: String { format.flatMap { Door(rawValue: $0.rawValue) == nil ? $0.rawValue : nil } ?? name }
+
+    func parentIsUp(_ payload: Bytes, limits: AppLimits) throws(Refusal) -> Bool {
+        try SignalPayload.read(payload, as: .presence, user: .anonymous, limits: limits).body == .presence(online: true)
+    }
+
+    /// With a timeout, whoever speaks is alive, even if they say nothing of use.
+    private func report(_ readings: [Reading], in room: RoomName, speaker: UserID?) -> Report {
+        guard timeout != nil, let speaker, !readings.contains(where: { $0.kind == .presence }) else {
+            return Report(room: room, readings: readings)
+        }
+        return Report(room: room, readings: [.signOfLife(speaker)] + readings)
     }
 
     package func pattern(matching topic: String) -> TopicPattern? { topics.first { $0.match(topic) != nil } }
@@ -52,9 +65,9 @@ package struct InputRule: Equatable, Sendable {
             return try skipping("the topic is another signal's", captures)
         }
         let readings = try read(payload, document, context: context)
-        // A named format's topics are also used by others than the device, so only what it has read counts.
-        let speaker = readings.lazy.compactMap(\.user).first ?? (format == nil || format == .nmea ? context.user : nil)
-        return Report(room: room, readings: readings, speaker: speaker)
+        // Others than the device also write under its Zigbee2MQTT name, so there only what was read counts.
+        let speaker = readings.lazy.compactMap(\.user).first ?? (format == .zigbee2mqtt ? nil : context.user)
+        return report(readings, in: room, speaker: speaker)
     }
 
     private func read(_ payload: Bytes, _ document: JSONValue, context: FormatContext) throws(Refusal) -> [Reading] {
@@ -77,9 +90,9 @@ package struct InputRule: Equatable, Sendable {
 
     private func skipping(_ reason: String, _ captures: [TopicPattern.Placeholder: String]) throws(Refusal) -> Report {
         guard let room = captures[.room].flatMap(RoomName.init) ?? room else {
-            return Report(room: .lobby, readings: [.skipped(reason)], speaker: nil)
+            return Report(room: .lobby, readings: [.skipped(reason)])
         }
-        return Report(room: room, readings: [.skipped(reason)], speaker: try user(named: captures[.user]))
+        return report([.skipped(reason)], in: room, speaker: try user(named: captures[.user]))
     }
 
     private func user(named text: String?) throws(Refusal) -> UserID? {
