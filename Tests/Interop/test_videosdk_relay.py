@@ -5,6 +5,7 @@ import pytest
 
 from harness import Gateway, wait_until
 from harness.hosted_room import HostedRoom
+from harness.videosdk_app import VIDEOSDK, ProtooApp
 
 
 def message(topic, data):
@@ -40,6 +41,43 @@ def test_signals_cross_both_ways_and_nothing_echoes(scope, broker, start_gateway
     assert (gateway.metric("relays_connected"), gateway.metric("relay_refused_total")) == (1, 1)
     assert gateway.stop() == 0
     assert ingest.frames.next() == {"event": "stop"}
+
+
+def test_a_room_has_both_the_door_and_a_relay(scope, start_gateway):
+    hosted = HostedRoom(scope)
+    config = {**hosted.config(), "videosdk": VIDEOSDK["videosdk"]}
+    config["rooms"]["lobby"]["videosdk"]["room"] = "lobby"
+    gateway = start_gateway(config)
+    ingest, app = hosted.next_ingest(), ProtooApp(gateway, "ana").join("REACTION", "LOCATION")
+
+    ingest.say("bo", "REACTION", "👏")
+    first, second = (app.inbox.take(lambda frame: "'bo'" in repr(frame), "news of bo") for _ in range(2))
+    assert (first["method"], second["data"]["message"]) == ("newPeer", "👏")
+
+    ingest.say("ana", "LOCATION", "3,4")
+    app.expect("pubsubMessage", message="3,4")
+    app.publish("LOCATION", "5,6")
+    app.publish("REACTION", "🎉")
+    assert [ingest.frames.next() for _ in range(2)] == [message("LOCATION", "5,6"), message("REACTION", "🎉")]
+
+
+def test_the_last_position_of_a_burst_crosses(scope, start_gateway, watcher):
+    hosted = HostedRoom(scope)
+    start_gateway(hosted.config(rate=2))
+    ingest = hosted.next_ingest()
+    for lat in range(30):
+        watcher.client.publish("live/lobby/location/van12", f"{lat},1", qos=1)
+    assert len(list(iter(ingest.frames.next, message("LOCATION", "29,1")))) < 15
+
+
+def test_sockets_that_close_at_once_are_logged_once(scope, start_gateway):
+    hosted = HostedRoom(scope)
+    gateway = start_gateway(hosted.config())
+    for _ in range(2):
+        hosted.next_ingest().drop()
+    hosted.next_ingest()
+    assert gateway.stop() == 0
+    assert [len(gateway.log_lines(f"relay of room lobby is {state}")) for state in ("connected", "down")] == [1, 1]
 
 
 @pytest.mark.parametrize("fault", ["dropped", "silent", "meeting ended"])

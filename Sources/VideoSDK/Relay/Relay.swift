@@ -11,10 +11,10 @@ final class Relay {
         case waiting
         case asking(HTTPClient)
         case dialing(WebSocketDialer)
-        case open(WebSocket, since: Seconds)
+        case open(WebSocket)
     }
 
-    /// A socket that ends sooner than this does not reset the back-off.
+    /// A socket that ends sooner than this resets neither the back-off nor what has been logged.
     private static let steadyTime: Seconds = 30
 
     let settings: RelaySettings
@@ -25,6 +25,12 @@ final class Relay {
     private var seats: [UserID: Seat] = [:]
     private var backoff = Backoff(first: 0.5, ceiling: 60)
     private var lastFailure: RelayFailure?
+    /// Whether the log has told of a socket that has yet to prove steady. It tells of no other until one does.
+    private var hasToldOfSocket = false
+    private var isSocketUntold = false
+    private lazy var steadyTimer = Timer(context.network.loop) { [unowned self] in provedSteady() }
+    private lazy var rateTimer = Timer(context.network.loop) { [unowned self] in session.woke(at: now).forEach(perform)
+    }
     private lazy var retryTimer = Timer(context.network.loop) { [unowned self] in askForURL() }
     private lazy var pingTimer = Timer(context.network.loop) { [unowned self] in checkSocket() }
 
@@ -45,14 +51,13 @@ final class Relay {
         socket?.send(text: RelaySession.closing.encoded())
         socket?.close(code: 1000)
         link = .waiting
-        retryTimer.stop()
-        pingTimer.stop()
+        for timer in [retryTimer, pingTimer, steadyTimer, rateTimer] { timer.stop() }
         for seat in seats.values { context.hub.leave(seat) }
         (seats, session) = ([:], RelaySession(settings))
     }
 
     private var now: Seconds { context.network.loop.now }
-    private var socket: WebSocket? { if case .open(let socket, _) = link { socket } else { nil } }
+    private var socket: WebSocket? { if case .open(let socket) = link { socket } else { nil } }
     private var label: String { "the VideoSDK relay of room \(room)" }
 
     private func askForURL() {
@@ -87,12 +92,22 @@ final class Relay {
         switch answer {
         case .failure(let problem): retry(after: RelayFailure("cannot open the socket: \(problem)"))
         case .success(let socket):
-            (link, lastFailure, socket.delegate) = (.open(socket, since: now), nil, self)
+            (link, socket.delegate) = (.open(socket), self)
             for frame in RelaySession.opening { socket.send(text: frame.encoded()) }
             pingTimer.start(after: settings.pingInterval)
-            context.log.info("\(label) is connected to the hosted room \(settings.hostedRoom)")
+            steadyTimer.start(after: Self.steadyTime)
+            (isSocketUntold, hasToldOfSocket) = (hasToldOfSocket, true)
+            if !isSocketUntold { logConnection() }
         }
     }
+
+    private func provedSteady() {
+        if isSocketUntold { logConnection() }
+        (lastFailure, hasToldOfSocket) = (nil, false)
+        backoff.reset()
+    }
+
+    private func logConnection() { context.log.info("\(label) is connected to the hosted room \(settings.hostedRoom)") }
 
     private func checkSocket() {
         guard let socket else { return }
@@ -101,7 +116,6 @@ final class Relay {
     }
 
     private func retry(after failure: RelayFailure) {
-        if case .open(_, let since) = link, now - since >= Self.steadyTime { backoff.reset() }
         stop()
         context.failures.add()
         retryTimer.start(after: backoff.next())
@@ -111,17 +125,30 @@ final class Relay {
         if failure.isAboutToken { context.log.error(line) } else { context.log.warning(line) }
     }
 
+    private func seat(_ member: Signal) throws(Refusal) {
+        do throws(Refusal) {
+            seats[member.user] = try context.hub.join(.room(room), as: member) { [weak self] in
+                guard let self else { return }
+                session.seated(member.user, isAdmitted: true).forEach(perform)
+            }
+        } catch {
+            session.seated(member.user, isAdmitted: false).forEach(perform)
+            throw error
+        }
+    }
+
     private func perform(_ action: RelaySession.Action) {
         do throws(Refusal) {
             switch action {
             case .send(let frame): socket?.send(text: frame.encoded())
-            case .seat(let member): seats[member.user] = try context.hub.join(.room(room), as: member) {}
+            case .seat(let member): try seat(member)
             case .unseat(let user): if let seat = seats.removeValue(forKey: user) { context.hub.leave(seat) }
             case .publish(let signal):
                 try context.hub.checkLimits(for: signal, in: room)
                 context.hub.publish(signal, in: room, except: RelaySession.mark, .queued)
             case .refuse(let reason): throw Refusal(reason)
             case .shed: context.shed.add()
+            case .wake(let delay): rateTimer.start(after: delay)
             case .ping: socket?.ping()
             case .end(let failure): retry(after: failure)
             }

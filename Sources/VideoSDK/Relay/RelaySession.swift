@@ -7,6 +7,7 @@ import Text
 package struct RelaySession {
     package enum Action: Equatable {
         case send(JSONObject)
+        /// To be answered with `seated`.
         case seat(Signal)
         case unseat(UserID)
         case publish(Signal)
@@ -14,6 +15,8 @@ package struct RelaySession {
         case refuse(String)
         /// A signal was not sent to the hosted room, for being over the rate.
         case shed
+        /// Positions wait for the rate: call `woke` after this long.
+        case wake(after: Seconds)
         case ping
         case end(RelayFailure)
     }
@@ -22,6 +25,8 @@ package struct RelaySession {
     /// every relay's participant id, so that none mistakes another for a user while leadership changes hands.
     package static let mark = "gangway-relay"
     package static let participantLimit = 10_000
+    package static let waitingLimit = 10_000
+    package static let holdLimit = 64
 
     package static let opening: [JSONObject] = [
         ["event": "start"],
@@ -31,7 +36,8 @@ package struct RelaySession {
     package static let closing: JSONObject = ["event": "stop"]
 
     private let settings: RelaySettings
-    private var participants: [UserID: RateLimit] = [:]
+    private var participants: [UserID: HostedParticipant] = [:]
+    private var waiting = WaitingPositions()
     /// One a kind, so that a storm of likes leaves room for reactions and positions.
     private var allowances: [Signal.Kind: RateLimit] = [:]
 
@@ -44,9 +50,7 @@ package struct RelaySession {
             case .other: return []
             case .ended(let reason): return [.end(RelayFailure("the meeting ended", quoting: reason))]
             case .error(let words): throw Refusal(RelayFailure("the service reports an error", quoting: words).reason)
-            case .left(let id):
-                guard let user = UserID(id), participants.removeValue(forKey: user) != nil else { return [] }
-                return [.unseat(user)]
+            case .left(let id): return UserID(id).map { part(with: $0) } ?? []
             case .joined(let id, let name):
                 guard !isRelay(id: id, name: name) else { return [] }
                 try checkSize(of: text)
@@ -62,17 +66,40 @@ package struct RelaySession {
         }
     }
 
+    /// The hub's answer to `seat`. Signals cross without a seat too, and the next one asks again.
+    package mutating func seated(_ user: UserID, isAdmitted: Bool) -> [Action] {
+        guard var participant = participants[user] else { return [] }
+        let actions = participant.held.map(Action.publish)
+        (participant.seating, participant.held) = (isAdmitted ? .admitted : .none, [])
+        participants[user] = participant
+        return participant.hasLeft ? actions + part(with: user) : actions
+    }
+
     /// A signal of the gateway's room, as the hub tells it.
     package mutating func heard(_ signal: Signal, except: String?, at now: Seconds) -> [Action] {
-        // A position that a gateway restores to the broker has lost its mark.
-        let isRestored =
-            signal.kind == .location && signal.via == Door.videosdk.rawValue && participants[signal.user] != nil
-        guard except != Self.mark, !isRestored, let message = VideoSDKFormat.message(for: signal, likes: settings.likes)
-        else { return [] }
-        guard allowances[signal.kind, default: RateLimit(perSecond: settings.rate)].admits(at: now) else {
-            return [.shed]
+        let isMarked = except == Self.mark
+        if signal.kind == .location {
+            // A position that a gateway restores to the broker has lost its mark.
+            if signal.via == Door.videosdk.rawValue, participants[signal.user]?.isAt(signal.position) == true {
+                return []
+            }
+            if !isMarked || participants[signal.user]?.position == nil {
+                participants[signal.user]?.position = isMarked ? signal.position : nil
+            }
         }
-        return [.send(["event": "message", "topic": message.topic, "data": message.message])]
+        guard !isMarked, let message = VideoSDKFormat.message(for: signal, likes: settings.likes) else { return [] }
+        let frame: JSONObject = ["event": "message", "topic": message.topic, "data": message.message]
+        guard signal.kind == .location else { return [admits(signal.kind, at: now) ? .send(frame) : .shed] }
+        let isFirst = waiting.isEmpty
+        guard waiting.add(frame, of: signal.user) else { return [.shed] }
+        return isFirst ? woke(at: now) : []
+    }
+
+    /// Sends the waiting positions that the rate allows.
+    package mutating func woke(at now: Seconds) -> [Action] {
+        var actions: [Action] = []
+        while !waiting.isEmpty, admits(.location, at: now), let frame = waiting.next() { actions.append(.send(frame)) }
+        return waiting.isEmpty ? actions : actions + [.wake(after: 1 / Double(settings.rate))]
     }
 
     /// To be asked once every ping interval.
@@ -87,19 +114,41 @@ package struct RelaySession {
             return []
         }
         let seating = try meet(user, name: message.senderName)
-        guard participants[user]?.admits(at: now) == true else {
-            throw Refusal("a participant sends more than limits.messages_per_second")
+        guard participants[user]?.rate.admits(at: now) == true else {
+            return seating + [.refuse("a participant sends more than limits.messages_per_second")]
         }
-        return seating + [.publish(signal)]
+        if participants[user]?.seating != .admitted, participants[user]?.hold(signal) != true {
+            throw Refusal("\(Self.holdLimit) signals of a participant wait for their seat already")
+        }
+        if signal.kind == .location { participants[user]?.position = signal.position }
+        return participants[user]?.seating == .admitted ? [.publish(signal)] : seating
     }
 
     private mutating func meet(_ user: UserID, name: String?) throws(Refusal) -> [Action] {
-        guard participants[user] == nil else { return [] }
-        guard participants.count < Self.participantLimit else {
+        guard participants[user] != nil || participants.count < Self.participantLimit else {
             throw Refusal("there are \(Self.participantLimit) participants already")
         }
-        participants[user] = RateLimit(perSecond: settings.limits.messagesPerSecond)
+        var participant =
+            participants[user] ?? HostedParticipant(rate: RateLimit(perSecond: settings.limits.messagesPerSecond))
+        defer { participants[user] = participant }
+        participant.hasLeft = false
+        guard participant.seating == .none else { return [] }
+        participant.seating = .asked
         return [.seat(Signal(.presence(online: true), user: user, name: name, via: Door.videosdk.rawValue))]
+    }
+
+    private mutating func part(with user: UserID) -> [Action] {
+        guard let participant = participants[user] else { return [] }
+        guard participant.held.isEmpty else {
+            participants[user]?.hasLeft = true
+            return []
+        }
+        participants[user] = nil
+        return [.unseat(user)]
+    }
+
+    private mutating func admits(_ kind: Signal.Kind, at now: Seconds) -> Bool {
+        allowances[kind, default: RateLimit(perSecond: settings.rate)].admits(at: now)
     }
 
     /// The name counts too, in case the service gives us another id than the one we asked for.

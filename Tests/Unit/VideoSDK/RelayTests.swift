@@ -1,4 +1,5 @@
 import Crypto
+import Formats
 import JSON
 import Net
 import Signals
@@ -22,16 +23,81 @@ struct RelayTests {
         return (["event": "message", "topic": "REACTION", "data": data] as JSONObject).encoded()
     }
 
+    private func location(_ text: String, of user: String) throws -> Signal {
+        let message = PubSubMessage(topic: "LOCATION", message: text, payload: nil)
+        let signal = try VideoSDKFormat.signal(from: message, user: UserID(user), likes: [])
+        return try #require(signal)
+    }
+
+    private func sent(_ position: String) -> RelaySession.Action {
+        .send(["event": "message", "topic": "LOCATION", "data": position])
+    }
+
     @Test("A participant who was there first is seated when first heard, and leaves once")
     func seating() {
         var session = RelaySession(settings)
         let member = Signal(.presence(online: true), user: ana, name: "Ana", via: "videosdk")
         let signal = Signal(.reaction(emoji: "🎉"), user: ana, name: "Ana", via: "videosdk")
-        #expect(session.received(reaction(from: "ana"), at: 0) == [.seat(member), .publish(signal)])
+        #expect(session.received(reaction(from: "ana"), at: 0) == [.seat(member)])
+        #expect(session.seated(ana, isAdmitted: true) == [.publish(signal)])
         #expect(session.received(reaction(from: "ana"), at: 0) == [.publish(signal)])
         let left = Bytes(#"{"event":"participant-left","participant":{"id":"ana"}}"#)
         #expect(session.received(left, at: 0) == [.unseat(ana)])
         #expect(session.received(left, at: 0) == [])
+    }
+
+    @Test("Signals wait for their seat up to a limit, and so does a leave that follows them")
+    func holding() {
+        var session = RelaySession(settings)
+        _ = session.received(reaction(from: "ana"), at: 0)
+        for time in 1..<RelaySession.holdLimit {
+            #expect(session.received(reaction(from: "ana"), at: Double(time)) == [])
+        }
+        let overflow = session.received(reaction(from: "ana"), at: 100)
+        #expect(overflow == [.refuse("64 signals of a participant wait for their seat already")])
+        #expect(session.received(Bytes(#"{"event":"participant-left","participant":{"id":"ana"}}"#), at: 100) == [])
+        let signal = Signal(.reaction(emoji: "🎉"), user: ana, name: "Ana", via: "videosdk")
+        let released = Array(repeating: RelaySession.Action.publish(signal), count: RelaySession.holdLimit)
+        #expect(session.seated(ana, isAdmitted: true) == released + [.unseat(ana)])
+    }
+
+    @Test("A refused seat holds no signal back, and is asked for again when the participant is next heard")
+    func refusedSeat() {
+        var session = RelaySession(settings)
+        let member = Signal(.presence(online: true), user: ana, name: "Ana", via: "videosdk")
+        let signal = Signal(.reaction(emoji: "🎉"), user: ana, name: "Ana", via: "videosdk")
+        for isAdmitted in [false, false, true] {
+            #expect(session.received(reaction(from: "ana"), at: 0) == [.seat(member)])
+            #expect(session.seated(ana, isAdmitted: isAdmitted) == [.publish(signal)])
+        }
+    }
+
+    @Test("A hosted participant's restored position stays out, and those of a door user with the same id cross")
+    func sameID() throws {
+        var session = RelaySession(settings)
+        let (hosted, door) = (try location("3,4", of: "ana"), try location("5,6", of: "ana"))
+        _ = session.received(
+            Bytes(#"{"event":"message","topic":"LOCATION","data":{"message":"3,4","senderId":"ana"}}"#), at: 0)
+        #expect(session.heard(hosted, except: nil, at: 0) == [])
+        #expect(session.heard(door, except: nil, at: 1) == [sent("5,6")])
+        #expect(session.heard(hosted, except: nil, at: 2) == [sent("3,4")])
+    }
+
+    @Test("Each user's newest position waits for the rate, and users take turns")
+    func newestPosition() throws {
+        var session = RelaySession(settings)
+        let moves = try [("1,1", "ana"), ("2,2", "ana"), ("3,3", "ben"), ("4,4", "ana")].map(location)
+        let actions = moves.map { session.heard($0, except: nil, at: 0) }
+        #expect(actions == [[sent("1,1")], [.wake(after: 1)], [], [.shed]])
+        #expect(session.woke(at: 1) == [sent("4,4"), .wake(after: 1)])
+        #expect(session.woke(at: 2) == [sent("3,3")])
+    }
+
+    @Test("Only so many users' positions wait")
+    func waitingLimit() throws {
+        var session = RelaySession(settings)
+        let moves = try (0...RelaySession.waitingLimit + 1).map { try location("1,1", of: "u\($0)") }
+        #expect(moves.flatMap { session.heard($0, except: nil, at: 0) } == [sent("1,1"), .wake(after: 1), .shed])
     }
 
     @Test("A relay's own messages are known by id or by name")

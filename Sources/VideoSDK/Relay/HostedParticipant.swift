@@ -1,0 +1,29 @@
+import Signals
+import Text
+
+/// What a relay knows of someone in the hosted room.
+struct HostedParticipant {
+    enum Seating { case none, asked, admitted }
+
+    var rate: RateLimit
+    var seating = Seating.none
+    /// The signals that wait for their seat, oldest first.
+    var held: [Signal] = []
+    /// They have gone, and are unseated once the held signals are out.
+    var hasLeft = false
+    /// Their last position, until another for the same user replaces it.
+    var position: Position?
+
+    /// Only the newest position is kept, and there is always room for it.
+    mutating func hold(_ signal: Signal) -> Bool {
+        if signal.kind == .location {
+            held.removeAll { $0.kind == .location }
+        } else if held.count >= RelaySession.holdLimit {
+            return false
+        }
+        held.append(signal)
+        return true
+    }
+
+    func isAt(_ other: Position?) -> Bool { position?.lat == other?.lat && position?.lon == other?.lon }
+}
