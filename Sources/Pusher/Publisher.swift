@@ -13,6 +13,7 @@ struct Publisher {
         guard context.settings.rooms.position(on: event.channel) == nil else {
             throw Refusal("\(event.channel) is receive-only")
         }
+        if let refusal = refusal(bySendListOf: event) { throw refusal }
         guard let (signal, room) = signal(in: event) else { return context.hub.publish(event.doorEvent, .queued) }
         try context.hub.checkLimits(for: signal, in: room)
         context.hub.publish(signal, in: room, except: event.except, .queued)
@@ -28,10 +29,7 @@ struct Publisher {
 
     /// Answers once: when the broker has them all, or at the first failure.
     func publish(_ events: [ChannelEvent], then answer: @escaping (Result<Void, Refusal>) -> Void) throws(APIError) {
-        for case (let kind, let room)? in events.map(context.settings.rooms.meaning)
-        where !context.hub.allows(sending: kind, in: room) {
-            throw .forbidden(Refusal.notAmongSend(kind, room).description)
-        }
+        if let refusal = events.compactMap(refusal(bySendListOf:)).first { throw .forbidden(refusal.description) }
         guard !events.isEmpty else { return answer(.success(())) }
         var answer = Optional(answer)
         var unconfirmed = events.count
@@ -43,6 +41,12 @@ struct Publisher {
             answer.take()?(result)
         }
         for event in events { publish(event, delivery) }
+    }
+
+    /// By name, since an event whose data is no signal would still reach Pusher's apps.
+    private func refusal(bySendListOf event: ChannelEvent) -> Refusal? {
+        guard let (kind, room) = context.settings.rooms.meaning(of: event) else { return nil }
+        return context.hub.allows(sending: kind, in: room) ? nil : .notAmongSend(kind, room)
     }
 
     private func signal(in event: ChannelEvent) -> (Signal, RoomName)? {

@@ -33,6 +33,9 @@ final class PubSub {
             // The current positions are the history of LOCATION.
             if signal.kind == .location { return }
         } else {
+            if let kind = kind(of: post.message, from: user), !context.hub.allows(sending: kind, in: room) {
+                throw .notAmongSend(kind, room)
+            }
             let address = DoorAddress(.videosdk, room.text)
             context.hub.publish(
                 DoorEvent(address: address, name: post.message.topic, payload: payload, user: user), .queued)
@@ -70,6 +73,13 @@ final class PubSub {
         } catch {
             context.hub.refuse(event, because: error)
         }
+    }
+
+    /// What a message counts as for a room's `send` list, even if it cannot be read as a signal.
+    private func kind(of message: PubSubMessage, from user: UserID) -> Signal.Kind? {
+        if message.topic == VideoSDKFormat.locationTopic { return .location }
+        guard message.topic == VideoSDKFormat.reactionTopic else { return nil }
+        return (try? VideoSDKFormat.signal(from: message, user: user, likes: context.settings.likes))?.kind ?? .reaction
     }
 
     private func message(for signal: Signal) -> PubSubMessage? {

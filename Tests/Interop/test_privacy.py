@@ -4,6 +4,7 @@ import pytest
 import requests
 from pusher.errors import PusherForbidden
 
+from harness.videosdk_app import VIDEOSDK, ProtooApp
 from harness.waiting import wait_until
 
 VANS = {"rooms": {"lobby": {"pusher": {"location": "private-van-{user}"}}}}
@@ -88,6 +89,26 @@ def test_what_may_not_be_sent_is_refused_on_every_way_in(start_gateway, watcher)
 
     pusher.expect("client-reaction", {"emoji": "👏"})
     assert [message.topic.split("/")[2] for message in watcher.rest("live/lobby/+/+/#")] == ["reaction"]
+
+
+def test_the_send_list_holds_for_a_pusher_event_that_is_no_readable_signal(start_gateway):
+    gateway = start_gateway(narrowed("pusher", send=["presence"]))
+    ana, ben = gateway.pusher_app(), gateway.pusher_app()
+    ana.join("ana")
+    ben.join("ben")
+    ana.send("client-location", {"at": [1, 2]}, "presence-chat")
+    assert "send list" in ana.expect("pusher:error").data["message"]
+    assert seen(ben) == []
+
+
+def test_the_send_list_holds_for_a_videosdk_message_for_a_few(start_gateway):
+    gateway = start_gateway({**VIDEOSDK, **narrowed("videosdk", room="lobby", send=["presence", "like"])})
+    ana, ben = ProtooApp(gateway, "ana").join(), ProtooApp(gateway, "ben").join("REACTION", "LOCATION")
+    for topic, message in [("REACTION", "🎉"), ("LOCATION", "1,2"), ("LOCATION", "the dock")]:
+        assert "send list" in str(ana.publish(topic, message, sendOnly=["ben"]))
+    assert ana.publish("REACTION", "❤️", sendOnly=["ben"])["ok"]
+    ben.expect("pubsubMessage", message="❤️")
+    assert ben.messages() == []
 
 
 def test_the_position_of_an_unseen_app_ends_with_its_socket(broker, start_gateway):
