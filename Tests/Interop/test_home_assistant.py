@@ -50,7 +50,7 @@ def test_a_user_and_a_room_appear_with_their_states(broker, van):
 
     broker.publish("live/lobby/presence/vän%2F12", "offline", retain=True)
     wait_until(lambda: state(broker, found["sensor", "lobby"]).text == "0", "the count to fall")
-    assert (state(broker, presence).text, state(broker, tracker).json) == ("OFF", {})
+    assert (state(broker, presence).text, state(broker, tracker).json) == ("OFF", {"latitude": None, "longitude": None})
 
 
 def test_likes_and_reactions_are_events_of_a_declared_type(broker, van):

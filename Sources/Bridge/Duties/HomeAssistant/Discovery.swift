@@ -69,10 +69,11 @@ struct Discovery {
         Publication(topic(.presence, device, "state"), Bytes(isOnline ? "ON" : "OFF"), retained: true)
     }
 
-    /// Without coordinates the tracker's place is unknown.
+    /// Home Assistant keeps the last place if the coordinates are left out, and forgets it if they are null.
     func position(of device: Device, _ position: Position?) -> Publication {
         let attributes: JSONObject = [
-            "latitude": position?.lat, "longitude": position?.lon, "gps_accuracy": position?.accuracy,
+            "latitude": position?.lat.json ?? JSONValue.null, "longitude": position?.lon.json ?? JSONValue.null,
+            "gps_accuracy": position?.accuracy,
         ]
         return Publication(topic(.tracker, device, "state"), attributes.encoded(), retained: true)
     }
