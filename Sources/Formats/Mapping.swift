@@ -84,10 +84,12 @@ package struct Mapping: Equatable, Sendable {
                 return .skipped("\(main.text.excerpt) is not among the values")
             }
             main = .string(translated)
-            if kind == .reaction && translated == "like" { kind = .like }
+            if kind == .reaction && Self.key(translated) == "like" { kind = .like }
         }
-        if kind == .location && (fields[.lat] != nil || scales[.lat] != nil) {
+        if kind == .location && fields[.lat] != nil {
             main = (["lat": field(.lat, in: document), "lon": field(.lon, in: document)] as JSONObject).json
+        } else if kind == .location, !scales.isEmpty, let position = main.object {
+            main = scalingFields(of: position).json
         }
         var signal = try SignalPayload.read(main, as: kind, user: user)
         signal.name = field(.name, in: document)?.identifier ?? signal.name
@@ -108,7 +110,7 @@ package struct Mapping: Equatable, Sendable {
         guard var signal = reading.signal, case .reaction(let action) = signal.body else { return reading }
         guard !values.isEmpty else { return reading }
         guard let translated = values[Self.key(action)] else { return .skipped("'\(action)' is not among the values") }
-        signal.body = translated == "like" ? .like() : .reaction(emoji: translated)
+        signal.body = Self.key(translated) == "like" ? .like() : .reaction(emoji: translated)
         return .signal(signal)
     }
 
@@ -118,8 +120,25 @@ package struct Mapping: Equatable, Sendable {
 
     /// A scale without a path applies to the field of that name.
     private func field(_ target: Target, in document: JSONValue) -> JSONValue? {
-        guard let scale = scales[target] else { return fields[target]?.value(in: document) }
-        let value = (fields[target] ?? FieldPath(target.rawValue))?.value(in: document)
-        return value?.measure(times: scale, places: target == .lat || target == .lon ? 7 : 3)?.json ?? value
+        let path = fields[target] ?? (scales[target] == nil ? nil : FieldPath(target.rawValue))
+        return path?.value(in: document).map { scaled($0, as: target) }
+    }
+
+    /// Scales a position's own fields however they are spelled, and keeps the rest.
+    private func scalingFields(of position: JSONObject) -> JSONObject {
+        let targets: [FieldRole: Target] = [
+            .lat: .lat, .lon: .lon, .accuracy: .accuracy, .altitude: .altitude, .speed: .speed, .heading: .heading,
+        ]
+        return JSONObject(
+            fields: position.fields.map { field in
+                guard let role = FieldRole(key: field.key, in: .location, from: .topic), let target = targets[role]
+                else { return field }
+                return .init(field.key, scaled(field.value, as: target))
+            })
+    }
+
+    private func scaled(_ value: JSONValue, as target: Target) -> JSONValue {
+        guard let scale = scales[target] else { return value }
+        return value.measure(times: scale, places: target == .lat || target == .lon ? 7 : 3)?.json ?? value
     }
 }
