@@ -21,6 +21,22 @@ enum Seeds {
         #"{"id":"e","topic":"REACTION","message":"🎉","senderId":"a","senderName":"A","timestamp":1,"payload":{}}"#,
     ]
 
+    static let fleets = [
+        #"{"_type":"location","lat":52.3,"lon":4.8,"tst":1798187415,"acc":12,"alt":3,"vel":18,"cog":84,"tid":"a"}"#,
+        #"{"_type":"lwt","tst":1798180000}"#, #"{"_type":"card","name":"A"}"#,
+        #"{"state":"online"}"#, #"{"action":"single"}"#, "Offline", "true", "ready",
+        #"{"Button2":{"Action":"DOUBLE"},"GPS":{"lat":52.3,"lon":4.8,"alt":3}}"#,
+        #"{"src":"a","method":"NotifyEvent","params":{"events":[{"event":"single_push"}]}}"#,
+        #"{"position":{"deviceId":1,"fixTime":"2026-12-25T08:30:15Z","latitude":1,"longitude":2,"speed":9.7}}"#,
+        #"{"event":{"type":"deviceOffline"},"device":{"uniqueId":"1","name":"A"}}"#,
+        #"{"id":9,"from":-1,"type":"position","payload":{"latitude_i":523731000,"longitude_i":4,"time":1798187415}}"#,
+        #"{"from":1513918951,"type":"nodeinfo","payload":{"longname":"A"}}"#,
+        #"{"features":[{"id":"a","geometry":{"type":"Point","coordinates":[4.8,52.3,3]},"properties":{"speed":5}}]}"#,
+        "$GNRMC,083015.00,A,5222.3860,N,00453.5320,E,9.7,84.0,251226,,,A*71",
+        // With no checksum, so that a mutation reaches the fields.
+        "$GNRMC,083015.00,A,5222.3860,S,00453.5320,W,9.7,84.0,251226\r\n$GPGGA,1,5222.3,N,00453.5,E,1,09,0.9,3.2",
+    ]
+
     static let relay = [
         #"{"event":"message","topic":"LOCATION","data":{"message":"52.3,4.8","senderId":"a","senderName":"A"}}"#,
         #"{"event":"participant-joined","participant":{"id":"a","name":"A"}}"#, #"{"event":"media","payload":"AA"}"#,

@@ -45,11 +45,16 @@ extension Target {
             session.admitted()
             _ = try? session.received(request, at: 0, limits: limits)
         },
-        Target("formats", seeds: Seeds.formats) { (bytes: Bytes) in
+        Target("formats", seeds: Seeds.formats + Seeds.fleets) { (bytes: Bytes) in
+            // Most fleets name the user only in the topic.
+            var named = FormatContext()
+            named.user = UserID("a")
             for format in Format.allCases {
-                for signal in (try? format.decode(bytes, context: FormatContext())) ?? [] {
-                    expectToSurviveTheBroker(signal)
-                    for other in Format.allCases { _ = other.encode(signal, context: FormatContext()) }
+                for context in [FormatContext(), named] {
+                    for signal in (try? format.decode(bytes, context: context)) ?? [] {
+                        expectToSurviveTheBroker(signal)
+                        for other in Format.allCases { _ = other.encode(signal, context: FormatContext()) }
+                    }
                 }
             }
         },

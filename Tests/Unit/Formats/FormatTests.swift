@@ -55,6 +55,28 @@ import Text
         }
     }
 
+    @Test(
+        "Our form and the three apps' round-trip any user's signal",
+        arguments: [Format.gangway, .pusher, .socketio, .videosdk])
+    func roundTrip(format: Format) throws {
+        var random = SeededGenerator(seed: 7)
+        for _ in 0..<300 {
+            func coordinate(_ limit: Int) throws -> JSONNumber {
+                try #require(JSONNumber(digits: "\(random.number(1 - limit...limit - 1)).\(random.number(1...999))0"))
+            }
+            let bodies: [Signal.Body] = [
+                .like(emoji: format == .videosdk ? "❤️" : nil), .reaction(emoji: random.pick(["🎉", "👍🏽", "hold"])),
+                .presence(online: random.chance(0.5)),
+                .location(Position(lat: try coordinate(90), lon: try coordinate(180))),
+            ]
+            let signal = Signal(random.pick(bodies), user: try #require(UserID(random.awkwardText())))
+            let payload = try #require(format.encode(signal, context: FormatContext()))
+            let read = try format.decode(payload, context: FormatContext())
+            #expect(read.map(\.user) == [signal.user])
+            #expect(read.map(\.body) == [signal.body])
+        }
+    }
+
     @Test("Only Socket.IO has a word for a position that has ended")
     func endedPosition() {
         let ended = Signal(.location(nil), user: .anonymous)
