@@ -43,6 +43,7 @@ lint: $(VENV)/installed
 
 ## Measures the release build; `make bench BENCH=--help` lists the options.
 bench: build
+	@packaging/install-packages bench
 	swift build $(RELEASE) --product gangway-bench
 	.build/release/gangway-bench $(BENCH)
 

@@ -11,7 +11,7 @@ let package = Package(
     products: [.executable(name: "gangway", targets: ["gangway"])],
     targets: [
         .executableTarget(name: "gangway", dependencies: parts + ["Gateway", "Config"]),
-        .executableTarget(name: "gangway-bench", dependencies: ["Text", "CEpoll"]),
+        .executableTarget(name: "gangway-bench", dependencies: ["Crypto", "JSON", "Text", "CEpoll", "COpenSSL"]),
         .testTarget(name: "Unit", dependencies: parts + ["Gateway", "Config", "Admin"], exclude: ["Fixtures"]),
         .executableTarget(name: "Echo", dependencies: edge + ["EngineIO", "SocketIO"], path: "Tests/Echo"),
 

@@ -20,6 +20,7 @@ package struct Configuration: Equatable, Sendable {
     package var videosdk: VideoSDKSettings?
     package var relays: [RoomName: RelaySettings] = [:]
     package var policies: [Door: RoomCatalog<SignalPolicy>] = [:]
+    package var crowdRates = RoomCatalog<Int>()
     package var log = Log.Settings()
 
     package init() {}
@@ -42,7 +43,7 @@ package struct Configuration: Equatable, Sendable {
         (net, mqtt.limits, mqtt.appLimits) = (limits.net, limits.bridge, limits.app)
 
         let rooms = file.section("rooms", RoomTable.init) ?? RoomTable()
-        policies = rooms.policies
+        (policies, crowdRates) = (rooms.policies, rooms.crowdRates)
         let doors = DoorContext(listeners: listeners, limits: limits, rooms: rooms)
         pusher = file.section("pusher") { PusherSettings($0, doors) }
         socketio = file.section("socketio") { SocketIOSettings($0, doors) }

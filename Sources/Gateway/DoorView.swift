@@ -8,7 +8,8 @@ final class DoorView: HubListener {
         let user: UserID
     }
 
-    var listeners: [any HubListener] = []
+    /// What the door may hear goes on through this.
+    let crowds: CrowdFilter
     var policies = RoomCatalog<SignalPolicy>() {
         didSet {
             pinned = Set(
@@ -31,6 +32,7 @@ final class DoorView: HubListener {
 
     init(_ door: Door, of hub: any Hub, loop: EventLoop, rooms: @escaping () -> [RoomName]) {
         (self.door, whole, self.loop, self.rooms) = (door, hub, loop, rooms)
+        crowds = CrowdFilter(loop)
     }
 
     func hear(_ event: HubEvent) {
@@ -44,13 +46,11 @@ final class DoorView: HubListener {
         case .presence(let member, .room(let room)) where !receives(.presence, in: .room(room)):
             guard member.body == .presence(online: false), pinned.remove(Visitor(room: room, user: member.user)) != nil
             else { return }
-            return pass(.signal(Signal(.location(nil), user: member.user), room: room, except: nil))
+            return crowds.hear(.signal(Signal(.location(nil), user: member.user), room: room, except: nil))
         case .presence, .doorEvent, .record, .tallyChanged, .leadership: break
         }
-        pass(event)
+        crowds.hear(event)
     }
-
-    private func pass(_ event: HubEvent) { for listener in listeners { listener.hear(event) } }
 
     private func receives(_ kind: Signal.Kind, in place: Place) -> Bool {
         place.room.flatMap { policies[$0] }?.receive.contains(kind) ?? true

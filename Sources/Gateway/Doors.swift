@@ -39,10 +39,13 @@ final class Doors {
             bridge.listeners.append(door.backstage)
         }
         let relays = Relays(hub: view(for: .videosdk), loop: loop, log: log, metrics: metrics)
-        view(for: .videosdk).listeners.append(relays)
+        view(for: .videosdk).crowds.listeners.append(relays)
         relays.configure(configuration.relays)
         self.relays = relays
-        for (door, view) in views { view.policies = configuration.policies[door] ?? RoomCatalog() }
+        for (door, view) in views {
+            view.policies = configuration.policies[door] ?? RoomCatalog()
+            view.crowds.rates = configuration.crowdRates
+        }
     }
 
     func shutDown() {
@@ -53,7 +56,7 @@ final class Doors {
     @discardableResult
     private func add<Opened: AppDoor>(_ door: Door, _ open: (DoorView) -> Opened) -> Opened {
         let opened = open(view(for: door))
-        view(for: door).listeners.append(opened)
+        view(for: door).crowds.listeners.append(opened)
         all.append(opened)
         return opened
     }

@@ -1,8 +1,13 @@
 /// Everything that can be measured. A new work or peer is one file and one entry here.
 enum Catalog {
-    static var works: [any Work] { [Burst()] }
+    static var works: [any Work] {
+        [
+            Burst(), Paced(), Latency(noDelay: true), Latency(noDelay: false), Positions(), Triggers(), Idle(),
+            Growth(), Viewers(),
+        ]
+    }
 
-    static var peers: [any Peer] { [PusherDoor(), SocketIODoor(), MosquittoListener()] }
+    static var peers: [any Peer] { [PusherDoor(), SocketIODoor(), MosquittoListener(), NodeBridge()] }
 
     static func trials(chosenBy options: Options) throws -> [(work: String, trial: Trial)] {
         let all = works.flatMap { work in work.trials(options).map { (work: work.name, trial: $0) } }

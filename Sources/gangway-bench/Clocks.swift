@@ -6,6 +6,10 @@ enum Clocks {
 
     static var generatorCPU: Seconds { read(CLOCK_PROCESS_CPUTIME_ID) }
 
+    static func sleep(until time: Seconds) {
+        if case let left = time - now, left > 0 { usleep(useconds_t(left * 1e6)) }
+    }
+
     static func read(_ clock: clockid_t) -> Seconds {
         var time = timespec()
         clock_gettime(clock, &time)
@@ -16,10 +20,10 @@ enum Clocks {
 /// How long anything may make no progress before its trial fails.
 let patience: Seconds = 30
 
-func wait(for what: String, until condition: () throws -> Bool) throws {
+func wait(for what: String, pausing microseconds: useconds_t = 5000, until condition: () throws -> Bool) throws {
     let deadline = Clocks.now + patience
     while try !condition() {
         guard Clocks.now < deadline else { throw Failure("waited \(Int(patience)) s for \(what)") }
-        usleep(5000)
+        usleep(microseconds)
     }
 }

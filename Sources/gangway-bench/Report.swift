@@ -15,6 +15,7 @@ struct Report {
 
         var cells: [String] {
             rounds[0].indices.map { column in
+                guard !median(column).isNaN else { return "" }
                 let samples = samples(column).map(\.threeDigits)
                 return "\(median(column).threeDigits) (\(samples[0]) to \(samples[samples.count - 1]))"
             }
@@ -41,10 +42,12 @@ struct Report {
         let figures = rows[0].rounds[0]
         let header = [rows[0].work] + figures.map { "\($0.name), \($0.unit)" }
         let comparisons = rows.filter { !$0.isRival }.flatMap { ours in
-            rows.filter(\.isRival).map { rival in
-                let ratio = ours.median(0) / rival.median(0)
-                let share = ratio < 0.5 ? "1/\((1 / ratio).threeDigits) of" : "\(ratio.threeDigits) times"
-                return "\(ours.subject): \(figures[0].name) is \(share) that of \(rival.subject)."
+            rows.filter(\.isRival).flatMap { rival in
+                figures.indices.filter { $0 == 0 || figures[$0].isCompared }.map { column in
+                    let ratio = ours.median(column) / rival.median(column)
+                    let share = ratio < 0.1 ? "1/\((1 / ratio).threeDigits) of" : "\(ratio.threeDigits) times"
+                    return "\(ours.subject): \(figures[column].name) is \(share) that of \(rival.subject)."
+                }
             }
         }
         let legend = "Median (least to most) of \(rows[0].rounds.count)."

@@ -11,6 +11,7 @@ struct RoomTable {
     private(set) var videosdk = RoomCatalog<VideoSDKRoom>()
     private(set) var relays: [RoomName: RelaySettings] = [:]
     private(set) var policies: [Door: RoomCatalog<SignalPolicy>] = [:]
+    private(set) var crowdRates = RoomCatalog<Int>()
     private(set) var hasProblems = false
 
     init() {}
@@ -24,6 +25,7 @@ struct RoomTable {
                 section.complain(about: name, "is no room name", "Use \"{room}\" or a name: \(RoomName.rule).")
             }
             naming.begin(room: room, isLegal: isLegal)
+            crowdRates.add(entry.section("crowd") { $0.require("rate", .integer(1...10_000)) }, for: room)
             var narrowed: [Door: SignalPolicy] = [:]
             func door<Entry>(_ door: Door, _ read: (Section) -> Entry?) -> Entry? {
                 entry.section(door.rawValue) { section in

@@ -1,74 +1,70 @@
-import CEpoll
-import Glibc
 import Text
 
-/// Subscribers on one epoll set. Each must get every like, once and in order.
+/// WebSocket subscribers. Each must get every numbered message of its room, once and in order.
 final class Crowd {
+    /// Serial numbers start again after this many.
+    var cycle = Int.max
+    private(set) var deliveries = 0
     private let peer: any Peer
-    private let epoll = epoll_create1(Int32(EPOLL_CLOEXEC))
+    private let poller = Poller()
     private let buffer = UnsafeMutableRawBufferPointer.allocate(byteCount: 1 << 18, alignment: 1)
-    private var events = [epoll_event](repeating: epoll_event(), count: 1024)
     private var sockets: [WebSocket] = []
     private var nextSerials: [Int] = []
-    private(set) var deliveries = 0
 
-    init(of size: Int, at peer: any Peer, port: UInt16) throws {
+    /// Without a `handshake` for each, all are in the lobby.
+    init(of size: Int, at peer: any Peer, port: UInt16, handshake: ((Int) -> Handshake)? = nil) throws {
         self.peer = peer
         while sockets.count < size {
-            for subscriber in try peer.handshake.subscribe(min(50, size - sockets.count), port: port) {
-                try add(subscriber)
+            let batch = (sockets.count..<min(sockets.count + 50, size)).map { handshake?($0) ?? peer.handshake }
+            for subscriber in try Handshake.perform(batch, port: port) {
+                try poller.add(subscriber.socket)
+                sockets.append(subscriber)
+                nextSerials.append(0)
             }
             // Those who are in may be told of each newcomer, and must not be taken for slow readers.
-            try receive()
+            while try receive() > 0 {}
         }
     }
 
-    deinit {
-        close(epoll)
-        buffer.deallocate()
-    }
+    deinit { buffer.deallocate() }
 
-    /// Drives the publisher until every subscriber has all its likes.
-    func receiveAll(from publisher: Publisher) throws {
-        let expected = publisher.published * sockets.count
+    var tlsRecords: Int { sockets.reduce(0) { $0 + ($1.socket.tls?.recordsRead ?? 0) } }
+
+    /// Drives the publisher until `expected` have arrived: by default, all its likes at every subscriber.
+    func receiveAll(from publisher: Publisher, expected: Int? = nil, delivered: (Int) -> Void = { _ in }) throws {
+        let expected = expected ?? publisher.published * sockets.count
         var deadline = Clocks.now + patience
         while deliveries < expected {
             let before = deliveries
             try publisher.exchange()
-            try receive(waitingMilliseconds: 10)
+            try receive(waitingMilliseconds: publisher.hasUnsent ? 1 : 10, delivered: delivered)
             if deliveries > before { deadline = Clocks.now + patience }
-            guard Clocks.now < deadline else { throw Failure("only \(deliveries) of \(expected) likes arrived") }
+            guard Clocks.now < deadline else { throw Failure("only \(deliveries) of \(expected) messages arrived") }
         }
     }
 
-    /// Reads once from each socket that has something. `delivered` is given the serial of each like.
-    func receive(waitingMilliseconds: Int32 = 0, delivered: (Int) -> Void = { _ in }) throws {
-        let ready = epoll_wait(epoll, &events, Int32(events.count), waitingMilliseconds)
-        guard ready >= 0 || errno == EINTR else { throw Failure(call: "epoll_wait") }
-        for event in events.prefix(Int(max(ready, 0))) {
-            let index = Int(event.data.u64)
-            let socket = sockets[index]
-            var next = nextSerials[index]
-            try socket.receive(using: buffer, waiting: false) { message in
-                guard let serial = Like.serial(in: message) else {
-                    if let reply = peer.reply(to: message) { try socket.send(reply) }
-                    return
-                }
-                guard serial == next else { throw Failure("subscriber \(index) got like \(serial), not \(next)") }
-                next += 1
-                delivered(serial)
+    /// Reads once from each socket that has something, and returns how many had. `delivered` is given each serial.
+    @discardableResult func receive(waitingMilliseconds: Int32 = 0, delivered: (Int) -> Void = { _ in }) throws -> Int {
+        try receiveNumbered(waitingMilliseconds: waitingMilliseconds) { index, serial, _ in
+            guard serial == nextSerials[index] else {
+                throw Failure("subscriber \(index) got \(serial), not \(nextSerials[index])")
             }
-            deliveries += next - nextSerials[index]
-            nextSerials[index] = next
+            nextSerials[index] = serial + 1 == cycle ? 0 : serial + 1
+            deliveries += 1
+            delivered(serial)
         }
     }
 
-    private func add(_ subscriber: WebSocket) throws {
-        var event = epoll_event(events: EPOLLIN.rawValue, data: epoll_data_t(u64: UInt64(sockets.count)))
-        guard epoll_ctl(epoll, EPOLL_CTL_ADD, subscriber.socket.descriptor, &event) == 0 else {
-            throw Failure(call: "epoll_ctl")
+    /// As `receive`, for a work that has its own idea of what must arrive.
+    @discardableResult @inline(__always) func receiveNumbered(
+        waitingMilliseconds: Int32, each: (_ subscriber: Int, _ serial: Int, UnsafeRawBufferPointer) throws -> Void
+    ) throws -> Int {
+        try poller.forEachReadable(waitingMilliseconds: waitingMilliseconds) { index in
+            let socket = sockets[index]
+            try socket.receive(using: buffer, waiting: false) { message in
+                if let serial = Like.serial(in: message) { return try each(index, serial, message) }
+                if let reply = peer.reply(to: message) { try socket.send(reply) }
+            }
         }
-        sockets.append(subscriber)
-        nextSerials.append(0)
     }
 }

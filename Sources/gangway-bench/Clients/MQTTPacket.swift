@@ -12,8 +12,8 @@ enum MQTTPacket {
     static func subscribe(to filter: String) -> Bytes { packet(0x82, 1.twoBytes + string(filter) + [0]) }
 
     /// At QoS 1.
-    static func publish(_ payload: String, to topic: String, serial: Int) -> Bytes {
-        packet(0x32, string(topic) + (serial % 65535 + 1).twoBytes + Bytes(payload))
+    static func publish(_ payload: String, to topic: String, serial: Int, retained: Bool = false) -> Bytes {
+        packet(retained ? 0x33 : 0x32, string(topic) + (serial % 65535 + 1).twoBytes + Bytes(payload))
     }
 
     private static func string(_ text: String) -> Bytes { text.utf8.count.twoBytes + Bytes(text) }

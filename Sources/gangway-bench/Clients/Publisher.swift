@@ -2,7 +2,7 @@ import Text
 
 /// An MQTT device that publishes at QoS 1, without waiting for each acknowledgement.
 final class Publisher {
-    private let socket: Socket
+    let socket: Socket
     private var unsent = ArraySlice<UInt8>()
     private var acknowledgedBytes = 0
     private(set) var published = 0
@@ -15,12 +15,21 @@ final class Publisher {
 
     var isAcknowledged: Bool { acknowledgedBytes == published * MQTTPacket.acknowledgementLength }
 
+    var hasUnsent: Bool { !unsent.isEmpty }
+
     /// Queues the next like.
     func like() { publish(Like.payload(serial: published), to: Like.topic) }
 
-    func publish(_ payload: String, to topic: String) {
-        unsent += MQTTPacket.publish(payload, to: topic, serial: published)
+    func publish(_ payload: String, to topic: String, retained: Bool = false) {
+        unsent += MQTTPacket.publish(payload, to: topic, serial: published, retained: retained)
         published += 1
+    }
+
+    func finish() throws {
+        try wait(for: "the broker to acknowledge everything") {
+            try exchange()
+            return isAcknowledged
+        }
     }
 
     /// Sends what the socket takes and counts acknowledgements, without waiting.

@@ -4,13 +4,14 @@ import Text
 /// A TCP connection to loopback. Calls block, for at most `patience`, unless their names say otherwise.
 final class Socket {
     let descriptor: Int32
+    private(set) var tls: TLSSession?
 
     private init() throws {
         descriptor = socket(AF_INET, Int32(SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue), 0)
         guard descriptor >= 0 else { throw Failure(call: "socket") }
     }
 
-    convenience init(port: UInt16) throws {
+    convenience init(port: UInt16, isSecure: Bool = false) throws {
         try self.init()
         set(SOL_SOCKET, SO_RCVTIMEO, to: timeval(tv_sec: Int(patience), tv_usec: 0))
         set(SOL_SOCKET, SO_SNDTIMEO, to: timeval(tv_sec: Int(patience), tv_usec: 0))
@@ -18,12 +19,13 @@ final class Socket {
         // Closing with a reset leaves no port in TIME_WAIT for the next round to run out of.
         set(SOL_SOCKET, SO_LINGER, to: linger(l_onoff: 1, l_linger: 0))
         try withLoopback(port: port, "connect") { connect(descriptor, $0, $1) }
+        if isSecure { tls = try TLSSession(on: descriptor) }
     }
 
     deinit { close(descriptor) }
 
     func send(_ bytes: Bytes) throws {
-        guard Glibc.send(descriptor, bytes, bytes.count, Int32(MSG_NOSIGNAL)) == bytes.count else {
+        guard tls?.write(bytes) ?? Glibc.send(descriptor, bytes, bytes.count, Int32(MSG_NOSIGNAL)) == bytes.count else {
             throw Failure(call: "send")
         }
     }
@@ -38,7 +40,9 @@ final class Socket {
 
     /// Returns how many bytes came, which is none only when not `waiting`.
     func receive(into buffer: UnsafeMutableRawBufferPointer, waiting: Bool) throws -> Int {
-        let count = recv(descriptor, buffer.baseAddress, buffer.count, waiting ? 0 : Int32(MSG_DONTWAIT))
+        let count =
+            tls?.read(into: buffer, waiting: waiting)
+            ?? recv(descriptor, buffer.baseAddress, buffer.count, waiting ? 0 : Int32(MSG_DONTWAIT))
         if count > 0 { return count }
         guard count < 0 else { throw Failure("the server hung up") }
         guard errno == EAGAIN else { throw Failure(call: "recv") }

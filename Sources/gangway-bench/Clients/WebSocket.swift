@@ -14,8 +14,8 @@ final class WebSocket {
     /// The start of a frame whose end has not come.
     private var partial = Bytes()
 
-    init(port: UInt16, path: String, subprotocol: String? = nil) throws {
-        socket = try Socket(port: port)
+    init(_ socket: Socket, path: String, subprotocol: String?) throws {
+        self.socket = socket
         var headers = [
             "Connection: Upgrade", "Upgrade: websocket", "Sec-WebSocket-Version: 13",
             "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==",

@@ -13,15 +13,18 @@ struct Handshake {
 
     let path: String
     var subprotocol: String?
+    var isSecure = false
     let steps: [Step]
 
     /// The clients go through each step together, since Mosquitto can take 100 ms over a lone one's.
-    func subscribe(_ count: Int, port: UInt16) throws -> [WebSocket] {
-        let sockets = try (0..<count).map { _ in try WebSocket(port: port, path: path, subprotocol: subprotocol) }
+    static func perform(_ handshakes: [Handshake], port: UInt16) throws -> [WebSocket] {
+        let sockets = try handshakes.map {
+            try WebSocket(Socket(port: port, isSecure: $0.isSecure), path: $0.path, subprotocol: $0.subprotocol)
+        }
         for socket in sockets { try socket.awaitUpgrade() }
-        for step in steps {
-            for socket in sockets {
-                switch step {
+        for index in handshakes[0].steps.indices {
+            for (socket, handshake) in zip(sockets, handshakes) {
+                switch handshake.steps[index] {
                 case .send(let payload, let opcode): try socket.send(payload, as: opcode)
                 case .expect(let bytes): try socket.skip(toMessageWith: bytes)
                 }

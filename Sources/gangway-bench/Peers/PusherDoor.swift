@@ -1,13 +1,12 @@
 struct PusherDoor: Peer {
-    let name = "pusher"
+    var isSecure = false
+    var brokerSettings = ""
     let isRival = false
-    let handshake = Handshake(
-        path: "/app/demo-key?protocol=7",
-        steps: [
-            .expect("pusher:connection_established"),
-            .send(#"{"event":"pusher:subscribe","data":{"channel":"likes"}}"#),
-            .expect("pusher_internal:subscription_succeeded"),
-        ])
+
+    var name: String { isSecure ? "pusher-tls" : "pusher" }
+    var handshake: Handshake { handshake(channel: "likes") }
+
+    func handshake(inRoom number: Int) -> Handshake { handshake(channel: "likes-r\(number)") }
 
     func start(on stage: Stage) throws -> Ports {
         try stage.startGateway(
@@ -16,6 +15,18 @@ struct PusherDoor: Peer {
             rooms:
               lobby:
                 pusher: { likes: likes, presence: presence-chat }
-            """)
+              "{room}":
+                pusher: { likes: "likes-{room}" }
+            """, isSecure: isSecure, brokerSettings: brokerSettings)
+    }
+
+    private func handshake(channel: String) -> Handshake {
+        Handshake(
+            path: "/app/demo-key?protocol=7", isSecure: isSecure,
+            steps: [
+                .expect("pusher:connection_established"),
+                .send(#"{"event":"pusher:subscribe","data":{"channel":"\#(channel)"}}"#),
+                .expect("pusher_internal:subscription_succeeded"),
+            ])
     }
 }

@@ -1,21 +1,30 @@
 struct SocketIODoor: Peer {
+    var lobby = "{ socketio: { namespace: /, open: true } }"
     let name = "socketio"
     let isRival = false
-    let handshake = Handshake(
-        path: "/socket.io/?EIO=4&transport=websocket", steps: [.expect("0{"), .send("40"), .expect("40{")])
+
+    var handshake: Handshake { handshake(connect: "40") }
+
+    func handshake(inRoom number: Int) -> Handshake { handshake(connect: "40/r\(number),") }
 
     func start(on stage: Stage) throws -> Ports {
         try stage.startGateway(
             """
             socketio: { secret: demo-secret }
             rooms:
-              lobby:
-                socketio: { namespace: /, open: true }
+              lobby: \(lobby)
+              "{room}": { socketio: { open: true } }
             """)
     }
 
     func reply(to message: UnsafeRawBufferPointer) -> String? {
         let (ping, pong) = ("2", "3")
         return message.elementsEqual(ping.utf8) ? pong : nil
+    }
+
+    private func handshake(connect: String) -> Handshake {
+        Handshake(
+            path: "/socket.io/?EIO=4&transport=websocket",
+            steps: [.expect("0{"), .send(connect), .expect(connect + "{")])
     }
 }

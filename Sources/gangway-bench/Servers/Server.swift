@@ -4,6 +4,8 @@ import Text
 /// A child process whose cost is measured.
 final class Server {
     let name: String
+    /// It is meant to end by itself.
+    var isTask = false
     private let log: String
     private var pid = pid_t()
     private var clock = clockid_t()
@@ -28,6 +30,16 @@ final class Server {
 
     /// User and system time of all its threads, as the scheduler counts it: in nanoseconds, not in ticks.
     var cpu: Seconds { Clocks.read(clock) }
+
+    var residentBytes: Double {
+        let file = open("/proc/\(pid)/statm", O_RDONLY)
+        defer { close(file) }
+        var bytes = Bytes(repeating: 0, count: 100)
+        _ = read(file, &bytes, bytes.count)
+        let pages = String(decoding: bytes, as: UTF8.self).fields(separatedBy: " ").dropFirst().first.flatMap(
+            Double.init)
+        return (pages ?? .nan) * Double(getpagesize())
+    }
 
     var isRunning: Bool {
         hasEnded = hasEnded || waitpid(pid, nil, WNOHANG) != 0

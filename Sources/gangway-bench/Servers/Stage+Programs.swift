@@ -20,25 +20,44 @@ extension Stage {
     }
 
     /// Starts a broker and a gateway, and waits until that is ready. `settings` are the doors and rooms.
-    func startGateway(_ settings: String) throws -> Ports {
-        let broker = try startBroker()
-        let (doors, admin) = (try freePort(), try freePort())
-        let config = """
-            version: 1
-            mqtt: { url: "mqtt://127.0.0.1:\(broker)" }
-            listen: ["http://127.0.0.1:\(doors)"]
-            admin: { listen: "http://127.0.0.1:\(admin)" }
-            \(settings)
-
-            """
-        let command = [Self.gangway, "run", "-c", try write(config, toFile: "bridge.yml")]
-        try start("gangway", command: command, listeningOn: admin)
+    func startGateway(_ settings: String, isSecure: Bool = false, brokerSettings: String = "") throws -> Ports {
+        let broker = try startBroker(brokerSettings)
+        let (doors, admin) = try launchGateway(settings, broker: broker, isSecure: isSecure)
         try wait(for: "the gateway to be ready") {
             let socket = try Socket(port: admin)
             try socket.get("/readyz")
             return try socket.responseStatus() == 200
         }
         return Ports(broker: broker, subscribers: doors)
+    }
+
+    func launchGateway(_ settings: String, broker: UInt16, isSecure: Bool = false) throws -> (
+        doors: UInt16, admin: UInt16
+    ) {
+        let (doors, admin) = (try freePort(), try freePort())
+        let listener =
+            isSecure ? "{ url: 'https://127.0.0.1:\(doors)', \(try certificate()) }" : "http://127.0.0.1:\(doors)"
+        let config = """
+            version: 1
+            mqtt: { url: "mqtt://127.0.0.1:\(broker)" }
+            listen: \(listener)
+            admin: { listen: "http://127.0.0.1:\(admin)" }
+            \(settings)
+
+            """
+        try start(
+            "gangway", command: [Self.gangway, "run", "-c", try write(config, toFile: "bridge.yml")], listeningOn: admin
+        )
+        return (doors, admin)
+    }
+
+    private func certificate() throws -> String {
+        let (certificate, key) = (try write("", toFile: "cert.pem"), try write("", toFile: "key.pem"))
+        let command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=bench".fields(
+            separatedBy: " ")
+        let openssl = try start("openssl", command: command + ["-out", certificate, "-keyout", key], isTask: true)
+        try wait(for: "a certificate") { !openssl.isRunning }
+        return "cert: '\(certificate)', key: '\(key)'"
     }
 
     private static var mosquitto: String {

@@ -52,9 +52,19 @@ final class Stage {
         return path
     }
 
-    func start(_ name: String, command: [String], listeningOn port: UInt16) throws {
-        servers.append(try Server(name, command: command, log: write("", toFile: name + ".log")))
-        try waitUntilListening(on: port)
+    @discardableResult func start(
+        _ name: String, command: [String], listeningOn port: UInt16? = nil, isTask: Bool = false
+    ) throws -> Server {
+        let server = try Server(name, command: command, log: write("", toFile: name + ".log"))
+        server.isTask = isTask
+        servers.append(server)
+        if let port { try waitUntilListening(on: port) }
+        return server
+    }
+
+    func server(_ name: String) throws -> Server {
+        guard let server = servers.first(where: { $0.name == name }) else { throw Failure("\(name) was not started") }
+        return server
     }
 
     func waitUntilListening(on port: UInt16) throws {
@@ -74,7 +84,9 @@ final class Stage {
     }
 
     private func checkServers() throws {
-        if let ended = servers.first(where: { !$0.isRunning }) { throw Failure("\(ended.name) has ended") }
+        if let ended = servers.first(where: { !$0.isTask && !$0.isRunning }) {
+            throw Failure("\(ended.name) has ended")
+        }
     }
 
     private func clear() {

@@ -12,7 +12,7 @@ protocol Work {
 struct Trial {
     let subject: String
     let isRival: Bool
-    /// All trials of a work give the same figures in the same order. Subjects are compared by the first.
+    /// All trials of a work give the same figures in the same order.
     let run: (Stage) throws -> [Figure]
 }
 
@@ -20,6 +20,8 @@ struct Figure: CustomStringConvertible {
     let name: String
     let value: Double
     let unit: String
+    /// Subjects are compared by their first figure, and by any other that says so.
+    var isCompared = false
 
     var description: String { "\(name) \(value.threeDigits) \(unit)" }
 }

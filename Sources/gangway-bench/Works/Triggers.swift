@@ -1,0 +1,84 @@
+import Crypto
+import Glibc
+import Text
+
+struct Triggers: Work {
+    private static let connections = 50
+
+    let name = "triggers"
+    let summary = "signed HTTP triggers on 50 keep-alive connections, each waiting for its answer"
+
+    func trials(_ options: Options) -> [Trial] {
+        let count = options.messages ?? 50_000
+        let gateway = Trial(subject: "pusher", isRival: false) { stage in
+            let door = PusherDoor()
+            let port = try door.start(on: stage).subscribers
+            let subscriber = try Crowd(of: 1, at: door, port: port)
+            let sockets = try (0..<Self.connections).map { _ in try Socket(port: port) }
+            // Each connection numbers its own likes, since nothing orders one connection's against another's.
+            var next = (0..<Self.connections).map { $0 }
+            var arrived = 0
+            func listen(waitingMilliseconds: Int32) throws {
+                try subscriber.receiveNumbered(waitingMilliseconds: waitingMilliseconds) { _, serial, _ in
+                    guard serial == next[serial % Self.connections] else {
+                        throw Failure("like \(serial) is out of order")
+                    }
+                    next[serial % Self.connections] += Self.connections
+                    arrived += 1
+                }
+            }
+            let figures = try rate(of: (0..<count).map(Self.trigger), on: sockets, answer: Bytes("HTTP/1.1 200")) {
+                try listen(waitingMilliseconds: 0)
+            }
+            try wait(for: "every like to arrive") {
+                try listen(waitingMilliseconds: 10)
+                return arrived == count
+            }
+            return figures
+        }
+        let bare = Trial(subject: "mqtt", isRival: true) { stage in
+            let port = try stage.startBroker()
+            let publishes = (0..<count).map { MQTTPacket.publish(Like.payload(serial: $0), to: Like.topic, serial: $0) }
+            return try rate(
+                of: publishes, on: (0..<Self.connections).map { _ in try Publisher(port: port).socket }, answer: [0x40]
+            ) {}
+        }
+        return [gateway, bare]
+    }
+
+    private func rate(of requests: [Bytes], on sockets: [Socket], answer: Bytes, meanwhile: () throws -> Void) throws
+        -> [Figure]
+    {
+        let (poller, start) = (Poller(), Clocks.now)
+        var current = Array(sockets.indices)
+        var answered = 0
+        for (socket, request) in zip(sockets, requests) {
+            try poller.add(socket)
+            try socket.send(request)
+        }
+        while answered < requests.count {
+            let ready = try poller.forEachReadable(waitingMilliseconds: Int32(patience * 1000)) { index in
+                guard try sockets[index].receive(atMost: 512).starts(with: answer) else {
+                    throw Failure("request \(current[index]) was refused")
+                }
+                (answered, current[index]) = (answered + 1, current[index] + sockets.count)
+                if current[index] < requests.count { try sockets[index].send(requests[current[index]]) }
+            }
+            guard ready > 0 else { throw Failure("only \(answered) of \(requests.count) requests were answered") }
+            try meanwhile()
+        }
+        return [Figure(name: "rate", value: Double(answered) / (Clocks.now - start), unit: "requests/s")]
+    }
+
+    private static func trigger(serial: Int) -> Bytes {
+        let body = #"{"name":"like","channels":["likes"],"data":"{\"uuid\":\"fan~\#(serial)\"}"}"#
+        let query =
+            "auth_key=demo-key&auth_timestamp=\(time(nil))&auth_version=1.0&body_md5=\(Digest.md5(Bytes(body)).hex)"
+        let signature = Secret("demo-secret").sign(Bytes("POST\n/apps/1/events\n" + query)).hex
+        let head = [
+            "POST /apps/1/events?\(query)&auth_signature=\(signature) HTTP/1.1", "Host: 127.0.0.1",
+            "Content-Type: application/json", "Content-Length: \(body.utf8.count)",
+        ]
+        return Bytes((head + ["", body]).joined(separator: "\r\n"))
+    }
+}

@@ -1,0 +1,46 @@
+import Rooms
+import Testing
+
+@Suite struct CrowdSamplerTests {
+    /// Plays (time, emoji) pairs through a sampler, and gives what passed and when.
+    private func play(_ signals: [(time: Double, emoji: String)], rate: Int) -> [(time: Double, emoji: String)] {
+        var sampler = CrowdSampler<String>(rate: rate)
+        var (passed, nextTick) = ([(time: Double, emoji: String)](), 0.25)
+        func advance(to time: Double) {
+            while nextTick <= time {
+                passed += sampler.tick(at: nextTick).map { (nextTick, $0) }
+                nextTick += 0.25
+            }
+        }
+        for signal in signals {
+            advance(to: signal.time)
+            if sampler.admits(signal.emoji, emoji: signal.emoji, at: signal.time) { passed.append(signal) }
+        }
+        advance(to: nextTick + 10)
+        #expect(sampler.isAtRest)
+        return passed
+    }
+
+    @Test("Below the rate nothing is lost, and a lone signal is not delayed")
+    func quiet() {
+        let passed = play([(0.1, "a")] + Array(repeating: (3, "b"), count: 20), rate: 20)
+        #expect(passed.map(\.emoji) == ["a"] + Array(repeating: "b", count: 20))
+        #expect(passed[0].time == 0.1)
+    }
+
+    @Test("No second ever has more than the rate, and a storm uses nearly all of it", arguments: [1, 3, 20, 50])
+    func storm(rate: Int) {
+        var random = SeededGenerator(seed: rate)
+        let passed = play((0..<10_000).map { (Double($0) / 1000, "\(random.number(0...400))") }, rate: rate)
+        #expect(zip(passed, passed.dropFirst(rate)).allSatisfy { $1.time - $0.time >= 1 })
+        #expect(passed.count { $0.time < 10 } >= rate * 9)
+    }
+
+    @Test("A sample keeps the mix of what is common, and shows what is rare")
+    func mix() {
+        let passed = play(
+            (0..<60_000).map { (Double($0) / 1000, $0 == 31_111 ? "🦄" : $0 % 4 == 0 ? "🔥" : "") }, rate: 20)
+        #expect((200...400).contains(passed.count { $0.emoji == "🔥" }))
+        #expect(passed.filter { $0.emoji == "🦄" }.map(\.time) == [31.25])
+    }
+}
