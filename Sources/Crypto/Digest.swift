@@ -2,9 +2,12 @@ import COpenSSL
 import Text
 
 package enum Digest {
-    package static func md5(_ message: Bytes) -> Bytes { digest(message, EVP_md5()) }
+    // Fetched once: OpenSSL 3 otherwise looks each one up by name on every use, which costs more than hashing.
+    private nonisolated(unsafe) static let md5Algorithm = EVP_MD_fetch(nil, "MD5", nil)
+    private nonisolated(unsafe) static let sha1Algorithm = EVP_MD_fetch(nil, "SHA1", nil)
+    package static func md5(_ message: Bytes) -> Bytes { digest(message, md5Algorithm) }
 
-    package static func sha1(_ message: Bytes) -> Bytes { digest(message, EVP_sha1()) }
+    package static func sha1(_ message: Bytes) -> Bytes { digest(message, sha1Algorithm) }
 
     private static func digest(_ message: Bytes, _ algorithm: OpaquePointer?) -> Bytes {
         var result = Bytes(repeating: 0, count: Int(EVP_MD_get_size(algorithm)))

@@ -1,11 +1,14 @@
-import COpenSSL
 import Text
 
 /// A key, password or token. It prints as a placeholder, so it cannot reach a log by accident.
 package struct Secret: Equatable, Sendable, CustomStringConvertible, CustomDebugStringConvertible {
     package let revealed: String
 
-    package init(_ text: String) { revealed = text }
+    private let key: HMACKey
+
+    package init(_ text: String) { (revealed, key) = (text, HMACKey(Bytes(text))) }
+
+    package static func == (left: Self, right: Self) -> Bool { left.matches(right.revealed) }
 
     package var description: String { "(secret)" }
     package var debugDescription: String { description }
@@ -14,9 +17,7 @@ package struct Secret: Equatable, Sendable, CustomStringConvertible, CustomDebug
 
     /// HMAC-SHA256.
     package func sign(_ message: Bytes) -> Bytes {
-        var signature = Bytes(repeating: 0, count: 32)
-        HMAC(EVP_sha256(), revealed, Int32(revealed.utf8.count), message, message.count, &signature, nil)
-        return signature
+        key.sign(message)
     }
 
     package func verifies(hexSignature: String, of message: Bytes) -> Bool {

@@ -15,7 +15,7 @@ extension JSONValue {
             try self.init(document: bytes, limits: limits)
             return
         }
-        guard let text = String(validating: bytes, as: UTF8.self) else { throw Refusal("the payload is not UTF-8") }
+        guard let text = Bytes(bytes).text else { throw Refusal("the payload is not UTF-8") }
         let escaped = text.begins(with: "\"") ? (try? JSONValue(parsing: bytes))?.string : nil
         let inner = escaped ?? text.unquoted
         // Quotes that a shell left on, or JSON that was encoded twice.

@@ -118,13 +118,19 @@ private struct JSONScanner {
             while next >= 0x20 && next != "\"" && next != "\\" { offset += 1 }
             let plain = bytes(from: start)
             if take("\"") {
-                let text = unescaped.isEmpty ? String(validating: plain, as: UTF8.self) : (unescaped + plain).text
+                let text = unescaped.isEmpty ? String(utf8: plain) : (unescaped + plain).text
                 guard let text else { throw expected("valid UTF-8") }
                 return text
             }
             guard take("\\") else { throw expected("a closing quote") }
+            if unescaped.isEmpty { unescaped.reserveCapacity(plain.count + 64) }
             unescaped.append(contentsOf: plain)
-            unescaped.append(contentsOf: try escape().utf8)
+            let scalar = try escape()
+            if scalar.isASCII {
+                unescaped.append(UInt8(ascii: scalar))
+            } else {
+                unescaped.append(contentsOf: scalar.utf8)
+            }
         }
     }
 

@@ -22,7 +22,7 @@ package struct UserID: Hashable, Comparable, Sendable, CustomStringConvertible, 
     package static func < (left: Self, right: Self) -> Bool { left.id < right.id }
 }
 
-package struct RoomName: Hashable, Comparable, Sendable, CustomStringConvertible, JSONRepresentable {
+@usableFromInline package struct RoomName: Hashable, Comparable, Sendable, CustomStringConvertible, JSONRepresentable {
     package static let rule = "a room name is 1 to 64 letters, digits, '_' or '-', and starts with a letter or digit"
     package static let lobby = RoomName(valid: "lobby")
 
@@ -37,10 +37,10 @@ package struct RoomName: Hashable, Comparable, Sendable, CustomStringConvertible
         self.text = text
     }
 
-    package var description: String { text }
+    @usableFromInline package var description: String { text }
     package var json: JSONValue { .string(text) }
 
-    package static func < (left: Self, right: Self) -> Bool { left.text < right.text }
+    @usableFromInline package static func < (left: Self, right: Self) -> Bool { left.text < right.text }
 }
 
 /// An app protocol.

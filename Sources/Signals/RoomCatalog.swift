@@ -1,20 +1,22 @@
 import Text
 
 /// One door's settings for each room: the named rooms, and a template for every other.
-package struct RoomCatalog<Entry: Equatable & Sendable>: Equatable, Sendable {
+///
+/// Look-ups are inlinable because they are on every message's path, where unspecialised they showed in the profile.
+@usableFromInline package struct RoomCatalog<Entry: Equatable & Sendable>: Equatable, Sendable {
     /// A named room that lacks this door holds nil, which still wins over the template.
-    package var named: [RoomName: Entry?]
-    package var template: Entry?
+    @usableFromInline package var named: [RoomName: Entry?]
+    @usableFromInline package var template: Entry?
 
     package init(named: [RoomName: Entry?] = [:], template: Entry? = nil) {
         (self.named, self.template) = (named, template)
     }
 
-    package subscript(room: RoomName) -> Entry? { named[room] ?? template }
+    @inlinable package subscript(room: RoomName) -> Entry? { named[room] ?? template }
 
     /// The room that a door's own name for it stands for, such as a channel or a namespace.
-    package func room(called name: String, by pattern: (Entry) -> NamePattern?) -> RoomName? {
-        for case (let room, let entry?) in named where pattern(entry)?.filled(room: room).isExactly(name) == true {
+    @inlinable package func room(called name: String, by pattern: (Entry) -> NamePattern?) -> RoomName? {
+        for case (let room, let entry?) in named where pattern(entry)?.is(name, in: room) == true {
             return room
         }
         guard let room = template.flatMap(pattern)?.room(in: name), named[room] == nil else { return nil }
@@ -23,8 +25,8 @@ package struct RoomCatalog<Entry: Equatable & Sendable>: Equatable, Sendable {
 }
 
 /// A name that may hold `{room}` once, such as `likes-{room}`.
-package struct NamePattern: Equatable, Sendable, CustomStringConvertible {
-    package let description: String
+@usableFromInline package struct NamePattern: Equatable, Sendable, CustomStringConvertible {
+    @usableFromInline package let description: String
     private let prefix: String
     private let suffix: String?
 
@@ -36,9 +38,11 @@ package struct NamePattern: Equatable, Sendable, CustomStringConvertible {
 
     package var mentionsRoom: Bool { suffix != nil }
 
+    @usableFromInline func `is`(_ name: String, in room: RoomName) -> Bool { filled(room: room).isExactly(name) }
+
     package func filled(room: RoomName) -> String { suffix.map { prefix + room.text + $0 } ?? prefix }
 
-    package func room(in name: String) -> RoomName? {
+    @usableFromInline package func room(in name: String) -> RoomName? {
         suffix.flatMap { name.removing(prefix: prefix)?.removing(suffix: $0) }.flatMap(RoomName.init)
     }
 }

@@ -11,8 +11,8 @@ package struct Signal: Equatable, Sendable {
         case like(emoji: String? = nil)
         case reaction(emoji: String)
         case presence(online: Bool)
-        /// Nil when the position has ended.
-        case location(Position?)
+        /// Nil when the position has ended. Boxed, since every member is a signal and a position is large.
+        indirect case location(Position?)
     }
 
     package var body: Body

@@ -4,16 +4,27 @@ package typealias Bytes = [UInt8]
 package typealias Seconds = Double
 
 extension Array where Element == UInt8 {
-    package init(_ text: String) { self.init(text.utf8) }
+    package init(_ text: String) {
+        var text = text
+        self = text.withUTF8 { Self($0) }
+    }
 
-    package mutating func append(_ text: String) { append(contentsOf: text.utf8) }
+    package mutating func append(_ text: String) {
+        var text = text
+        text.withUTF8 { append(contentsOf: $0) }
+    }
 
     /// Nil unless the bytes are valid UTF-8.
-    package var text: String? { String(validating: self, as: UTF8.self) }
+    package var text: String? { withUnsafeBufferPointer { String(utf8: $0) } }
 
     package var hex: String {
-        let digits = Bytes("0123456789abcdef")
-        return String(decoding: flatMap { [digits[Int($0 >> 4)], digits[Int($0 & 15)]] }, as: UTF8.self)
+        func digit(_ value: UInt8) -> UInt8 { value + (value < 10 ? 0x30 : 0x57) }
+        return String(unsafeUninitializedCapacity: count * 2) { text in
+            for (index, byte) in enumerated() {
+                (text[index * 2], text[index * 2 + 1]) = (digit(byte >> 4), digit(byte & 15))
+            }
+            return count * 2
+        }
     }
 }
 

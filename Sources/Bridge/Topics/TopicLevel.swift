@@ -6,7 +6,7 @@ package enum TopicLevel {
 
     /// Only what `escape` writes is decoded, so `%61na` is not `ana`, and an ACL for one name admits no other.
     package static func unescape(_ level: String) -> String {
-        guard level.utf8.contains(where: { $0 == "%" }) else { return level }
+        guard level.contains(byte: "%") else { return level }
         var text = Bytes()
         var rest = Bytes(level)[...]
         while let byte = rest.first {
@@ -33,7 +33,7 @@ package enum TopicLevel {
     private static func needsEscape(_ scalar: Unicode.Scalar) -> Bool {
         switch scalar {
         case "%", "/", "+", "#", "\0"..."\u{1F}", "\u{7F}"..."\u{9F}": true
-        default: scalar.properties.isNoncharacterCodePoint
+        default: !scalar.isASCII && scalar.properties.isNoncharacterCodePoint
         }
     }
 }

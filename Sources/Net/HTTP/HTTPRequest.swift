@@ -2,18 +2,23 @@ import Text
 
 /// Header fields in the order they came. Names are kept in lower case.
 package struct HTTPHeaders: Equatable, Sendable {
-    private var fields: [[String]] = []
+    private var fields: [FormFields.Field] = []
 
     package init(_ pairs: KeyValuePairs<String, String> = [:]) {
         for (name, value) in pairs { add(name, value) }
     }
 
-    package mutating func add(_ name: String, _ value: String) { fields.append([name.lowercased(), value]) }
+    package mutating func add(_ name: String, _ value: String) {
+        fields.append(.init(name: name.asciiLowercased, value: value))
+    }
 
     /// By lower-case name. Repeated fields are joined as one list.
     package subscript(name: String) -> String? {
-        let values = fields.filter { $0[0] == name }.map { $0[1] }
-        return values.isEmpty ? nil : values.joined(separator: name == "cookie" ? "; " : ", ")
+        var joined: String?
+        for field in fields where field.name.isExactly(name) {
+            joined = joined.map { $0 + (name == "cookie" ? "; " : ", ") + field.value } ?? field.value
+        }
+        return joined
     }
 
     /// The items of a comma-separated field.

@@ -39,7 +39,7 @@ package struct HTTPResponse: Equatable, Sendable {
         for header in headers {
             // A value may echo a request's, and must not be able to start a line.
             bytes.append(header.name + ": ")
-            bytes += header.value.utf8.lazy.filter { $0 >= 0x20 }
+            bytes += Bytes(header.value).filter { $0 >= 0x20 }
             bytes.append("\r\n")
         }
         let mayHaveBody = status >= 200 && status != 204 && status != 304

@@ -15,7 +15,7 @@ struct APIRequest {
     let query: [Parameter]
     let body: Bytes
 
-    subscript(name: String) -> String? { query.first { $0.name.lowercased().isExactly(name) }?.value }
+    subscript(name: String) -> String? { query.first { $0.name.asciiLowercased.isExactly(name) }?.value }
 
     func authenticate(for app: PusherSettings, at now: Timestamp) throws(APIError) {
         guard try required("auth_key").isExactly(app.key) else { throw .unauthorized("no app has this auth_key") }
@@ -55,10 +55,16 @@ struct APIRequest {
     }
 
     private func signedText(path: String) -> Bytes {
-        let parameters = query.map { (name: ExactText($0.name.lowercased()), value: $0.value) }
-            .filter { $0.name.text != "auth_signature" }
+        let parameters = query.map { (name: ExactText($0.name.asciiLowercased), value: $0.value) }
+            .filter { !$0.name.text.isExactly("auth_signature") }
             .sorted { $0.name < $1.name }
-        return Bytes("\(method)\n\(path)\n" + parameters.map { "\($0.name)=\($0.value)" }.joined(separator: "&"))
+        var text = Bytes()
+        text.reserveCapacity(256)
+        for part in [method, "\n", path, "\n"] { text.append(part) }
+        for (index, parameter) in parameters.enumerated() {
+            for part in [index > 0 ? "&" : "", parameter.name.text, "=", parameter.value] { text.append(part) }
+        }
+        return text
     }
 }
 

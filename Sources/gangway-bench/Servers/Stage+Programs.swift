@@ -5,11 +5,12 @@ extension Stage {
     /// Returns its MQTT port. `settings` are further lines of its configuration file.
     func startBroker(_ settings: String = "") throws -> UInt16 {
         let port = try freePort()
-        // By default Mosquitto drops what it holds for a subscriber beyond 1,000 messages.
+        // The tuning of packaging/mosquitto/mosquitto.conf, for every subject alike.
         let config = """
             allow_anonymous true
             set_tcp_nodelay true
             max_queued_messages 1000000
+            max_inflight_messages 256
             listener \(port) 127.0.0.1
             \(settings)
 

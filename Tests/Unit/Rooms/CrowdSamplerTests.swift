@@ -38,8 +38,8 @@ import Testing
 
     @Test("A sample keeps the mix of what is common, and shows what is rare")
     func mix() {
-        let passed = play(
-            (0..<60_000).map { (Double($0) / 1000, $0 == 31_111 ? "🦄" : $0 % 4 == 0 ? "🔥" : "") }, rate: 20)
+        func emoji(_ index: Int) -> String { index == 31_111 ? "🦄" : index % 4 == 0 ? "🔥" : "" }
+        let passed = play((0..<60_000).map { (Double($0) / 1000, emoji($0)) }, rate: 20)
         #expect((200...400).contains(passed.count { $0.emoji == "🔥" }))
         #expect(passed.filter { $0.emoji == "🦄" }.map(\.time) == [31.25])
     }
