@@ -117,6 +117,7 @@ extension DoorView: Hub {
     func refuse(fromApp event: DoorEvent, because reason: Refusal) { whole.refuse(fromApp: event, because: reason) }
     func tally(at address: DoorAddress) -> Int { whole.tally(at: address) }
     func tallies(of door: Door) -> [DoorAddress: Int] { whole.tallies(of: door) }
+    func isCrowded(_ room: RoomName) -> Bool { crowds.rates[room] != nil }
     var isLeader: Bool { whole.isLeader }
     var isReady: Bool { whole.isReady }
 }

@@ -48,6 +48,8 @@ package protocol Hub: AnyObject {
 
     /// Whether a room's `send` list lets this door's apps send a signal.
     func allows(sending kind: Signal.Kind, in room: RoomName) -> Bool
+    /// Whether the room has the `crowd` option.
+    func isCrowded(_ room: RoomName) -> Bool
     /// The hub without any room's `send` and `receive` lists, for what only an app's backend controls.
     var whole: any Hub { get }
 
@@ -59,6 +61,7 @@ package protocol Hub: AnyObject {
 
 extension Hub {
     package func allows(sending kind: Signal.Kind, in room: RoomName) -> Bool { true }
+    package func isCrowded(_ room: RoomName) -> Bool { false }
     package var whole: any Hub { self }
 }
 
