@@ -1,3 +1,4 @@
+import Net
 import Text
 
 /// The rules of one session: which transport carries it, how it moves from polling to a WebSocket, and when it ends.
@@ -57,11 +58,15 @@ struct EngineSession {
     var queuedBytes: Int { polling?.queue.bytes ?? 0 }
     var acceptsUpgrade: Bool { if case .some(.none) = polling?.upgrade { true } else { false } }
 
-    mutating func send(_ packet: EnginePacket) -> [Action] {
+    mutating func send(_ packet: EnginePacket, replacing key: ReplacementKey? = nil) -> [Action] {
         guard !hasEnded else { return [] }
-        polling?.queue.append(packet)
+        polling?.queue.append(packet, replacing: key)
         return polling?.flush() ?? [.write(packet)]
     }
+
+    mutating func stopReplacing(_ key: ReplacementKey) { polling?.queue.stopReplacing(key) }
+
+    mutating func stopReplacing(from source: ObjectIdentifier) { polling?.queue.stopReplacing(from: source) }
 
     mutating func pollArrived() -> [Action] {
         if polling?.holdsPoll == true { return end(.overlappingPolls) }

@@ -43,7 +43,13 @@ package final class EngineSocket {
 
     package func close(_ reason: SessionEnd) { advance { $0.end(reason) } }
 
-    func send(packet: EnginePacket) { advance { $0.send(packet) } }
+    func send(packet: EnginePacket, replacing key: ReplacementKey? = nil) {
+        advance { $0.send(packet, replacing: key) }
+    }
+
+    func stopReplacing(_ key: ReplacementKey) { session.stopReplacing(key) }
+
+    func stopReplacing(from group: BroadcastGroup) { session.stopReplacing(from: ObjectIdentifier(group)) }
 
     func timePassed(to now: Seconds) {
         guard now < expiry else { return close(.violation("the session was not put to use in time")) }

@@ -17,6 +17,7 @@ final class Backstage: HubListener {
             let channel = context.settings.rooms.positionChannel(of: signal.user, in: room).flatMap({ channels[$0] }),
             let frame = channel.frame(for: signal)
         else { return }
-        channel.audience.broadcast(text: frame)
+        channel.audience.withdraw(context.hub.withdrawnKey(by: signal, in: room))
+        channel.audience.broadcast(text: frame, replacing: context.hub.replacementKey(for: signal, in: room))
     }
 }

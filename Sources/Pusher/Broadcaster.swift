@@ -18,12 +18,12 @@ final class Broadcaster: HubListener {
             let name = context.settings.rooms.channel(signal.kind == .like ? .likes : .presence, of: room)
             guard let name else { return }
             if signal.kind == .like && name.isCached { cache(signal, on: name) }
-            if let channel = channels[name] { send(signal, on: channel, except: skipped(except)) }
+            if let channel = channels[name] { send(signal, in: room, on: channel, except: skipped(except)) }
         case .presence(let member, let place):
             guard let name = context.settings.rooms.presenceChannel(of: place), let channel = channels[name]
             else { return }
             // A user's own sockets were given a roster with them in it, and PusherSwift would list them twice.
-            send(member, on: channel, except: channel.sockets(of: member.user))
+            send(member, in: place.room, on: channel, except: channel.sockets(of: member.user))
         case .doorEvent(let event) where event.address.door == .pusher:
             if UserAddress.user(at: event.address) == nil { relay(event) }
         case .doorEvent, .record, .tallyChanged, .leadership:
@@ -31,9 +31,11 @@ final class Broadcaster: HubListener {
         }
     }
 
-    private func send(_ signal: Signal, on channel: Channel, except skipped: [WebSocket]) {
+    private func send(_ signal: Signal, in room: RoomName?, on channel: Channel, except skipped: [WebSocket]) {
+        channel.audience.withdraw(room.flatMap { context.hub.withdrawnKey(by: signal, in: $0) })
         guard let frame = channel.frame(for: signal) else { return }
-        channel.audience.broadcast(text: frame, except: skipped)
+        let key = room.flatMap { context.hub.replacementKey(for: signal, in: $0) }
+        channel.audience.broadcast(text: frame, except: skipped, replacing: key)
     }
 
     private func cache(_ like: Signal, on name: ChannelName) {

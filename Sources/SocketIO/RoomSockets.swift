@@ -6,11 +6,15 @@ import Text
 
 /// The sockets on this gateway that hear one room.
 final class RoomSockets {
+    private let room: RoomName
+    private let hub: any Hub
     private let namespace: String
     private let group = BroadcastGroup()
     private var sockets: [UserID: [(id: String, engine: EngineSocket)]] = [:]
 
-    init(namespace: String) { self.namespace = namespace }
+    init(_ room: RoomName, of hub: any Hub, namespace: String) {
+        (self.room, self.hub, self.namespace) = (room, hub, namespace)
+    }
 
     var isEmpty: Bool { sockets.isEmpty }
 
@@ -45,11 +49,16 @@ final class RoomSockets {
     }
 
     private func broadcast(_ signal: Signal, except: [EngineSocket]) {
-        broadcast(.array(SocketIOFormat.event(for: signal)), [], except: except)
+        group.withdraw(hub.withdrawnKey(by: signal, in: room))
+        broadcast(
+            .array(SocketIOFormat.event(for: signal)), [], except: except,
+            replacing: hub.replacementKey(for: signal, in: room))
     }
 
-    private func broadcast(_ event: JSONValue, _ attachments: [Bytes], except: [EngineSocket]) {
-        group.broadcast(except: except) {
+    private func broadcast(
+        _ event: JSONValue, _ attachments: [Bytes], except: [EngineSocket], replacing key: ExactText? = nil
+    ) {
+        group.broadcast(except: except, replacing: key) {
             Dialect($0).message(.event, in: namespace, event, attachments: attachments.count)
         }
         for attachment in attachments { group.broadcast(except: except) { _ in .binary(attachment) } }

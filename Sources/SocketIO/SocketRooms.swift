@@ -58,7 +58,7 @@ final class SocketRooms: SocketApplication {
     }
 
     func add(_ socket: Socket, as admission: Admission) {
-        let room = occupied[admission.room] ?? RoomSockets(namespace: socket.namespace)
+        let room = occupied[admission.room] ?? RoomSockets(admission.room, of: hub, namespace: socket.namespace)
         occupied[admission.room] = room
         room.add(socket, of: admission.user)
     }

@@ -52,9 +52,16 @@ final class PubSub {
         return messages.map(\.json)
     }
 
+    func announce(_ presence: Signal, in room: RoomName) {
+        audiences.withdrawPosition(context.hub.withdrawnKey(by: presence, in: room), in: room)
+        audiences.announce(presence, in: room)
+    }
+
     func deliver(_ signal: Signal, in room: RoomName) {
+        audiences.withdrawPosition(context.hub.withdrawnKey(by: signal, in: room), in: room)
         guard audiences.isOccupied(room), let message = message(for: signal) else { return }
-        audiences.deliver(Post(message: message), in: room)
+        audiences.deliver(
+            Post(message: message), in: room, replacing: context.hub.replacementKey(for: signal, in: room))
     }
 
     /// It is read even if nobody here listens, so that a bad one is reported.

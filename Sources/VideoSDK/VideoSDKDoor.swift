@@ -27,7 +27,7 @@ package final class VideoSDKDoor: HubListener, HTTPHandler {
     package func hear(_ event: HubEvent) {
         switch event {
         case .signal(let signal, let room, _): pubSub.deliver(signal, in: room)
-        case .presence(let member, .room(let room)): pubSub.audiences.announce(member, in: room)
+        case .presence(let member, .room(let room)): pubSub.announce(member, in: room)
         case .doorEvent(let event) where event.address.door == .videosdk: pubSub.deliver(event)
         case .record(let record) where record.address.door == .videosdk: pubSub.history.read(record)
         case .presence, .doorEvent, .record, .tallyChanged, .leadership: break

@@ -1,6 +1,15 @@
 """A room with `crowd: {rate: N}`."""
 
+import json
+import socket
+
+import pytest
+import websocket
+
+from harness import PATIENCE, wait_until
+from harness.engineio_wire import PollingSession
 from harness.flood import flood
+from harness.videosdk_app import VIDEOSDK, videosdk_token
 
 CROWDED = {"rooms": {"lobby": {"crowd": {"rate": 8}}}}
 
@@ -27,3 +36,83 @@ def test_other_rooms_and_positions_are_not_thinned(broker, start_gateway):
     flood(broker.port, [("live/yard/like", "")] * 100 + [("live/lobby/location/van", f"1,{n}") for n in range(100)])
     assert len(yard.rest()) == 100
     assert [event.data for event in lobby.rest()] == [f"van:1,{n}" for n in range(100)]
+
+
+def narrow_app(gateway, target, **options):
+    small_buffer = [(socket.SOL_SOCKET, socket.SO_RCVBUF, 65536)]
+    url = f"ws://127.0.0.1:{gateway.port}{target}"
+    app = websocket.create_connection(url, timeout=PATIENCE, sockopt=small_buffer, skip_utf8_validation=True, **options)
+    gateway.scope.callback(app.shutdown)
+    return app
+
+
+def read_up_to(app, text):
+    frames = [app.recv()]
+    while text not in frames[-1]:
+        frames.append(app.recv())
+    return frames
+
+
+def pusher_reader(gateway):
+    app = narrow_app(gateway, "/app/demo-key?protocol=7")
+    socket_id = json.loads(json.loads(app.recv())["data"])["socket_id"]
+    auth = gateway.pusher_server().authenticate("presence-chat", socket_id, {"user_id": "slow"})
+    app.send(json.dumps({"event": "pusher:subscribe", "data": {"channel": "presence-chat", **auth}}))
+    read_up_to(app, "subscription_succeeded")
+    return app
+
+
+def socketio_reader(gateway):
+    app = narrow_app(gateway, "/socket.io/?EIO=4&transport=websocket")
+    app.send("40" + json.dumps({"token": gateway.socketio_token("slow")}))
+    read_up_to(app, '40{"sid"')
+    return app
+
+
+def videosdk_reader(gateway):
+    app = narrow_app(gateway, f"/?roomId=lobby&peerId=slow&secret={videosdk_token()}", subprotocols=["protoo"])
+    requests = [("join", {}), ("pubsubSubscribe", {"topic": "REACTION"}), ("pubsubSubscribe", {"topic": "LOCATION"})]
+    for number, (method, data) in enumerate(requests, 1):
+        app.send(json.dumps({"request": True, "id": number, "method": method, "data": data}))
+        read_up_to(app, '"response"')
+    return app
+
+
+def moves(*vans):
+    return [(f"live/lobby/location/{van}", f"1,{step}.25") for step in range(100) for van in vans]
+
+
+@pytest.mark.parametrize("reader", [pusher_reader, socketio_reader, videosdk_reader])
+def test_an_app_that_is_behind_gets_the_newest_position_of_those_who_remain(broker, start_gateway, reader):
+    rooms = VIDEOSDK["rooms"] | {"lobby": VIDEOSDK["rooms"]["lobby"] | {"crowd": {"rate": 1000}}}
+    gateway = start_gateway(VIDEOSDK | {"rooms": rooms, "outputs": []})
+    slow = reader(gateway)
+    padding = ("live/lobby/reaction/fan", json.dumps({"emoji": "🎉", "padding": "x" * 60_000}))
+    wait_until(lambda: flood(broker.port, [padding] * 8) or gateway.metric("send_queue_bytes") > 300_000, "a backlog")
+    brisk = socketio_reader(gateway)
+
+    flood(broker.port, [("live/lobby/presence/leaver", "online"), *moves("van", "parked", "leaver")])
+    flood(broker.port, [("live/lobby/location/parked", ""), ("live/lobby/presence/leaver", "offline")])
+    assert sum('"van:1,' in frame for frame in read_up_to(brisk, '"disappear","leaver"')) == 100
+
+    frames = read_up_to(slow, "99.25")
+    flood(broker.port, [("live/lobby/location/van", "2,100.25")])
+    frames += read_up_to(slow, "100.25")
+    positions = [frame for frame in frames if any(word in frame for word in ('"update"', "-location", "LOCATION"))]
+    assert ["van" in frame for frame in positions] == [True, True]
+    assert (gateway.metric("slow_readers_total"), gateway.metric("send_queue_bytes")) == (0, 0)
+
+
+def test_a_polling_app_gets_the_newest_position_on_each_side_of_a_disappearance(broker, start_gateway):
+    gateway = start_gateway(CROWDED)
+    slow, brisk = PollingSession(gateway), socketio_reader(gateway)
+    slow.post("40" + json.dumps({"token": gateway.socketio_token("poller")}))
+    read_up_to(brisk, "poller")
+    ending = [("live/lobby/location/van", ""), ("live/lobby/location/van", "2,1"), ("live/lobby/location/van", "2,2")]
+    flood(broker.port, moves("van") + ending)
+    read_up_to(brisk, "van:2,2")
+    assert [packet for packet in slow.poll() if "van" in packet] == [
+        '42["update","van:1,99.25"]',
+        '42["disappear","van"]',
+        '42["update","van:2,2"]',
+    ]

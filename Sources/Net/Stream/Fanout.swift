@@ -14,7 +14,9 @@ package final class Fanout {
     private var gathered = Bytes()
     private var touched: [Stream] = []
     /// The broadcasts at the end of the buffer that their audience's streams have not noted yet.
-    private var run: (audience: Audience, start: Int)?
+    private var run: (audience: Audience, start: Int, skipsLaggards: Bool)?
+    /// The streams that have a backlog.
+    private(set) var laggards: [ObjectIdentifier: Stream] = [:]
     private var isFlushScheduled = false
 
     package init(_ loop: EventLoop) { self.loop = loop }
@@ -28,10 +30,12 @@ package final class Fanout {
         bufferGrew()
     }
 
-    func broadcast(to audience: Audience, except skipped: [WebSocket], _ lay: (inout Bytes) -> Void) {
-        if run?.audience !== audience || !skipped.isEmpty {
+    func broadcast(
+        to audience: Audience, except skipped: [WebSocket], skipsLaggards: Bool = false, _ lay: (inout Bytes) -> Void
+    ) {
+        if run?.audience !== audience || run?.skipsLaggards != skipsLaggards || !skipped.isEmpty {
             endRun()
-            run = (audience, buffer.count)
+            run = (audience, buffer.count, skipsLaggards)
         }
         lay(&buffer)
         if !skipped.isEmpty { endRun(except: skipped) }
@@ -40,12 +44,18 @@ package final class Fanout {
 
     /// Must come before any change to an audience, or anything else that a stream is sent.
     func endRun(except skipped: [WebSocket] = []) {
-        guard let (audience, start) = run else { return }
+        guard let (audience, start, skipsLaggards) = run else { return }
         run = nil
         let range = start..<buffer.count
         for stream in audience.streams where skipped.isEmpty || !skipped.contains(where: { $0.stream === stream }) {
-            note(range, for: stream)
+            if !(skipsLaggards && stream.isBehind) { note(range, for: stream) }
         }
+    }
+
+    /// Must come before the stream's own `isBehind` changes.
+    func setBehind(_ isBehind: Bool, _ stream: Stream) {
+        if run?.skipsLaggards == true { endRun() }
+        laggards[ObjectIdentifier(stream)] = isBehind ? stream : nil
     }
 
     /// Writes one stream's share now.

@@ -32,6 +32,8 @@ final class Stream {
     private var hasOverflowed = false
     private var peerHasFinished = false
     private var backlog = ArraySlice<UInt8>()
+    /// Nil unless the stream is behind.
+    private var held: HeldFrames?
     private var reader: DescriptorWatcher?
     private var writer: DescriptorWatcher?
     private var lingerTimer: Timer?
@@ -46,13 +48,16 @@ final class Stream {
 
     var isOpen: Bool { state == .open }
     var isSecure: Bool { socket.isSecure }
-    var backlogSize: Int { backlog.count }
+    var backlogSize: Int { backlog.count + (held?.size ?? 0) }
+    var isBehind: Bool { held != nil }
 
     func write(_ bytes: Bytes) { fanout.send(to: self) { $0 += bytes } }
 
     func move(to other: Fanout) {
         fanout.flush(self)
+        fanout.setBehind(false, self)
         fanout = other
+        fanout.setBehind(isBehind, self)
     }
 
     /// Ends the connection once all that was written has been sent.
@@ -61,6 +66,7 @@ final class Stream {
         fanout.flush(self)
         guard state == .open else { return }
         state = .lingering
+        takeHeld()
         announceClosing(failure: nil)
         lingerTimer = Timer(network.loop) { self.abort(nil) }
         lingerTimer?.start(after: Self.lingerTime)
@@ -71,6 +77,7 @@ final class Stream {
         guard state != .closed else { return }
         state = .closed
         announceClosing(failure: failure)
+        takeHeld()
         consumeBacklog(backlog.count)
         reader?.stop()
         writer?.stop()
@@ -85,10 +92,37 @@ final class Stream {
         let wasBehind = !backlog.isEmpty
         let rest = wasBehind ? bytes : bytes.dropFirst(writeToSocket(bytes))
         guard !rest.isEmpty, state == .open else { return }
+        if !isBehind {
+            fanout.setBehind(true, self)
+            held = HeldFrames()
+        }
         backlog += rest
         network.backlog(of: self, changedBy: rest.count)
         // One large message, such as a roster, is no sign of a slow reader.
-        guard wasBehind, backlog.count > network.limits.sendQueue, !hasOverflowed else { return }
+        if wasBehind && backlog.count > network.limits.sendQueue { overflow() }
+    }
+
+    /// Does nothing unless the stream is behind.
+    func changeHeld(_ change: (inout HeldFrames) -> Void) {
+        guard var frames = held.take() else { return }
+        let before = frames.size
+        change(&frames)
+        held = frames
+        if frames.size != before { network.backlog(of: self, changedBy: frames.size - before) }
+        // Judged apart from the backlog, which the one turn that put the stream behind may have filled.
+        if frames.size > network.limits.sendQueue && isOpen { overflow() }
+    }
+
+    @discardableResult private func takeHeld() -> HeldFrames? {
+        guard let frames = held else { return nil }
+        fanout.setBehind(false, self)
+        held = nil
+        network.backlog(of: self, changedBy: -frames.size)
+        return frames
+    }
+
+    private func overflow() {
+        guard !hasOverflowed else { return }
         hasOverflowed = true
         network.slowReaders.add()
         network.log.warning("disconnected \(peer), which left more than limits.send_queue unread")
@@ -116,7 +150,9 @@ final class Stream {
         writer?.stop()
         guard !backlog.isEmpty else { return readable() }
         consumeBacklog(writeToSocket(backlog))
-        if backlog.isEmpty && state == .lingering { finish() }
+        guard backlog.isEmpty else { return }
+        if let frames = takeHeld(), frames.size > 0 { fanout.send(to: self, frames.lay) }
+        if state == .lingering { finish() }
     }
 
     private func writeToSocket(_ bytes: ArraySlice<UInt8>) -> Int {

@@ -2,11 +2,13 @@ import Text
 
 /// WebSockets that are sent the same messages. All must have been upgraded into this audience's fan-out.
 ///
-/// Each socket gets its broadcasts, from any number of audiences, and its own messages in the order of the calls.
+/// Each socket gets its broadcasts, from any number of audiences, and its own messages in the order of the calls,
+/// but for those with a replacement key while it is behind.
 package final class Audience {
     private let fanout: Fanout
     private(set) var streams: [Stream] = []
     private var places: [ObjectIdentifier: Int] = [:]
+    private var hasHeldFrames = false
 
     package init(_ fanout: Fanout) { self.fanout = fanout }
 
@@ -26,16 +28,42 @@ package final class Audience {
     package func remove(_ socket: WebSocket) {
         guard let place = places.removeValue(forKey: ObjectIdentifier(socket.stream)) else { return }
         fanout.endRun()
+        if hasHeldFrames { socket.stream.changeHeld { $0.withdrawAll(from: ObjectIdentifier(self)) } }
         let moved = streams.removeLast()
         guard place < streams.count else { return }
         streams[place] = moved
         places[ObjectIdentifier(moved)] = place
     }
 
-    package func broadcast(text: Bytes, except skipped: [WebSocket] = []) { broadcast(.text, text, except: skipped) }
+    /// With a `key`, a socket that is behind gets only the newest such message, once it has caught up.
+    package func broadcast(text: Bytes, except skipped: [WebSocket] = [], replacing key: ExactText? = nil) {
+        guard let key, case let laggards = laggards, !laggards.isEmpty else {
+            return broadcast(.text, text, except: skipped)
+        }
+        var frame = Bytes()
+        WebSocketFrame.lay(.text, text, in: &frame)
+        hasHeldFrames = true
+        for stream in laggards {
+            let isSkipped = skipped.contains { $0.stream === stream }
+            stream.changeHeld { $0.set(isSkipped ? nil : frame, for: ReplacementKey(key, from: self)) }
+        }
+        fanout.broadcast(to: self, except: skipped, skipsLaggards: true) { $0 += frame }
+    }
+
+    /// Drops the message with this key that sockets which are behind have yet to be sent.
+    package func withdraw(_ key: ExactText?) {
+        guard hasHeldFrames, let key else { return }
+        for stream in laggards { stream.changeHeld { $0.set(nil, for: ReplacementKey(key, from: self)) } }
+    }
 
     package func broadcast(binary: Bytes, except skipped: [WebSocket] = []) {
         broadcast(.binary, binary, except: skipped)
+    }
+
+    /// Searches the shorter list, so that neither a large audience nor other audiences' laggards make it slow.
+    private var laggards: [Stream] {
+        guard fanout.laggards.count < streams.count else { return streams.filter(\.isBehind) }
+        return fanout.laggards.values.filter { places[ObjectIdentifier($0)] != nil }
     }
 
     private func broadcast(_ opcode: WebSocketFrame.Opcode, _ payload: Bytes, except skipped: [WebSocket]) {

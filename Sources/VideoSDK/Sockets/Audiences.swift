@@ -1,3 +1,4 @@
+import Formats
 import Net
 import Signals
 import Text
@@ -47,10 +48,15 @@ final class Audiences {
         group.audience.broadcast(text: frame.encoded, except: group.sockets[presence.user] ?? [])
     }
 
-    func deliver(_ post: Post, in room: RoomName) {
+    func withdrawPosition(_ key: ExactText?, in room: RoomName) {
+        guard let key else { return }
+        listeners[.topic(RoomTopic(room: room, topic: ExactText(VideoSDKFormat.locationTopic)))]?.audience.withdraw(key)
+    }
+
+    func deliver(_ post: Post, in room: RoomName, replacing key: ExactText? = nil) {
         guard let group = listeners[.topic(RoomTopic(room: room, topic: ExactText(post.message.topic)))] else { return }
         let frame = ProtooFrame.message(post.message.json).encoded
-        guard !post.sendOnly.isEmpty else { return group.audience.broadcast(text: frame) }
+        guard !post.sendOnly.isEmpty else { return group.audience.broadcast(text: frame, replacing: key) }
         for socket in post.sendOnly.flatMap({ group.sockets[$0] ?? [] }) { socket.send(text: frame) }
     }
 }
