@@ -24,8 +24,11 @@ package enum Format: String, CaseIterable, Sendable {
         }
     }
 
+    /// Unlike `read`, it reports an app's message that is no signal.
     package func decode(_ payload: Bytes, context: FormatContext) throws(Refusal) -> [Signal] {
-        try read(payload, context: context).compactMap(\.signal)
+        let readings = try read(payload, context: context)
+        if Door(rawValue: rawValue) != nil, case .skipped(let reason) = readings.first { throw Refusal(reason) }
+        return readings.compactMap(\.signal)
     }
 
     package func read(_ payload: Bytes, context: FormatContext) throws(Refusal) -> [Reading] {
@@ -41,9 +44,9 @@ package enum Format: String, CaseIterable, Sendable {
                 throw Refusal("the payload does not say which signal it is, and none was given")
             }
             return [.signal(try SignalPayload.read(value, as: kind, user: context.user))]
-        case .pusher: return try PusherFormat.decode(value, context: context).map(Reading.signal)
-        case .socketio: return [.signal(try SocketIOFormat.decode(value, context: context))]
-        case .videosdk: return [.signal(try VideoSDKFormat.decode(value, context: context))]
+        case .pusher: return try PusherFormat.decode(value, context: context)
+        case .socketio: return [try SocketIOFormat.decode(value, context: context)]
+        case .videosdk: return [try VideoSDKFormat.decode(value, context: context)]
         case .geojson: return try GeoJSON.read(fleet)
         case .owntracks: return try OwnTracks.read(fleet)
         case .zigbee2mqtt: return try HomeDevices.readZigbee2MQTT(fleet)

@@ -46,7 +46,7 @@ package struct Mapping: Equatable, Sendable {
     package var conditions: [Condition] = []
     package var fields: [Target: FieldPath] = [:]
     package var scales: [Target: Double] = [:]
-    /// By lower-case key. When there are any, other values are skipped.
+    /// By lower-case key. When there are any, other values are skipped, unless `*` stands for them.
     package var values: [String: String] = [:]
 
     package init() {}
@@ -55,7 +55,7 @@ package struct Mapping: Equatable, Sendable {
     package func unmetCondition(in document: JSONValue) -> String? {
         conditions.first { condition in
             guard let found = condition.path.value(in: document), found != .string("") else { return true }
-            return !condition.values.contains { $0 == "*" || Self.key($0) == Self.key(found) }
+            return !condition.values.contains { Self.matches($0, found) }
         }.map { "\($0.path) is not \($0.values.map { $0 == "*" ? "given" : $0 }.joined(separator: " or "))" }
     }
 
@@ -80,7 +80,7 @@ package struct Mapping: Equatable, Sendable {
         }
         var kind = kind
         if !values.isEmpty {
-            guard let translated = values[Self.key(main)] else {
+            guard let translated = values[Self.key(main)] ?? values["*"] else {
                 return .skipped("\(main.text.excerpt) is not among the values")
             }
             main = .string(translated)
@@ -93,10 +93,10 @@ package struct Mapping: Equatable, Sendable {
         }
         var signal = try SignalPayload.read(main, as: kind, user: user)
         signal.name = field(.name, in: document)?.identifier ?? signal.name
-        signal.time = field(.time, in: document).flatMap { Timestamp($0) } ?? signal.time
+        guard signal.position?.isNullIsland != true else { return .noFix }
+        signal.time = try time(in: document) ?? signal.time
         signal.eventID = field(.eventID, in: document)?.identifier ?? signal.eventID
         guard var position = signal.position else { return .signal(signal) }
-        guard !position.isNullIsland else { return .noFix }
         position.accuracy = field(.accuracy, in: document)?.measure() ?? position.accuracy
         position.altitude = field(.altitude, in: document)?.measure() ?? position.altitude
         position.speed = field(.speed, in: document)?.measure() ?? position.speed
@@ -109,14 +109,49 @@ package struct Mapping: Equatable, Sendable {
     package func translate(_ reading: Reading) -> Reading {
         guard var signal = reading.signal, case .reaction(let action) = signal.body else { return reading }
         guard !values.isEmpty else { return reading }
-        guard let translated = values[Self.key(action)] else { return .skipped("'\(action)' is not among the values") }
+        guard let translated = values[Self.key(action)] ?? values["*"] else {
+            return .skipped("'\(action)' is not among the values")
+        }
         signal.body = Self.key(translated) == "like" ? .like() : .reaction(emoji: translated)
         return .signal(signal)
+    }
+
+    /// Refuses a right side of `values` that is no such signal.
+    package static func check(value: String, as kind: Signal.Kind) throws(Refusal) {
+        _ = try SignalPayload.read(.string(value), as: kind, user: .anonymous)
+    }
+
+    /// The same text for mappings that mean the same, in whichever order they were written.
+    package var canonicalText: String {
+        let parts: [[[String]]] = [
+            conditions.map { [$0.path.description] + $0.values.sorted() },
+            fields.map { [$0.key.rawValue, $0.value.description] },
+            scales.map { [$0.key.rawValue, $0.value.description] }, values.map { [$0.key, $0.value] },
+        ]
+        return parts.map { $0.map { JSONValue.array($0.map(JSONValue.string)).text }.sorted().joined() }
+            .joined(separator: ";")
     }
 
     package static func key(_ text: String) -> String { text.trimmed.lowercased() }
 
     private static func key(_ value: JSONValue) -> String { key(value.string ?? value.text) }
+
+    private static func matches(_ wanted: String, _ found: JSONValue) -> Bool {
+        if wanted == "*" || key(wanted) == key(found) { return true }
+        // From 2^53 on, different serial numbers would be one Double.
+        guard let number = found.number?.value, abs(number) < 0x1p53 else { return false }
+        return JSONNumber(digits: wanted.trimmed)?.value == number
+    }
+
+    private func time(in document: JSONValue) throws(Refusal) -> Timestamp? {
+        guard let path = fields[.time], let value = path.value(in: document) else { return nil }
+        guard let time = Timestamp(value) else {
+            throw Refusal(
+                "the time at \(path), \(value.text.excerpt), is neither RFC 3339 with a zone "
+                    + "nor seconds or milliseconds since 1970 (from 2001 on)")
+        }
+        return time
+    }
 
     /// A scale without a path applies to the field of that name.
     private func field(_ target: Target, in document: JSONValue) -> JSONValue? {

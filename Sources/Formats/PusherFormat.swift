@@ -25,10 +25,11 @@ package enum PusherFormat {
     package static let like = "like"
     package static let reaction = "client-reaction"
     package static let location = "client-location"
+    package static let locationEnded = "client-location-ended"
     package static let memberAdded = "pusher_internal:member_added"
     package static let memberRemoved = "pusher_internal:member_removed"
 
-    /// Nil for a position that has ended, which Pusher apps have no event for.
+    /// Nil for a position that has ended, which a room's channels have no event for.
     package static func event(for signal: Signal) -> Event? {
         var data = JSONObject()
         switch signal.body {
@@ -46,6 +47,15 @@ package enum PusherFormat {
         }
         let name = signal.kind == .reaction ? reaction : location
         return Event(channel: .presence, name: name, data: data.followed(by: signal.data).text, userID: signal.user)
+    }
+
+    /// A location on its user's own channel, where no roster would show that it has ended.
+    package static func eventForFollowers(of location: Signal) -> Event {
+        event(for: location) ?? endOfPosition(of: location.user)
+    }
+
+    package static func endOfPosition(of user: UserID) -> Event {
+        Event(channel: .presence, name: locationEnded, data: JSONValue.object(["user_id": user]).text, userID: user)
     }
 
     /// A Pusher member's own `user_info`, untouched. Anyone else's is strings only, with a `name`, because apps cast
@@ -102,7 +112,7 @@ extension PusherFormat {
     }
 
     /// Reads a frame, or the body of a call to the HTTP API, whichever channel it names.
-    static func decode(_ frame: JSONValue, context: FormatContext) throws(Refusal) -> [Signal] {
+    static func decode(_ frame: JSONValue, context: FormatContext) throws(Refusal) -> [Reading] {
         guard let name = (frame["event"] ?? frame["name"])?.string else {
             throw Refusal(#"not a Pusher frame such as {"event":"like","data":{"uuid":"ana"}}"#)
         }
@@ -112,22 +122,24 @@ extension PusherFormat {
             if let sender = frame["user_id"]?.identifier {
                 user = try SignalReader(kind: kind, user: user, source: .app).speaker(claimed: sender)
             }
-            return [try signal(kind, data: data, user: user, limits: context.limits)]
+            return [.signal(try signal(kind, data: data, user: user, limits: context.limits))]
         }
         switch name {
         case memberAdded, memberRemoved:
             var member = try member(channelData: JSONValue(payload: data, limits: context.limits))
             (member.body, member.user) = (.presence(online: name == memberAdded), context.user ?? member.user)
-            return [member]
+            return [.signal(member)]
         case "pusher_internal:subscription_succeeded":
             let roster = try JSONValue(payload: data, limits: context.limits)["presence"]?["hash"]?.object?.fields ?? []
             return try roster.map { entry throws(Refusal) in
                 var member = try member(channelData: .object(["user_id": entry.key, "user_info": entry.value]))
                 member.user = context.user ?? member.user
-                return member
+                return .signal(member)
             }
         default:
-            throw Refusal("the event '\(name.excerpt)' is not \(like), \(reaction), \(location) or a change of members")
+            return [
+                .skipped("the event '\(name.excerpt)' is not \(like), \(reaction), \(location) or a change of members")
+            ]
         }
     }
 }

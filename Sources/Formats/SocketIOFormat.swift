@@ -47,7 +47,7 @@ package enum SocketIOFormat {
 
 extension SocketIOFormat {
     /// Reads an event in either direction, with or without the `42/namespace,` that precedes it on the wire.
-    static func decode(_ value: JSONValue, context: FormatContext) throws(Refusal) -> Signal {
+    static func decode(_ value: JSONValue, context: FormatContext) throws(Refusal) -> Reading {
         var value = value
         if let packet = value.string, packet.begins(with: "42"), let array = packet.cut(at: "[")?.after {
             value = try JSONValue(payload: Bytes("[" + array), limits: context.limits)
@@ -58,7 +58,7 @@ extension SocketIOFormat {
         let argument = event.dropFirst().first
         let isPresence = name == "join" || name == "disappear"
         guard let kind = isPresence ? .presence : name == "update" ? .location : kind(ofEvent: name) else {
-            throw Refusal("the event '\(name.excerpt)' is not like, reaction, location, update, join or disappear")
+            return .skipped("the event '\(name.excerpt)' is not like, reaction, location, update, join or disappear")
         }
         let claimed =
             switch kind {
@@ -68,6 +68,6 @@ extension SocketIOFormat {
             }
         let user = try SignalReader(kind: kind, user: context.user, source: .app).speaker(
             claimed: claimed.map(unescaped))
-        return try signal(kind, argument: isPresence ? .bool(name == "join") : argument, user: user)
+        return .signal(try signal(kind, argument: isPresence ? .bool(name == "join") : argument, user: user))
     }
 }

@@ -52,21 +52,25 @@ extension VideoSDKFormat {
         return JSONValue.object(["event": online ? joined : left, "participant": participant]).encoded()
     }
 
-    static func decode(_ value: JSONValue, context: FormatContext) throws(Refusal) -> Signal {
+    static func decode(_ value: JSONValue, context: FormatContext) throws(Refusal) -> Reading {
         if let event = value["event"]?.string, event == joined || event == left {
             let reader = SignalReader(kind: .presence, user: context.user, source: .app)
-            return Signal(
-                .presence(online: event == joined),
-                user: try reader.speaker(claimed: value["participant"]?["id"]?.identifier),
-                name: value["participant"]?["name"]?.string, via: Door.videosdk.rawValue)
+            return .signal(
+                Signal(
+                    .presence(online: event == joined),
+                    user: try reader.speaker(claimed: value["participant"]?["id"]?.identifier),
+                    name: value["participant"]?["name"]?.string, via: Door.videosdk.rawValue))
         }
         guard var message = value.object.flatMap(PubSubMessage.init) else {
+            if let event = value["event"]?.string {
+                return .skipped("the event '\(event.excerpt)' is neither \(joined) nor \(left)")
+            }
             throw Refusal(#"not a VideoSDK message such as {"topic":"REACTION","message":"🎉","senderId":"ana"}"#)
         }
         if message.topic.isEmpty { message.topic = context.signal == .location ? locationTopic : reactionTopic }
         guard let signal = try signal(from: message, user: context.user, likes: context.videoSDKLikes) else {
-            throw Refusal("the topic '\(message.topic.excerpt)' is neither \(reactionTopic) nor \(locationTopic)")
+            return .skipped("the topic '\(message.topic.excerpt)' is neither \(reactionTopic) nor \(locationTopic)")
         }
-        return signal
+        return .signal(signal)
     }
 }

@@ -53,7 +53,7 @@ final class DoorView: HubListener {
     }
 
     private func receives(_ kind: Signal.Kind, in place: Place) -> Bool {
-        place.room.flatMap { policies[$0] }?.receive.contains(kind) ?? true
+        place.room.map { allows(receiving: kind, in: $0) } ?? true
     }
 
     private func tracksPins(in room: RoomName) -> Bool {
@@ -63,6 +63,10 @@ final class DoorView: HubListener {
 
 extension DoorView: Hub {
     func allows(sending kind: Signal.Kind, in room: RoomName) -> Bool { policies[room]?.send.contains(kind) ?? true }
+
+    func allows(receiving kind: Signal.Kind, in room: RoomName) -> Bool {
+        policies[room]?.receive.contains(kind) ?? true
+    }
 
     func checkLimits(for signal: Signal, in room: RoomName) throws(Refusal) {
         guard allows(sending: signal.kind, in: room) else { throw .notAmongSend(signal.kind, room) }

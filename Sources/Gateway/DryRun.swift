@@ -14,6 +14,10 @@ package struct DryRun {
 
     package init(_ configuration: Configuration, topic: String, payload: Bytes) {
         self.configuration = configuration
+        guard !topic.isEmpty, !topic.utf8.contains(where: { $0 == "+" || $0 == "#" }) else {
+            describe(.refused(Refusal("no message can have this topic; give one that is not empty and has no + or #")))
+            return
+        }
         let matches = Rehearsal(configuration.mqtt).matches(topic: topic, payload: payload)
         if matches.isEmpty {
             let inputs = configuration.mqtt.inputs.flatMap(\.topics).map(\.description).joined(separator: ", ")
@@ -53,12 +57,12 @@ package struct DryRun {
     }
 
     private func message(of door: Door, for signal: Signal, in room: RoomName) -> String {
-        var context = configuration.mqtt.formatContext(for: room)
+        let context = configuration.mqtt.formatContext(for: room)
         guard configuration.serves(room, by: door) else { return "nothing: the room does not have this door" }
         if door == .pusher, signal.kind == .location,
             let channel = configuration.pusher?.rooms.positionChannel(of: signal.user, in: room)
         {
-            context.presenceChannel = channel.text
+            return text(PusherFormat.eventForFollowers(of: signal).frame(on: channel.text))
         } else if configuration.policies[door]?[room]?.receive.contains(signal.kind) == false {
             return "nothing: \(signal.kind) is not in the room's receive list"
         } else if door == .pusher, let entry = configuration.pusher?.rooms[room],

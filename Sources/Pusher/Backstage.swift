@@ -1,3 +1,4 @@
+import Formats
 import Signals
 
 /// The parts of the door that a room's `receive` list does not narrow, since only the app's backend decides who
@@ -13,10 +14,18 @@ final class Backstage: HubListener {
 
     func hear(_ event: HubEvent) {
         webhooks?.hear(event)
-        guard case .signal(let signal, let room, _) = event, signal.kind == .location,
-            let channel = context.settings.rooms.positionChannel(of: signal.user, in: room).flatMap({ channels[$0] }),
-            let frame = channel.frame(for: signal)
+        switch event {
+        case .signal(let signal, let room, _) where signal.kind == .location: tellFollowers(of: signal, in: room)
+        case .presence(let member, .room(let room)) where member.body == .presence(online: false):
+            tellFollowers(of: Signal(.location(nil), user: member.user), in: room)
+        case .signal, .presence, .doorEvent, .record, .tallyChanged, .leadership: break
+        }
+    }
+
+    private func tellFollowers(of signal: Signal, in room: RoomName) {
+        guard let name = context.settings.rooms.positionChannel(of: signal.user, in: room), let channel = channels[name]
         else { return }
+        let frame = PusherFormat.eventForFollowers(of: signal).frame(on: name.text)
         channel.audience.withdraw(context.hub.withdrawnKey(by: signal, in: room))
         channel.audience.broadcast(text: frame, replacing: context.hub.replacementKey(for: signal, in: room))
     }

@@ -48,12 +48,20 @@ final class Broadcaster: HubListener {
     private func relay(_ doorEvent: DoorEvent) {
         do {
             let event = try ChannelEvent(doorEvent, limits: context.settings.limits)
+            guard !isWithheld(event) else { return }
             if !event.isFromClient { channels.replay.keep(event) }
             channels[event.channel]?.audience
                 .broadcast(text: ServerFrame.event(event).encoded, except: skipped(event.except))
         } catch {
             context.hub.refuse(doorEvent, because: error)
         }
+    }
+
+    /// By name, since data that we cannot read as a signal may still tell an app as much.
+    private func isWithheld(_ event: ChannelEvent) -> Bool {
+        guard let (kind, room) = context.settings.rooms.meaning(of: event) else { return false }
+        return !context.hub.allows(receiving: kind, in: room)
+            || kind == .location && context.settings.rooms[room]?.location != nil
     }
 
     private func skipped(_ socket: String?) -> [WebSocket] {

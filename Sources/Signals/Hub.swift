@@ -50,6 +50,8 @@ package protocol Hub: AnyObject {
     func allows(sending kind: Signal.Kind, in room: RoomName) -> Bool
     /// Whether the room has the `crowd` option.
     func isCrowded(_ room: RoomName) -> Bool
+    /// Whether a room's `receive` list lets this door's apps be sent a signal.
+    func allows(receiving kind: Signal.Kind, in room: RoomName) -> Bool
     /// The hub without any room's `send` and `receive` lists, for what only an app's backend controls.
     var whole: any Hub { get }
 
@@ -62,6 +64,7 @@ package protocol Hub: AnyObject {
 extension Hub {
     package func allows(sending kind: Signal.Kind, in room: RoomName) -> Bool { true }
     package func isCrowded(_ room: RoomName) -> Bool { false }
+    package func allows(receiving kind: Signal.Kind, in room: RoomName) -> Bool { true }
     package var whole: any Hub { self }
 }
 

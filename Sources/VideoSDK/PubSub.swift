@@ -46,6 +46,7 @@ final class PubSub {
     /// What a new subscriber has missed, oldest first.
     func backlog(of place: RoomTopic, for user: UserID) -> [JSONValue] {
         var messages = history.table.posts(in: place, for: user, at: context.loop.now).map(\.message)
+            .filter { isReceived($0, in: place.room) }
         if place.topic.text == VideoSDKFormat.locationTopic {
             messages += context.hub.positions(in: place.room).sorted { $0.user < $1.user }.compactMap(message)
         }
@@ -76,13 +77,17 @@ final class PubSub {
             post.message.senderName = post.message.senderName ?? post.message.senderID
             // Only a participant's message is followed by its record.
             if post.persist, event.user != nil { history.keep(post, size: event.payload.count, in: room) }
-            audiences.deliver(stamped(post), in: room)
+            if isReceived(post.message, in: room) { audiences.deliver(stamped(post), in: room) }
         } catch {
             context.hub.refuse(event, because: error)
         }
     }
 
-    /// What a message counts as for a room's `send` list, even if it cannot be read as a signal.
+    private func isReceived(_ message: PubSubMessage, in room: RoomName) -> Bool {
+        kind(of: message, from: .anonymous).map { context.hub.allows(receiving: $0, in: room) } ?? true
+    }
+
+    /// What a message counts as for a room's lists, even if it cannot be read as a signal.
     private func kind(of message: PubSubMessage, from user: UserID) -> Signal.Kind? {
         if message.topic == VideoSDKFormat.locationTopic { return .location }
         guard message.topic == VideoSDKFormat.reactionTopic else { return nil }

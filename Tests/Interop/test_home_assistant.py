@@ -80,3 +80,32 @@ def test_a_visitor_is_removed_after_their_time_away_even_by_a_later_leader(broke
 
     wait_until(lambda: len(entities(broker)) == 4, "the visitor to be removed")
     assert not [topic for topic in broker.retained("homeassistant/#") if "visitor" in topic]
+
+
+def test_two_names_for_one_user_do_not_take_turns(broker, van):
+    watcher = broker.watch("homeassistant/+/+/+/config")
+    watcher.rest()
+    for step in range(3):
+        broker.publish("live/lobby/location/vän%2F12", {"lat": 1, "lon": step, "name": "Tracker"})
+        broker.publish("live/lobby/presence/vän%2F12", {"online": step != 1, "name": "Van 12"}, retain=True)
+    van.settle()
+    assert watcher.rest() == []
+
+
+def announce_again(broker, gateway):
+    """The names of the devices that the gateway keeps."""
+    gateway.settle()
+    watcher = broker.watch("homeassistant/binary_sensor/+/+/config")
+    watcher.rest()
+    broker.publish("homeassistant/status", "online")
+    gateway.settle()
+    return [message.json["device"]["name"] for message in watcher.rest()]
+
+
+def test_adopted_devices_keep_their_names_and_obey_the_limit(broker, start_gateway):
+    for number in range(5):
+        config = {"device": {"name": "Van (old) (lobby)", "model": "lobby", "serial_number": f"van{number}"}}
+        broker.publish(f"homeassistant/device_tracker/gangway_live/van{number}/config", config, retain=True)
+    gateway = start_gateway({**SETTINGS, "limits": {"members": 3}})
+    wait_until(lambda: broker.retained("homeassistant/binary_sensor/+/+/state"), "the adoption")
+    assert announce_again(broker, gateway) == ["Van (old) (lobby)"] * 3

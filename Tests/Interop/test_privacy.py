@@ -119,3 +119,55 @@ def test_the_position_of_an_unseen_app_ends_with_its_socket(broker, start_gatewa
     sender.close()
     receiver.expect("disappear", "ana")
     wait_until(lambda: not broker.retained("live/lobby/+/+/#"), "the position to be deleted")
+
+
+@pytest.mark.parametrize(
+    ("room", "heard"),
+    [
+        ({"receive": ["presence"]}, []),
+        ({"location": "private-van-{user}"}, ["client-reaction", "like"]),
+        ({}, ["client-location", "client-reaction", "like"]),
+    ],
+)
+def test_a_pusher_event_that_is_no_readable_signal_is_held_back_by_its_name(start_gateway, room, heard):
+    gateway = start_gateway(narrowed("pusher", **room))
+    app = gateway.pusher_app("likes")
+    app.join("ana")
+    for name in ("client-location", "client-reaction"):
+        gateway.pusher_server().trigger("presence-chat", name, {"at": [1, 2]})
+    for name in ("like", "other"):
+        gateway.pusher_server().trigger("likes", name, [1])
+    assert [name for name, _ in seen(app)] == [*heard, "other"]
+
+
+def test_the_receive_list_holds_for_videosdk_messages_that_are_kept_or_for_a_few(start_gateway):
+    gateway = start_gateway({**VIDEOSDK, **narrowed("videosdk", room="lobby", receive=["presence", "like"])})
+    ana, ben = ProtooApp(gateway, "ana").join(), ProtooApp(gateway, "ben").join("REACTION", "LOCATION")
+    for options in ({"persist": True}, {"persist": True, "sendOnly": ["ben"]}):
+        for topic, message in [("REACTION", "🎉"), ("LOCATION", "1,2"), ("REACTION", "❤️")]:
+            assert ana.publish(topic, message, **options)["ok"]
+    gateway.settle()
+    assert ben.messages() == ["❤️", "❤️"]
+    later = ProtooApp(gateway, "ben").join()
+    assert (later.subscribe("REACTION"), later.subscribe("LOCATION")) == (["❤️", "❤️"], [])
+
+
+def test_without_presence_a_login_lists_only_the_caller(start_gateway):
+    gateway = start_gateway(narrowed("pusher", receive=["like"]))
+    for name in ("ana", "ben"):
+        users = requests.post(gateway.url + "/users", {"name": name}, timeout=10).json()["users"]
+        assert [user["name"] for user in users.values()] == [name]
+        gateway.settle()
+
+
+@pytest.mark.parametrize(("signal", "payload"), [("location", ""), ("presence", "offline")])
+def test_a_follower_is_told_that_a_position_has_ended(broker, start_gateway, signal, payload):
+    gateway = start_gateway(VANS)
+    broker.publish("live/lobby/presence/12", "online", retain=True)
+    broker.publish("live/lobby/location/12", "1,2", retain=True)
+    gateway.settle()
+    app = gateway.pusher_app("private-van-12")
+    app.expect("client-location")
+    broker.publish(f"live/lobby/{signal}/12", payload, retain=True)
+    gateway.settle()
+    assert [(e.name, e.user_id, e.data) for e in app.rest()] == [("client-location-ended", "12", {"user_id": "12"})]

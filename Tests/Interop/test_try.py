@@ -41,6 +41,8 @@ def test_the_manuals_example_prints_what_it_shows(attempt):
         ("zigbee2mqtt/lamp", '{"action":"hold"}', 0, "nothing .*'hold' is not among the values"),
         ("zigbee2mqtt/bridge/state", "offline", 0, "nothing +its devices go offline"),
         ("live/lobby/location/van12", "-122.4,37.7", 1, "refused +latitude is out of range"),
+        ("zigbee2mqtt/+", "1", 1, r"refused .*no \+ or #"),
+        ("live/#", "1", 1, r"refused .*no \+ or #"),
         ("live/lobby/like", "", 0, 'socketio +\\["like",{"uuid":"anonymous"}\\]'),
     ],
 )
@@ -57,3 +59,51 @@ def test_it_follows_privacy_and_outputs(attempt):
     assert '"channel":"private-van-12"' in lines[2]
     assert lines[3] == "  socketio  nothing: location is not in the room's receive list"
     assert lines[5:] == ["  output 1  map/12 1,2", "  output 2  nothing: location is not among its signals"]
+
+
+LIKES, PLACES = {"signal": "like"}, {"signal": "location"}
+
+
+@pytest.mark.parametrize(
+    ("rule", "payload", "status", "line"),
+    [
+        ({"format": "pusher"}, '{"event":"pusher:ping"}', 0, "nothing +skipped"),
+        ({"format": "socketio"}, '["typing"]', 0, "nothing +skipped"),
+        ({"format": "videosdk"}, '{"topic":"CHAT","message":"hi"}', 0, "nothing +skipped"),
+        ({"format": "videosdk"}, '{"event":"session-ended"}', 0, "nothing +skipped"),
+        ({"format": "pusher"}, "7", 1, "refused +not a Pusher frame"),
+        ({"format": "traccar"}, '{"position":{"latitude":0,"longitude":0}}', 0, "no fix"),
+        ({"format": "nmea"}, "$GNRMC,083015,A,0000.0,N,00000.0,E,0,0,251226", 0, "no fix"),
+        ({"format": "nmea"}, "$GNGGA,083015,0000.0,N,00000.0,E,1,8,1,0", 0, "no fix"),
+        ({"format": "geojson"}, '{"type":"Point","coordinates":[0,0]}', 0, '"lat":0,"lon":0'),
+        ({**LIKES, "when": {"n": 1}}, '{"n":1.0}', 0, '"signal":"like"'),
+        ({**LIKES, "when": {"n": 2**53}}, '{"n":9007199254740993}', 0, "nothing +skipped"),
+        ({"signal": "presence", "values": {"up": "online", "*": "offline"}}, "odd", 0, '"online":false'),
+        ({"format": "zigbee2mqtt", "values": {"*": "like"}}, '{"action":"hold"}', 0, '"signal":"like"'),
+        ({**LIKES, "fields": {"time": "t"}}, '{"t":"noon"}', 1, 'refused +the time at t, "noon", is neither'),
+        ({**PLACES, "fields": {"time": "t"}}, '{"lat":0,"lon":0,"t":0}', 0, "no fix"),
+        ({"signal": "presence", "values": {"up": "onlin"}}, "up", 2, "turns 'up' into no presence"),
+        ({"format": "zigbee2mqtt", "values": {"hold": "x" * 65}}, "1", 2, "longer than 64 bytes"),
+    ],
+)
+def test_what_an_input_makes_of_a_payload(attempt, rule, payload, status, line):
+    result = attempt("d/van", payload, inputs=[{"topic": "d/{user}", "room": "lobby", **rule}])
+    assert re.search(line, result.stdout + result.stderr), result
+    assert result.returncode == status
+
+
+@pytest.mark.parametrize("region", ["", "EU/", "EU/NL/", "EU/NL/Utrecht/"])
+def test_a_meshtastic_region_has_up_to_three_levels(attempt, region):
+    result = attempt(f"msh/{region}2/stat/!1", "online", inputs=[{"format": "meshtastic", "room": "lobby"}])
+    assert '"online":true' in result.stdout
+
+
+def test_an_inputs_own_name_follows_its_whole_rule_and_nothing_else(attempt):
+    def name(**keys):
+        rule = {"topic": "d/{user}", "signal": "presence", "room": "lobby", "fields": {"value": "s"}, **keys}
+        return re.search(r"~(input-\w+)", attempt("d/van", '{"s":"on","k":"a"}', inputs=[rule]).stdout)[1]
+
+    values = {"on": "online", "a": "online", "b": "offline", "c": "offline"}
+    changes = {"when": {"k": "a"}, "fields": {"value": "s", "name": "k"}, "values": values, "user": "u", "parent": "p"}
+    assert len({name(), *(name(**{key: value}) for key, value in changes.items())}) == 6
+    assert len({name(**changes) for _ in range(5)}) == 1

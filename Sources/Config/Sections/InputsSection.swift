@@ -21,12 +21,16 @@ extension InputRule {
             section.value("parent", .topicName)
             ?? topics.lazy.compactMap { [format] in format?.parent(givenBy: $0.description) }.first
         // The same on every gateway, and unchanged when other inputs come and go.
-        let identity = Digest.md5(Bytes("\(given) \(signal?.rawValue ?? "") \(timeout ?? 0)")).hex.prefix(4)
+        let traits: [String?] = [
+            signal?.rawValue, timeout?.description, room?.text, user?.text, parent, mapping.canonicalText,
+        ]
+        let identity = Digest.md5(Bytes((traits.map { $0 ?? "" } + given).joined(separator: "\0"))).hex.prefix(8)
         name = section.value("name", .inputName) ?? "\(format?.rawValue ?? "input")-\(identity)"
 
         guard !section.hasProblems else { return nil }
         checkTopics(section, root: root)
         checkMeaning(section)
+        checkValues(section)
         guard !section.hasProblems else { return nil }
     }
 
@@ -42,6 +46,20 @@ extension InputRule {
         if room == nil, mapping.fields[.room] == nil, !topics.allSatisfy({ $0.mentions(.room) }) {
             section.complain(
                 about: "room", "is missing", "Name a room, put {room} in the topic, or give 'fields: { room: PATH }'.")
+        }
+    }
+
+    private func checkValues(_ section: Section) {
+        // A format's values are for its reactions. Where the topic names the signal, any text may be an emoji.
+        let kind = format == nil ? signal ?? .reaction : .reaction
+        for (key, value) in mapping.values.sorted(by: { $0.key < $1.key }) {
+            do {
+                try Mapping.check(value: value, as: kind)
+            } catch {
+                section.complain(
+                    about: "values", "turns '\(key)' into no \(kind): \(error)",
+                    "Write it as it would be on a \(kind) topic.")
+            }
         }
     }
 

@@ -17,6 +17,7 @@ enum NMEA {
             try sentence.require(fields: 10)
             guard sentence[2] == "A" else { return .noFix }
             var position = try sentence.position(at: 3)
+            guard !position.isNullIsland else { return .noFix }
             position.speed = JSONValue.string(sentence[7]).measure(times: FleetPayload.knot)
             position.heading = JSONValue.string(sentence[8]).measure()
             return payload.signal(.location(position), by: try payload.user(), time: time(sentence[1], on: sentence[9]))
@@ -24,6 +25,7 @@ enum NMEA {
             try sentence.require(fields: 10)
             guard sentence[6] != "0", !sentence[2].isEmpty else { return .noFix }
             var position = try sentence.position(at: 2)
+            guard !position.isNullIsland else { return .noFix }
             position.altitude = JSONValue.string(sentence[9]).measure()
             return payload.signal(.location(position), by: try payload.user())
         default: return .skipped("only RMC and GGA sentences are read")

@@ -21,6 +21,7 @@ enum Trackers {
         guard let fix = payload["position"] else { throw Refusal("a Traccar message has a position or an event") }
         guard fix["valid"]?.bool != false else { return [.noFix] }
         var position = try Position(checkingLat: fix["latitude"], lon: fix["longitude"])
+        guard !position.isNullIsland else { return [.noFix] }
         // Traccar writes 0 for an accuracy that it does not know.
         position.accuracy = fix["accuracy"]?.measure().flatMap { $0.value > 0 ? $0 : nil }
         (position.altitude, position.heading) = (fix["altitude"]?.measure(), fix["course"]?.measure())

@@ -37,8 +37,9 @@ struct GuestBook {
     }
 
     /// The answer to a login. It lists the guest even if their record has not come back yet.
-    func welcome(_ guest: Guest) -> JSONObject {
-        let everyone = (guests.values + (lists(guest) ? [] : [guest])).sorted { $0.id < $1.id }
+    func welcome(_ guest: Guest, listingOthers: Bool = true) -> JSONObject {
+        let everyone =
+            listingOthers ? (guests.values + (lists(guest) ? [] : [guest])).sorted { $0.id < $1.id } : [guest]
         return ["currentUser": guest, "users": JSONObject(fields: everyone.map { .init($0.id.text, $0.json) })]
     }
 }

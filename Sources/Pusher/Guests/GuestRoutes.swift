@@ -55,7 +55,8 @@ final class GuestRoutes: HTTPHandler, HubListener {
         let name = try GuestForm(call.request.body, limits: app.limits).required("name")
         guard let guest = Guest(name: name, secret: app.secret) else { throw .badRequest(Guest.rule) }
         let attributes = "; Path=/; HttpOnly; SameSite=Lax" + (call.exchange.isSecure ? "; Secure" : "")
-        let welcome = HTTPResponse.json(book.welcome(guest))
+        let seesOthers = context.hub.allows(receiving: .presence, in: room)
+        let welcome = HTTPResponse.json(book.welcome(guest, listingOthers: seesOthers))
             .adding("Set-Cookie", "\(Self.cookieName)=\(guest.cookie(secret: app.secret))" + attributes)
         let finish = { (stored: Result<Void, Refusal>) in
             if case .success = stored, let address = Self.ownAddress(of: call.exchange) {

@@ -54,11 +54,13 @@ struct Discovery {
         }
     }
 
-    func device(inConfig payload: Bytes) -> Device? {
+    /// With the name that it was announced under.
+    func device(inConfig payload: Bytes) -> (device: Device, name: String?)? {
         guard let about = (try? JSONValue(parsing: payload))?["device"],
             let room = about["model"]?.string.flatMap(RoomName.init)
         else { return nil }
-        return Device(room: room, user: about["serial_number"]?.string.flatMap(UserID.init))
+        let device = Device(room: room, user: about["serial_number"]?.string.flatMap(UserID.init))
+        return (device, about["name"]?.string?.removing(suffix: " (\(room))"))
     }
 
     func removals(of device: Device) -> [Publication] {

@@ -8,6 +8,8 @@ final class HomeAssistant: Duty {
 
     private struct Announced {
         var name: String?
+        /// A position's name does not replace such a one, or the two would take turns.
+        var isNamedByPresence = false
         /// Home Assistant records every event, and a crowd's would swamp it.
         var events = RateLimit(perSecond: 10)
     }
@@ -35,9 +37,11 @@ final class HomeAssistant: Duty {
         if filter == discovery.birthTopic {
             guard message.payload == Bytes("online"), !message.isRetained else { return }
             for device in devices.keys { announce(device) }
-        } else if message.isRetained, let device = discovery.device(inConfig: message.payload), devices[device] == nil {
+        } else if message.isRetained, let (device, name) = discovery.device(inConfig: message.payload),
+            devices[device] == nil, !isFull
+        {
             // An earlier leader's, and away now. Its time away counts from here.
-            devices[device] = Announced()
+            devices[device] = Announced(name: name)
             publishStates(of: device)
             scheduleRemoval(of: device)
         }
@@ -46,15 +50,15 @@ final class HomeAssistant: Duty {
     func observe(_ signal: Signal, in room: RoomName) {
         guard settings.rooms?.contains(room) != false else { return }
         let (whole, user) = (Device(room: room), Device(room: room, user: signal.user))
-        guard meet(whole, name: nil) != nil else { return }
+        guard meet(whole) != nil else { return }
         switch signal.body {
         case .like(let emoji): passOn(signal, emoji: emoji, of: whole)
         case .reaction(let emoji): passOn(signal, emoji: emoji, of: whole)
         case .location(let position):
-            if meet(user, name: signal.name) == .known { publish(discovery.position(of: user, position)) }
+            if meet(user, in: signal) == .known { publish(discovery.position(of: user, position)) }
         case .presence(let isOnline):
             uncounted.insert(room)
-            guard meet(user, name: signal.name) == .known else { return }
+            guard meet(user, in: signal) == .known else { return }
             publish(discovery.presence(of: user, isOnline: isOnline))
             if !isOnline { publish(discovery.position(of: user, nil)) }
         }
@@ -71,13 +75,19 @@ final class HomeAssistant: Duty {
 
     private enum Meeting { case known, announced }
 
+    private var isFull: Bool { devices.count >= context.settings.limits.members }
+
     /// Nil when there is no room for another.
-    private func meet(_ device: Device, name: String?) -> Meeting? {
+    private func meet(_ device: Device, in signal: Signal? = nil) -> Meeting? {
         let known = devices[device]
-        guard known != nil || devices.count < context.settings.limits.members else { return nil }
+        guard known != nil || !isFull else { return nil }
         scheduleRemoval(of: device)
-        guard known == nil || name != nil && name != known?.name else { return .known }
-        devices[device] = Announced(name: name)
+        var entry = known ?? Announced()
+        if let signal, let name = signal.name, signal.kind == .presence || !entry.isNamedByPresence {
+            (entry.name, entry.isNamedByPresence) = (name, signal.kind == .presence)
+        }
+        devices[device] = entry
+        guard known == nil || entry.name != known?.name else { return .known }
         announce(device)
         return .announced
     }

@@ -13,7 +13,8 @@ extension Format {
         case .esphome: ["{user}/status"]
         case .homie: ["homie/{user}/$state", "homie/5/{user}/$state"]
         case .traccar: ["positions", "events"]
-        case .meshtastic: ["msh/2/json/#", "msh/+/2/json/#", "msh/2/stat/{user}", "msh/+/2/stat/{user}"]
+        case .meshtastic:
+            ["msh", "msh/+", "msh/+/+", "msh/+/+/+"].flatMap { [$0 + "/2/json/#", $0 + "/2/stat/{user}"] }
         case .gangway, .text, .pusher, .socketio, .videosdk, .geojson, .nmea: []
         }
     }
