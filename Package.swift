@@ -28,7 +28,7 @@ let package = Package(
         .target(name: "Rooms", dependencies: core),
         .target(name: "Formats", dependencies: core),
         .target(name: "EngineIO", dependencies: ["Net", "Crypto", "Telemetry", "JSON", "Text"]),
-        .target(name: "Mosquitto", dependencies: ["Net", "Crypto", "Text", "CMosquitto", "COpenSSL"]),
+        .target(name: "Mosquitto", dependencies: ["Net", "Crypto", "Telemetry", "Text", "CMosquitto", "COpenSSL"]),
 
         .target(name: "Signals", dependencies: ["JSON", "Text"]),
         .target(

@@ -1,5 +1,6 @@
 import Glibc
 import Net
+import Telemetry
 import Text
 
 /// One MQTT 5 connection with a clean start, driven from our loop. It never reconnects: make another.
@@ -15,6 +16,7 @@ package final class MQTTConnection {
 
     /// Bounds a turn, so that a storm from the broker cannot starve the apps' sockets.
     private static let readsPerTurn = 4096
+    private static let timePerTurn: Seconds = 0.02
 
     /// How many QoS 1 messages may await their acknowledgement; zero until connected, and after closing.
     package private(set) var window = 0
@@ -106,6 +108,7 @@ package final class MQTTConnection {
     private func readable() {
         guard let wire else { return }
         defer { wire.finishReading() }
+        let deadline = Clock.monotonic + Self.timePerTurn
         for reads in 1... {
             var failure = wire.handshakeFailure
             do { if failure == nil { try wire.handle.read() } } catch { failure = error.reason }
@@ -114,7 +117,8 @@ package final class MQTTConnection {
             dispatchEvents(of: wire)
             guard self.wire === wire else { return }
             if let failure { return fail(failure) }
-            guard wire.handle.hasBufferedInput || progressed && reads < Self.readsPerTurn else { return }
+            let isWithinTurn = reads < Self.readsPerTurn && Clock.monotonic < deadline
+            guard wire.handle.hasBufferedInput || progressed && isWithinTurn else { return }
             // Each message is acknowledged by a write of its own.
             if reads == 2 { wire.isCorked = true }
         }
