@@ -34,7 +34,7 @@ package final class RoomStore {
     package func position(of user: UserID, in room: RoomName) -> Signal? { contents[.room(room)]?.positions[user] }
 
     /// True if the user has just become a member.
-    package func addClaim(_ presence: Signal, holder: ExactText, in place: Place) -> Bool {
+    package func addClaim(_ presence: SharedSignal, holder: ExactText, in place: Place) -> Bool {
         guard open(place).roster.add(presence, holder: holder) else { return false }
         memberCount += 1
         return true

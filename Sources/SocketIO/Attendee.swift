@@ -5,7 +5,6 @@ import Text
 
 /// One socket in one room. It may speak at once, and hears the room from the moment that the hub admits it.
 final class Attendee: SocketListener {
-    let isAdmitted = true
     private let socket: Socket
     private let admission: Admission
     private let rooms: SocketRooms
@@ -19,6 +18,8 @@ final class Attendee: SocketListener {
             .presence(online: true), user: admission.user, name: admission.name, via: Door.socketio.rawValue)
         seat = try rooms.hub.join(.room(admission.room), as: member) { self.admitted() }
     }
+
+    var isAdmitted: Bool { true }
 
     func received(_ event: SocketEvent, ackID: Int?) {
         if event.name == "members" { return answer(ackID, with: roster) }

@@ -14,27 +14,36 @@ struct PacketAssembler {
         var attachments: Result<[Bytes], Refusal> = .success([])
     }
 
-    private var partial: Whole?
-    private var missing = 0
+    private enum State {
+        case idle
+        /// Indirect, so that an idle client has no room set aside for a packet.
+        indirect case awaiting(Whole, missing: Int)
+    }
+
+    private var state = State.idle
 
     /// Nil while attachments are missing.
     mutating func received(_ message: EngineMessage, _ limits: AppLimits) throws(SessionEnd) -> Whole? {
-        switch message {
-        case .text(let text):
-            guard partial == nil else { throw .violation("a packet came in place of an attachment") }
+        switch (message, state) {
+        case (.text(let text), .idle):
             let packet = try SocketPacket(parsing: text)
-            if packet.attachmentCount == 0 { return Whole(packet: packet) }
-            (partial, missing) = (Whole(packet: packet), packet.attachmentCount)
-            if missing > Self.mostAttachments { partial?.attachments = .failure(Self.tooManyAttachments) }
-        case .binary(let bytes):
-            guard let attachments = partial?.attachments else {
-                throw .violation("an attachment came that no packet announced")
-            }
-            partial?.attachments = attachments.map { $0 + [bytes] }
-            missing -= 1
+            var whole = Whole(packet: packet)
+            if packet.attachmentCount == 0 { return whole }
+            if packet.attachmentCount > Self.mostAttachments { whole.attachments = .failure(Self.tooManyAttachments) }
+            return advance(to: whole, missing: packet.attachmentCount, limits)
+        case (.binary(let bytes), .awaiting(var whole, let missing)):
+            whole.attachments = whole.attachments.map { $0 + [bytes] }
+            return advance(to: whole, missing: missing - 1, limits)
+        case (.text, .awaiting): throw .violation("a packet came in place of an attachment")
+        case (.binary, .idle): throw .violation("an attachment came that no packet announced")
         }
-        partial?.dropContent(over: limits.payloadSize)
-        return missing == 0 ? partial.take() : nil
+    }
+
+    private mutating func advance(to partial: Whole, missing: Int, _ limits: AppLimits) -> Whole? {
+        var whole = partial
+        whole.dropContent(over: limits.payloadSize)
+        state = missing == 0 ? .idle : .awaiting(whole, missing: missing)
+        return missing == 0 ? whole : nil
     }
 }
 

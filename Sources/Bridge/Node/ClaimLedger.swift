@@ -1,5 +1,6 @@
 import Formats
 import Mosquitto
+import Rooms
 import Signals
 import Text
 
@@ -9,7 +10,7 @@ final class ClaimLedger {
         let subject: Subject
         let run: RunID?
         /// One of the two, by the subject.
-        var presence: Signal?
+        var presence: SharedSignal?
         var count = 0
         var gateway: String?
         var isRetained = false
@@ -51,7 +52,7 @@ final class ClaimLedger {
         let deadline = context.deadline(of: signal, from: signal.time, expiry: message.expiry)
         if signal.body == .presence(online: true), deadline ?? .infinity > context.now {
             let entry = try entry(at: topic, for: .member(place, signal.user), run: nil)
-            (entry.presence, entry.isRetained) = (signal, entry.isRetained || message.isRetained)
+            (entry.presence, entry.isRetained) = (SharedSignal(signal), entry.isRetained || message.isRetained)
             expiries.set(topic, at: deadline)
             return count(entry, at: topic)
         }
@@ -78,18 +79,20 @@ final class ClaimLedger {
             if !doubts.contains(topic) { doubts.set(topic, at: context.now + Timing.willGrace) }
             return
         }
-        let entry = try entry(at: topic, for: subject, run: run)
-        (entry.presence, entry.count, entry.gateway) = (presence, tally, message[property: "gateway"])
+        // Our own claim comes back as we hold it, and need not be kept twice.
+        let held = run == context.runs.own ? holdings.claim(about: subject) : nil
+        let entry = try entry(at: topic, for: held?.subject ?? subject, run: run)
+        entry.presence = held?.presence.signal == presence ? held?.presence : presence.map(SharedSignal.init)
+        (entry.count, entry.gateway) = (tally, message[property: "gateway"])
         if context.runs.isOnline(run) { count(entry, at: topic) }
     }
 
     /// The claims whose topic ends in this level, such as an input's.
     func claims(heldBy level: String) -> [(RoomName, Signal)] {
-        entries.compactMap { topic, entry in
-            guard topic.text.ends(with: "/" + level), case .member(.room(let room), _) = entry.subject else {
-                return nil
-            }
-            return entry.presence.map { (room, $0) }
+        let suffix = "/" + level
+        return entries.compactMap { topic, entry in
+            guard topic.text.ends(with: suffix), case .member(.room(let room), _) = entry.subject else { return nil }
+            return entry.presence.map { (room, $0.signal) }
         }
     }
 
@@ -188,7 +191,7 @@ final class ClaimLedger {
         case .member(let place, _):
             guard let presence = entry.presence else { return }
             if context.rooms.addClaim(presence, holder: topic, in: place) {
-                context.announce(.presence(presence, place))
+                context.announce(.presence(presence.signal, place))
             }
             guard isOwn else { return }
             released(entry.subject)
@@ -204,7 +207,7 @@ final class ClaimLedger {
                 context.rooms.claimCount(of: user, in: place) == 1,
                 let member = context.rooms.member(user, of: place)
             {
-                _ = context.rooms.addClaim(member, holder: Self.thisGateway, in: place)
+                _ = context.rooms.addClaim(SharedSignal(member), holder: Self.thisGateway, in: place)
             }
             guard let member = context.rooms.removeClaim(of: user, holder: holder, in: place) else { return }
 

@@ -1,16 +1,24 @@
+import Formats
 import Mosquitto
+import Rooms
+import Signals
 import Text
 
 /// The claims and tallies that this gateway keeps on the broker: published under each new run, renewed before
 /// they expire, and withdrawn when they are let go.
 final class Holdings {
+    enum Content {
+        case claim(SharedSignal)
+        case tally(Int)
+    }
+
     private enum Will { case opening, open }
 
     /// After a will's connection fails, joins do not wait for another for this long.
     private static let willPause: Seconds = 30
 
     private let context: NodeContext
-    private var payloads: [Subject: Bytes] = [:]
+    private var contents: [Subject: Content] = [:]
     private var wills: [Subject: Will] = [:]
     /// Names this gateway across its runs, so that others count its tallies once.
     private var firstRun: RunID?
@@ -19,13 +27,21 @@ final class Holdings {
 
     init(_ context: NodeContext) { self.context = context }
 
-    var subjects: [Subject] { Array(payloads.keys) }
+    var subjects: [Subject] { Array(contents.keys) }
 
-    func contains(_ subject: Subject) -> Bool { payloads[subject] != nil }
+    func contains(_ subject: Subject) -> Bool { contents[subject] != nil }
+
+    /// The very objects that are held, for others to share.
+    func claim(about subject: Subject) -> (subject: Subject, presence: SharedSignal)? {
+        guard let index = contents.index(forKey: subject), case .claim(let presence) = contents[index].value else {
+            return nil
+        }
+        return (contents[index].key, presence)
+    }
 
     /// A change to what is held already goes out on the next tick, so a crowd that subscribes makes few tallies.
-    func hold(_ subject: Subject, payload: Bytes) {
-        if payloads.updateValue(payload, forKey: subject) == nil {
+    func hold(_ subject: Subject, as content: Content) {
+        if contents.updateValue(content, forKey: subject) == nil {
             publish(subject)
         } else {
             renewals.set(subject, at: context.now)
@@ -33,7 +49,7 @@ final class Holdings {
     }
 
     func release(_ subject: Subject) {
-        guard payloads.removeValue(forKey: subject) != nil else { return }
+        guard contents.removeValue(forKey: subject) != nil else { return }
         renewals.cancel(subject)
         if wills[subject] == .opening { closeWill(of: subject) }
         withdraw(subject)
@@ -48,7 +64,7 @@ final class Holdings {
 
     func runStarted() {
         (wills, willsResumeAt, firstRun) = ([:], 0, firstRun ?? context.runs.own)
-        for subject in payloads.keys { publish(subject) }
+        for subject in contents.keys { publish(subject) }
     }
 
     func willOpened(for subject: Subject) {
@@ -72,7 +88,7 @@ final class Holdings {
     }
 
     private func publish(_ subject: Subject) {
-        guard let run = context.runs.own, let payload = payloads[subject], wills[subject] != .opening else { return }
+        guard let run = context.runs.own, let content = contents[subject], wills[subject] != .opening else { return }
         let topic = context.topics.holding(subject, run: run)
         var lease = Timing.tallyLease
         if case .member = subject {
@@ -83,10 +99,18 @@ final class Holdings {
                 return context.act(.openWill(subject, .deletion(of: topic)))
             }
         }
+        let payload = payload(of: content, about: subject)
         let publication = Publication(topic, payload, retained: true, expiry: lease).by(run)
         context.act(
             .publish(lease == Timing.tallyLease ? publication.with("gateway", firstRun?.description) : publication))
         renewals.set(subject, at: context.now + Double(lease) * Timing.renewal)
+    }
+
+    private func payload(of content: Content, about subject: Subject) -> Bytes {
+        switch content {
+        case .claim(let presence): SignalPayload.write(presence.signal, room: subject.room)
+        case .tally(let count): Bytes(String(count))
+        }
     }
 
     private func withdraw(_ subject: Subject) {

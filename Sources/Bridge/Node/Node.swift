@@ -1,4 +1,3 @@
-import Formats
 import Mosquitto
 import Rooms
 import Signals
@@ -124,7 +123,7 @@ final class Node {
         let (seat, isFirst) = seats.take(subject)
         var claim = member
         claim.time = context.wall
-        if isFirst && !hasWithdrawn { holdings.hold(subject, payload: SignalPayload.write(claim, room: place.room)) }
+        if isFirst && !hasWithdrawn { holdings.hold(subject, as: .claim(SharedSignal(claim))) }
         return seat
     }
 
@@ -138,7 +137,7 @@ final class Node {
         guard !hasWithdrawn else { return }
         context.announce(context.tallies.set(count, at: address, holder: ClaimLedger.thisGateway))
         if count > 0 {
-            holdings.hold(.tally(address), payload: Bytes(String(count)))
+            holdings.hold(.tally(address), as: .tally(count))
         } else {
             holdings.release(.tally(address))
         }

@@ -18,9 +18,12 @@ enum Topic: Equatable {
 }
 
 /// What a gateway keeps a retained message about, under its run.
-enum Subject: Hashable {
+/// Indirect, since it is large and many tables are keyed by each.
+indirect enum Subject: Hashable {
     case member(Place, UserID)
     case tally(DoorAddress)
+
+    var room: RoomName? { if case .member(let place, _) = self { place.room } else { nil } }
 }
 
 /// Topic names, to and from their meanings.
