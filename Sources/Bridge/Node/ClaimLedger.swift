@@ -192,6 +192,7 @@ final class ClaimLedger {
             guard let presence = entry.presence else { return }
             if context.rooms.addClaim(presence, holder: topic, in: place) {
                 context.announce(.presence(presence.signal, place))
+                if let room = place.room { positions.userJoined(presence.signal.user, room) }
             }
             guard isOwn else { return }
             released(entry.subject)

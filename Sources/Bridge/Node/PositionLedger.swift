@@ -31,6 +31,7 @@ final class PositionLedger {
     private var keysByOwner: [RunID: Set<Key>] = [:]
     private var ends = Deadlines<Key>()
     private var renewals = Deadlines<Key>()
+    private var returns = Deadlines<Key>()
     /// Strays whose user has left. A living owner deletes them first, and nobody else would.
     private var strays = Deadlines<Key>()
     /// What we have sent and not yet heard back.
@@ -73,7 +74,9 @@ final class PositionLedger {
     /// Ended or not.
     func last(of user: UserID, in room: RoomName) -> Signal? { entries[Key(room: room, user: user)]?.signal }
 
-    func sendingFailed(for user: UserID, in room: RoomName) { unheard[Key(room: room, user: user)] = nil }
+    func sendingFailed(for user: UserID, in room: RoomName) {
+        unheardDeadlines.set(Key(room: room, user: user), at: context.now)
+    }
 
     func heard(_ signal: Signal, in room: RoomName, _ message: Publication, isReplay: Bool) throws(Refusal) {
         let key = Key(room: room, user: signal.user)
@@ -103,15 +106,11 @@ final class PositionLedger {
         entry.heardAt = context.now
 
         // An app's expiry is only its lease, which its owner renews.
-        let expiry = owner == nil ? message.expiry : nil
-        let deadline = context.deadline(
-            of: signal, from: signal.time, defaultTTL: context.settings.locationTTL, expiry: expiry)
+        let deadline = deadline(of: signal, expiry: owner == nil ? message.expiry : nil)
         guard deadline ?? .infinity > context.now, !(isReplay && isAbandoned(key, owner: owner)) else {
             return end(key)
         }
-        ends.set(key, at: deadline)
-        entry.hasEnded = false
-        context.rooms.setPosition(signal, in: room)
+        show(key, entry, until: deadline)
         if !isUnmoved { context.announce(.signal(signal, room: room, except: message.exceptedSocket)) }
     }
 
@@ -120,6 +119,12 @@ final class PositionLedger {
         let key = Key(room: room, user: user)
         end(key, announcing: false)
         if entries[key]?.isStray == true { strays.set(key, at: context.now + Timing.willGrace) }
+    }
+
+    /// If the position's owner saw the user leave too, its deletion is on its way. If none comes, only we did.
+    func userJoined(_ user: UserID, _ room: RoomName) {
+        let key = Key(room: room, user: user)
+        if entries[key]?.hasEnded == true { returns.set(key, at: context.now + Timing.warmUp) }
     }
 
     func userSaidOffline(_ user: UserID, in room: RoomName, isReplay: Bool) {
@@ -131,12 +136,18 @@ final class PositionLedger {
     func tick() {
         for key in ends.takeExpired(at: context.now) { end(key) }
         for key in unheardDeadlines.takeExpired(at: context.now) {
-            unheard[key] = nil
+            guard unheard.removeValue(forKey: key) != nil else { continue }
             if entries[key] == nil { fromSockets.remove(key) }
             // Its upkeep was put off for a position that may never have arrived.
-            if let entry = entries[key], entry.hasEnded, entry.owner != nil, entry.owner == context.runs.own {
-                keep(key)
-            }
+            if let owner = entries[key]?.owner, owner == context.runs.own { keep(key) }
+        }
+        for key in returns.takeExpired(at: context.now) where isMember(key) {
+            guard let entry = entries[key], entry.hasEnded, let owner = entry.owner, owner != context.runs.own,
+                context.runs.isOnline(owner), case let end = deadline(of: entry.signal, expiry: nil),
+                end ?? .infinity > context.now
+            else { continue }
+            show(key, entry, until: end)
+            context.announce(.signal(entry.signal, room: key.room, except: nil))
         }
         for key in strays.takeExpired(at: context.now) where !isMember(key) {
             if let entry = entries[key], entry.isStray, entry.hasEnded, let run = context.runs.own {
@@ -209,6 +220,16 @@ final class PositionLedger {
         }
         entry.owner = owner
         if let owner { keysByOwner[owner, default: []].insert(key) }
+    }
+
+    private func deadline(of signal: Signal, expiry: Int?) -> Seconds? {
+        context.deadline(of: signal, from: signal.time, defaultTTL: context.settings.locationTTL, expiry: expiry)
+    }
+
+    private func show(_ key: Key, _ entry: Entry, until deadline: Seconds?) {
+        ends.set(key, at: deadline)
+        entry.hasEnded = false
+        context.rooms.setPosition(entry.signal, in: key.room)
     }
 
     private func end(_ key: Key, announcing: Bool = true) {
