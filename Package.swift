@@ -18,7 +18,7 @@ let package = Package(
         .target(name: "Gateway", dependencies: parts + ["Config", "Admin"]),
 
         .target(name: "Config", dependencies: parts + ["Admin", "CYAML"]),
-        .target(name: "Admin", dependencies: edge),
+        .target(name: "Admin", dependencies: edge + ["ConsoleFiles"]),
 
         .target(name: "Pusher", dependencies: edge),
         .target(name: "SocketIO", dependencies: edge + ["EngineIO"]),
@@ -37,6 +37,7 @@ let package = Package(
                 "Crypto", "Telemetry", "JSON", "Text", "CEvent", "COpenSSL", "CHTTPParser", "CWslay", "CCurl",
             ]),
 
+        .target(name: "ConsoleFiles", exclude: ["web"]),
         .target(name: "Telemetry", dependencies: ["JSON", "Text"]),
         .target(name: "Crypto", dependencies: ["JSON", "Text", "COpenSSL"]),
         .target(name: "JSON", dependencies: ["Text"]),

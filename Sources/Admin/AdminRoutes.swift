@@ -1,35 +1,83 @@
-import JSON
 import Net
+import Signals
 import Telemetry
+import Text
 
-package enum Readiness: Sendable {
-    case ready
-    /// Serving, though the broker would not give all of its retained messages.
-    case incomplete
-    case connecting, loading, stopping
-}
-
-/// What the admin listener serves.
+/// What the admin listener serves: health, metrics and the console.
 package final class AdminRoutes: HTTPHandler {
+    package let console: LiveConsole
+    private var gatekeeper: Gatekeeper
     private let metrics: Metrics
-    private let readiness: () -> Readiness
+    private unowned let overview: any Overview
 
-    package init(metrics: Metrics, readiness: @escaping () -> Readiness) {
-        (self.metrics, self.readiness) = (metrics, readiness)
+    package init(settings: AdminSettings, hub: any Hub, overview: any Overview, loop: EventLoop, metrics: Metrics) {
+        (gatekeeper, self.metrics, self.overview) = (Gatekeeper(settings: settings), metrics, overview)
+        console = LiveConsole(hub: hub, overview: overview, loop: loop, metrics: metrics)
+    }
+
+    /// Consoles reconnect by themselves, and are then let in by the new settings or not at all.
+    package func apply(_ settings: AdminSettings) {
+        if settings != gatekeeper.settings { console.closeAll() }
+        gatekeeper = Gatekeeper(settings: settings)
     }
 
     package func handle(_ exchange: HTTPExchange) -> Bool {
-        guard ["GET", "HEAD"].contains(exchange.request.method) else { return false }
-        switch exchange.request.path {
-        case "/healthz": exchange.respond(.text("ok\n"))
-        case "/readyz": exchange.respond(readiness().response)
-        case "/metrics":
-            let type = "text/plain; version=0.0.4; charset=utf-8"
-            exchange.respond(HTTPResponse(status: 200, contentType: type, body: .init(metrics.exposition)))
-        default: return false
+        let request = exchange.request
+        let isRead = request.method == "GET" || request.method == "HEAD"
+        switch request.path {
+        case "/healthz" where isRead: exchange.respond(.text("ok\n"))
+        case "/readyz" where isRead: exchange.respond(overview.readiness.response)
+        case "/metrics" where isRead: exchange.respond(metricsResponse(to: request))
+        default: return gatekeeper.settings.hasConsole && serveConsole(exchange, isRead: isRead)
         }
         return true
     }
+
+    private func metricsResponse(to request: HTTPRequest) -> HTTPResponse {
+        guard gatekeeper.hasToken(request) else { return Self.needsToken }
+        return HTTPResponse(
+            status: 200, contentType: "text/plain; version=0.0.4; charset=utf-8", body: Bytes(metrics.exposition))
+    }
+
+    private func serveConsole(_ exchange: HTTPExchange, isRead: Bool) -> Bool {
+        let (request, settings) = (exchange.request, gatekeeper.settings)
+        guard gatekeeper.knowsHost(of: request) else {
+            exchange.respond(.text("The console does not know this host name. Add it to admin.hosts.\n", status: 403))
+            return true
+        }
+        guard gatekeeper.isFromOwnPage(request) else {
+            exchange.respond(.text("The console answers only its own page.\n", status: 403))
+            return true
+        }
+        switch request.path {
+        case "/login" where request.method == "POST":
+            logIn(exchange, token: FormFields(request.body.text ?? "")["token"])
+        case "/" where request.query["token"] != nil: logIn(exchange, token: request.query["token"])
+        case "/feed":
+            gatekeeper.hasToken(request)
+                ? console.accept(exchange, settings: settings) : exchange.respond(Self.needsToken)
+        default:
+            let name = request.path == "/" ? "index.html" : String(request.path.dropFirst())
+            guard isRead, let file = ConsoleFile.response(named: name, settings: settings) else { return false }
+            exchange.respond(name == "index.html" && !gatekeeper.hasToken(request) ? loginPage : file)
+        }
+        return true
+    }
+
+    private func logIn(_ exchange: HTTPExchange, token: String?) {
+        guard let cookie = gatekeeper.cookie(for: token ?? "", isSecure: exchange.isSecure) else {
+            return exchange.respond(loginPage)
+        }
+        exchange.respond(HTTPResponse(status: 303).adding("Location", "./").adding("Set-Cookie", cookie))
+    }
+
+    private var loginPage: HTTPResponse {
+        var page = ConsoleFile.response(named: "login.html", settings: gatekeeper.settings) ?? Self.needsToken
+        page.status = 401
+        return page
+    }
+
+    private static let needsToken = HTTPResponse.text("Give admin.token as 'Authorization: Bearer …'.\n", status: 401)
 }
 
 extension Readiness {

@@ -7,6 +7,7 @@ import Text
 /// The MQTT side of a gateway: tells its node what the broker and the doors do, and carries out what it decides.
 package final class MQTTBridge {
     package var listeners: [any HubListener] = []
+    package var onRefusal: (_ topic: String, Refusal) -> Void = { _, _ in }
 
     let loop: EventLoop
     let node: Node
@@ -45,7 +46,7 @@ package final class MQTTBridge {
     }
 
     package var isConnected: Bool { node.context.runs.own != nil }
-    package var rooms: [RoomName] { node.context.rooms.rooms }
+    
     package var isRosterComplete: Bool { node.isRosterComplete }
 
     package func start() {
@@ -190,9 +191,12 @@ package final class MQTTBridge {
         reporter.report(notice)
         switch notice {
         case .refused(let topic, let reason):
+            onRefusal(topic, reason)
             // Every gateway refuses it, and one says so. `isLeader` would miss what is refused while loading.
             if node.context.runs.mayLead(at: loop.now) { publishError(on: topic, reason) }
-        case .refusedFromApp(let topic, let reason): publishError(on: topic, reason)
+        case .refusedFromApp(let topic, let reason):
+            onRefusal(topic, reason)
+            publishError(on: topic, reason)
         case .loaded: for subject in admissions.subjects { admitIfClaimed(subject) }
         case .dropped, .runEnded, .heardNothing, .repaired: break
         }

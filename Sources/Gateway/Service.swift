@@ -11,13 +11,13 @@ final class Service {
     /// How long shutdown waits for the broker to acknowledge our withdrawals.
     private static let patience: Seconds = 5
 
-    private let configuration: Configuration
+    let configuration: Configuration
     private let log: Log
-    private let bridge: MQTTBridge
+    let bridge: MQTTBridge
     private let doors: Doors
     private var listeners: [HTTPListener] = []
     private var adminListener: HTTPListener?
-    private var isStopping = false
+    private(set) var isStopping = false
 
     init(_ wanted: Configuration, descriptors: Int, loop: EventLoop, log: Log) throws(NetProblem) {
         var configuration = wanted
@@ -41,22 +41,23 @@ final class Service {
         // A network of its own, so that health checks are answered when the doors are full.
         var adminLimits = NetLimits()
         adminLimits.connections = 32
+        let routes = AdminRoutes(settings: admin, hub: bridge, overview: self, loop: loop, metrics: metrics)
+        bridge.listeners.append(routes.console)
+        bridge.onRefusal = routes.console.refused
         adminListener = try HTTPListener(
             admin.listener, network: Network(loop: loop, limits: adminLimits, log: log, metrics: Metrics()),
-            handlers: [AdminRoutes(metrics: metrics) { [unowned self] in readiness }])
-    }
-
-    private var readiness: Readiness {
-        if isStopping { return .stopping }
-        if bridge.isReady { return bridge.isRosterComplete ? .ready : .incomplete }
-        return bridge.isConnected ? .loading : .connecting
+            handlers: [routes])
     }
 
     func start() {
         for listener in listeners {
             log.info("listening on \(listener.url), for up to \(configuration.net.connections) connections")
         }
-        if let adminListener { log.info("health and metrics on \(adminListener.url)") }
+        if let adminListener {
+            log.info(
+                "\(configuration.admin?.hasConsole == true ? "the console is" : "health and metrics are") at \(adminListener.url)/"
+            )
+        }
         for entrance in configuration.openEntrances { log.info("anyone can enter \(entrance)") }
         bridge.start()
     }

@@ -17,7 +17,22 @@ struct ListenAddresses {
 
     mutating func readAdmin(_ section: Section) -> AdminSettings? {
         let url = section.value("listen", .listenURL) ?? Endpoint("http://127.0.0.1:6002")
-        return listener(section, url, key: "listen").map(AdminSettings.init)
+        var settings = listener(section, url, key: "listen").map(AdminSettings.init)
+        let (hasConsole, token) = (section.value("console", .boolean) ?? true, section.value("token", .secret))
+        let hosts = section.value("hosts", .list(of: .scalar(.text, "a host name") { Endpoint("http://" + $0)?.host }))
+        let tiles = section.value("tiles", .tileURL)
+        let attribution = section.value("tiles_attribution", .text)
+        if settings?.listener.url.isLoopback == false, hasConsole, token == nil, !section.hasProblems {
+            section.complain(
+                about: "token", "is missing, and the console is off loopback",
+                "Give a token, or set 'console: false' to serve only health and metrics.")
+        }
+        settings?.hasConsole = hasConsole
+        settings?.token = token
+        settings?.hosts = hosts ?? []
+        settings?.tiles = tiles
+        settings?.tilesAttribution = attribution
+        return settings
     }
 
     private mutating func listener(_ section: Section, _ url: Endpoint?, key: String) -> ListenerSettings? {
@@ -86,5 +101,14 @@ extension ValueType<Endpoint> {
 extension ValueType<AddressRange> {
     static var addressRange: Self {
         .scalar(.text, "an IP address, or a block such as 10.0.0.0/8") { AddressRange($0.trimmed) }
+    }
+}
+
+extension ValueType<String> {
+    fileprivate static var tileURL: Self {
+        .scalar(.text, "an http or https URL with {z}, {x} and {y}") { url in
+            (url.begins(with: "https://") || url.begins(with: "http://"))
+                && ["{z}", "{x}", "{y}"].allSatisfy(url.contains) ? url : nil
+        }
     }
 }

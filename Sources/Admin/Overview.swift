@@ -1,0 +1,24 @@
+import Formats
+import Signals
+
+package enum Readiness: String, Sendable {
+    case ready
+    /// Serving, though the broker would not give all of its retained messages.
+    case incomplete
+    case connecting, loading, stopping
+}
+
+/// What the admin listener shows of a gateway, beyond what its doors see.
+package protocol Overview: AnyObject {
+    var version: String { get }
+    var readiness: Readiness { get }
+    var brokerURL: String { get }
+    var root: String { get }
+    /// What `mosquitto_pub` needs to find the broker. Never a password.
+    var brokerOptions: [String] { get }
+    var gateways: [(run: String, leads: Bool, isThis: Bool)] { get }
+    var rooms: [RoomName] { get }
+
+    func topic(of signal: Signal, in room: RoomName) -> String
+    func formatContext(for room: RoomName) -> FormatContext
+}

@@ -1,0 +1,21 @@
+export const byId = (id) => document.getElementById(id);
+
+/** Children that are strings become text nodes. Nothing in the console ever parses a user's text as HTML. */
+export function element(tag, attributes = {}, ...children) {
+  const node = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children);
+  return node;
+}
+
+export const count = (number) => Math.round(number).toLocaleString("en");
+
+export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+
+export const doors = new Map([["pusher", "Pusher"], ["socketio", "Socket.IO"], ["videosdk", "VideoSDK"]]);
+
+/** Whatever did not come through a door came by MQTT, perhaps through an input. */
+export const doorOf = (via) => (doors.has(via) ? via : "mqtt");
+
+export const doorBadge = (via) =>
+  element("span", { class: "door clip", "data-door": doorOf(via) }, doors.get(via) ?? via?.slice(0, 16) ?? "MQTT");

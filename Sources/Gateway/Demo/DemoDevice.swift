@@ -1,0 +1,90 @@
+import Glibc
+import JSON
+import Mosquitto
+import Net
+import Text
+
+/// A vehicle that circles Amsterdam, cheers now and then, and sometimes loses its connection so that its will fires.
+final class DemoDevice {
+    private static let kinds = ["Van", "Ferry", "Tram", "Bike"]
+    private static let emoji = ["🎉", "👏", "🔥", "😂", "🚀", "⛵"]
+
+    private let user: String
+    private let name: String
+    private let topics: String
+    private let broker: Broker
+    private var done: ((_ failure: String?) -> Void)?
+    private var connection: MQTTConnection?
+    private var unacknowledged = 0
+    private var isRetiring = false
+    private var angle: Double
+    private let radius: Double
+    private let pace = Double.random(in: 0.01...0.03) * (Bool.random() ? 1 : -1)
+    private lazy var timer = Timer(broker.loop) { [unowned self] in connection == nil ? connect() : step() }
+
+    init(number: Int, of count: Int, topics: String, broker: Broker, done: @escaping (_ failure: String?) -> Void) {
+        let kind = Self.kinds[number % Self.kinds.count]
+        (user, name) = ("\(kind.lowercased())\(number + 1)", "\(kind) \(number + 1)")
+        (self.topics, self.broker, self.done) = (topics, broker, done)
+        // As the seeds of a sunflower, so that they start evenly apart.
+        (angle, radius) = (Double(number) * 2.4, ((Double(number) + 0.5) / Double(count)).squareRoot())
+        timer.start(after: Double(number) / 500)
+    }
+
+    func retire() {
+        isRetiring = true
+        if connection == nil { connect() } else if connection?.isConnected == true { step() }
+    }
+
+    private func connect() {
+        let will = Publication.deletion(of: topic("presence"))
+        connection = MQTTConnection(to: broker, clientID: "gangway-demo-\(getpid())-\(user)", will: will) {
+            [unowned self] event in
+            switch event {
+            case .connected:
+                if !isRetiring { publish("presence", ["online": true, "name": name], retained: true) }
+                step()
+            case .acknowledged(_, let refusal?): done.take()?("\(topics): \(refusal)")
+            case .acknowledged:
+                unacknowledged -= 1
+                guard isRetiring, unacknowledged == 0 else { return }
+                connection?.disconnect()
+                done.take()?(nil)
+            case .closed(let reason): done.take()?(reason)
+            case .subscribed, .message: break
+            }
+        }
+    }
+
+    private func step() {
+        guard !isRetiring else {
+            timer.stop()
+            for signal in ["presence", "location"] { send(.deletion(of: topic(signal))) }
+            return
+        }
+        guard Double.random(in: 0..<1) > 0.005 else {
+            connection.take()?.abandon()
+            unacknowledged = 0
+            return timer.start(after: .random(in: 3...8))
+        }
+        timer.start(after: .random(in: 0.5...1.5))
+        guard unacknowledged < 10 else { return }
+        angle += pace
+        func rounded(_ degrees: Double) -> Double { (degrees * 1e5).rounded() / 1e5 }
+        let (lat, lon) = (52.3731 + 0.013 * radius * sin(angle), 4.8922 + 0.045 * radius * cos(angle))
+        publish("location", ["lat": rounded(lat), "lon": rounded(lon), "name": name], retained: true)
+        if Double.random(in: 0..<1) < 0.35 { publish("like", ["name": name]) }
+        if Double.random(in: 0..<1) < 0.15 { publish("reaction", ["emoji": Self.emoji.randomElement(), "name": name]) }
+    }
+
+    private func topic(_ signal: String) -> String { "\(topics)/\(signal)/\(user)" }
+
+    private func publish(_ signal: String, _ payload: JSONObject, retained: Bool = false) {
+        // With an expiry, not even a demo that is killed leaves its pins for good.
+        send(Publication(topic(signal), payload.encoded(), retained: retained, expiry: signal == "location" ? 60 : nil))
+    }
+
+    private func send(_ publication: Publication) {
+        if (try? connection?.publish(publication)) != nil { unacknowledged += 1 }
+    }
+}
