@@ -25,7 +25,7 @@ export class Sky {
     if (!this.#sprites.has(text)) {
       const sprite = new OffscreenCanvas(SPRITE * 2, SPRITE);
       const pen = sprite.getContext("2d");
-      Object.assign(pen, { font: "50px system-ui, 'Noto Color Emoji'", textAlign: "center", textBaseline: "middle" });
+      Object.assign(pen, { font: "50px 'Apple Color Emoji', 'Segoe UI Emoji', 'Noto Color Emoji', system-ui", textAlign: "center", textBaseline: "middle" });
       pen.fillStyle = "#7d939d";
       pen.fillText(text, SPRITE, SPRITE * 0.55, SPRITE * 2);
       this.#sprites.set(text, sprite);
