@@ -1,7 +1,7 @@
 RELEASE := -c release --static-swift-stdlib
 VENV    := .build/venv
 PYTHON  := $(VENV)/bin/python
-PYTEST  := $(PYTHON) -m pytest Tests/Interop --ignore=Tests/Interop/isolated --numprocesses=4
+PYTEST  := $(PYTHON) -m pytest Tests/Interop --ignore=Tests/Interop/isolated --ignore=Tests/Interop/package --numprocesses=4
 NEWER   := .build/mosquitto/sbin/mosquitto
 
 OLD_CLIENTS := $(foreach name,python-socketio-4 socketio-client,.build/old_clients/$(name)/installed)
@@ -10,7 +10,9 @@ AUTOBAHN := $(CURDIR)/.build/autobahn
 FUZZER   := .build/fuzz/release/Fuzz
 FUZZ_SECONDS ?= 60
 
-.PHONY: run build test test-full test-videosdk lint bench autobahn fuzz unit-tests build-packages
+PREFIX ?= /usr/local
+
+.PHONY: run build install deb schema test test-full test-videosdk test-package lint bench autobahn fuzz unit-tests build-packages
 
 ## Serves bridge.yml, with a private broker unless one already answers.
 run: build
@@ -19,6 +21,19 @@ run: build
 ## Builds .build/release/gangway, which runs on a machine without Swift.
 build: build-packages
 	swift build $(RELEASE) --product gangway
+
+## Installs the program, its manual and its unit. It builds only if nothing is built, since `sudo` may not find Swift.
+install: $(if $(wildcard .build/release/gangway),,build)
+	packaging/install .build/release/gangway $(PREFIX) $(DESTDIR)
+
+## Makes .build/gangway_<version>_<architecture>.deb.
+deb: build
+	@packaging/install-packages deb
+	packaging/debian/build .build/release/gangway .build
+
+## Writes the JSON Schema again, after a change to the keys of bridge.yml.
+schema: build-packages
+	swift run gangway generate schema > packaging/bridge.schema.json
 
 ## The unit tests, then the debug build against a real broker and real clients.
 test: unit-tests test-videosdk $(VENV)/installed $(OLD_CLIENTS)
@@ -34,6 +49,10 @@ test-videosdk: build-packages $(VENV)/installed .build/videosdk/installed
 	swift build --product gangway
 	unshare --map-root-user --net sh -c \
 		'PATH=$$PATH:/usr/sbin; ip link set lo up && exec $(PYTHON) -m pytest Tests/Interop/isolated --numprocesses=2'
+
+## The release build, from its Debian package.
+test-package: deb $(VENV)/installed
+	$(PYTHON) -m pytest Tests/Interop/package
 
 lint: $(VENV)/installed
 	swift format lint --strict --recursive --parallel Package.swift Sources Tests

@@ -46,12 +46,19 @@ package final class MQTTBridge {
     }
 
     package var isConnected: Bool { node.context.runs.own != nil }
-    
+
     package var isRosterComplete: Bool { node.isRosterComplete }
 
     package func start() {
         link.connect()
         ticker.start(after: Timing.tick)
+    }
+
+    /// Takes new settings, but for the broker's address, the root and the payload size. The connections stay.
+    package func apply(_ settings: BridgeSettings) throws(NetProblem) {
+        try link.broker.apply(settings.broker)
+        publisher.limit = settings.limits.outbox
+        step { node.apply(settings) }
     }
 
     /// Withdraws all that this gateway holds, and waits up to `patience` for the broker to acknowledge that.

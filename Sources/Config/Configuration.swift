@@ -21,6 +21,8 @@ package struct Configuration: Equatable, Sendable {
     package var relays: [RoomName: RelaySettings] = [:]
     package var policies: [Door: RoomCatalog<SignalPolicy>] = [:]
     package var crowdRates = RoomCatalog<Int>()
+    /// How long a gateway that got SIGTERM goes on serving, though not ready.
+    package var drain: Seconds = 0
     package var log = Log.Settings()
 
     package init() {}
@@ -31,6 +33,7 @@ package struct Configuration: Equatable, Sendable {
         file.section("mqtt") { mqtt.readConnection($0) }
         file.section("presence") { $0.set(&mqtt.wills, "wills", .integer(0...1_000_000)) }
         file.section("location") { mqtt.locationTTL = $0.value("ttl", .duration) }
+        file.section("shutdown") { $0.set(&drain, "drain", .duration(0...3600)) }
         file.section("log") { log.read($0) }
 
         var addresses = ListenAddresses()

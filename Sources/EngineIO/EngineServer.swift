@@ -15,7 +15,7 @@ package final class EngineServer: HTTPHandler {
     private(set) var limits = NetLimits()
 
     private let path: String
-    private let origins: AllowedOrigins
+    package var origins: AllowedOrigins
     private let log: Log
     private let slowReaders: Counter
     private let refusedSessions: Counter
@@ -59,6 +59,11 @@ package final class EngineServer: HTTPHandler {
             exchange.refuse(error, because: wasSlow ? SessionEnd.slowReader.description : nil)
         }
         return true
+    }
+
+    /// In a way that makes their clients reconnect.
+    package func endSessions(where isUnwanted: (any EngineListener) -> Bool) {
+        for socket in Array(sockets.values) where socket.listener.map(isUnwanted) == true { socket.close(.shutdown) }
     }
 
     /// Ends every session in a way that makes its client reconnect, and opens no more. Listeners hear before it returns.

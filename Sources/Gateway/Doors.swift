@@ -11,11 +11,22 @@ import VideoSDK
 protocol AppDoor: HubListener, HTTPHandler {
     /// Closes every socket in the way that makes its client reconnect.
     func shutDown()
+
+    /// Takes its new settings, and closes only the sockets for which those have no place.
+    func apply(_ configuration: Configuration)
 }
 
-extension PusherDoor: AppDoor {}
-extension SocketIODoor: AppDoor {}
-extension VideoSDKDoor: AppDoor {}
+extension PusherDoor: AppDoor {
+    func apply(_ configuration: Configuration) { configuration.pusher.map(apply) }
+}
+
+extension SocketIODoor: AppDoor {
+    func apply(_ configuration: Configuration) { configuration.socketio.map(apply) }
+}
+
+extension VideoSDKDoor: AppDoor {
+    func apply(_ configuration: Configuration) { configuration.videosdk.map(apply) }
+}
 
 /// The doors that are on, each behind its own view of the hub.
 final class Doors {
@@ -40,8 +51,13 @@ final class Doors {
         }
         let relays = Relays(hub: view(for: .videosdk), loop: loop, log: log, metrics: metrics)
         view(for: .videosdk).crowds.listeners.append(relays)
-        relays.configure(configuration.relays)
         self.relays = relays
+        apply(configuration)
+    }
+
+    func apply(_ configuration: Configuration) {
+        for door in all { door.apply(configuration) }
+        relays?.configure(configuration.relays)
         for (door, view) in views {
             view.policies = configuration.policies[door] ?? RoomCatalog()
             view.crowds.rates = configuration.crowdRates

@@ -2,30 +2,55 @@ import Config
 import Glibc
 import Net
 import Telemetry
+import Text
 
 package enum Gateway {
     package static let version = "0.1.0"
 
-    /// Serves until SIGTERM or SIGINT, and gives the exit status.
-    package static func run(configuration: Configuration, path: String, withBroker: Bool) -> Int32 {
+    /// Serves until SIGTERM or SIGINT, reloads `path` on SIGHUP, and gives the exit status.
+    package static func run(configuration: Configuration, path: String, environment: [String: String], withBroker: Bool)
+        -> Int32
+    {
         let log = Log()
         log.settings = configuration.log
         let loop = EventLoop()
         let descriptors = DescriptorBudget.raiseLimit()
         do throws(NetProblem) {
             let service = try Service(configuration, descriptors: descriptors, loop: loop, log: log)
-            let signals = [SIGTERM, SIGINT].map {
-                SignalWatcher(loop, signal: $0) { service.shutDown(then: loop.stop) }
+            let manager = ServiceManager(environment: environment, loop: loop)
+            func stop(drain: Seconds) {
+                manager.stopping()
+                service.shutDown(drain: drain, then: loop.stop)
             }
+            let signals = [
+                SignalWatcher(loop, signal: SIGTERM) { stop(drain: service.configuration.drain) },
+                SignalWatcher(loop, signal: SIGINT) { stop(drain: 0) },
+                SignalWatcher(loop, signal: SIGHUP) { reload(service, from: path, environment: environment, log: log) },
+            ]
             let broker = withBroker ? try startBrokerIfNeeded(at: configuration.mqtt.broker.url, log: log) : nil
             defer { broker?.stop() }
             service.start()
+            manager.started()
             withExtendedLifetime(signals) { loop.run() }
             log.info("stopped")
             return 0
         } catch {
             log.error(error.description)
             return 1
+        }
+    }
+
+    private static func reload(_ service: Service, from path: String, environment: [String: String], log: Log) {
+        do {
+            let unchangeable = try service.apply(Configuration.load(path: path, environment: environment))
+            if !unchangeable.isEmpty {
+                log.warning("needs a restart, and stays as it was: " + unchangeable.joined(separator: ", "))
+            }
+            log.info("reloaded \(path)")
+        } catch {
+            for problem in "\(error)".fields(separatedBy: "\n") {
+                log.error("not reloaded, so the old settings stay: \(problem)")
+            }
         }
     }
 

@@ -11,63 +11,109 @@ final class Service {
     /// How long shutdown waits for the broker to acknowledge our withdrawals.
     private static let patience: Seconds = 5
 
-    let configuration: Configuration
-    private let log: Log
+    private(set) var configuration: Configuration
     let bridge: MQTTBridge
-    private let doors: Doors
-    private var listeners: [HTTPListener] = []
-    private var adminListener: HTTPListener?
     private(set) var isStopping = false
+    private let descriptors: Int
+    private let log: Log
+    private let doors: Doors
+    private let network: Network
+    private var listeners: [HTTPListener] = []
+    private var admin: (listener: HTTPListener, routes: AdminRoutes)?
+    private var drainTimer: Timer?
 
     init(_ wanted: Configuration, descriptors: Int, loop: EventLoop, log: Log) throws(NetProblem) {
-        var configuration = wanted
-        let budget = DescriptorBudget(limit: descriptors, wills: wanted.mqtt.wills, connections: wanted.net.connections)
-        (configuration.mqtt.wills, configuration.net.connections) = (budget.wills, budget.connections)
-        (self.configuration, self.log) = (configuration, log)
-        if budget.connections < wanted.net.connections {
+        let configuration = wanted.fitted(toDescriptors: descriptors)
+        (self.configuration, self.descriptors, self.log) = (configuration, descriptors, log)
+        if configuration.net.connections < wanted.net.connections {
             log.info("only \(descriptors) descriptors, so limits.connections is lowered. Raise `ulimit -Hn` for more")
         }
 
         let metrics = Metrics()
+        metrics.gauge("build_info", "Always 1; the label is the version.", ["version": Gateway.version]) { 1 }
         bridge = try MQTTBridge(settings: configuration.mqtt, loop: loop, log: log, metrics: metrics)
         doors = Doors(configuration, bridge: bridge, loop: loop, log: log, metrics: metrics)
-
-        let network = Network(loop: loop, limits: configuration.net, log: log, metrics: metrics)
+        network = Network(loop: loop, limits: configuration.net, log: log, metrics: metrics)
         network.trustedProxies = configuration.trustedProxies
         for settings in configuration.listeners {
             listeners.append(try HTTPListener(settings, network: network, handlers: doors.all))
         }
-        guard let admin = configuration.admin else { return }
-        // A network of its own, so that health checks are answered when the doors are full.
-        var adminLimits = NetLimits()
-        adminLimits.connections = 32
-        let routes = AdminRoutes(settings: admin, hub: bridge, overview: self, loop: loop, metrics: metrics)
+
+        guard let settings = configuration.admin else { return }
+        let routes = AdminRoutes(settings: settings, hub: bridge, overview: self, loop: loop, metrics: metrics)
         bridge.listeners.append(routes.console)
         bridge.onRefusal = routes.console.refused
-        adminListener = try HTTPListener(
-            admin.listener, network: Network(loop: loop, limits: adminLimits, log: log, metrics: Metrics()),
-            handlers: [routes])
+        // A network of its own, so that health checks are answered when the doors are full.
+        var limits = NetLimits()
+        limits.connections = 32
+        let adminNetwork = Network(loop: loop, limits: limits, log: log, metrics: Metrics())
+        admin = (try HTTPListener(settings.listener, network: adminNetwork, handlers: [routes]), routes)
     }
 
     func start() {
         for listener in listeners {
             log.info("listening on \(listener.url), for up to \(configuration.net.connections) connections")
         }
-        if let adminListener {
+        if let admin {
             log.info(
-                "\(configuration.admin?.hasConsole == true ? "the console is" : "health and metrics are") at \(adminListener.url)/"
+                "\(configuration.admin?.hasConsole == true ? "the console is" : "health and metrics are") at \(admin.listener.url)/"
             )
         }
-        for entrance in configuration.openEntrances { log.info("anyone can enter \(entrance)") }
+        logOpenEntrances()
         bridge.start()
     }
 
-    func shutDown(then done: @escaping () -> Void) {
-        guard !isStopping else { return }
+    /// Takes all of the new settings or, if a certificate cannot be loaded, none. Gives the keys that need a restart.
+    func apply(_ wanted: Configuration) throws(NetProblem) -> [String] {
+        guard !isStopping else { return [] }
+        var fresh = wanted.fitted(toDescriptors: descriptors)
+        let unchangeable = fresh.keepFixedSettings(of: configuration)
+        func tls(for listener: ListenerSettings?) throws(NetProblem) -> TLSContext? {
+            guard let identity = listener?.identity else { return nil }
+            return try TLSContext(serving: identity)
+        }
+        let (contexts, adminContext) = (try fresh.listeners.map(tls), try tls(for: fresh.admin?.listener))
+        try bridge.apply(fresh.mqtt)
+
+        configuration = fresh
+        log.settings = fresh.log
+        (network.limits, network.trustedProxies) = (fresh.net, fresh.trustedProxies)
+        for (listener, context) in zip(listeners, contexts) { listener.tls = context }
+        admin?.listener.tls = adminContext
+        if let settings = fresh.admin { admin?.routes.apply(settings) }
+        doors.apply(fresh)
+        logOpenEntrances()
+        return unchangeable
+    }
+
+    /// Readiness goes first, so that a load balancer can send newcomers elsewhere during the `drain`. Asking again cuts
+    /// that short.
+    func shutDown(drain: Seconds, then done: @escaping () -> Void) {
+        guard !isStopping else {
+            if drainTimer?.isRunning == true { drainTimer?.start(after: 0) }
+            return
+        }
         isStopping = true
-        log.info("stopping: closing sockets and withdrawing claims")
-        listeners = []
-        doors.shutDown()
-        bridge.shutDown(patience: Self.patience, then: done)
+        if drain > 0 { log.info("stopping: not ready, and serving for \(drain) s more") }
+        drainTimer = Timer(network.loop) { [unowned self] in
+            log.info("stopping: closing sockets and withdrawing claims")
+            listeners = []
+            doors.shutDown()
+            bridge.shutDown(patience: Self.patience, then: done)
+        }
+        drainTimer?.start(after: drain)
+    }
+
+    private func logOpenEntrances() {
+        for entrance in configuration.openEntrances { log.info("anyone can enter \(entrance)") }
+    }
+}
+
+extension Configuration {
+    fileprivate func fitted(toDescriptors limit: Int) -> Configuration {
+        var fitted = self
+        let budget = DescriptorBudget(limit: limit, wills: mqtt.wills, connections: net.connections)
+        (fitted.mqtt.wills, fitted.net.connections) = (budget.wills, budget.connections)
+        return fitted
     }
 }

@@ -4,7 +4,7 @@ import Telemetry
 
 /// What every part of the door shares.
 final class PusherContext {
-    let settings: PusherSettings
+    var settings: PusherSettings
     let hub: any Hub
     let loop: EventLoop
     let log: Log

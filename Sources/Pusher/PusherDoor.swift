@@ -4,7 +4,9 @@ import Telemetry
 
 /// A Pusher Channels server for one app: its sockets, its HTTP API, and the tutorials' backends.
 package final class PusherDoor: HubListener, HTTPHandler {
+    private let context: PusherContext
     private let sockets: SocketTable
+    private var guests: GuestRoutes?
     private let handlers: [any HTTPHandler]
     private let listeners: [any HubListener]
     private let webhooks: Webhooks?
@@ -16,12 +18,13 @@ package final class PusherDoor: HubListener, HTTPHandler {
         let cache = ChannelCache(context)
         let channels = ChannelTable(context, cache: cache)
         let publisher = Publisher(context)
-        let guests = settings.guestRoom.map { [GuestRoutes(context, room: $0)] } ?? []
+        self.context = context
+        guests = settings.guestRoom.map { GuestRoutes(context, room: $0) }
         let users = UserTable(context)
         let counts = SubscriptionCounts(context, channels: channels)
         sockets = SocketTable(context, channels: channels, users: users, publisher: publisher)
-        handlers = [sockets, APIRoutes(context, publisher: publisher, cache: cache)] + guests
-        listeners = [cache, users, counts, Broadcaster(context, channels: channels, sockets: sockets)] + guests
+        handlers = [sockets, APIRoutes(context, publisher: publisher, cache: cache)]
+        listeners = [cache, users, counts, Broadcaster(context, channels: channels, sockets: sockets)]
         webhooks = Webhooks(context, metrics: metrics)
         cache.onCacheMiss = webhooks?.cacheMissed
         backstage = Backstage(context, channels: channels, webhooks: webhooks)
@@ -33,10 +36,31 @@ package final class PusherDoor: HubListener, HTTPHandler {
         }
     }
 
-    package func handle(_ exchange: HTTPExchange) -> Bool { handlers.contains { $0.handle(exchange) } }
+    package func handle(_ exchange: HTTPExchange) -> Bool {
+        handlers.contains { $0.handle(exchange) } || guests?.handle(exchange) == true
+    }
 
     package func hear(_ event: HubEvent) {
         for listener in listeners { listener.hear(event) }
+        guests?.hear(event)
+    }
+
+    package func apply(_ settings: PusherSettings) {
+        let old = context.settings
+        context.settings = settings
+        func guestBook(_ app: PusherSettings) -> ChannelName? {
+            app.guestRoom.flatMap { app.rooms.channel(.presence, of: $0) }
+        }
+        if settings.guestRoom != old.guestRoom || settings.secret != old.secret || guestBook(settings) != guestBook(old)
+        {
+            guests = settings.guestRoom.map { GuestRoutes(context, room: $0) }
+        }
+        guard settings.key != old.key || settings.rooms != old.rooms else { return }
+        // A member's seat is in the room that their channel stood for when they subscribed.
+        sockets.reconnect { channels in
+            settings.key != old.key
+                || channels.contains { $0.kind == .presence && settings.rooms.place(of: $0) != old.rooms.place(of: $0) }
+        }
     }
 
     /// Closes every socket, and any that comes later, with the code that makes a client reconnect.

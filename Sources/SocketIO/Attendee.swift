@@ -35,6 +35,15 @@ final class Attendee: SocketListener {
         refuse(eventNamed: "unread", ackID: ackID, because: reason)
     }
 
+    /// A token is checked once, on entering, so only the room's own settings can shut its holder out.
+    var isStillAllowed: Bool {
+        let catalog = rooms.settings.rooms
+        let isGuest = admission.user.text == socket.id
+        return catalog.room(called: socket.namespace.cut(at: "?")?.before ?? socket.namespace, by: \.namespace)
+            == admission.room
+            && (!isGuest || catalog[admission.room]?.open == true)
+    }
+
     func disconnected() {
         rooms.remove(socket, as: admission)
         if let seat = seat.take() { rooms.hub.leave(seat) }

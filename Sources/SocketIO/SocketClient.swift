@@ -28,6 +28,8 @@ final class SocketClient: EngineListener {
         }
     }
 
+    var hasLostItsPlace: Bool { session.hasSocket { ($0 as? Attendee)?.isStillAllowed == false } }
+
     func ended() {
         for listener in session.ended() { listener.disconnected() }
     }

@@ -23,6 +23,11 @@ package final class SocketIODoor: HubListener, HTTPHandler {
         }
     }
 
+    package func apply(_ settings: SocketIOSettings) {
+        rooms.settings = settings
+        server.apply(settings)
+    }
+
     /// Ends every session in a way that makes its client reconnect, and opens no more.
     package func shutDown() { server.shutDown() }
 }

@@ -7,7 +7,7 @@ import Text
 final class SocketRooms: SocketApplication {
     let hub: any Hub
     let log: Log
-    let settings: SocketIOSettings
+    var settings: SocketIOSettings
     let refusedEvents: Counter
     private let refusedConnects: Counter
     /// Only rooms that have an admitted socket here.

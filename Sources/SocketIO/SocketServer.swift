@@ -7,7 +7,7 @@ import Text
 /// Socket.IO on Engine.IO: namespaces, events and acknowledgements, for an application that gives them meaning.
 package final class SocketServer: HTTPHandler, EngineApplication {
     let application: any SocketApplication
-    let settings: SocketIOSettings
+    private(set) var settings: SocketIOSettings
     let loop: EventLoop
     private let engine: EngineServer
 
@@ -26,6 +26,12 @@ package final class SocketServer: HTTPHandler, EngineApplication {
 
     package func opened(_ socket: EngineSocket, by request: HTTPRequest) -> any EngineListener {
         SocketClient(engine: socket, queryToken: request.query["token"], server: self)
+    }
+
+    /// A client that has lost its place is made to reconnect, and is then told why it may not.
+    func apply(_ settings: SocketIOSettings) {
+        (self.settings, engine.origins) = (settings, settings.origins)
+        engine.endSessions { ($0 as? SocketClient)?.hasLostItsPlace == true }
     }
 
     package func shutDown() { engine.shutDown() }

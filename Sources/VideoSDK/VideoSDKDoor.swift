@@ -34,6 +34,14 @@ package final class VideoSDKDoor: HubListener, HTTPHandler {
         }
     }
 
+    package func apply(_ settings: VideoSDKSettings) {
+        context.settings = settings
+        for socket in entrance.sockets.values
+        where settings.rooms.room(called: socket.roomID, by: { $0.id }) != socket.room {
+            socket.webSocket.close(code: 1012, reason: "the room's settings have changed")
+        }
+    }
+
     /// Closes every socket, and refuses any that comes later.
     package func shutDown() {
         sweepTimer.stop()

@@ -43,7 +43,7 @@ extension Command {
 extension Flag {
     fileprivate var brief: String { [short ?? name, placeholder].compactMap { $0 }.joined(separator: " ") }
 
-    fileprivate var synopsis: String {
+    var synopsis: String {
         [short.map { $0 + "," }, name, placeholder].compactMap { $0 }.joined(separator: " ")
     }
 }

@@ -36,7 +36,7 @@ enum Console {
         return nil
     }
 
-    private static func write(_ bytes: Bytes, to descriptor: Int32) -> Bool {
+    static func write(_ bytes: Bytes, to descriptor: Int32) -> Bool {
         var rest = bytes[...]
         while !rest.isEmpty {
             let count = rest.withUnsafeBytes { Glibc.write(descriptor, $0.baseAddress, $0.count) }

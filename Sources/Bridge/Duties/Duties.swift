@@ -20,12 +20,12 @@ final class Duties {
         (self.context, self.claims, self.positions) = (context, claims, positions)
     }
 
-    func start() {
+    func start(keeping stats: RoomStats? = nil) {
         let settings = context.settings
         let inputs = settings.inputs.map {
             Input($0, context: context, stored: positions, adopting: claims.claims(heldBy: "~" + $0.name))
         }
-        duties = inputs + [Outputs(context), RoomStats(context)]
+        duties = inputs + [Outputs(context), stats ?? RoomStats(context)]
         if let homeAssistant = settings.homeAssistant { duties.append(HomeAssistant(homeAssistant, context: context)) }
         for duty in duties {
             for filter in duty.filters {
@@ -37,6 +37,23 @@ final class Duties {
             }
         }
         subscribe()
+    }
+
+    /// The stats go on, so that no like is missed. An input that is gone takes its devices with it.
+    func settingsChanged(from old: BridgeSettings) {
+        let new = context.settings
+        guard old.inputs != new.inputs || old.outputs != new.outputs || old.homeAssistant != new.homeAssistant else {
+            return
+        }
+        let stats = duties.lazy.compactMap { $0 as? RoomStats }.first
+        for rule in old.inputs where !new.inputs.contains(where: { $0.name == rule.name }) {
+            for (room, presence) in claims.claims(heldBy: "~" + rule.name) {
+                context.act(
+                    .publish(.deletion(of: context.topics.signal(.presence, room, presence.user) + "/~" + rule.name)))
+            }
+        }
+        stop()
+        start(keeping: stats)
     }
 
     func stop() {

@@ -19,7 +19,7 @@ final class BrokerLink {
     }
 
     var report: (Event) -> Void = { _ in }
-    private let broker: Broker
+    let broker: Broker
     private let topics: Topics
     private let payloadLimit: Int
     private let log: Log

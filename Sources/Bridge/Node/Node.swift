@@ -38,6 +38,12 @@ final class Node {
     var isReady: Bool { context.runs.own != nil && loader.hasLoaded && !hasWithdrawn }
     var isRosterComplete: Bool { loader.isComplete }
 
+    func apply(_ settings: BridgeSettings) {
+        let old = context.settings
+        (context.settings, recentEvents.capacity) = (settings, settings.limits.eventIDs)
+        if isLeader { duties.settingsChanged(from: old) }
+    }
+
     // MARK: The connections
 
     func runStarted(_ run: RunID) {

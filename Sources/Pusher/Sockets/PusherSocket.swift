@@ -17,6 +17,8 @@ final class PusherSocket: WebSocketDelegate {
         send(.connectionEstablished(id, activityTimeout: context.settings.activityTimeout))
     }
 
+    var channels: [ChannelName] { Array(session.channels) }
+
     private var context: PusherContext { table.context }
 
     func webSocket(_ socket: WebSocket, receivedText text: Bytes) {

@@ -51,6 +51,13 @@ final class SocketTable: HTTPHandler {
 
     func authorized(_ id: SocketID) { deadlines[id] = nil }
 
+    /// Tells the sockets with such channels to come again.
+    func reconnect(where isAffected: ([ChannelName]) -> Bool) {
+        for socket in sockets.values where isAffected(socket.channels) {
+            socket.webSocket.close(with: PusherError("the gateway's settings have changed", code: .reconnect))
+        }
+    }
+
     func shutDown() {
         isShutDown = true
         sweepTimer.stop()

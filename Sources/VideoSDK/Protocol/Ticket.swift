@@ -3,7 +3,7 @@ import JSON
 import Signals
 import Text
 
-/// What a client shows to enter. A socket keeps it, so that it can be checked again under other settings.
+/// What a client shows to enter.
 struct Ticket: Equatable {
     let token: Secret
     let roomID: String

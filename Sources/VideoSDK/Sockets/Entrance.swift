@@ -58,7 +58,7 @@ final class Entrance {
         let room = try ticket.room(under: context.settings, at: Clock.wall)
         let subprotocol = exchange.request.headers.list("sec-websocket-protocol").first { $0 == "protoo" }
         guard let webSocket = exchange.upgrade(into: context.fanout, subprotocol: subprotocol) else { return }
-        let socket = ParticipantSocket(webSocket, ticket: ticket, user: user, room: room, entrance: self)
+        let socket = ParticipantSocket(webSocket, roomID: roomID, user: user, room: room, entrance: self)
         sockets[ObjectIdentifier(socket)] = socket
     }
 

@@ -9,7 +9,8 @@ final class ParticipantSocket: WebSocketDelegate {
     static let patience: Seconds = 30
 
     let webSocket: WebSocket
-    let ticket: Ticket
+    /// What the participant calls the room.
+    let roomID: String
     let room: RoomName
 
     private let entrance: Entrance
@@ -18,8 +19,8 @@ final class ParticipantSocket: WebSocketDelegate {
     private var seat: Seat?
     private var pinged = -Seconds.infinity
 
-    init(_ webSocket: WebSocket, ticket: Ticket, user: UserID, room: RoomName, entrance: Entrance) {
-        (self.webSocket, self.ticket, self.room, self.entrance) = (webSocket, ticket, room, entrance)
+    init(_ webSocket: WebSocket, roomID: String, user: UserID, room: RoomName, entrance: Entrance) {
+        (self.webSocket, self.roomID, self.room, self.entrance) = (webSocket, roomID, room, entrance)
         opened = webSocket.lastHeard
         session = ParticipantSession(user: user, limits: entrance.context.settings.limits)
         webSocket.delegate = self

@@ -7,7 +7,8 @@ extension Command {
     ) { arguments in
         guard let configuration = arguments.loadConfiguration() else { return ExitStatus.badUsage }
         return Gateway.run(
-            configuration: configuration, path: arguments.configPath, withBroker: arguments.has(.withBroker))
+            configuration: configuration, path: arguments.configPath, environment: Console.environment,
+            withBroker: arguments.has(.withBroker))
     }
 }
 

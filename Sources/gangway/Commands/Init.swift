@@ -1,0 +1,64 @@
+import Crypto
+import Glibc
+import Text
+
+extension Command {
+    static let initialize = Command(
+        name: "init", summary: "Write a new configuration file, with fresh secrets and nothing open", flags: [.config],
+        example: "gangway init -c /etc/gangway/bridge.yml"
+    ) { arguments in
+        let path = arguments.configPath
+        let file = open(path, O_WRONLY | O_CREAT | O_EXCL, 0o600)
+        guard file >= 0 else {
+            let reason = errno == EEXIST ? "it exists already, and is left as it is" : String(cString: strerror(errno))
+            Console.error("gangway init: cannot write \(path): \(reason)")
+            return ExitStatus.failure
+        }
+        guard Console.write(Bytes(freshConfiguration), to: file), close(file) == 0 else {
+            Console.error("gangway init: cannot write \(path): \(String(cString: strerror(errno)))")
+            unlink(path)
+            return ExitStatus.failure
+        }
+        return Console.print("Wrote \(path). It holds secrets, so only you can read it.")
+    }
+
+    private static var freshConfiguration: String {
+        """
+        # `gangway check` validates this file, and SIGHUP reloads it.
+        version: 1
+
+        mqtt:
+          url: mqtt://127.0.0.1:1883
+          # username: gangway
+          # password: ${MQTT_PASSWORD}
+
+        listen:
+          - http://127.0.0.1:6001
+          # - { url: "https://0.0.0.0:443", cert: fullchain.pem, key: privkey.pem }
+
+        admin:
+          listen: http://127.0.0.1:6002
+          token: "\(randomBytes(16).hex)"
+
+        pusher:
+          app_id: "1"
+          key: "\(randomBytes(10).hex)"
+          secret: "\(randomBytes(32).hex)"
+          client_events: true
+
+        socketio:
+          secret: "\(randomBytes(32).hex)"
+
+        videosdk:
+          secret: "\(randomBytes(32).hex)"
+
+        # Every door asks for a signature or a token; `gangway token` makes one.
+        rooms:
+          "{room}":
+            pusher: { likes: "private-likes-{room}", presence: "presence-room-{room}" }
+            socketio: { namespace: "/{room}" }
+            videosdk: { room: "{room}" }
+
+        """
+    }
+}
