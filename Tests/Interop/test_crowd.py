@@ -82,13 +82,48 @@ def moves(*vans):
     return [(f"live/lobby/location/{van}", f"1,{step}.25") for step in range(100) for van in vans]
 
 
+@pytest.fixture
+def fall_behind(broker, start_gateway):
+    """Gives a gateway with a crowded lobby, and an app in it that has a backlog."""
+
+    def start(reader, **settings):
+        rooms = VIDEOSDK["rooms"] | {"lobby": VIDEOSDK["rooms"]["lobby"] | {"crowd": {"rate": 1000}}}
+        gateway = start_gateway(VIDEOSDK | {"rooms": rooms, "outputs": []} | settings)
+        slow = reader(gateway)
+        padding = [("live/lobby/reaction/fan", json.dumps({"emoji": "🎉", "padding": "x" * 60_000}))] * 4
+        mark = gateway.socketio_app("mark", "yard")
+
+        def is_behind():
+            flood(broker.port, [*padding, ("live/yard/like", "")])
+            mark.expect("like")
+            return gateway.metric("send_queue_bytes") > 300_000
+
+        wait_until(is_behind, "a backlog")
+        return gateway, slow
+
+    return start
+
+
+def read_to_control_frame(app):
+    """Gives the text that came before a pong or a close frame, and that frame's payload."""
+    texts = []
+    while (frame := app.recv_frame()).opcode == websocket.ABNF.OPCODE_TEXT:
+        texts.append(frame.data.decode())
+    return texts, frame.data
+
+
+def catch_up(app):
+    """The first pong ends the backlog, and the second follows whatever was held."""
+    texts = []
+    for _ in range(2):
+        app.ping()
+        texts += read_to_control_frame(app)[0]
+    return texts
+
+
 @pytest.mark.parametrize("reader", [pusher_reader, socketio_reader, videosdk_reader])
-def test_an_app_that_is_behind_gets_the_newest_position_of_those_who_remain(broker, start_gateway, reader):
-    rooms = VIDEOSDK["rooms"] | {"lobby": VIDEOSDK["rooms"]["lobby"] | {"crowd": {"rate": 1000}}}
-    gateway = start_gateway(VIDEOSDK | {"rooms": rooms, "outputs": []})
-    slow = reader(gateway)
-    padding = ("live/lobby/reaction/fan", json.dumps({"emoji": "🎉", "padding": "x" * 60_000}))
-    wait_until(lambda: flood(broker.port, [padding] * 8) or gateway.metric("send_queue_bytes") > 300_000, "a backlog")
+def test_an_app_that_is_behind_gets_the_newest_position_of_those_who_remain(broker, fall_behind, reader):
+    gateway, slow = fall_behind(reader)
     brisk = socketio_reader(gateway)
 
     flood(broker.port, [("live/lobby/presence/leaver", "online"), *moves("van", "parked", "leaver")])
@@ -101,6 +136,48 @@ def test_an_app_that_is_behind_gets_the_newest_position_of_those_who_remain(brok
     positions = [frame for frame in frames if any(word in frame for word in ('"update"', "-location", "LOCATION"))]
     assert ["van" in frame for frame in positions] == [True, True]
     assert (gateway.metric("slow_readers_total"), gateway.metric("send_queue_bytes")) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    ("reader", "farewell"),
+    [
+        (pusher_reader, '{"event":"pusher:unsubscribe","data":{"channel":"presence-chat"}}'),
+        (socketio_reader, "41"),
+        (videosdk_reader, '{"request":true,"id":9,"method":"pubsubUnsubscribe","data":{"topic":"LOCATION"}}'),
+    ],
+    ids=["pusher", "socketio", "videosdk"],
+)
+@pytest.mark.parametrize("leaves", [False, True])
+def test_a_held_position_is_sent_unless_the_app_unsubscribes(broker, fall_behind, reader, farewell, leaves):
+    gateway, slow = fall_behind(reader)
+    brisk = socketio_reader(gateway)
+    flood(broker.port, moves("van"))
+    read_up_to(brisk, "van:1,99.25")
+    if leaves:
+        slow.send(farewell)
+    assert sum("99.25" in text for text in catch_up(slow)) == (0 if leaves else 1)
+    assert gateway.metric("send_queue_bytes") == 0
+
+
+def test_an_app_is_cut_off_when_its_held_positions_pass_the_send_queue(broker, fall_behind):
+    gateway, slow = fall_behind(pusher_reader, limits={"send_queue": "800kB"})
+    brisk = socketio_reader(gateway)
+    position = json.dumps({"lat": 1, "lon": 2, "padding": "x" * 50_000})
+
+    def move(vans):
+        for van in vans:
+            flood(broker.port, [(f"live/lobby/location/{van}", position)])
+            read_up_to(brisk, van)
+
+    move(["van"] * 20)
+    assert gateway.metric("slow_readers_total") == 0
+    move(f"van{number}" for number in range(20))
+    assert gateway.metric("slow_readers_total") == 1
+
+    texts, farewell = read_to_control_frame(slow)
+    assert int.from_bytes(farewell[:2]) == 4100
+    assert not any("-location" in text for text in texts)
+    assert gateway.metric("send_queue_bytes") == 0
 
 
 def test_a_polling_app_gets_the_newest_position_on_each_side_of_a_disappearance(broker, start_gateway):

@@ -55,6 +55,8 @@ struct Viewers: Work {
         guard counted == total else { throw Failure("stats counted \(counted) of \(total) likes") }
         let most = seen.map(\.count).max() ?? 0
         guard most <= Self.rate * (Self.seconds + 1) else { throw Failure("a viewer was sent \(most) signals") }
+        let least = seen.map(\.count).min() ?? 0
+        guard least >= Self.rate * Self.seconds / 2 else { throw Failure("a viewer was sent only \(least) signals") }
         return [
             Figure(name: "server CPU", value: cpu / Double(Self.seconds) * 100, unit: "% of a core"),
             Figure(name: "a viewer gets", value: Double(most) / Double(Self.seconds), unit: "signals/s"),
