@@ -19,7 +19,8 @@ package final class EngineServer: HTTPHandler {
     private let log: Log
     private let slowReaders: Counter
     private let refusedSessions: Counter
-    private var sockets: [SessionID: EngineSocket] = [:]
+    /// With a copy of each one's next deadline, so that looking for those that are due touches none of the others.
+    private var sockets: [SessionID: (socket: EngineSocket, deadline: Seconds)] = [:]
     private var fanouts: [Generation: Fanout] = [:]
     /// Sockets whose listeners have yet to hear of their end.
     private var departed: [EngineSocket] = []
@@ -63,14 +64,16 @@ package final class EngineServer: HTTPHandler {
 
     /// In a way that makes their clients reconnect.
     package func endSessions(where isUnwanted: (any EngineListener) -> Bool) {
-        for socket in Array(sockets.values) where socket.listener.map(isUnwanted) == true { socket.close(.shutdown) }
+        for socket in sockets.values.map(\.socket) where socket.listener.map(isUnwanted) == true {
+            socket.close(.shutdown)
+        }
     }
 
     /// Ends every session in a way that makes its client reconnect, and opens no more. Listeners hear before it returns.
     package func shutDown() {
         isShutDown = true
         timer.stop()
-        for socket in Array(sockets.values) { socket.close(.shutdown) }
+        for socket in sockets.values.map(\.socket) { socket.close(.shutdown) }
         announceDepartures()
     }
 
@@ -79,6 +82,8 @@ package final class EngineServer: HTTPHandler {
         fanouts[generation] = fanout
         return fanout
     }
+
+    func deadlineChanged(of socket: EngineSocket) { sockets[socket.id]?.deadline = socket.nextDeadline }
 
     func ended(_ socket: EngineSocket, because reason: SessionEnd) {
         sockets[socket.id] = nil
@@ -113,30 +118,30 @@ package final class EngineServer: HTTPHandler {
         case .poll(let id): try poller(id).polled(by: exchange)
         case .post(let id): try poller(id).posted(by: exchange)
         case .upgrade(let id):
-            guard let socket = sockets[id] else { throw .unknownSession }
+            guard let socket = sockets[id]?.socket else { throw .unknownSession }
             exchange.acceptWebSocket(into: socket.fanout).map(socket.offered)
         }
     }
 
     private func poller(_ id: SessionID) throws(RequestError) -> EngineSocket {
-        guard let socket = sockets[id] else { throw .unknownSession }
+        guard let socket = sockets[id]?.socket else { throw .unknownSession }
         guard socket.session.isPolling else { throw .badRequest }
         return socket
     }
 
     private func open(
-        _ session: EngineSession, _ dialect: Dialect, on webSocket: WebSocket? = nil, for exchange: HTTPExchange
+        _ session: consuming EngineSession, _ dialect: Dialect, on webSocket: WebSocket? = nil,
+        for exchange: HTTPExchange
     ) {
-        let socket = EngineSocket(
-            id: .random(), dialect: dialect, session: session, webSocket: webSocket, server: self)
-        sockets[socket.id] = socket
-        if session.isPolling {
+        let socket = EngineSocket(session, dialect: dialect, webSocket: webSocket, server: self)
+        sockets[socket.id] = (socket, socket.nextDeadline)
+        if socket.session.isPolling {
             pollers.add(socket)
             socket.polled(by: exchange)
         }
         let handshake: JSONObject = [
             "sid": socket.id.text,
-            "upgrades": session.isPolling ? ["websocket"] : [String](),
+            "upgrades": socket.session.isPolling ? ["websocket"] : [String](),
             "pingInterval": (timing.pingInterval * 1000).rounded(),
             "pingTimeout": (timing.pingTimeout * 1000).rounded(),
             "maxPayload": min(limits.bodySize, limits.messageSize),
@@ -148,7 +153,7 @@ package final class EngineServer: HTTPHandler {
 
     private func timePassed() {
         let now = loop.now
-        for socket in sockets.values { socket.timePassed(to: now) }
+        for due in sockets.values.filter({ $0.deadline <= now }) { due.socket.timePassed(to: now) }
         if !sockets.isEmpty { timer.start(after: timing.resolution) }
     }
 

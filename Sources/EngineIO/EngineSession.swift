@@ -2,7 +2,7 @@ import Net
 import Text
 
 /// The rules of one session: which transport carries it, how it moves from polling to a WebSocket, and when it ends.
-struct EngineSession {
+struct EngineSession: ~Copyable {
     enum Action: Equatable {
         /// Hand it to the layer above.
         case deliver(EngineMessage)
@@ -21,15 +21,25 @@ struct EngineSession {
         case none
         case awaitingProbe(until: Seconds)
         case awaitingSwitch(until: Seconds)
+
+        var deadline: Seconds {
+            switch self {
+            case .none: .infinity
+            case .awaitingProbe(let deadline), .awaitingSwitch(let deadline): deadline
+            }
+        }
     }
 
-    private struct Polling {
+    /// A class, so that a session on a WebSocket has no room set aside for it.
+    private final class Polling {
         let packetsPerPoll: Int
         var queue = PollQueue()
         var holdsPoll = false
         var upgrade = Upgrade.none
 
-        mutating func flush() -> [Action] {
+        init(packetsPerPoll: Int) { self.packetsPerPoll = packetsPerPoll }
+
+        func flush() -> [Action] {
             // A client switches only once its poll has returned, so none is held after the probe.
             let mustAnswer = if case .awaitingSwitch = upgrade { true } else { false }
             guard holdsPoll, mustAnswer || !queue.isEmpty else { return [] }
@@ -57,6 +67,9 @@ struct EngineSession {
     var isPolling: Bool { polling != nil }
     var queuedBytes: Int { polling?.queue.bytes ?? 0 }
     var acceptsUpgrade: Bool { if case .some(.none) = polling?.upgrade { true } else { false } }
+    /// Until then, the passing of time changes nothing.
+    var nextDeadline: Seconds { min(heartbeat.deadline, upgradeDeadline) }
+    private var upgradeDeadline: Seconds { polling?.upgrade.deadline ?? .infinity }
 
     mutating func send(_ packet: EnginePacket, replacing key: ReplacementKey? = nil) -> [Action] {
         guard !hasEnded else { return [] }
@@ -95,11 +108,10 @@ struct EngineSession {
 
     /// A packet has come by the WebSocket that is on probation.
     mutating func receivedDuringUpgrade(_ packet: EnginePacket) -> [Action] {
-        guard var polling else { return [] }
+        guard let polling else { return [] }
         switch polling.upgrade {
         case .awaitingProbe(let deadline) where packet == .ping(EnginePacket.probe):
             polling.upgrade = .awaitingSwitch(until: deadline)
-            defer { self.polling = polling }
             return [.write(.pong(EnginePacket.probe))] + polling.flush()
         case .awaitingProbe where packet == .upgrade, .awaitingSwitch where packet == .upgrade:
             self.polling = nil
@@ -118,12 +130,7 @@ struct EngineSession {
 
     mutating func timePassed(to now: Seconds, _ timing: EngineTiming) -> [Action] {
         guard !hasEnded else { return [] }
-        var actions: [Action] = []
-        switch polling?.upgrade ?? .none {
-        case .awaitingProbe(let deadline), .awaitingSwitch(let deadline):
-            if now >= deadline { actions = upgradeFailed() }
-        case .none: break
-        }
+        let actions = now >= upgradeDeadline ? upgradeFailed() : []
         switch heartbeat.timePassed(to: now, timing) {
         case .sendPing: return actions + send(.ping())
         case .disconnect: return actions + end(.pingTimeout)

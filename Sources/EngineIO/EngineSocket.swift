@@ -16,9 +16,9 @@ package protocol EngineListener: AnyObject {
 /// One client, over whichever transport it is using. Carries out its `EngineSession`.
 package final class EngineSocket {
     /// When the session is ended, however lively it is, on the loop's clock.
-    package var expiry = Seconds.infinity
+    package var expiry = Seconds.infinity { didSet { server.deadlineChanged(of: self) } }
 
-    let id: SessionID
+    let id = SessionID.random()
     private let dialect: Dialect
     var listener: (any EngineListener)?
     /// The groups that must hear of an upgrade. Empty on a WebSocket.
@@ -29,14 +29,15 @@ package final class EngineSocket {
     private var poll: HTTPExchange?
     private let server: EngineServer
 
-    init(id: SessionID, dialect: Dialect, session: EngineSession, webSocket: WebSocket?, server: EngineServer) {
-        (self.id, self.dialect, self.session) = (id, dialect, session)
-        (self.webSocket, self.server) = (webSocket, server)
+    init(_ session: consuming EngineSession, dialect: Dialect, webSocket: WebSocket?, server: EngineServer) {
+        self.session = session
+        (self.dialect, self.webSocket, self.server) = (dialect, webSocket, server)
         webSocket?.delegate = self
     }
 
     package var generation: Generation { dialect.generation }
     var fanout: Fanout { server.fanout(for: generation) }
+    var nextDeadline: Seconds { min(expiry, session.nextDeadline) }
 
     /// Sending after the end does nothing.
     package func send(_ message: EngineMessage) { send(packet: .message(message)) }
@@ -81,6 +82,7 @@ package final class EngineSocket {
         webSocket = candidate
         candidate.delegate = self
         session.upgradeBegan(at: server.loop.now, server.timing)
+        server.deadlineChanged(of: self)
     }
 
     private func receive(_ packet: EnginePacket) {
@@ -101,8 +103,9 @@ package final class EngineSocket {
     }
 
     private func advance(_ step: (inout EngineSession) -> [EngineSession.Action]) {
-        let (wasPolling, wasQueued) = (session.isPolling, session.queuedBytes)
+        let (wasPolling, wasQueued, wasDue) = (session.isPolling, session.queuedBytes, session.nextDeadline)
         let actions = step(&session)
+        if session.nextDeadline != wasDue { server.deadlineChanged(of: self) }
         if wasPolling { server.pollers.record(self, queueGrewBy: session.queuedBytes - wasQueued) }
         for action in actions { perform(action) }
         if session.queuedBytes > wasQueued { server.pollers.dismissSlowReaders(after: self, server.limits) }

@@ -34,7 +34,7 @@ struct Heartbeat {
     }
 
     private var state: State
-    private var deadline: Seconds
+    private(set) var deadline: Seconds
 
     init(_ generation: Generation, at now: Seconds, _ timing: EngineTiming) {
         switch generation {

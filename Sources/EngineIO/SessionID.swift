@@ -9,8 +9,7 @@ struct SessionID: Hashable {
     static func random() -> SessionID { SessionID(bytes: randomBytes(16)) }
 
     private init(bytes: Bytes) {
-        high = bytes.prefix(8).reduce(0) { $0 << 8 | UInt64($1) }
-        low = bytes.suffix(8).reduce(0) { $0 << 8 | UInt64($1) }
+        (high, low) = (UInt64(bigEndianBytes: bytes.prefix(8)), UInt64(bigEndianBytes: bytes.suffix(8)))
     }
 
     init?(_ text: String) {
@@ -18,7 +17,5 @@ struct SessionID: Hashable {
         self.init(bytes: bytes)
     }
 
-    var text: String {
-        [high, low].flatMap { word in (0..<8).map { UInt8(truncatingIfNeeded: word >> (56 - 8 * $0)) } }.base64URL
-    }
+    var text: String { (high.bigEndianBytes + low.bigEndianBytes).base64URL }
 }

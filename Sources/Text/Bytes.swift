@@ -28,6 +28,12 @@ extension Array where Element == UInt8 {
     }
 }
 
+extension UInt64 {
+    package init(bigEndianBytes bytes: ArraySlice<UInt8>) { self = bytes.reduce(0) { $0 << 8 | UInt64($1) } }
+
+    package var bigEndianBytes: Bytes { (0..<8).map { UInt8(truncatingIfNeeded: self >> (56 - 8 * $0)) } }
+}
+
 extension UInt8 {
     /// Lets `switch byte { case "{": … }` and `byte == "{"` read as they would for characters.
     @inlinable package static func ~= (ascii: Unicode.Scalar, byte: UInt8) -> Bool { ascii.value == byte }

@@ -14,8 +14,9 @@ package struct AddressRange: Equatable, Sendable {
     }
 
     func contains(_ address: SocketAddress) -> Bool {
-        address.octets.count == octets.count
-            && (0..<bits).allSatisfy { (address.octets[$0 / 8] ^ octets[$0 / 8]) & (0x80 >> ($0 % 8)) == 0 }
+        let other = address.octets
+        return other.count == octets.count
+            && (0..<bits).allSatisfy { (other[$0 / 8] ^ octets[$0 / 8]) & (0x80 >> ($0 % 8)) == 0 }
     }
 }
 

@@ -4,18 +4,21 @@ import Text
 
 /// An IPv4 or IPv6 address with a port.
 package struct SocketAddress: Hashable, Sendable, CustomStringConvertible {
-    /// Four bytes or sixteen. An IPv4 peer of an IPv6 listener has four.
-    package let octets: Bytes
+    private static let version4Prefix = Bytes(repeating: 0, count: 10) + [0xFF, 0xFF]
+
+    /// The halves of the address in its IPv6 form. Every stream has one, and an array would cost each an allocation.
+    private let high: UInt64
+    private let low: UInt64
     package let port: Int
 
     private init(octets: Bytes, port: Int) {
-        let isMapped = octets.starts(with: Bytes(repeating: 0, count: 10) + [0xFF, 0xFF])
-        (self.octets, self.port) = (isMapped ? Bytes(octets.suffix(4)) : octets, port)
+        let full = octets.count == 4 ? Self.version4Prefix + octets : octets
+        (high, low, self.port) = (UInt64(bigEndianBytes: full.prefix(8)), UInt64(bigEndianBytes: full.suffix(8)), port)
     }
 
     /// Nil unless `ip` is a literal address.
     package init?(ip: String, port: Int = 0) {
-        let isVersion6 = ip.utf8.contains { $0 == ":" }
+        let isVersion6 = ip.contains(byte: ":")
         var octets = Bytes(repeating: 0, count: isVersion6 ? 16 : 4)
         guard inet_pton(isVersion6 ? AF_INET6 : AF_INET, ip, &octets) == 1 else { return nil }
         self.init(octets: octets, port: port)
@@ -36,7 +39,12 @@ package struct SocketAddress: Hashable, Sendable, CustomStringConvertible {
         }
     }
 
-    var family: Int32 { octets.count == 4 ? AF_INET : AF_INET6 }
+    var family: Int32 { high == 0 && low >> 32 == 0xFFFF ? AF_INET : AF_INET6 }
+
+    /// Four bytes or sixteen. An IPv4 peer of an IPv6 listener has four.
+    package var octets: Bytes {
+        family == AF_INET ? low.bigEndianBytes.suffix(4) : high.bigEndianBytes + low.bigEndianBytes
+    }
 
     package var ip: String {
         var text = [CChar](repeating: 0, count: Int(INET6_ADDRSTRLEN))
@@ -44,9 +52,7 @@ package struct SocketAddress: Hashable, Sendable, CustomStringConvertible {
         return String(decoding: text.prefix { $0 != 0 }.map(UInt8.init), as: UTF8.self)
     }
 
-    package var isLoopback: Bool {
-        family == AF_INET ? octets[0] == 127 : octets == Bytes(repeating: 0, count: 15) + [1]
-    }
+    package var isLoopback: Bool { family == AF_INET ? octets[0] == 127 : high == 0 && low == 1 }
 
     package var description: String { family == AF_INET ? "\(ip):\(port)" : "[\(ip)]:\(port)" }
 

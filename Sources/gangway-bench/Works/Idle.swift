@@ -1,8 +1,8 @@
 import Text
 
 struct Idle: Work {
-    /// Longer than Socket.IO's ping interval, so that every socket's heartbeat is in it.
-    private static let span: Seconds = 30
+    /// Four of Socket.IO's pings for each socket, and one renewal of each member's claim.
+    private static let span: Seconds = 95
 
     let name = "idle"
     let summary = "15,000 idle sockets in rooms of 10, and a room of 10 beside them"
