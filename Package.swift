@@ -18,8 +18,8 @@ let package = Package(
         .target(name: "Gateway", dependencies: parts + ["Config", "Admin"]),
 
         .target(name: "Config", dependencies: parts + ["Admin", "CYAML"]),
-        .target(name: "Admin", dependencies: edge + ["ConsoleFiles"]),
 
+        .target(name: "Admin", dependencies: edge + ["ConsoleFiles"]),
         .target(name: "Pusher", dependencies: edge),
         .target(name: "SocketIO", dependencies: edge + ["EngineIO"]),
         .target(name: "VideoSDK", dependencies: edge),
@@ -40,7 +40,9 @@ let package = Package(
         .target(name: "ConsoleFiles", exclude: ["web"]),
         .target(name: "Telemetry", dependencies: ["JSON", "Text"]),
         .target(name: "Crypto", dependencies: ["JSON", "Text", "COpenSSL"]),
+
         .target(name: "JSON", dependencies: ["Text"]),
+
         .target(name: "Text", linkerSettings: [.linkedLibrary("m")]),
 
         .systemLibrary(name: "CEpoll", path: "Sources/C/Epoll"),

@@ -35,7 +35,7 @@ package final class EngineServer: HTTPHandler {
         path: String, timing: EngineTiming, origins: AllowedOrigins = .all, loop: EventLoop, log: Log, metrics: Metrics
     ) {
         (self.path, self.timing, self.origins, self.loop, self.log) = (path, timing, origins, loop, log)
-        slowReaders = metrics.counter("slow_readers", "Clients disconnected for not reading what they were sent.")
+        slowReaders = metrics.slowReaders
         refusedSessions = metrics.counter("engineio_sessions_refused", "Polling sessions refused at the limit.")
         let help = "Open Engine.IO sessions."
         metrics.gauge("engineio_sessions", help, ["transport": "polling"]) { [pollers] in pollers.count }

@@ -22,7 +22,7 @@ package final class Network {
     package init(loop: EventLoop, limits: NetLimits, log: Log, metrics: Metrics) {
         (self.loop, self.limits, self.log) = (loop, limits, log)
         fanout = Fanout(loop)
-        slowReaders = metrics.counter("slow_readers", "Clients disconnected for not reading what they were sent.")
+        slowReaders = metrics.slowReaders
         refusedConnections = metrics.counter("connections_refused", "Connections refused at the limit.")
         metrics.gauge("connections", "Open TCP connections of clients.") { [weak self] in self?.streamCount ?? 0 }
         metrics.gauge("send_queue_bytes", "Bytes that clients have yet to read.") { [weak self] in
@@ -47,5 +47,11 @@ package final class Network {
             "disconnected \(worst.peer), which had the most unread when all clients together passed "
                 + "limits.total_send_queue (\(limits.totalSendQueue) bytes)")
         worst.abort("the gateway's send queues are full")
+    }
+}
+
+extension Metrics {
+    package var slowReaders: Counter {
+        counter("slow_readers", "Clients disconnected for not reading what they were sent.")
     }
 }
