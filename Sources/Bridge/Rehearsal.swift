@@ -76,9 +76,11 @@ package struct Rehearsal {
         func outcome(_ signal: Signal) -> Outcome {
             var signal = signal
             signal.via = rule.via
-            let claim = signal.kind == .presence ? "/~" + rule.name : ""
-            return .signal(
-                signal, report.room, republishedOn: topics.signal(signal.kind, report.room, signal.user) + claim)
+            let topic =
+                signal.kind == .presence
+                ? topics.claim(by: rule, report.room, signal.user)
+                : topics.signal(signal.kind, report.room, signal.user)
+            return .signal(signal, report.room, republishedOn: topic)
         }
         return report.readings.map { reading in
             switch reading {

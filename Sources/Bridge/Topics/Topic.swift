@@ -49,6 +49,10 @@ struct Topics {
         prefix + room.text + "/" + kind.rawValue + "/" + TopicLevel.escape(user.text)
     }
 
+    func claim(by input: InputRule, _ room: RoomName, _ user: UserID) -> String {
+        signal(.presence, room, user) + "/" + input.holder
+    }
+
     func door(_ address: DoorAddress, _ path: [String]) -> String {
         prefix + (["_doors", address.door.rawValue, address.name] + path).map(TopicLevel.escape).joined(separator: "/")
     }

@@ -6,7 +6,7 @@ import Text
 
 /// One input rule at work on the leader: foreign messages in, signals out.
 final class Input: Duty {
-    private let rule: InputRule
+    let rule: InputRule
     private let claims: InputClaims
     private let context: NodeContext
     private let stored: PositionLedger

@@ -95,5 +95,5 @@ final class InputClaims {
 
     private func withdraw(_ key: Key) { context.act(.publish(.deletion(of: topic(key)))) }
 
-    private func topic(_ key: Key) -> String { context.topics.signal(.presence, key.room, key.user) + "/~" + rule.name }
+    private func topic(_ key: Key) -> String { context.topics.claim(by: rule, key.room, key.user) }
 }

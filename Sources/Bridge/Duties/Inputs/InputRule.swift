@@ -29,6 +29,9 @@ package struct InputRule: Equatable, Sendable {
         package let readings: [Reading]
     }
 
+    /// The last level of its claims' topics.
+    var holder: String { "~" + name }
+
     /// Never a door's name, which would pass the signal off as an app's.
     var via: String { format.flatMap { Door(rawValue: $0.rawValue) == nil ? $0.rawValue : nil } ?? name }
 
