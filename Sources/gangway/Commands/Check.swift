@@ -1,4 +1,5 @@
 import Bridge
+import Gateway
 
 extension Command {
     static let check = Command(
@@ -6,6 +7,12 @@ extension Command {
         example: "gangway check -c /etc/gangway/bridge.yml --broker"
     ) { arguments in
         guard let configuration = arguments.loadConfiguration() else { return ExitStatus.badUsage }
+        do {
+            try configuration.checkCertificates()
+        } catch {
+            Console.error("\(arguments.configPath): \(error)")
+            return ExitStatus.badUsage
+        }
         let status = Console.print("\(arguments.configPath) is valid")
         return arguments.has(.broker) ? checkBroker(configuration.mqtt) : status
     }
