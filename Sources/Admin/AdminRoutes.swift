@@ -5,6 +5,14 @@ import Text
 
 /// What the admin listener serves: health, metrics and the console.
 package final class AdminRoutes: HTTPHandler {
+    /// Consoles can hold only some of the connections, and the six that a browser opens for a page are soon taken back,
+    /// so that there are some for health checks.
+    package static var limits: NetLimits {
+        var limits = NetLimits()
+        (limits.connections, limits.idleTime) = (LiveConsole.viewerLimit + 32, 1)
+        return limits
+    }
+
     package let console: LiveConsole
     private var gatekeeper: Gatekeeper
     private let metrics: Metrics

@@ -13,4 +13,7 @@ package struct AdminSettings: Equatable, Sendable {
     package var tilesAttribution: String?
 
     package init(listener: ListenerSettings) { self.listener = listener }
+
+    /// Off loopback the console needs one.
+    package var lacksToken: Bool { hasConsole && token == nil && !listener.url.isLoopback }
 }

@@ -1,4 +1,3 @@
-import Formats
 import Signals
 
 package enum Readiness: String, Sendable {
@@ -20,5 +19,6 @@ package protocol Overview: AnyObject {
     var rooms: [RoomName] { get }
 
     func topic(of signal: Signal, in room: RoomName) -> String
-    func formatContext(for room: RoomName) -> FormatContext
+    /// What the door's apps are sent, or why they are sent nothing.
+    func message(of door: Door, for signal: Signal, in room: RoomName) -> String
 }

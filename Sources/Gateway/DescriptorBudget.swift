@@ -4,8 +4,8 @@ import Glibc
 struct DescriptorBudget: Equatable {
     /// The socket, our copy of it, and libmosquitto's wake-up pair.
     private static let perMQTTConnection = 4
-    /// Listeners, the run's own connections, webhooks, DNS and files.
-    private static let reserve = 96
+    /// Listeners, the admin listener's clients, the run's own connections, webhooks, DNS and files.
+    private static let reserve = 112
 
     let wills: Int
     let connections: Int

@@ -42,7 +42,7 @@ package struct DryRun {
         case .signal(let signal, let room, let topic):
             add("signal", text(SignalPayload.write(signal, room: room)))
             if let topic { add("  mqtt", topic) }
-            for door in Door.allCases { add("  \(door)", message(of: door, for: signal, in: room)) }
+            for door in Door.allCases { add("  \(door)", configuration.message(of: door, for: signal, in: room)) }
             for (index, rule) in configuration.mqtt.outputs.enumerated() {
                 let publications = rule.publications(
                     of: signal, in: room, settings: configuration.mqtt, now: Clock.wall)
@@ -54,24 +54,6 @@ package struct DryRun {
                 }
             }
         }
-    }
-
-    private func message(of door: Door, for signal: Signal, in room: RoomName) -> String {
-        let context = configuration.mqtt.formatContext(for: room)
-        guard configuration.serves(room, by: door) else { return "nothing: the room does not have this door" }
-        if door == .pusher, signal.kind == .location,
-            let channel = configuration.pusher?.rooms.positionChannel(of: signal.user, in: room)
-        {
-            return text(PusherFormat.eventForFollowers(of: signal).frame(on: channel.text))
-        } else if configuration.policies[door]?[room]?.receive.contains(signal.kind) == false {
-            return "nothing: \(signal.kind) is not in the room's receive list"
-        } else if door == .pusher, let entry = configuration.pusher?.rooms[room],
-            (signal.kind == .like ? entry.likes : entry.presence) == nil
-        {
-            return "nothing: the room has no channel for it"
-        }
-        return Format(rawValue: door.rawValue)?.encode(signal, context: context).map(text)
-            ?? "nothing: this door has no message for it"
     }
 
     private func text(_ payload: Bytes) -> String {
@@ -88,15 +70,5 @@ extension OutputRule {
         if let own = self.room, own != room { return "it is for the room \(own)" }
         return signals.contains(signal.kind)
             ? "\(format) has no message for it" : "\(signal.kind) is not among its signals"
-    }
-}
-
-extension Configuration {
-    fileprivate func serves(_ room: RoomName, by door: Door) -> Bool {
-        switch door {
-        case .pusher: pusher?.rooms[room] != nil
-        case .socketio: socketio?.rooms[room] != nil
-        case .videosdk: relays[room] != nil || videosdk?.secret != nil && videosdk?.rooms[room] != nil
-        }
     }
 }

@@ -1,6 +1,5 @@
 import Admin
 import Bridge
-import Formats
 import Signals
 
 extension Service: Overview {
@@ -32,5 +31,8 @@ extension Service: Overview {
     }
 
     func topic(of signal: Signal, in room: RoomName) -> String { bridge.topic(of: signal, in: room) }
-    func formatContext(for room: RoomName) -> FormatContext { configuration.mqtt.formatContext(for: room) }
+
+    func message(of door: Door, for signal: Signal, in room: RoomName) -> String {
+        configuration.message(of: door, for: signal, in: room)
+    }
 }

@@ -16,6 +16,7 @@ package final class LiveConsole: HubListener {
         init(_ fanout: Fanout) { audience = Audience(fanout) }
     }
 
+    static let viewerLimit = 16
     private static let interval: Seconds = 0.1
     private static let refusalsKept = 20
 
@@ -62,8 +63,12 @@ package final class LiveConsole: HubListener {
             return exchange.respond(.text(RoomName.rule + "\n", status: 400))
         }
         guard let socket = exchange.upgrade(into: fanout) else { return }
-        // What is pending is in the newcomer's snapshot already.
+        // A page can read a close code, but not the status of a refused handshake.
+        guard viewers.count < Self.viewerLimit else {
+            return socket.close(code: 1013, reason: "\(Self.viewerLimit) consoles are open already")
+        }
         if viewers.isEmpty { status.restart(at: loop.now) }
+        // What is pending is in the newcomer's snapshot already.
         tick()
         viewers[ObjectIdentifier(socket)] = Viewer(socket, room: room, hub: hub) { [weak self] in self?.remove($0) }
         let watched = rooms[room] ?? WatchedRoom(fanout)
@@ -110,10 +115,9 @@ package final class LiveConsole: HubListener {
     }
 
     private func forms(of signal: Signal, in room: RoomName) -> JSONObject {
-        func text(_ format: Format) -> String? {
-            format.encode(signal, context: overview.formatContext(for: room))?.text
-        }
-        let mqtt = overview.topic(of: signal, in: room) + "\n" + (text(.gangway) ?? "")
-        return ["mqtt": mqtt, "pusher": text(.pusher), "socketio": text(.socketio), "videosdk": text(.videosdk)]
+        let payload = SignalPayload.write(signal, room: room).text ?? ""
+        var forms: JSONObject = ["mqtt": overview.topic(of: signal, in: room) + "\n" + payload]
+        for door in Door.allCases { forms[door.rawValue] = overview.message(of: door, for: signal, in: room).json }
+        return forms
     }
 }

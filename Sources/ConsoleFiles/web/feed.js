@@ -15,7 +15,7 @@ const unfolded = (text) => text.replace(/("(?:[^"\\]|\\.)*")|,/g, (match, string
 
 function forms(signal) {
   const panes = sides.map(([door, title]) => {
-    const text = unfolded(signal.forms[door] ?? "This side is sent nothing.");
+    const text = unfolded(signal.forms[door]);
     return element("section", { "data-door": door }, element("h3", { class: "door" }, title), element("pre", {}, text));
   });
   return element("div", { class: "forms" }, ...panes);

@@ -82,6 +82,7 @@ final class HTTPConnection {
         switch state {
         case .readingHead: close(with: .text("the headers must arrive within \(limits.headerTime) s\n", status: 408))
         case .readingBody: close(with: .text("the body must arrive within \(limits.bodyTime) s\n", status: 408))
+        case .idle where stream.isBehind: stream.close()
         case .idle, .answering, .finished: stream.abort(nil)
         }
     }
