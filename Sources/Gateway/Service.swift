@@ -8,8 +8,8 @@ import Text
 
 /// All of a gateway's parts, wired together.
 final class Service {
-    /// How long shutdown waits for the broker to acknowledge our withdrawals.
-    private static let patience: Seconds = 5
+    /// How long shutdown waits for the broker to acknowledge our withdrawals, and for clients to read their last.
+    static let patience: Seconds = 5
 
     private(set) var configuration: Configuration
     let bridge: MQTTBridge
@@ -19,8 +19,9 @@ final class Service {
     private let doors: Doors
     private let network: Network
     private var listeners: [HTTPListener] = []
-    private var admin: (listener: HTTPListener, routes: AdminRoutes)?
+    private var admin: (listener: HTTPListener, routes: AdminRoutes, network: Network)?
     private var drainTimer: Timer?
+    private var exitTimer: Timer?
 
     init(_ wanted: Configuration, descriptors: Int, loop: EventLoop, log: Log) throws(NetProblem) {
         let configuration = wanted.fitted(toDescriptors: descriptors)
@@ -44,10 +45,9 @@ final class Service {
         bridge.listeners.append(routes.console)
         bridge.onRefusal = routes.console.refused
         // A network of its own, so that health checks are answered when the doors are full.
-        var limits = NetLimits()
-        limits.connections = 32
-        let adminNetwork = Network(loop: loop, limits: limits, log: log, metrics: Metrics())
-        admin = (try HTTPListener(settings.listener, network: adminNetwork, handlers: [routes]), routes)
+        let adminNetwork = Network(loop: loop, limits: AdminRoutes.limits, log: log, metrics: Metrics())
+        adminNetwork.trustedProxies = configuration.trustedProxies
+        admin = (try HTTPListener(settings.listener, network: adminNetwork, handlers: [routes]), routes, adminNetwork)
     }
 
     func start() {
@@ -63,11 +63,11 @@ final class Service {
         bridge.start()
     }
 
-    /// Takes all of the new settings or, if a certificate cannot be loaded, none. Gives the keys that need a restart.
+    /// Takes all of the new settings or, if it throws, none. Gives the keys that need a restart.
     func apply(_ wanted: Configuration) throws(NetProblem) -> [String] {
-        guard !isStopping else { return [] }
+        guard !isStopping else { throw NetProblem("the gateway is stopping") }
         var fresh = wanted.fitted(toDescriptors: descriptors)
-        let unchangeable = fresh.keepFixedSettings(of: configuration)
+        let unchangeable = try fresh.keepFixedSettings(of: configuration)
         func tls(for listener: ListenerSettings?) throws(NetProblem) -> TLSContext? {
             guard let identity = listener?.identity else { return nil }
             return try TLSContext(serving: identity)
@@ -80,6 +80,7 @@ final class Service {
         (network.limits, network.trustedProxies) = (fresh.net, fresh.trustedProxies)
         for (listener, context) in zip(listeners, contexts) { listener.tls = context }
         admin?.listener.tls = adminContext
+        admin?.network.trustedProxies = fresh.trustedProxies
         if let settings = fresh.admin { admin?.routes.apply(settings) }
         doors.apply(fresh)
         logOpenEntrances()
@@ -99,9 +100,18 @@ final class Service {
             log.info("stopping: closing sockets and withdrawing claims")
             listeners = []
             doors.shutDown()
-            bridge.shutDown(patience: Self.patience, then: done)
+            let deadline = network.loop.now + Self.patience
+            bridge.shutDown(patience: Self.patience) { [unowned self] in awaitReaders(until: deadline, then: done) }
         }
         drainTimer?.start(after: drain)
+    }
+
+    /// For a client that is behind, the word to reconnect is at the end of its backlog.
+    private func awaitReaders(until deadline: Seconds, then done: @escaping () -> Void) {
+        exitTimer = Timer(network.loop) { [unowned self] in
+            if network.hasUnsentBytes && network.loop.now < deadline { exitTimer?.start(after: 0.01) } else { done() }
+        }
+        exitTimer?.start(after: 0)
     }
 
     private func logOpenEntrances() {

@@ -25,7 +25,11 @@ final class ServiceManager {
         feedWatchdog()
     }
 
-    func stopping() { send("STOPPING=1") }
+    /// A drain may outlast the unit's `TimeoutStopSec`, so this asks for the time it needs and some to spare.
+    func stopping(within time: Seconds) {
+        send("STOPPING=1")
+        send("EXTEND_TIMEOUT_USEC=\(Int((time + 10) * 1e6))")
+    }
 
     private func feedWatchdog() {
         guard let watchdogInterval else { return }

@@ -22,16 +22,16 @@ struct ListenAddresses {
         let hosts = section.value("hosts", .list(of: .scalar(.text, "a host name") { Endpoint("http://" + $0)?.host }))
         let tiles = section.value("tiles", .tileURL)
         let attribution = section.value("tiles_attribution", .text)
-        if settings?.listener.url.isLoopback == false, hasConsole, token == nil, !section.hasProblems {
-            section.complain(
-                about: "token", "is missing, and the console is off loopback",
-                "Give a token, or set 'console: false' to serve only health and metrics.")
-        }
         settings?.hasConsole = hasConsole
         settings?.token = token
         settings?.hosts = hosts ?? []
         settings?.tiles = tiles
         settings?.tilesAttribution = attribution
+        if settings?.lacksToken == true, !section.hasProblems {
+            section.complain(
+                about: "token", "is missing, and the console is off loopback",
+                "Give a token, or set 'console: false' to serve only health and metrics.")
+        }
         return settings
     }
 
