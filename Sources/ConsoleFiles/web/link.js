@@ -1,3 +1,11 @@
+const TRY_AGAIN_LATER = 1013;
+
+/** A refused WebSocket does not say why. If the page is refused too, loading it asks for the token or gives the reason. */
+async function reloadIfShutOut() {
+  const answer = await fetch(".", { method: "HEAD", signal: AbortSignal.timeout(4000) }).catch(() => undefined);
+  if ([401, 403].includes(answer?.status)) location.reload();
+}
+
 /** The WebSocket to the gateway. It comes back by itself, and each connection starts with the whole room. */
 export class Link {
   #socket;
@@ -14,9 +22,11 @@ export class Link {
     this.#drop();
     const url = new URL(`feed?room=${room}`, location.href);
     url.protocol = url.protocol.replace("http", "ws");
-    const lost = () => {
+    const lost = (event) => {
       this.#drop();
-      this.onLost();
+      const isFull = event?.code === TRY_AGAIN_LATER;
+      this.onLost(isFull ? "full" : "lost");
+      if (!isFull) reloadIfShutOut();
       this.#retry = setTimeout(() => this.watch(room), this.#delay * (0.5 + Math.random() / 2));
       this.#delay = Math.min(this.#delay * 2, 4000);
     };

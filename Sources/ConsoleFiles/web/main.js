@@ -13,13 +13,18 @@ const applyTheme = () => {
 };
 applyTheme();
 
-const link = new Link((message) => handlers[message.type](message), () => showState("lost"));
+const link = new Link((message) => handlers[message.type](message), showState);
 const composer = new Composer(link);
 const map = new PinMap((place) => composer.pick(place));
 const [sky, roster, feed] = [new Sky(byId("sky")), new Roster(), new Feed()];
 
+let firstTiles;
+
 const handlers = {
   room(message) {
+    // The page's content security policy admits only the tiles that were set when it was loaded.
+    const tiles = message.tiles?.url ?? "";
+    if ((firstTiles ??= tiles) !== tiles) return location.reload();
     byId("version").textContent = `Gangway ${message.version}`;
     composer.aimAt(message);
     roster.reset(message.members);

@@ -90,8 +90,15 @@ export class PinMap {
   }
 
   #place({ user, name, via, lat, lon }) {
-    if (this.#pins.has(user)) return void this.#pins.get(user).setLatLng([lat, lon]);
-    const pin = Object.assign(L.circleMarker([lat, lon], this.#style(doorOf(via))), { door: doorOf(via), label: name ?? user });
+    const [door, label] = [doorOf(via), name ?? user];
+    const known = this.#pins.get(user);
+    if (known) {
+      known.setLatLng([lat, lon]);
+      if (known.door !== door) known.setStyle(this.#style(door));
+      if (known.label !== label) known.setTooltipContent(element("bdi", {}, label));
+      return void Object.assign(known, { door, label });
+    }
+    const pin = Object.assign(L.circleMarker([lat, lon], this.#style(door)), { door, label });
     pin.on("mouseover", () => pin.getTooltip() || this.#label(pin, false).openTooltip());
     this.#pins.set(user, pin.addTo(this.#map));
   }

@@ -7,6 +7,7 @@ const STATES = {
   loading: ["Loading the roster", ""],
   connecting: ["The broker is away", "bad"],
   stopping: ["Stopping", ""],
+  full: ["Too many consoles are open", "bad"],
   lost: ["Reconnecting", "bad"],
 };
 
