@@ -1,5 +1,6 @@
 """Who may use the admin listener."""
 
+import http.client
 import subprocess
 
 import pytest
@@ -7,6 +8,7 @@ import requests
 import websocket
 
 from harness import Gateway
+from harness.engineio_wire import close_frame
 from harness.gateway import GANGWAY
 
 
@@ -52,3 +54,32 @@ def test_off_loopback_the_console_needs_a_token(broker, more, exit_status):
 def test_the_console_can_be_turned_off(start_gateway):
     gateway = start_gateway({"admin": {"console": False}})
     assert (status(gateway, "/"), feed_status(gateway), status(gateway, "/metrics")) == (404, 404, 200)
+
+
+def test_the_cookie_is_secure_behind_a_proxy_for_as_long_as_that_is_trusted(start_gateway):
+    def is_secure():
+        url, headers = gateway.admin_url + "/?token=sesame", {"X-Forwarded-Proto": "https"}
+        return "Secure" in requests.get(url, headers=headers, timeout=10, allow_redirects=False).headers["Set-Cookie"]
+
+    gateway = start_gateway({"admin": {"token": "sesame"}, "trusted_proxies": ["127.0.0.1"]})
+    assert is_secure()
+    gateway.reload({"trusted_proxies": None})
+    assert not is_secure()
+
+
+def test_consoles_leave_room_for_health_checks(scope, gateway):
+    for number in range(60):
+        feed = websocket.create_connection(f"ws://127.0.0.1:{gateway.admin_port}/feed?room=lobby", 10)
+        scope.callback(feed.shutdown)
+        if number >= 16:
+            assert close_frame(feed) == (1013, "16 consoles are open already")
+            feed.shutdown()
+    assert status(gateway, "/healthz") == 200
+
+
+def test_a_connection_that_has_loaded_the_page_is_soon_taken_back(scope, gateway):
+    browser = http.client.HTTPConnection("127.0.0.1", gateway.admin_port, timeout=5)
+    scope.callback(browser.close)
+    browser.request("GET", "/")
+    assert browser.getresponse().read()
+    assert browser.sock.recv(1) == b""

@@ -5,10 +5,12 @@ import subprocess
 import time
 
 import pytest
+import websocket
 
 from harness.browser import Browser
 from harness.flood import flood
 from harness.gateway import GANGWAY
+from harness.videosdk_app import VIDEOSDK
 from harness.waiting import wait_until
 
 pytestmark = pytest.mark.timeout(120)
@@ -25,6 +27,11 @@ def browser(scope):
     browser = Browser(scope)
     yield browser
     assert browser.errors == []
+
+
+@pytest.fixture
+def gateway(start_gateway):
+    return start_gateway(VIDEOSDK)
 
 
 @pytest.fixture
@@ -149,6 +156,52 @@ def test_a_token_is_asked_for_once(browser, start_gateway):
     browser.type("open sesame")
     browser.press("Enter")
     browser.expect("#state", "Live")
+
+
+def test_it_follows_a_reload_that_adds_tiles_or_a_token(page, gateway):
+    tile = f"{gateway.url}/0/0/0.png"
+    page.evaluate("window.isFirst = true")
+    gateway.reload({"admin": {"tiles": gateway.url + "/{z}/{x}/{y}.png"}})
+    wait_until(lambda: not page.evaluate("window.isFirst"), "the page to load again")
+    page.expect("#state", "Live")
+    page.evaluate(f"new Promise(done => Object.assign(new Image(), {{ onerror: () => done(), src: '{tile}' }}))")
+    assert page.errors == []
+
+    gateway.reload({"admin": {"token": "sesame"}})
+    page.expect("label", "admin.token")
+
+
+def test_one_console_too_many_says_so_and_waits_its_turn(scope, browser, gateway):
+    others = [websocket.create_connection(f"ws://127.0.0.1:{gateway.admin_port}/feed?room=a", 10) for _ in range(16)]
+    for other in others:
+        scope.callback(other.shutdown)
+    browser.open(gateway.admin_url)
+    browser.expect("#state", "Too many consoles")
+    others[0].shutdown()
+    browser.expect("#state", "Live")
+
+
+def test_a_pin_takes_a_new_name_and_colour(page, broker):
+    colours = """(() => {
+      const map = document.querySelector(".leaflet-overlay-pane canvas");
+      return [...map.getContext("2d").getImageData(map.width / 2 - 40, map.height / 2 - 40, 80, 80).data].join();
+    })()"""
+    broker.publish("live/lobby/location/van12", "1,2")
+    page.expect(".leaflet-tooltip", "van12")
+    before = page.evaluate(colours)
+    broker.publish("live/lobby/location/van12", {"lat": 1, "lon": 2, "name": "Van 12", "via": "pusher"})
+    page.expect(".leaflet-tooltip", "Van 12")
+    wait_until(lambda: page.evaluate(colours) != before, "another colour")
+
+
+def test_the_forms_are_what_each_door_is_sent(page, gateway, broker):
+    lobby = {"pusher": {"location": "private-van-{user}"}, "socketio": {"receive": ["like"]}}
+    gateway.reload({"rooms": {"lobby": lobby}})
+    broker.publish("live/lobby/location/12", "1,2")
+    page.expect("summary", "is at 1, 2")
+    page.click("summary")
+    page.expect(".forms [data-door=pusher]", "private-van-12")
+    page.expect(".forms [data-door=socketio]", "nothing: location is not in the room's receive list")
 
 
 def test_demo_devices_are_real_and_leave_by_their_wills_or_in_good_order(gateway, broker):

@@ -2,6 +2,7 @@
 
 import json
 import socket
+from signal import SIGTERM
 
 import pytest
 import websocket
@@ -71,6 +72,33 @@ def test_when_all_send_queues_together_are_full_the_longest_is_cut_off(start_gat
     with pytest.raises((websocket.WebSocketConnectionClosedException, ConnectionResetError)):
         close_frame(slow)
     assert (gateway.metric("slow_readers_total"), gateway.metric("send_queue_bytes")) == (1, 0)
+
+
+def fall_behind(gateway):
+    claims, slow = gateway.broker.watch("live/lobby/presence/#"), pusher_member(gateway)
+    claims.expect("live/lobby/presence/slow/+", online=True)
+    for number in range(MOST_LIKES):
+        claims.publish(f"live/lobby/like/van{number}", {"padding": "x" * 60_000})
+        if gateway.metric("send_queue_bytes") > 2_000_000:
+            return claims, slow
+    raise AssertionError("the app did not fall behind")
+
+
+def test_an_app_that_is_behind_at_sigterm_is_still_told_to_reconnect(start_gateway):
+    gateway = start_gateway({"outputs": []})
+    claims, slow = fall_behind(gateway)
+    gateway.signal(SIGTERM)
+    claims.expect("live/lobby/presence/slow/+", "")
+    with pytest.raises(AssertionError):
+        gateway.expect_log("stopped", timeout=0.5)
+    assert close_frame(slow)[0] == 4200
+    assert gateway.wait() == 0
+
+
+def test_an_app_that_never_reads_does_not_hold_up_the_exit_for_long(start_gateway):
+    gateway = start_gateway({"outputs": []})
+    fall_behind(gateway)
+    assert gateway.stop() == 0
 
 
 def test_a_silent_socketio_websocket_is_told_why_and_its_member_leaves(start_gateway):

@@ -50,6 +50,32 @@ def test_systemd_hears_of_the_start_the_watchdog_and_the_stop(scope, start_gatew
     assert b"STOPPING=1" in iter(lambda: systemd.recv(99), None)
 
 
+def test_systemd_is_asked_for_the_time_that_a_drain_takes(scope, start_gateway):
+    systemd = scope.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM))
+    name = f"gangway-notify-{scope.port()}"
+    systemd.bind("\0" + name)
+    systemd.settimeout(10)
+    start_gateway({"shutdown": {"drain": "120s"}}, env={"NOTIFY_SOCKET": "@" + name}).signal(SIGTERM)
+
+    assert [systemd.recv(99) for _ in range(3)] == [b"READY=1", b"STOPPING=1", b"EXTEND_TIMEOUT_USEC=135000000"]
+
+
+@pytest.mark.parametrize("part", ["listen", "admin", "mqtt"])
+def test_check_refuses_a_key_that_is_not_the_certificates(scope, authority, part):
+    def check(cert, key):
+        files = {"cert": cert, "key": key}
+        settings = {
+            "listen": [{"url": "https://127.0.0.1:6001", **files}],
+            "admin": {"listen": "https://127.0.0.1:6002", **files},
+            "mqtt": {"url": "mqtts://127.0.0.1:8883", **files},
+        }
+        result = gangway("check", "-c", scope.file("bridge.yml", yaml.safe_dump({part: settings[part]})))
+        return result.returncode, "cannot use the key" in result.stderr
+
+    ours, other = authority.server(), authority.server()
+    assert [check(ours.cert, ours.key), check(ours.cert, other.key)] == [(0, False), (2, True)]
+
+
 def test_promtool_accepts_the_metrics_and_users_add_no_series(scope, broker, start_gateway):
     webhook = {"url": f"http://127.0.0.1:{scope.port()}/"}
     gateway = start_gateway({"pusher": {"webhooks": [webhook]}, "videosdk": {"secret": "demo-secret"}})

@@ -2,6 +2,7 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from signal import SIGHUP
 from typing import Any, Self
 
 import jwt
@@ -89,6 +90,13 @@ class Gateway(Process):
     def restart(self) -> None:
         assert self.stop() == 0
         self.start()
+
+    def reload(self, changes: Mapping[str, Any] | None = None) -> None:
+        """Returns once the gateway has taken the file or refused it."""
+        self.configure(changes or {})
+        before = len(self.log_lines("reloaded"))
+        self.signal(SIGHUP)
+        wait_until(lambda: len(self.log_lines("reloaded")) > before, "the reload")
 
     def admin(self, path: str) -> requests.Response:
         return requests.get(self.admin_url + path, timeout=PATIENCE)
