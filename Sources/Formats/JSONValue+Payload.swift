@@ -39,10 +39,19 @@ extension JSONValue {
 
     /// A number, or text that spells one.
     var lenientNumber: JSONNumber? { number ?? string.flatMap(JSONNumber.init(spelled:)) }
+
+    /// A finite number. Its digits are kept unless it is scaled, and then it is rounded to `places`.
+    func measure(times scale: Double = 1, places: Int = 3) -> JSONNumber? {
+        guard let number = lenientNumber, number.value.isFinite else { return nil }
+        return scale == 1 ? number : JSONNumber(number.value * scale, places: places)
+    }
+
+    /// An identifier of 1 to 128 bytes. An empty one would make every event a repeat of the first.
+    var eventID: String? { identifier.flatMap { (1...128).contains($0.utf8.count) ? $0 : nil } }
 }
 
 extension AppLimits {
-    func check(payloadSize size: Int) throws(Refusal) {
+    package func check(payloadSize size: Int) throws(Refusal) {
         guard size <= payloadSize else {
             throw Refusal("the payload is \(size) bytes, and the limit is \(payloadSize)")
         }
@@ -50,6 +59,11 @@ extension AppLimits {
 }
 
 extension JSONNumber {
+    init?(_ value: Double, places: Int) {
+        let unit = (0..<places).reduce(1.0) { unit, _ in unit * 10 }
+        self.init((value * unit).rounded() / unit)
+    }
+
     /// Reads a decimal as people write it, such as `+52,37`, `004.89` or `.5`, and keeps its significant digits.
     init?(spelled text: String) {
         var rest = Bytes(text.trimmed.unquoted.trimmed).map { $0 == "," ? UInt8(ascii: ".") : $0 }[...]

@@ -95,7 +95,7 @@ package struct Mapping: Equatable, Sendable {
         signal.name = field(.name, in: document)?.identifier ?? signal.name
         guard signal.position?.isNullIsland != true else { return .noFix }
         signal.time = try time(in: document) ?? signal.time
-        signal.eventID = field(.eventID, in: document)?.identifier ?? signal.eventID
+        signal.eventID = field(.eventID, in: document)?.eventID ?? signal.eventID
         guard var position = signal.position else { return .signal(signal) }
         position.accuracy = field(.accuracy, in: document)?.measure() ?? position.accuracy
         position.altitude = field(.altitude, in: document)?.measure() ?? position.altitude

@@ -45,7 +45,7 @@ extension Position {
             throw Refusal("no coordinates; a GeoJSON Point has [longitude, latitude]")
         }
         try self.init(checkingLat: numbers[1], lon: numbers[0])
-        altitude = numbers.dropFirst(2).first?.lenientNumber.flatMap { $0.value.isFinite ? $0 : nil }
+        altitude = numbers.dropFirst(2).first?.measure()
     }
 
     private static func coordinate(_ value: JSONValue?, called name: String) throws(Refusal) -> JSONNumber {

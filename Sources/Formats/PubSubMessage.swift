@@ -38,7 +38,7 @@ package struct PubSubMessage: Equatable, Sendable, JSONRepresentable {
         let sender = try SignalReader(kind: kind, user: user, source: .app).speaker(claimed: senderID)
         var signal = try SignalReader(kind: kind, user: sender, source: .app).read(.string(message))
         (signal.name, signal.time, signal.data) = (senderName, timestamp, payload)
-        signal.eventID = id.flatMap { (1...128).contains($0.utf8.count) ? $0 : nil }
+        signal.eventID = id?.json.eventID
         return signal
     }
 }

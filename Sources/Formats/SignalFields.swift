@@ -47,10 +47,10 @@ struct SignalFields {
         case .online: try Self.agree(SignalReader.isOnline(value), with: &online, on: "state")
         case .lat: try Self.agree(value, with: &lat, on: "latitude")
         case .lon: try Self.agree(value, with: &lon, on: "longitude")
-        case .accuracy: return Self.store(Self.measure(value), in: &accuracy)
-        case .altitude: return Self.store(Self.measure(value), in: &altitude)
-        case .speed: return Self.store(Self.measure(value), in: &speed)
-        case .heading: return Self.store(Self.measure(value), in: &heading)
+        case .accuracy: return Self.store(value.measure(), in: &accuracy)
+        case .altitude: return Self.store(value.measure(), in: &altitude)
+        case .speed: return Self.store(value.measure(), in: &speed)
+        case .heading: return Self.store(value.measure(), in: &heading)
         case .signal:
             guard let named = value.string.flatMap({ Signal.Kind(rawValue: $0.lowercased()) }) else { return false }
             guard named == kind else { throw Refusal("the payload says it is a \(named), where a \(kind) belongs") }
@@ -59,23 +59,17 @@ struct SignalFields {
         case .info, .memberInfo:
             isPusherMember = isPusherMember || role == .memberInfo
             signal.info = value
-        case .eventID:
-            guard let id = value.identifier, (1...128).contains(id.utf8.count) else { return false }
-            signal.eventID = id
+        case .eventID: return Self.store(value.eventID, in: &signal.eventID)
         case .time: return Self.store(Timestamp(value), in: &signal.time)
         case .via: return Self.store(value.string, in: &signal.via)
         case .ttl:
-            guard let ttl = Self.measure(value), ttl.value > 0 else {
+            guard let ttl = value.measure(), ttl.value > 0 else {
                 throw Refusal("ttl is not a positive number of seconds: \(value.text.excerpt)")
             }
             signal.ttl = ttl
         case .data: return signal.data == nil && Self.store(value.object, in: &signal.data)
         }
         return true
-    }
-
-    private static func measure(_ value: JSONValue) -> JSONNumber? {
-        value.lenientNumber.flatMap { $0.value.isFinite ? $0 : nil }
     }
 
     private static func store<Value>(_ value: Value?, in slot: inout Value?) -> Bool {

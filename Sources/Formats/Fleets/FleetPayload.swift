@@ -34,11 +34,11 @@ struct FleetPayload {
         return user
     }
 
-    func signal(_ body: Signal.Body, by user: UserID, name: String? = nil, time: Timestamp? = nil, id: String? = nil)
+    func signal(_ body: Signal.Body, by user: UserID, name: String? = nil, time: Timestamp? = nil, id: JSONValue? = nil)
         -> Reading
     {
         var signal = Signal(body, user: user, name: name, via: format.rawValue)
-        (signal.time, signal.eventID) = (time, id)
+        (signal.time, signal.eventID) = (time, id?.eventID)
         return .signal(signal)
     }
 
@@ -51,8 +51,8 @@ struct FleetPayload {
     }
 
     /// A button's action, as a reaction whose text an input's `values` may turn into something else.
-    func press(_ action: String, by user: UserID, id: String? = nil) throws(Refusal) -> Reading {
-        signal(.reaction(emoji: try SignalReader.emoji(.string(action))), by: user, id: id)
+    func press(_ action: String, by user: UserID) throws(Refusal) -> Reading {
+        signal(.reaction(emoji: try SignalReader.emoji(.string(action))), by: user)
     }
 }
 
@@ -63,19 +63,4 @@ extension Reading {
 extension Position {
     /// Where receivers say that they are before their first fix.
     var isNullIsland: Bool { lat.value == 0 && lon.value == 0 }
-}
-
-extension JSONValue {
-    /// A finite number. Its digits are kept unless it is scaled, and then it is rounded to `places`.
-    func measure(times scale: Double = 1, places: Int = 3) -> JSONNumber? {
-        guard let number = lenientNumber, number.value.isFinite else { return nil }
-        return scale == 1 ? number : JSONNumber(number.value * scale, places: places)
-    }
-}
-
-extension JSONNumber {
-    init?(_ value: Double, places: Int) {
-        let unit = (0..<places).reduce(1.0) { unit, _ in unit * 10 }
-        self.init((value * unit).rounded() / unit)
-    }
 }

@@ -57,6 +57,6 @@ enum Trackers {
         guard !position.isNullIsland else { return [.noFix] }
         position.altitude = body?["altitude"]?.measure()
         let time = body?["time"].flatMap { Timestamp($0) }
-        return [payload.signal(.location(position), by: user, time: time, id: payload["id"]?.identifier)]
+        return [payload.signal(.location(position), by: user, time: time, id: payload["id"])]
     }
 }

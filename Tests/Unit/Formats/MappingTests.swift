@@ -31,4 +31,13 @@ import Text
         #expect(mapping.translate(.signal(press)).signal?.kind == .like)
         #expect(try mapping.read(.string("hold"), as: .reaction, user: nil).signal?.kind == .like)
     }
+
+    @Test("Only 1 to 128 bytes are an event id", arguments: [(0, false), (1, true), (128, true), (129, false)])
+    func eventID(length: Int, isKept: Bool) throws {
+        var mapping = Mapping()
+        (mapping.fields[.value], mapping.fields[.eventID]) = (FieldPath("e"), FieldPath("id"))
+        let id = String(repeating: "x", count: length)
+        let signal = try #require(mapping.read(.object(["e": "🎉", "id": id]), as: .reaction, user: nil).signal)
+        #expect(signal.eventID == (isKept ? id : nil))
+    }
 }
