@@ -37,6 +37,8 @@ enum NMEA {
         guard let clock = Double(time), (0..<240_000).contains(clock), let date = UInt32(date).map(Int.init) else {
             return nil
         }
+        // These are 1980 to 1999, from a receiver whose clock is unset or whose count of weeks has wrapped.
+        guard date % 100 < 80 else { return nil }
         let (hours, minutes) = (Int(clock) / 10_000, Int(clock) / 100 % 100)
         let seconds = Double(hours * 3600 + minutes * 60) + clock.truncatingRemainder(dividingBy: 100)
         return Timestamp(year: 2000 + date % 100, month: date / 100 % 100, day: date / 10_000, secondOfDay: seconds)

@@ -57,6 +57,20 @@ import Text
         #expect(try read(.nmea, sentences).map(\.signal?.position?.text) == ["-33.8583333,-70.5", "0.001,180"])
     }
 
+    @Test(
+        "An NMEA date in the last century gives a position without a time",
+        arguments: [("311279", true), ("060180", false), ("220899", false), ("010100", true)])
+    func century(date: String, hasTime: Bool) throws {
+        let signal = try #require(read(.nmea, "$GPRMC,083015,A,5222.3860,N,00453.5320,E,0,0," + date).first?.signal)
+        #expect((signal.time != nil) == hasTime)
+    }
+
+    @Test("An empty Meshtastic id is no event id", arguments: [(#""""#, nil), ("7", "7")] as [(String, String?)])
+    func packetID(id: String, eventID: String?) throws {
+        let packet = #"{"type":"position","from":1,"id":\#(id),"payload":{"latitude_i":1,"longitude_i":1}}"#
+        #expect(try read(.meshtastic, packet).compactMap(\.signal).map(\.eventID) == [eventID])
+    }
+
     @Test("A Zigbee2MQTT name may hold slashes, and its commands are not presses")
     func zigbeeTopics() throws {
         func users(_ name: String, _ payload: String) throws -> [String] {
