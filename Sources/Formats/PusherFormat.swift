@@ -86,11 +86,17 @@ package enum PusherFormat {
             throw Refusal(#"the data is not an object such as {"uuid":"ana"}"#)
         }
         var signal = try SignalReader(kind: kind, user: user, source: .app).read(value)
-        // Apps know their own likes by `uuid`, so it wins over a `user` beside it, and is never made up.
-        if kind == .like, user == nil, var others = value.object, let uuid = others["uuid"], uuid != .null {
+        // Apps know their own likes by `uuid`, so it wins over a `user` beside it. The reader takes both in any case.
+        if kind == .like, user == nil, var others = value.object,
+            let key = others["uuid"] != nil
+                ? "uuid" : others.fields.map(\.key).first(where: { $0.lowercased() == "uuid" }),
+            let uuid = others[key], uuid != .null
+        {
             guard let liker = uuid.identifier.flatMap(UserID.init) else { throw Refusal("uuid: " + UserID.rule) }
-            others["uuid"] = nil
-            if others["user"] != nil { (signal.body, signal.user, signal.data) = (.like(), liker, others) }
+            others[key] = nil
+            if signal.user != liker || others.value(ignoringCase: "user") != nil {
+                (signal.body, signal.user, signal.data) = (.like(), liker, others)
+            }
         }
         signal.via = Door.pusher.rawValue
         return signal
