@@ -48,6 +48,7 @@ package final class PusherDoor: HubListener, HTTPHandler {
     package func apply(_ settings: PusherSettings) {
         let old = context.settings
         context.settings = settings
+        if settings.watchlists != old.watchlists { sockets.users.watchlistsSwitched() }
         func guestBook(_ app: PusherSettings) -> ChannelName? {
             app.guestRoom.flatMap { app.rooms.channel(.presence, of: $0) }
         }

@@ -80,6 +80,29 @@ def test_a_watchlist_follows_first_and_last_sockets_on_every_gateway(start_gatew
     expect_watchlist(ana, offline=["cy"])
 
 
+def test_turning_watchlists_on_counts_those_who_are_signed_in(gateway):
+    gateway.pusher_app().sign_in("ben")
+    gateway.reload(WATCHLISTS)
+    ana = gateway.pusher_app()
+    ana.sign_in("ana", watchlist=["ben"])
+    expect_watchlist(ana, online=["ben"])
+
+
+def test_turning_watchlists_off_tells_no_more_and_leaves_nobody_online(start_gateway):
+    gateway = start_gateway(WATCHLISTS)
+    ana, ben = gateway.pusher_app(), gateway.pusher_app()
+    ben.sign_in("ben")
+    ana.sign_in("ana", watchlist=["ben"])
+    expect_watchlist(ana, online=["ben"])
+    gateway.reload({"pusher": {"watchlists": False}})
+    ben.close()
+    assert ana.rest() == []
+    gateway.reload(WATCHLISTS)
+    cy = gateway.pusher_app()
+    cy.sign_in("cy", watchlist=["ben"])
+    expect_watchlist(cy, offline=["ben"])
+
+
 def test_a_long_watchlist_is_cut_with_4302(start_gateway):
     app = start_gateway(WATCHLISTS).pusher_app()
     users = [f"user{number}" for number in range(101)]

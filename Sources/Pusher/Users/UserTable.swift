@@ -24,6 +24,14 @@ final class UserTable: HubListener {
         publishCount(of: user)
     }
 
+    func watchlistsSwitched() {
+        // First, or watchers would be told that everyone here has gone.
+        if !context.settings.watchlists { watchlists.removeAll() }
+        for (user, held) in sockets {
+            context.hub.setTally(context.settings.watchlists ? held.count : 0, at: UserAddress.of(user))
+        }
+    }
+
     func hear(_ event: HubEvent) {
         switch event {
         case .doorEvent(let event):

@@ -7,18 +7,18 @@ final class Watchlists {
     /// Signed in on any gateway. The hub's tallies run ahead of its events, so reading those could tell news twice.
     private var online: Set<UserID> = []
     private var watchers: [UserID: Audience] = [:]
-    private var lists: [ObjectIdentifier: [UserID]] = [:]
+    private var lists: [ObjectIdentifier: (socket: WebSocket, users: [UserID])] = [:]
 
     init(_ fanout: Fanout) { self.fanout = fanout }
 
     /// Replaces the socket's list, and tells it the state of everyone on the new one.
     func set(_ users: [UserID], for socket: WebSocket) {
-        for user in lists.removeValue(forKey: ObjectIdentifier(socket)) ?? [] {
+        for user in lists.removeValue(forKey: ObjectIdentifier(socket))?.users ?? [] {
             watchers[user]?.remove(socket)
             if watchers[user]?.isEmpty == true { watchers[user] = nil }
         }
         guard !users.isEmpty else { return }
-        lists[ObjectIdentifier(socket)] = users
+        lists[ObjectIdentifier(socket)] = (socket, users)
         for user in users {
             let audience = watchers[user] ?? Audience(fanout)
             audience.add(socket)
@@ -26,6 +26,10 @@ final class Watchlists {
         }
         let (present, absent) = (users.filter(online.contains), users.filter { !online.contains($0) })
         socket.send(text: ServerFrame.watchlist(online: present, offline: absent).encoded)
+    }
+
+    func removeAll() {
+        for (socket, _) in lists.values { set([], for: socket) }
     }
 
     func update(_ user: UserID, isOnline: Bool) {
