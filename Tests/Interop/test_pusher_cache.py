@@ -91,3 +91,12 @@ def test_the_oldest_event_makes_room(broker, start_gateway, watcher):
     wait_until(lambda: not broker.retained(RECORD), "the oldest record to go")
     assert gateway.metric("pusher_cached_events") == 2
     assert replayed(gateway) == [(MISS, "{}")]
+
+
+@pytest.mark.parametrize("limit", [{"cached_channels": 1}, {"cache_size": 1500}])
+def test_a_reload_changes_the_limits(gateway, limit):
+    gateway.reload({"pusher": limit})
+    for channel in ("cache-x", "cache-y"):
+        gateway.pusher_server().trigger(channel, "price", "1" * 1000)
+    gateway.settle()
+    assert gateway.metric("pusher_cached_events") == 1

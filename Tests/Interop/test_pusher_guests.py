@@ -69,3 +69,12 @@ def test_a_login_restores_a_guest_whom_the_broker_has_lost(broker, gateway):
     log_in(gateway, "ana")
     gateway.settle()
     assert [record.json for record in broker.retained("live/_doors/pusher/+/guests/+").values()] == [ana]
+
+
+def test_a_reload_changes_how_many_are_listed(start_gateway):
+    gateway = start_gateway({"limits": {"guests": 1}})
+    gateway.reload({"limits": {"guests": 2}})
+    for name in ("ana", "ben", "cy"):
+        log_in(gateway, name)
+        gateway.settle()
+    assert {user["name"] for user in log_in(gateway, "ana")["users"].values()} == {"ana", "ben"}

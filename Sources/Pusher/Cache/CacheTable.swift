@@ -15,11 +15,8 @@ struct CacheTable {
     /// How long a record may take to come back from the broker.
     static let recordDelay: Seconds = 2
 
-    private let capacity: (entries: Int, bytes: Int)
     private var entries: [ChannelName: Entry] = [:]
     private(set) var size = 0
-
-    init(entries: Int, bytes: Int) { capacity = (entries, bytes) }
 
     var count: Int { entries.count }
     var unrecorded: [ChannelName] { entries.filter { $0.value.unrecordedSince != nil }.map(\.key) }
@@ -50,7 +47,7 @@ struct CacheTable {
     }
 
     /// Over either limit, drops the oldest entries and names them. It frees a tenth, so that it seldom has to sort.
-    mutating func evict() -> [ChannelName] {
+    mutating func evict(over capacity: (entries: Int, bytes: Int)) -> [ChannelName] {
         guard count > capacity.entries || size > capacity.bytes else { return [] }
         var evicted: [ChannelName] = []
         for (channel, _) in entries.sorted(by: { $0.value.expiry < $1.value.expiry }) {

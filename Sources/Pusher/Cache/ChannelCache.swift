@@ -12,14 +12,13 @@ final class ChannelCache: HubListener {
     var onCacheMiss: ((ChannelName) -> Void)?
 
     private let context: PusherContext
-    private var table: CacheTable
+    private var table = CacheTable()
     /// When each record that is still on its way was sent. One at a time, so a busy channel makes few.
     private var writes: [ChannelName: Seconds] = [:]
     private lazy var sweepTimer = Timer(context.loop) { [weak self] in self?.sweep() }
 
     init(_ context: PusherContext) {
         self.context = context
-        table = CacheTable(entries: context.settings.cachedChannels, bytes: context.settings.cacheSize)
         sweepTimer.start(after: Self.sweepInterval)
     }
 
@@ -73,7 +72,7 @@ final class ChannelCache: HubListener {
     }
 
     private func evict() {
-        let evicted = table.evict()
+        let evicted = table.evict(over: (context.settings.cachedChannels, context.settings.cacheSize))
         guard !evicted.isEmpty else { return }
         context.log.warning(
             "pusher: dropped the \(evicted.count) oldest cached events (pusher.cached_channels, pusher.cache_size)")

@@ -9,14 +9,11 @@ struct GuestBook {
 
     let channel: ChannelName
     private let secret: Secret
-    private let limit: Int
     private var guests: [UserID: Guest] = [:]
 
-    init(channel: ChannelName, secret: Secret, limit: Int) {
-        (self.channel, self.secret, self.limit) = (channel, secret, limit)
-    }
+    init(channel: ChannelName, secret: Secret) { (self.channel, self.secret) = (channel, secret) }
 
-    var isFull: Bool { guests.count >= limit }
+    var count: Int { guests.count }
 
     func lists(_ guest: Guest) -> Bool { guests[guest.id] != nil }
 
@@ -24,13 +21,13 @@ struct GuestBook {
         DoorRecord(address: channel.address, path: [Self.folder, guest.id.text], payload: guest.json.encoded())
     }
 
-    mutating func recordHeard(_ record: DoorRecord) {
+    mutating func recordHeard(_ record: DoorRecord, limit: Int) {
         guard record.address == channel.address, record.path.count == 2, record.path[0] == Self.folder,
             let id = UserID(record.path[1])
         else { return }
         guests[id] = nil
         // A record made under an earlier secret has another id, and would list its name twice.
-        guard !isFull, let name = (try? JSONValue(parsing: record.payload))?["name"]?.string,
+        guard count < limit, let name = (try? JSONValue(parsing: record.payload))?["name"]?.string,
             let guest = Guest(name: name, secret: secret), guest.id == id
         else { return }
         guests[id] = guest

@@ -11,15 +11,12 @@ final class GuestRoutes: HTTPHandler, HubListener {
     private let room: RoomName
     /// Nil if the room has no presence channel.
     private var book: GuestBook?
-    private var logins: RecentLogins
+    private var logins = RecentLogins()
 
     init(_ context: PusherContext, room: RoomName) {
         let app = context.settings
         (self.context, self.room) = (context, room)
-        book = app.rooms.channel(.presence, of: room).map {
-            GuestBook(channel: $0, secret: app.secret, limit: app.guestLimit)
-        }
-        logins = RecentLogins(limit: app.guestLimit)
+        book = app.rooms.channel(.presence, of: room).map { GuestBook(channel: $0, secret: app.secret) }
     }
 
     private var app: PusherSettings { context.settings }
@@ -37,7 +34,7 @@ final class GuestRoutes: HTTPHandler, HubListener {
     }
 
     func hear(_ event: HubEvent) {
-        if case .record(let record) = event { book?.recordHeard(record) }
+        if case .record(let record) = event { book?.recordHeard(record, limit: app.guestLimit) }
     }
 
     private func like(_ call: APICall) throws(APIError) {
@@ -60,7 +57,7 @@ final class GuestRoutes: HTTPHandler, HubListener {
             .adding("Set-Cookie", "\(Self.cookieName)=\(guest.cookie(secret: app.secret))" + attributes)
         let finish = { (stored: Result<Void, Refusal>) in
             if case .success = stored, let address = Self.ownAddress(of: call.exchange) {
-                self.logins.loggedIn(guest, from: address)
+                self.logins.loggedIn(guest, from: address, limit: self.app.guestLimit)
             }
             call.answer(welcome, if: stored)
         }
@@ -69,7 +66,7 @@ final class GuestRoutes: HTTPHandler, HubListener {
             context.hub.store(book.record(of: guest), .queued)
             return finish(.success(()))
         }
-        guard !book.isFull else {
+        guard book.count < app.guestLimit else {
             context.log.warning("pusher: \(app.guestLimit) guests are listed, so new ones log in without being listed")
             return finish(.success(()))
         }
@@ -85,7 +82,7 @@ final class GuestRoutes: HTTPHandler, HubListener {
             throw .forbidden("guests may enter only \(channel)")
         }
         guard let guest = guest(behind: call.exchange) else { throw .forbidden("log in with POST /users first") }
-        let auth = ChannelSignature(socket: socket, channel: channel, channelData: guest.channelData).auth(for: app)
+        let auth = SocketSignature(socket: socket, channel: channel, channelData: guest.channelData).auth(for: app)
         call.exchange.respond(.json(["auth": auth, "channel_data": guest.channelData]))
     }
 

@@ -1,3 +1,4 @@
+import Formats
 import Signals
 import Text
 
@@ -24,9 +25,7 @@ struct ChannelEvent: Equatable {
     }
 
     init(_ event: DoorEvent, limits: AppLimits) throws(Refusal) {
-        guard event.payload.count <= limits.payloadSize else {
-            throw Refusal("the payload is \(event.payload.count) bytes, and the limit is \(limits.payloadSize)")
-        }
+        try limits.check(payloadSize: event.payload.count)
         guard let channel = ChannelName(event.address.name) else { throw Refusal(ChannelName.rule) }
         guard let data = event.payload.text else { throw Refusal("the data of a Pusher event must be UTF-8 text") }
         try self.init(channel: channel, name: event.name, data: data)

@@ -103,7 +103,7 @@ struct PusherSession {
     }
 
     private func authorize(_ request: SubscribeRequest, app: PusherSettings) throws(PusherError) {
-        let signature = ChannelSignature(socket: "\(id)", channel: request.channel, channelData: request.channelData)
+        let signature = SocketSignature(socket: "\(id)", channel: request.channel, channelData: request.channelData)
         guard signature.matches(request.auth ?? "", for: app) else {
             let signed = "\(id):\(request.channel)" + (request.channelData == nil ? "" : ":<channel_data>")
             throw PusherError("invalid signature: 'auth' must be the app key, ':' and the HMAC-SHA256 of \(signed)")

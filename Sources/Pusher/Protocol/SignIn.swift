@@ -1,4 +1,3 @@
-import Crypto
 import Formats
 import JSON
 import Signals
@@ -25,8 +24,7 @@ struct SignIn: Equatable {
 
     init(_ request: SignInRequest, socket: SocketID, app: PusherSettings) throws(PusherError) {
         userData = request.userData
-        let auth = app.key + ":" + app.secret.sign(Bytes("\(socket)::user::\(userData)")).hex
-        guard constantTimeEqual(Bytes(auth), Bytes(request.auth)) else {
+        guard SocketSignature(socket: "\(socket)", userData: userData).matches(request.auth, for: app) else {
             throw Self.refusal("'auth' must be the app key, ':' and the HMAC-SHA256 of \(socket)::user::<user_data>")
         }
         guard userData.utf8.count <= app.limits.payloadSize else {

@@ -12,7 +12,7 @@ import Text
 
     @Test("An event is kept for 30 minutes, and a record for no longer than it has left")
     func lifetime() throws {
-        var table = CacheTable(entries: 10, bytes: 1000)
+        var table = CacheTable()
         table.eventHeard(try event("1"), at: 0)
         #expect(table.entry(for: channel, at: 1799) != nil)
         #expect(table.entry(for: channel, at: 1800) == nil)
@@ -26,7 +26,7 @@ import Text
 
     @Test("The record of an earlier event does not replace a later one")
     func lateRecord() throws {
-        var table = CacheTable(entries: 10, bytes: 1000)
+        var table = CacheTable()
         for data in ["1", "2"] { table.eventHeard(try event(data), at: 0) }
         #expect(table.recordHeard(try event("1"), lifetime: nil, at: 0.1) == false)
         #expect(table.unrecorded == [channel])
@@ -48,12 +48,12 @@ import Text
 
     @Test("Over either limit the oldest event goes", arguments: [(2, 1000), (10, 25)])
     func eviction(entries: Int, bytes: Int) throws {
-        var table = CacheTable(entries: entries, bytes: bytes)
+        var table = CacheTable()
         for (time, name) in ["cache-a", "cache-b", "cache-c"].enumerated() {
-            #expect(table.evict() == [])
+            #expect(table.evict(over: (entries, bytes)) == [])
             table.eventHeard(try event("12", on: name), at: Double(time))
         }
-        #expect(table.evict() == [channel])
+        #expect(table.evict(over: (entries, bytes)) == [channel])
         #expect((table.count, table.size) == (2, 20))
     }
 

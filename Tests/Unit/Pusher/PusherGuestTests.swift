@@ -11,9 +11,7 @@ import Text
 
     private func guest(_ name: String) throws -> Guest { try #require(Guest(name: name, secret: secret)) }
 
-    private func book(limit: Int = 10) -> GuestBook {
-        GuestBook(channel: .named("presence-a"), secret: secret, limit: limit)
-    }
+    private func book() -> GuestBook { GuestBook(channel: .named("presence-a"), secret: secret) }
 
     @Test("An id follows from the name and the secret, in the tutorial's shape")
     func id() throws {
@@ -42,26 +40,26 @@ import Text
         var book = book()
         let (ana, ben) = (try guest("ana"), try guest("ben"))
         var record = book.record(of: ana)
-        book.recordHeard(record)
+        book.recordHeard(record, limit: 10)
         #expect(book.welcome(ben)["users"]?.object?.fields.count == 2)
         record.payload = []
-        book.recordHeard(record)
+        book.recordHeard(record, limit: 10)
         #expect(book.welcome(ben)["users"] == .object([ben.id.text: ben]))
     }
 
     @Test("A record from an earlier secret, or beyond the limit, is not listed")
     func ignoredRecords() throws {
-        var book = book(limit: 1)
-        book.recordHeard(book.record(of: try #require(Guest(name: "ana", secret: Secret("old")))))
-        #expect(!book.isFull)
-        for name in ["ana", "ben"] { book.recordHeard(book.record(of: try guest(name))) }
+        var book = book()
+        book.recordHeard(book.record(of: try #require(Guest(name: "ana", secret: Secret("old")))), limit: 1)
+        #expect(book.count == 0)
+        for name in ["ana", "ben"] { book.recordHeard(book.record(of: try guest(name)), limit: 1) }
         #expect(try book.lists(guest("ana")) && !book.lists(guest("ben")))
     }
 
     @Test("The addresses that have been quiet longest are forgotten")
     func recentLogins() throws {
-        var logins = RecentLogins(limit: 2)
-        for number in 1...5 { logins.loggedIn(try guest("g\(number)"), from: "10.0.0.\(number)") }
+        var logins = RecentLogins()
+        for number in 1...5 { logins.loggedIn(try guest("g\(number)"), from: "10.0.0.\(number)", limit: 2) }
         #expect((1...5).map { logins["10.0.0.\($0)"]?.name } == [nil, nil, "g3", "g4", "g5"])
     }
 }

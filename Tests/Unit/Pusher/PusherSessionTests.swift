@@ -23,7 +23,7 @@ import Text
 
         @discardableResult
         mutating func subscribe(_ name: String, data: String? = nil, socket: String = "1234.1234") throws -> Signal? {
-            let auth = ChannelSignature(socket: socket, channel: .named(name), channelData: data).auth(for: app)
+            let auth = SocketSignature(socket: socket, channel: .named(name), channelData: data).auth(for: app)
             let request = SubscribeRequest(channel: .named(name), auth: auth, channelData: data)
             guard case .subscribe(_, let member) = try send(.subscribe(request)) else { throw Refusal("no action") }
             return member
@@ -46,7 +46,7 @@ import Text
             ),
         ] as [(String, String?, String)])
     func vectors(channel: String, data: String?, digest: String) {
-        let signature = ChannelSignature(socket: "1234.1234", channel: .named(channel), channelData: data)
+        let signature = SocketSignature(socket: "1234.1234", channel: .named(channel), channelData: data)
         #expect(signature.auth(for: .example) == "278d425bdf160c739803:" + digest)
     }
 
