@@ -6,6 +6,8 @@ import Text
 package enum VideoSDKFormat {
     package static let reactionTopic = "REACTION"
     package static let locationTopic = "LOCATION"
+    package static let joined = "participant-joined"
+    package static let left = "participant-left"
     /// VideoSDK has no like, so these reactions stand for one.
     package static let defaultLikes = ["❤️"]
 
@@ -24,10 +26,15 @@ package enum VideoSDKFormat {
         return message
     }
 
+    /// The signal that a topic carries, if any. A like counts as a reaction.
+    package static func kind(ofTopic topic: String) -> Signal.Kind? {
+        topic == reactionTopic ? .reaction : topic == locationTopic ? .location : nil
+    }
+
     /// Nil for a topic that carries no signal. `user` wins over the message's sender.
     package static func signal(from message: PubSubMessage, user: UserID?, likes: [String]) throws(Refusal) -> Signal? {
-        guard message.topic == reactionTopic || message.topic == locationTopic else { return nil }
-        var signal = try message.signal(message.topic == reactionTopic ? .reaction : .location, user: user)
+        guard let kind = kind(ofTopic: message.topic) else { return nil }
+        var signal = try message.signal(kind, user: user)
         if case .reaction(let emoji) = signal.body, isLike(emoji, likes) { signal.body = .like(emoji: emoji) }
         signal.via = Door.videosdk.rawValue
         return signal
@@ -42,8 +49,6 @@ package enum VideoSDKFormat {
 }
 
 extension VideoSDKFormat {
-    private static let (joined, left) = ("participant-joined", "participant-left")
-
     static func encode(_ signal: Signal, context: FormatContext) -> Bytes? {
         guard case .presence(let online) = signal.body else {
             return message(for: signal, likes: context.videoSDKLikes)?.json.encoded()

@@ -35,7 +35,8 @@ extension Post {
         sendOnly = Set(users).sorted()
     }
 
-    /// From the broker: an object with a `message`, or any other text, which is then the message itself.
+    /// From the broker: an object with a `message`, or other text, which is then the message itself.
+    /// Text that opens with `{` must be JSON.
     init(payload: Bytes, limits: AppLimits) throws(Refusal) {
         guard let text = payload.text else { throw Refusal("a PubSub message must be UTF-8") }
         var value = JSONValue.null

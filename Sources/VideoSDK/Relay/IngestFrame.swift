@@ -26,17 +26,17 @@ enum IngestFrame {
         switch event {
         case "message":
             guard let topic = frame["topic"]?.string else { return nil }
-            guard topic == VideoSDKFormat.reactionTopic || topic == VideoSDKFormat.locationTopic else {
+            guard VideoSDKFormat.kind(ofTopic: topic) != nil else {
                 self = .other
                 return
             }
             guard var message = frame["data"]?.object.flatMap(PubSubMessage.init) else { return nil }
             message.topic = topic
             self = .message(message)
-        case "participant-joined", "participant-left":
+        case VideoSDKFormat.joined, VideoSDKFormat.left:
             guard let id = frame["participant"]?["id"]?.identifier else { return nil }
             self =
-                event == "participant-left"
+                event == VideoSDKFormat.left
                 ? .left(id: id) : .joined(id: id, name: frame["participant"]?["name"]?.string)
         case "meeting-left": self = .ended(reason: frame["message"]?.string)
         case "error": self = .error(frame["message"]?.string)
