@@ -29,9 +29,10 @@ final class PubSub {
             let signal = try VideoSDKFormat.signal(from: post.message, user: user, likes: context.settings.likes)
         {
             try context.hub.checkLimits(for: signal, in: room)
+            // A signal does not say that it persists, so its record goes first, or a subscriber could fall between
+            // the two. The current positions are the history of LOCATION.
+            if post.persist, signal.kind != .location { history.store(post, in: room) }
             context.hub.publish(signal, in: room, except: nil, .queued)
-            // The current positions are the history of LOCATION.
-            if signal.kind == .location { return }
         } else {
             if let kind = kind(of: post.message, from: user), !context.hub.allows(sending: kind, in: room) {
                 throw .notAmongSend(kind, room)
@@ -39,8 +40,8 @@ final class PubSub {
             let address = DoorAddress(.videosdk, room.text)
             context.hub.publish(
                 DoorEvent(address: address, name: post.message.topic, payload: payload, user: user), .queued)
+            if post.persist { history.store(post, in: room) }
         }
-        if post.persist { history.store(post, in: room) }
     }
 
     /// What a new subscriber has missed, oldest first.
@@ -89,8 +90,8 @@ final class PubSub {
 
     /// What a message counts as for a room's lists, even if it cannot be read as a signal.
     private func kind(of message: PubSubMessage, from user: UserID) -> Signal.Kind? {
-        if message.topic == VideoSDKFormat.locationTopic { return .location }
-        guard message.topic == VideoSDKFormat.reactionTopic else { return nil }
+        let kind = VideoSDKFormat.kind(ofTopic: message.topic)
+        guard kind == .reaction else { return kind }
         return (try? VideoSDKFormat.signal(from: message, user: user, likes: context.settings.likes))?.kind ?? .reaction
     }
 

@@ -54,6 +54,13 @@ def test_a_sender_hears_itself_until_it_unsubscribes_and_other_rooms_hear_nothin
     assert ana.request("pubsubSubscribe", topic="REACTION")["data"]["messages"] == [heard]
 
 
+def test_a_persisted_reaction_is_in_the_history_before_anyone_hears_it(broker, gateway):
+    watcher = broker.watch(HISTORY, "live/lobby/reaction/#")
+    ProtooApp(gateway, "ana").join().publish("REACTION", "🎉", persist=True)
+    record, signal = watcher.inbox.next(), watcher.inbox.next()
+    assert record.topic == f"live/_doors/videosdk/lobby/history/REACTION/{signal.json.get('event_id')}"
+
+
 def test_a_reaction_for_a_few_is_no_signal(start_gateway, watcher):
     first, second = start_gateway(VIDEOSDK), start_gateway(VIDEOSDK)
     ben, cy = ProtooApp(second, "ben").join("REACTION"), ProtooApp(second, "cy").join("REACTION")

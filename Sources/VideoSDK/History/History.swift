@@ -20,7 +20,7 @@ final class History {
         context.hub.store(record, .queued)
     }
 
-    /// A message is kept as it is delivered, ahead of its record, so that no subscriber falls between the two.
+    /// What is no signal is kept as it is delivered, ahead of its record, so that no subscriber falls between the two.
     func keep(_ post: Post, size: Int, in room: RoomName, for lifetime: Seconds = .infinity) {
         guard let id = post.message.id, let time = post.message.timestamp else { return }
         let entry = HistoryTable.Entry(
