@@ -1,16 +1,29 @@
 import Net
 import Text
 
-/// The errors of the protocol, by their codes.
-enum RequestError: Int, Error {
+/// The errors of the protocol.
+enum RequestError: Error, Equatable {
     case unknownTransport, unknownSession, badHandshakeMethod, badRequest, forbidden, unsupportedVersion
+    /// A bad request that no session gets to see, with the cause that the protocol's message does not give.
+    case unserved(String)
+
+    var code: Int {
+        switch self {
+        case .unknownTransport: 0
+        case .unknownSession: 1
+        case .badHandshakeMethod: 2
+        case .badRequest, .unserved: 3
+        case .forbidden: 4
+        case .unsupportedVersion: 5
+        }
+    }
 
     var message: String {
         switch self {
         case .unknownTransport: "Transport unknown"
         case .unknownSession: "Session ID unknown"
         case .badHandshakeMethod: "Bad handshake method"
-        case .badRequest: "Bad request"
+        case .badRequest, .unserved: "Bad request"
         case .forbidden: "Forbidden"
         case .unsupportedVersion: "Unsupported protocol version"
         }
@@ -33,7 +46,9 @@ enum EngineRequest: Equatable {
         }
         let transport = request.query["transport"]
         guard transport == "polling" || transport == "websocket" else { throw .unknownTransport }
-        guard request.wantsWebSocket == (transport == "websocket") else { throw .badRequest }
+        guard request.wantsWebSocket == (transport == "websocket") else {
+            throw .unserved("transport=websocket and the header 'Upgrade: websocket' must come together")
+        }
 
         if let sid = request.query["sid"] {
             guard let id = SessionID(sid) else { throw .unknownSession }
@@ -41,13 +56,14 @@ enum EngineRequest: Equatable {
             case ("GET", true): self = .upgrade(id)
             case ("GET", false): self = .poll(id)
             case ("POST", false): self = .post(id)
-            default: throw .badRequest
+            default: throw .unserved("a session takes GET, and POST while it polls")
             }
         } else {
             guard request.method == "GET" else { throw .badHandshakeMethod }
             guard let generation = request.query["EIO"].flatMap(Generation.init) else { throw .unsupportedVersion }
-            // JSONP, which would let any page read a session whatever CORS says.
-            guard request.query["j"] == nil else { throw .badRequest }
+            guard request.query["j"] == nil else {
+                throw .unserved("JSONP is not served, since it would let any page read a session")
+            }
             let dialect = Dialect(generation, handshake: request)
             self = request.wantsWebSocket ? .openWebSocket(dialect) : .openPolling(dialect)
         }

@@ -56,6 +56,11 @@ package final class EngineServer: HTTPHandler {
             }
             try serve(EngineRequest(exchange.request), exchange)
         } catch {
+            if case .unserved(let cause) = error {
+                log.info("engine.io: refused a request from \(exchange.client.ip): \(cause)")
+                exchange.refuse(error, because: cause)
+                return true
+            }
             let wasSlow = exchange.request.query["sid"].flatMap(SessionID.init).map(dismissed.contains) == true
             exchange.refuse(error, because: wasSlow ? SessionEnd.slowReader.description : nil)
         }
@@ -125,7 +130,7 @@ package final class EngineServer: HTTPHandler {
 
     private func poller(_ id: SessionID) throws(RequestError) -> EngineSocket {
         guard let socket = sockets[id]?.socket else { throw .unknownSession }
-        guard socket.session.isPolling else { throw .badRequest }
+        guard socket.session.isPolling else { throw .unserved("the session is on a WebSocket") }
         return socket
     }
 

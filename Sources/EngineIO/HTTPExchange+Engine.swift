@@ -23,7 +23,7 @@ extension HTTPExchange {
     }
 
     func refuse(_ error: RequestError, because reason: String? = nil) {
-        let body: JSONObject = ["code": error.rawValue, "message": error.message, "reason": reason]
+        let body: JSONObject = ["code": error.code, "message": error.message, "reason": reason]
         guard error == .forbidden else { return answer(.json(body, status: 400)) }
         respond(.json(body, status: 403).adding("Cache-Control", "no-store").adding("Vary", "Origin"))
     }

@@ -131,3 +131,11 @@ def test_a_malformed_payload_ends_its_session_and_no_other(echo):
     assert session.post(b"2:4\xc3").json()["reason"] == "a payload is not UTF-8"
     assert session.get().json()["code"] == 1
     assert other.post("1:2").text == "ok"
+
+
+@pytest.mark.parametrize(("query", "cause"), [("transport=polling&j=0", "JSONP"), ("transport=websocket", "Upgrade")])
+def test_a_bad_request_names_its_cause_to_the_client_and_the_log(gateway, query, cause):
+    answer = requests.get(f"{gateway.url}/socket.io/?EIO=3&{query}", timeout=PATIENCE)
+    assert (answer.status_code, answer.json()["code"], answer.json()["message"]) == (400, 3, "Bad request")
+    assert cause in answer.json()["reason"]
+    gateway.expect_log(f"engine.io: refused a request .*{cause}")

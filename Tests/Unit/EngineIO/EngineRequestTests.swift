@@ -35,8 +35,7 @@ import Testing
             ("GET", "EIO=4&transport=polling&j=0", 3), ("PUT", "transport=polling&sid=AAAAAAAAAAAAAAAAAAAAAA", 3),
             ("GET", "transport=polling", 5), ("GET", "EIO=abc&transport=polling", 5),
         ])
-    func errors(method: String, query: String, code: Int) throws {
-        let error = try #require(RequestError(rawValue: code))
-        #expect(throws: error) { try read(method, query) }
+    func errors(method: String, query: String, code: Int) {
+        #expect(#expect(throws: RequestError.self) { try read(method, query) }?.code == code)
     }
 }
