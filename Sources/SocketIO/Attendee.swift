@@ -39,8 +39,7 @@ final class Attendee: SocketListener {
     var isStillAllowed: Bool {
         let catalog = rooms.settings.rooms
         let isGuest = admission.user.text == socket.id
-        return catalog.room(called: socket.namespace.cut(at: "?")?.before ?? socket.namespace, by: \.namespace)
-            == admission.room
+        return catalog.room(called: socket.namespace, by: \.namespace) == admission.room
             && (!isGuest || catalog[admission.room]?.open == true)
     }
 
@@ -96,7 +95,7 @@ final class Attendee: SocketListener {
         rooms.refusedEvents.add()
         let event = DoorEvent(address: address, name: name.excerpt, payload: [], user: admission.user)
         rooms.hub.refuse(fromApp: event, because: reason)
-        answer(ackID, with: (["error": reason.description] as JSONObject).json)
+        if let ackID { socket.acknowledge(ackID, refusing: reason) }
     }
 
     private func answer(_ ackID: Int?, with value: JSONValue) {

@@ -1,4 +1,3 @@
-import JSON
 import Signals
 
 /// An old client in a main namespace that it has no right to. It may be bound for another, which some libraries ask
@@ -17,7 +16,7 @@ final class Passerby: SocketListener {
 
     func refusedEvent(ackID: Int?, because _: Refusal) {
         guard let ackID else { return socket.refuse(because: reason) }
-        socket.acknowledge(ackID, with: Arguments([(["error": reason.description] as JSONObject).json]))
+        socket.acknowledge(ackID, refusing: reason)
     }
 
     func disconnected() {}

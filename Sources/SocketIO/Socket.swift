@@ -22,6 +22,10 @@ package struct Socket {
         send(.ack, .array(arguments.values), arguments.attachments, ackID: ackID)
     }
 
+    func acknowledge(_ ackID: Int, refusing reason: Refusal) {
+        acknowledge(ackID, with: Arguments([.object(["error": reason.description])]))
+    }
+
     func refuse(because reason: Refusal) { send(.connectError, dialect.refusal(reason)) }
 
     private func send(_ kind: SocketPacket.Kind, _ json: JSONValue?, _ attachments: [Bytes] = [], ackID: Int? = nil) {
