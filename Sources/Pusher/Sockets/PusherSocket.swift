@@ -7,7 +7,7 @@ final class PusherSocket: WebSocketDelegate {
 
     private let table: SocketTable
     private var session: PusherSession
-    private var heartbeat = Heartbeat()
+    private var heartbeat = WebSocketHeartbeat()
 
     init(_ webSocket: WebSocket, id: SocketID, table: SocketTable) {
         (self.webSocket, self.table) = (webSocket, table)
@@ -43,7 +43,9 @@ final class PusherSocket: WebSocketDelegate {
     }
 
     func checkHeartbeat(at now: Seconds) {
-        switch heartbeat.timePassed(to: now, lastHeard: webSocket.lastHeard, app: context.settings) {
+        let (silence, patience) = (context.settings.activityTimeout, context.settings.pongTimeout)
+        switch heartbeat.timePassed(to: now, lastHeard: webSocket.lastHeard, pingAfter: silence, answerWithin: patience)
+        {
         // A ping frame, because PusherSwift 4 and 5 do not answer `pusher:ping`.
         case .sendPing: webSocket.ping()
         case .disconnect: webSocket.close(with: PusherError("no answer to a ping", code: .noPong))

@@ -17,7 +17,7 @@ final class ParticipantSocket: WebSocketDelegate {
     private let opened: Seconds
     private var session: ParticipantSession
     private var seat: Seat?
-    private var pinged = -Seconds.infinity
+    private var heartbeat = WebSocketHeartbeat()
 
     init(_ webSocket: WebSocket, roomID: String, user: UserID, room: RoomName, entrance: Entrance) {
         (self.webSocket, self.roomID, self.room, self.entrance) = (webSocket, roomID, room, entrance)
@@ -50,12 +50,15 @@ final class ParticipantSocket: WebSocketDelegate {
 
     func checkLife(at now: Seconds) {
         if session.state == .connected, now - opened >= Self.patience {
-            close(because: Refusal("the socket did not join in time"))
-        } else if webSocket.lastHeard < pinged {
-            if now - pinged >= Self.patience { close(because: Refusal("no answer to a ping")) }
-        } else if now - webSocket.lastHeard >= Self.patience {
-            pinged = now
-            webSocket.ping()
+            return close(because: Refusal("the socket did not join in time"))
+        }
+        let lastHeard = webSocket.lastHeard
+        switch heartbeat.timePassed(
+            to: now, lastHeard: lastHeard, pingAfter: Self.patience, answerWithin: Self.patience)
+        {
+        case .sendPing: webSocket.ping()
+        case .disconnect: close(because: Refusal("no answer to a ping"))
+        case nil: break
         }
     }
 
