@@ -3,16 +3,16 @@
 import json
 import secrets
 import socket
-import ssl
 import threading
 from contextlib import suppress
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from typing import Any
 
 from wsproto import ConnectionType, WSConnection, events
 
 from .authority import Identity
+from .http_server import serve_http
 from .inbox import Inbox
 from .scope import Scope
 
@@ -109,16 +109,8 @@ class HostedRoom:
                 self.end_headers()
                 self.wfile.write(json.dumps(body).encode())
 
-        server = ThreadingHTTPServer(("127.0.0.1", scope.port()), Handler)
-        if identity:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(identity.cert, identity.key)
-            server.socket = context.wrap_socket(server.socket, server_side=True)
-        self.url = f"{'https' if identity else 'http'}://127.0.0.1:{server.server_port}"
+        self.url = serve_http(scope, Handler, identity)
         self.socket_url = self.url.replace("http", "ws")
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        for step in (server.server_close, server.shutdown):
-            scope.callback(step)
 
     def config(self, **settings: Any) -> dict[str, Any]:
         """A gateway's configuration, with the lobby relayed to this room."""

@@ -1,5 +1,4 @@
 import json
-import socket
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,6 +8,7 @@ from unittest.mock import ANY
 
 import websocket
 
+from .hang_up import hang_up
 from .inbox import Inbox
 from .waiting import PATIENCE
 
@@ -104,11 +104,7 @@ class PusherApp:
 
     def drop(self) -> None:
         """Hangs up without a close frame."""
-        if connection := self.socket.sock:
-            with suppress(OSError):
-                connection.shutdown(socket.SHUT_RDWR)
-        self._reader.join()
-        self.socket.shutdown()
+        hang_up(self.socket, self._reader)
 
     def _read(self) -> None:
         code = None

@@ -1,5 +1,4 @@
 import json
-import socket
 import threading
 import time
 from contextlib import suppress
@@ -11,6 +10,7 @@ import jwt
 import websocket
 
 from .gateway import Gateway
+from .hang_up import hang_up
 from .inbox import Inbox
 from .waiting import PATIENCE
 
@@ -77,11 +77,7 @@ class ProtooApp:
         return [frame["data"]["message"] for frame in frames if frame.get("method") == "pubsubMessage"]
 
     def drop(self) -> None:
-        if connection := self.socket.sock:
-            with suppress(OSError):
-                connection.shutdown(socket.SHUT_RDWR)
-        self._reader.join()
-        self.socket.shutdown()
+        hang_up(self.socket, self._reader)
 
     def _read(self) -> None:
         with suppress(OSError, websocket.WebSocketException):

@@ -1,14 +1,14 @@
 import json
-import ssl
 import threading
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from typing import Any
 
 import pusher
 
 from .authority import Identity
 from .gateway import EXAMPLE
+from .http_server import serve_http
 from .inbox import Inbox
 from .scope import Scope
 
@@ -43,15 +43,8 @@ class WebhookReceiver:
                 self.send_header("Content-Length", "0")
                 self.end_headers()
 
-        server = ThreadingHTTPServer(("127.0.0.1", scope.port()), Handler)
-        if identity:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(identity.cert, identity.key)
-            server.socket = context.wrap_socket(server.socket, server_side=True)
-        self.url = f"{'https' if identity else 'http'}://127.0.0.1:{server.server_port}/hooks"
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        for step in (server.server_close, server.shutdown, self.answering.set):
-            scope.callback(step)
+        self.url = serve_http(scope, Handler, identity) + "/hooks"
+        scope.callback(self.answering.set)
 
     def next(self, count: int) -> list[dict[str, Any]]:
         __tracebackhide__ = True
