@@ -10,6 +10,7 @@ package final class AdminRoutes: HTTPHandler {
     package static var limits: NetLimits {
         var limits = NetLimits()
         (limits.connections, limits.idleTime) = (LiveConsole.viewerLimit + 32, 1)
+        limits.connectionsName = "the admin listener's connections"
         return limits
     }
 

@@ -2,6 +2,8 @@ import Text
 
 package struct NetLimits: Equatable, Sendable {
     package var connections = 100_000
+    /// What the log calls `connections` when they run out.
+    package var connectionsName = "limits.connections"
     /// Bytes in a request's line and headers.
     package var headerSize = 16_384
     /// From a connection's start, or a later request's first byte, to the end of the headers.

@@ -63,7 +63,8 @@ package final class HTTPListener {
 
     private func refuse(_ descriptor: Int32) {
         network.refusedConnections.add()
-        network.log.warning("refused a connection: all \(network.limits.connections) of limits.connections are in use")
+        let limits = network.limits
+        network.log.warning("refused a connection: all \(limits.connections) of \(limits.connectionsName) are in use")
         let socket = Socket(descriptor: descriptor, tls: nil)
         if tls == nil {
             // Closing with a request unread would reset the connection, and the answer with it.
