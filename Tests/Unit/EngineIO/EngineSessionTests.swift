@@ -65,7 +65,7 @@ import Text
         var session = polling()
         _ = session.pollArrived()
         session.upgradeBegan(at: 1, timing)
-        #expect(!session.acceptsUpgrade)
+        #expect(session.acceptsUpgrade == false)
         #expect(session.receivedDuringUpgrade(probe) == [.write(.pong(EnginePacket.probe)), .answerPoll([.noop])])
         #expect(session.pollArrived() == [.answerPoll([.noop])])
         #expect(session.received(text("posted"), at: 1, timing) == [.deliver(.text(Bytes("posted")))])
@@ -86,7 +86,7 @@ import Text
         #expect(actions == [.abandonUpgrade])
         #expect(session.pollArrived() == [.answerPoll([text("a")])])
         #expect(session.pollArrived() == [])
-        #expect(session.acceptsUpgrade)
+        #expect(session.acceptsUpgrade == true)
     }
 
     @Test("A client that answers pings stays, and one that only talks does not")
@@ -108,7 +108,20 @@ import Text
         for now in stride(from: Double(phase) / 10, through: 45, by: timing.resolution * 1.01) {
             _ = session.timePassed(to: now, timing)
         }
-        #expect(session.hasEnded)
+        #expect(session.hasEnded == true)
+    }
+
+    @Test("Something happens at each deadline that a session names, and nothing before it")
+    func deadlines() {
+        var session = polling()
+        _ = session.pollArrived()
+        session.upgradeBegan(at: 1, timing)
+        let steps: [[EngineSession.Action]] = [[.abandonUpgrade], [.answerPoll([.ping()])], [.end(.pingTimeout)]]
+        for actions in steps {
+            let deadline = session.nextDeadline
+            #expect(session.timePassed(to: deadline.nextDown, timing) == [])
+            #expect(session.timePassed(to: deadline, timing) == actions)
+        }
     }
 
     @Test("A ping in the wrong direction ends the session")
