@@ -40,6 +40,10 @@ extension String {
 
     package func contains(byte ascii: Unicode.Scalar) -> Bool { read { $0.contains(UInt8(ascii: ascii)) } }
 
+    package func contains(text: String) -> Bool {
+        read(with: text) { bytes, text in (0...bytes.count).contains { bytes.holds(text, at: $0) } }
+    }
+
     /// Every field between ASCII separators, the empty ones too.
     package func fields(separatedBy separator: Unicode.Scalar) -> [String] {
         read { bytes in

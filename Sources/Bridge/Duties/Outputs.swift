@@ -31,7 +31,7 @@ final class Outputs: Duty {
 }
 
 extension OutputRule {
-    fileprivate var isPerUser: Bool { topic.contains("{user}") }
+    fileprivate var isPerUser: Bool { topic.contains(text: "{user}") }
 
     package func publications(of signal: Signal, in room: RoomName, settings: BridgeSettings, now: Timestamp)
         -> [Publication]
@@ -45,7 +45,7 @@ extension OutputRule {
         if retain, isPerUser, signals.contains(.location),
             signal.body == .location(nil) || signal.body == .presence(online: false)
         {
-            let isOverwritten = payload != nil && (signal.kind == .location || !topic.contains("{signal}"))
+            let isOverwritten = payload != nil && (signal.kind == .location || !topic.contains(text: "{signal}"))
             if !isOverwritten { publications.append(publication([], .location, signal.user, room)) }
         }
         return publications + (payload.map { [publication($0, signal.kind, signal.user, room)] } ?? [])
@@ -53,7 +53,7 @@ extension OutputRule {
 
     private func publication(_ payload: Bytes, _ kind: Signal.Kind, _ user: UserID, _ room: RoomName) -> Publication {
         var filled = topic
-        if filled.utf8.contains(where: { $0 == "{" }) {
+        if filled.contains(byte: "{") {
             // The user last, since an id may itself hold braces.
             filled = filled.replacingBytes(of: "{room}", with: room.text).replacingBytes(
                 of: "{signal}", with: kind.rawValue
@@ -70,8 +70,8 @@ extension BridgeSettings {
     package func formatContext(for room: RoomName) -> FormatContext {
         var context = formats[room] ?? FormatContext()
         context.room = room
-        if context.likesChannel.utf8.contains(where: { $0 == "{" })
-            || context.presenceChannel.utf8.contains(where: { $0 == "{" })
+        if context.likesChannel.contains(byte: "{")
+            || context.presenceChannel.contains(byte: "{")
         {
             context.likesChannel = NamePattern(context.likesChannel).filled(room: room)
             context.presenceChannel = NamePattern(context.presenceChannel).filled(room: room)

@@ -57,7 +57,7 @@ final class Reading {
         let name = parts?.before ?? reference
         let fallback = parts?.after.removing(prefix: "-")
         guard name.utf8.first?.isDigit == false, name.utf8.allSatisfy({ $0.isLetter || $0.isDigit || $0 == "_" }),
-            parts == nil || fallback != nil, fallback?.contains("${") != true
+            parts == nil || fallback != nil, fallback?.contains(text: "${") != true
         else { throw Self.malformedVariable }
         if let value = environment[name], !value.isEmpty { return value }
         // An empty variable is more often a failed look-up than a choice, and would switch a secret off unnoticed.

@@ -16,7 +16,7 @@ extension ValueType where Value == Int {
         ]
         return .scalar(.size, "a size from 1 byte to 1024GiB, such as 4096, 64KiB or 2MB") {
             // Bytes have no fractions, so whoever writes 1.000 means a thousand.
-            guard !$0.utf8.contains(where: { $0 == "." }) || $0.utf8.contains(where: \.isLetter) else { return nil }
+            guard !$0.contains(byte: ".") || $0.utf8.contains(where: \.isLetter) else { return nil }
             return quantity($0, units: units).flatMap { (1...0x1p40).contains($0) ? Int($0.rounded()) : nil }
         }
     }

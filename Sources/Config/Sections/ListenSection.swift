@@ -77,7 +77,7 @@ extension ValueType<Endpoint> {
     /// Complaints do not quote a URL, which may hold a password.
     static func url(schemes: [String], example: String, needsAddress: Bool = false) -> Self {
         .scalar(.text, "a URL such as \(example)") { text throws(Complaint) in
-            guard !text.utf8.contains(where: { $0 == "@" }) else {
+            guard !text.contains(byte: "@") else {
                 throw Complaint(
                     "holds a login", "Take it out of the URL; a broker's goes in 'username' and 'password'.")
             }
@@ -108,7 +108,7 @@ extension ValueType<String> {
     fileprivate static var tileURL: Self {
         .scalar(.text, "an http or https URL with {z}, {x} and {y}") { url in
             (url.begins(with: "https://") || url.begins(with: "http://"))
-                && ["{z}", "{x}", "{y}"].allSatisfy(url.contains) ? url : nil
+                && ["{z}", "{x}", "{y}"].allSatisfy(url.contains(text:)) ? url : nil
         }
     }
 }

@@ -100,7 +100,7 @@ enum YAMLEvents {
         let lines = bytes.split(omittingEmptySubsequences: false) { $0 == "\n" }
         let text = lines.dropFirst(parser.problem_mark.line).first ?? []
         let line = parser.problem_mark.line + 1
-        if text.prefix(while: \.isSpace).contains(where: { $0 == "\t" }) || problem.contains("tab character") {
+        if text.prefix(while: \.isSpace).contains(where: { $0 == "\t" }) || problem.contains(text: "tab character") {
             return Failure(line: line, complaint: Complaint("a tab is used to indent", "YAML allows only spaces."))
         }
         if text.starts(with: "```".utf8) {

@@ -17,6 +17,12 @@ import Text
         }
     }
 
+    @Test("Text is found at either end, and before a combining mark")
+    func containsText() {
+        for text in ["{user}", "{user}/a", "a/{user}", "{user}\u{301}"] { #expect(text.contains(text: "{user}")) }
+        for text in ["", "{user", "a/{use}"] { #expect(!text.contains(text: "{user}")) }
+    }
+
     @Test("An offset is applied, and a time without one or on no real day is refused")
     func offsets() {
         #expect(Timestamp(iso8601: "2026-12-25T10:30:00.5+01:30")?.description == "2026-12-25T09:00:00.500Z")

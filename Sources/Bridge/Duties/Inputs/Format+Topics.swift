@@ -23,7 +23,7 @@ extension Format {
     package func topics(givenBy topic: String) -> [String] {
         if self == .owntracks && !topic.ends(with: "#") { return [topic, topic + "/info"] }
         guard self == .zigbee2mqtt else { return [topic] }
-        let named = topic.contains("{user") ? topic : topic.removing(suffix: "#").map { $0 + "{user}" } ?? topic
+        let named = topic.contains(text: "{user") ? topic : topic.removing(suffix: "#").map { $0 + "{user}" } ?? topic
         return [named.replacingBytes(of: "/{user}", with: "/{user...}")]
     }
 
@@ -31,7 +31,7 @@ extension Format {
     package func parent(givenBy topic: String) -> String? {
         guard self == .zigbee2mqtt, let base = topic.cut(at: "{")?.before, base.ends(with: "/"),
             topic.begins(with: base + "{user"),
-            !base.contains("+")
+            !base.contains(byte: "+")
         else { return nil }
         return base + "bridge/state"
     }
