@@ -5,7 +5,7 @@ import Text
 package final class RoomStore {
     private final class Contents {
         var roster = Roster()
-        var positions: [UserID: Signal] = [:]
+        var positions = ShardedDictionary<UserID, Signal>()
 
         var isEmpty: Bool { roster.count == 0 && positions.isEmpty }
     }
@@ -29,7 +29,7 @@ package final class RoomStore {
         contents[place]?.roster.claimCount(of: user) ?? 0
     }
     package func positions(in room: RoomName) -> [Signal] {
-        contents[.room(room)].map { Array($0.positions.values) } ?? []
+        contents[.room(room)]?.positions.values ?? []
     }
     package func position(of user: UserID, in room: RoomName) -> Signal? { contents[.room(room)]?.positions[user] }
 

@@ -9,7 +9,7 @@ struct Roster {
     }
 
     /// Oldest first. The oldest claim's name and info stand for the member.
-    private var claims: [UserID: [Claim]] = [:]
+    private var claims = ShardedDictionary<UserID, [Claim]>()
 
     var count: Int { claims.count }
     var members: [Signal] { claims.values.compactMap { $0.first?.presence.signal } }

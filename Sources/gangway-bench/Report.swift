@@ -45,7 +45,7 @@ struct Report {
             rows.filter(\.isRival).flatMap { rival in
                 figures.indices.filter { $0 == 0 || figures[$0].isCompared }.map { column in
                     let ratio = ours.median(column) / rival.median(column)
-                    let share = ratio < 0.1 ? "1/\((1 / ratio).threeDigits) of" : "\(ratio.threeDigits) times"
+                    let share = ratio < 0.1 ? "1/\((1 / ratio).threeDigits)" : "\(ratio.threeDigits) times"
                     return "\(ours.subject): \(figures[column].name) is \(share) that of \(rival.subject)."
                 }
             }

@@ -21,7 +21,8 @@ for round in 1...options.rounds {
     for (work, trial) in trials {
         do {
             let figures = try Stage.with(trial.run)
-            say("\(work), \(trial.subject), round \(round): \(figures.map(\.description).joined(separator: ", "))")
+            let measured = figures.filter { !$0.value.isNaN }.map(\.description)
+            say("\(work), \(trial.subject), round \(round): \(measured.joined(separator: ", "))")
             report.add(figures, of: trial, work: work)
         } catch {
             say("gangway-bench: \(work), \(trial.subject): \(error)")

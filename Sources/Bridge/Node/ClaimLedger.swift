@@ -26,7 +26,7 @@ final class ClaimLedger {
     private let context: NodeContext
     private let holdings: Holdings
     private let positions: PositionLedger
-    private var entries: [ExactText: Entry] = [:]
+    private var entries = ShardedDictionary<ExactText, Entry>()
     /// How many of the entries are claims. Tallies do not count towards `limits.members`.
     private var claimCount = 0
     private var topicsByRun: [RunID: Set<ExactText>] = [:]

@@ -2,7 +2,7 @@ import Text
 
 /// One deadline a key, rounded up to a tick. Setting, cancelling and expiring each cost the same at any size.
 struct Deadlines<Key: Hashable> {
-    private var slots: [Key: Int] = [:]
+    private var slots = ShardedDictionary<Key, Int>()
     private var keys: [Int: Set<Key>] = [:]
     private var nextSlot = 0
 

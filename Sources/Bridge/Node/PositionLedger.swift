@@ -27,7 +27,7 @@ final class PositionLedger {
 
     private let context: NodeContext
     private let holdings: Holdings
-    private var entries: [Key: Entry] = [:]
+    private var entries = ShardedDictionary<Key, Entry>()
     private var keysByOwner: [RunID: Set<Key>] = [:]
     private var ends = Deadlines<Key>()
     private var renewals = Deadlines<Key>()

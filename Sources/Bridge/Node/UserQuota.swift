@@ -1,8 +1,9 @@
 import Signals
+import Text
 
 /// Counts each user's positions and device claims, so that one device cannot use up what all must share.
 struct UserQuota {
-    private var counts: [UserID: Int] = [:]
+    private var counts = ShardedDictionary<UserID, Int>()
 
     mutating func add(for user: UserID, limit: Int) throws(Refusal) {
         guard counts[user, default: 0] < limit else {

@@ -45,8 +45,8 @@ struct Growth: Work {
         let admin = try Socket(port: stage.launchGateway("", broker: broker).admin)
         let gateway = try stage.server("gangway")
         let empty = gateway.residentBytes
-        // The loop answers only between its turns, so the slowest answer is its longest turn. This goes on past the
-        // moment, 5 s after loading, when it looks for what is absent.
+        // The loop answers only between its turns, so no turn is longer than the slowest answer. This goes on past
+        // the moment, 5 s after loading, when it looks for what is absent.
         var (longest, end): (Seconds, Seconds) = (0, Clocks.now + patience)
         var cpu: Seconds?
         while Clocks.now < end {
@@ -69,7 +69,7 @@ struct Growth: Work {
         [
             Figure(name: "gateway CPU a message", value: cpu * 1e6, unit: "µs"),
             Figure(name: "memory for each", value: memory, unit: "B"),
-            Figure(name: "longest turn", value: stall * 1e3, unit: "ms"),
+            Figure(name: "longest stall", value: stall * 1e3, unit: "ms"),
         ]
     }
 }
