@@ -2,8 +2,6 @@ import Text
 
 /// WebSocket subscribers. Each must get every numbered message of its room, once and in order.
 final class Crowd {
-    /// Serial numbers start again after this many.
-    var cycle = Int.max
     private(set) var deliveries = 0
     private let peer: any Peer
     private let poller = Poller()
@@ -30,9 +28,12 @@ final class Crowd {
 
     var tlsRecords: Int { sockets.reduce(0) { $0 + ($1.socket.tls?.recordsRead ?? 0) } }
 
-    /// Drives the publisher until `expected` have arrived: by default, all its likes at every subscriber.
-    func receiveAll(from publisher: Publisher, expected: Int? = nil, delivered: (Int) -> Void = { _ in }) throws {
-        let expected = expected ?? publisher.published * sockets.count
+    /// Of every kind, those of the handshakes too.
+    var messageCount: Int { sockets.reduce(0) { $0 + $1.messageCount } }
+
+    /// Drives the publisher until all its likes have arrived at every subscriber.
+    func receiveAll(from publisher: Publisher, delivered: (Int) -> Void = { _ in }) throws {
+        let expected = publisher.published * sockets.count
         var deadline = Clocks.now + patience
         while deliveries < expected {
             let before = deliveries
@@ -49,7 +50,7 @@ final class Crowd {
             guard serial == nextSerials[index] else {
                 throw Failure("subscriber \(index) got \(serial), not \(nextSerials[index])")
             }
-            nextSerials[index] = serial + 1 == cycle ? 0 : serial + 1
+            nextSerials[index] = serial + 1
             deliveries += 1
             delivered(serial)
         }

@@ -11,6 +11,7 @@ final class WebSocket {
     }
 
     let socket: Socket
+    private(set) var messageCount = 0
     /// The start of a frame whose end has not come.
     private var partial = Bytes()
 
@@ -65,7 +66,9 @@ final class WebSocket {
             guard end - start >= header + length else { break }
             let payload = UnsafeRawBufferPointer(rebasing: buffer[(start + header)..<(start + header + length)])
             switch Opcode(rawValue: buffer[start] ^ 0x80) {
-            case .text, .binary: try handle(payload)
+            case .text, .binary:
+                messageCount += 1
+                try handle(payload)
             case .ping: try send(Bytes(payload), as: .pong)
             case .pong: break
             case .close: throw Failure("the server closed: \(String(decoding: payload.dropFirst(2), as: UTF8.self))")

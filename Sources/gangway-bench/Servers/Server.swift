@@ -10,6 +10,7 @@ final class Server {
     private var pid = pid_t()
     private var clock = clockid_t()
     private var hasEnded = false
+    private var status: Int32 = 0
 
     init(_ name: String, command: [String], log: String) throws {
         (self.name, self.log) = (name, log)
@@ -42,9 +43,11 @@ final class Server {
     }
 
     var isRunning: Bool {
-        hasEnded = hasEnded || waitpid(pid, nil, WNOHANG) != 0
+        hasEnded = hasEnded || waitpid(pid, &status, WNOHANG) != 0
         return !hasEnded
     }
+
+    var hasFailed: Bool { !isRunning && (!isTask || status != 0) }
 
     var endOfLog: String {
         let file = open(log, O_RDONLY)

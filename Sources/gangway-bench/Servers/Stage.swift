@@ -84,9 +84,7 @@ final class Stage {
     }
 
     private func checkServers() throws {
-        if let ended = servers.first(where: { !$0.isTask && !$0.isRunning }) {
-            throw Failure("\(ended.name) has ended")
-        }
+        if let failed = servers.first(where: \.hasFailed) { throw Failure("\(failed.name) has failed") }
     }
 
     private func clear() {

@@ -9,7 +9,7 @@ struct Growth: Work {
     func trials(_ options: Options) -> [Trial] {
         let door = SocketIODoor()
         return [300, 3000].map { size in
-            // Everyone is told of each later member.
+            // Everyone is let in, and is told of each later member.
             Trial(subject: "members-\(size)", isRival: false) {
                 try join(size, messages: size * (size + 1) / 2, on: $0) { _ in door.handshake }
             }
@@ -31,7 +31,10 @@ struct Growth: Work {
         let gateway = try stage.server("gangway")
         let start = (cpu: gateway.cpu, memory: gateway.residentBytes)
         let crowd = try Crowd(of: size, at: SocketIODoor(), port: ports.subscribers, handshake: handshake)
-        while try crowd.receive(waitingMilliseconds: 100) > 0 {}
+        // Each socket is also sent Engine.IO's open packet.
+        try wait(for: "everyone to be told of every later member") {
+            try crowd.receive(waitingMilliseconds: 100) == 0 && crowd.messageCount >= messages + size
+        }
         return figures(
             cpu: (gateway.cpu - start.cpu) / Double(messages),
             memory: (gateway.residentBytes - start.memory) / Double(size))

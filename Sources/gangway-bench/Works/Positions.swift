@@ -4,6 +4,16 @@ import Text
 struct Positions: Work {
     private static let (rooms, vansInRoom) = (1000, 10)
 
+    private struct Move {
+        let room: Int, van: Int
+        let lat: String, lon: String
+
+        init(_ number: Int) {
+            (room, van) = (number % rooms, number / rooms % vansInRoom)
+            (lat, lon) = ("52.\(1_000_000 + number)", "4.\(9_000_000 - number)")
+        }
+    }
+
     let name = "positions"
     let summary = "10,000 devices' JSON positions into 1,000 rooms, with one app in each"
 
@@ -13,9 +23,19 @@ struct Positions: Work {
             let door = SocketIODoor()
             let ports = try door.start(on: stage)
             let crowd = try Crowd(of: Self.rooms, at: door, port: ports.subscribers, handshake: door.handshake(inRoom:))
-            crowd.cycle = Self.vansInRoom
-            return try measure(count, on: stage, broker: ports.broker) {
-                try crowd.receiveAll(from: $0, expected: count)
+            let endings = (0..<count).map(Move.init).map { Bytes(#"~\#($0.van):\#($0.lat),\#($0.lon)"]"#) }
+            var (next, arrived) = (Array(0..<Self.rooms), 0)
+            return try measure(count, on: stage, broker: ports.broker) { publisher in
+                try wait(for: "every position to arrive", pausing: 0) {
+                    try publisher.exchange()
+                    try crowd.receiveNumbered(waitingMilliseconds: 1) { room, _, message in
+                        guard next[room] < count, case let ending = endings[next[room]],
+                            message.suffix(ending.count).elementsEqual(ending)
+                        else { throw Failure("room \(room) did not get position \(next[room]) next") }
+                        (next[room], arrived) = (next[room] + Self.rooms, arrived + 1)
+                    }
+                    return arrived == count
+                }
             }
         }
         let bare = Trial(subject: "mosquitto_sub", isRival: true) { stage in
@@ -37,14 +57,20 @@ struct Positions: Work {
         -> [Figure]
     {
         let publisher = try Publisher(port: broker)
-        for number in 0..<count {
-            let (room, van) = (number % Self.rooms, number / Self.rooms % Self.vansInRoom)
-            let payload = #"{"lat":52.\#(100_000 + number),"lon":4.\#(900_000 - number),"speed":13.5,"heading":84}"#
-            publisher.publish(payload, to: "live/r\(room)/location/van~\(van)", retained: true)
+        for move in (0..<count).map(Move.init) {
+            let payload = #"{"lat":\#(move.lat),"lon":\#(move.lon),"speed":13.5,"heading":84}"#
+            publisher.publish(payload, to: "live/r\(move.room)/location/van~\(move.van)", retained: true)
         }
         try stage.waitUntilIdle()
-        let start = Clocks.now
+        let servers = ["mosquitto", "gangway"].map { try? stage.server($0) }
+        func cpu() -> [Seconds] { servers.map { $0?.cpu ?? .nan } }
+        let start = (time: Clocks.now, cpu: cpu())
         try drain(publisher)
-        return [Figure(name: "rate", value: Double(count) / (Clocks.now - start), unit: "positions/s")]
+        let each = zip(cpu(), start.cpu).map { ($0 - $1) / Double(count) * 1e6 }
+        return [
+            Figure(name: "rate", value: Double(count) / (Clocks.now - start.time), unit: "positions/s"),
+            Figure(name: "broker CPU for each", value: each[0], unit: "µs"),
+            Figure(name: "gateway CPU for each", value: each[1], unit: "µs"),
+        ]
     }
 }

@@ -24,7 +24,7 @@ struct Viewers: Work {
         try stage.waitUntilIdle()
 
         let total = Self.seconds * Self.likesASecond
-        var seen = [(last: Int, count: Int, rare: Int)](repeating: (-1, 0, 0), count: viewers)
+        var seen = [(last: Int, times: [Seconds], rare: Int)](repeating: (-1, [], 0), count: viewers)
         var (sent, memory) = (0, [Double]())
         let start = (time: Clocks.now, cpu: stage.cpu)
         while case let elapsed = Clocks.now - start.time, elapsed < Double(Self.seconds) + 1.5 {
@@ -36,7 +36,7 @@ struct Viewers: Work {
             if Int(elapsed) >= memory.count { memory.append(gateway.residentBytes) }
             try publisher.exchange()
             try crowd.receiveNumbered(waitingMilliseconds: 1) { viewer, serial, message in
-                seen[viewer].count += 1
+                seen[viewer].times.append(Clocks.now)
                 guard message.starts(with: #"42["like"#.utf8) else {
                     seen[viewer].rare += 1
                     return
@@ -53,15 +53,22 @@ struct Viewers: Work {
         var counted = 0
         while counted < total { counted += try JSONValue(parsing: stats.next())["likes"]?.number?.integer ?? 0 }
         guard counted == total else { throw Failure("stats counted \(counted) of \(total) likes") }
-        let most = seen.map(\.count).max() ?? 0
-        guard most <= Self.rate * (Self.seconds + 1) else { throw Failure("a viewer was sent \(most) signals") }
-        let least = seen.map(\.count).min() ?? 0
-        guard least >= Self.rate * Self.seconds / 2 else { throw Failure("a viewer was sent only \(least) signals") }
+        for viewer in seen { try checkRate(of: viewer.times) }
+        guard memory[Self.seconds] < memory[3] * 1.1 else { throw Failure("the gateway's memory grew by a tenth") }
         return [
             Figure(name: "server CPU", value: cpu / Double(Self.seconds) * 100, unit: "% of a core"),
-            Figure(name: "a viewer gets", value: Double(most) / Double(Self.seconds), unit: "signals/s"),
             Figure(name: "memory after 3 s", value: memory[3] / 1e6, unit: "MB"),
             Figure(name: "memory at the end", value: memory[Self.seconds] / 1e6, unit: "MB"),
         ]
+    }
+
+    private func checkRate(of times: [Seconds]) throws {
+        guard (Self.rate * Self.seconds / 2...Self.rate * (Self.seconds + 1)).contains(times.count) else {
+            throw Failure("a viewer was sent \(times.count) signals in \(Self.seconds) s")
+        }
+        // Half of the second is allowed for the generator's own lateness in reading.
+        guard zip(times, times.dropFirst(Self.rate)).allSatisfy({ $1 - $0 > 0.5 }) else {
+            throw Failure("a viewer was sent more than \(Self.rate) signals at once")
+        }
     }
 }
