@@ -5,7 +5,7 @@ import Signals
 /// Passes events on to one door, with the likes and reactions of each room that has a `crowd` rate thinned to it.
 final class CrowdFilter: HubListener {
     var listeners: [any HubListener] = []
-    var rates = RoomCatalog<Int>() { didSet { if rates != oldValue { samplers = [:] } } }
+    var rates = RoomCatalog<Int>() { didSet { retireSamplersOfOldRates() } }
 
     private let loop: EventLoop
     private var samplers: [RoomName: CrowdSampler<HubEvent>] = [:]
@@ -28,6 +28,13 @@ final class CrowdFilter: HubListener {
             if samplers[room]?.isAtRest == true { samplers[room] = nil }
         }
         if !samplers.isEmpty { timer.start(after: CrowdSampler<HubEvent>.interval) }
+    }
+
+    private func retireSamplersOfOldRates() {
+        for (room, sampler) in samplers where sampler.rate != rates[room] {
+            samplers[room] = nil
+            sampler.waiting.forEach(pass)
+        }
     }
 
     private func pass(_ event: HubEvent) { for listener in listeners { listener.hear(event) } }

@@ -20,8 +20,7 @@ package struct RecentEvents {
         forget(at: now)
         var hasher = Hasher()
         for part in [room.text, signal.user.text, signal.kind.rawValue, id] {
-            var part = part
-            part.withUTF8 { hasher.combine(bytes: UnsafeRawBufferPointer($0)) }
+            for byte in part.utf8 { hasher.combine(byte) }
             hasher.combine(0xFF as UInt8)
         }
         let hash = hasher.finalize()

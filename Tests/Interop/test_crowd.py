@@ -38,6 +38,17 @@ def test_other_rooms_and_positions_are_not_thinned(broker, start_gateway):
     assert [event.data for event in lobby.rest()] == [f"van:1,{n}" for n in range(100)]
 
 
+@pytest.mark.parametrize("changed", ["lobby", "yard"])
+def test_a_reload_loses_no_like_that_waits_for_its_batch(broker, start_gateway, changed):
+    gateway = start_gateway(CROWDED)
+    app = gateway.socketio_app()
+    flood(broker.port, [(f"live/lobby/like/fan{number}", "") for number in range(8)])
+    app.expect("like", {"user": "fan0"})
+    gateway.reload({"rooms": {changed: {"crowd": {"rate": 50}}}})
+    for number in range(1, 8):
+        app.expect("like", {"user": f"fan{number}"})
+
+
 def narrow_app(gateway, target, **options):
     small_buffer = [(socket.SOL_SOCKET, socket.SO_RCVBUF, 65536)]
     url = f"ws://127.0.0.1:{gateway.port}{target}"

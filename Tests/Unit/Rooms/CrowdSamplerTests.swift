@@ -28,6 +28,33 @@ import Testing
         #expect(passed[0].time == 0.1)
     }
 
+    @Test("Below the rate a new emoji does not overtake")
+    func order() {
+        let emoji = Array(repeating: "👍", count: 12) + ["🎉", "👍", "🔥"]
+        #expect(play(emoji.map { (0.1, $0) }, rate: 20).map(\.emoji) == emoji)
+    }
+
+    @Test("Just above the rate the losses are spread out")
+    func justAbove() {
+        let passed = play((0..<1500).map { (Double($0) / 25, "\($0)") }, rate: 20).compactMap { Int($0.emoji) }
+        #expect(passed == passed.sorted())
+        #expect(stride(from: 0, to: 1500, by: 25).allSatisfy { start in passed.count { $0 / 25 == start / 25 } >= 10 })
+    }
+
+    @Test("Many kinds of emoji do not push out the likes", arguments: [2, 20])
+    func variety(rate: Int) {
+        let signals = (0..<15_000).map { (Double($0) / 500, $0 % 25 == 0 ? "\($0 / 25)" : "") }
+        let passed = play(signals, rate: rate)
+        #expect(passed.count { $0.emoji.isEmpty } >= passed.count / 3)
+    }
+
+    @Test("A rare emoji is soon shown among twenty that keep coming")
+    func rareAmongVaried() {
+        func emoji(_ index: Int) -> String { index == 2501 ? "🦄" : index % 25 == 0 ? "\(index / 25 % 20)" : "" }
+        let passed = play((0..<5000).map { (Double($0) / 500, emoji($0)) }, rate: 20)
+        #expect(passed.filter { $0.emoji == "🦄" }.map(\.time) == [5.25])
+    }
+
     @Test("No second ever has more than the rate, and a storm uses nearly all of it", arguments: [1, 3, 20, 50])
     func storm(rate: Int) {
         var random = SeededGenerator(seed: rate)
