@@ -59,7 +59,7 @@ package final class AdminRoutes: HTTPHandler {
             return true
         }
         switch request.path {
-        case "/login" where request.method == "POST":
+        case "/" where request.method == "POST":
             logIn(exchange, token: FormFields(request.body.text ?? "")["token"])
         case "/" where request.query["token"] != nil: logIn(exchange, token: request.query["token"])
         case "/feed":
@@ -68,21 +68,22 @@ package final class AdminRoutes: HTTPHandler {
         default:
             let name = request.path == "/" ? "index.html" : String(request.path.dropFirst())
             guard isRead, let file = ConsoleFile.response(named: name, settings: settings) else { return false }
-            exchange.respond(name == "index.html" && !gatekeeper.hasToken(request) ? loginPage : file)
+            exchange.respond(name == "index.html" && !gatekeeper.hasToken(request) ? loginPage() : file)
         }
         return true
     }
 
     private func logIn(_ exchange: HTTPExchange, token: String?) {
         guard let cookie = gatekeeper.cookie(for: token ?? "", isSecure: exchange.isSecure) else {
-            return exchange.respond(loginPage)
+            return exchange.respond(loginPage(afterWrongToken: true))
         }
         exchange.respond(HTTPResponse(status: 303).adding("Location", "./").adding("Set-Cookie", cookie))
     }
 
-    private var loginPage: HTTPResponse {
+    private func loginPage(afterWrongToken: Bool = false) -> HTTPResponse {
         var page = ConsoleFile.response(named: "login.html", settings: gatekeeper.settings) ?? Self.needsToken
         page.status = 401
+        if afterWrongToken { page.body = Bytes(page.body.text?.replacingBytes(of: " hidden>", with: ">") ?? "") }
         return page
     }
 

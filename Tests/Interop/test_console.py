@@ -148,14 +148,35 @@ def test_the_page_does_not_grow_with_a_crowd_or_a_storm(browser, broker, start_g
     assert browser.texts("#roster bdi") == ["van9999"]
 
 
-def test_a_token_is_asked_for_once(browser, start_gateway):
+def test_a_token_is_asked_for_until_it_is_right_and_the_room_is_kept(browser, start_gateway):
+    def give(token):
+        browser.evaluate("document.querySelector('input').focus()")
+        browser.type(token)
+        browser.press("Enter")
+
     gateway = start_gateway({"admin": {"token": "open sesame"}})
-    browser.open(gateway.admin_url)
-    browser.expect("label", "admin.token")
-    browser.evaluate("document.querySelector('input').focus()")
-    browser.type("open sesame")
-    browser.press("Enter")
+    browser.open(gateway.admin_url + "/#yard")
+    browser.expect("button", "Open the console")
+    assert browser.texts(".problem:not([hidden])") == []
+    give("open barley")
+    browser.expect(".problem:not([hidden])", "That is not the token.")
+    browser.expect("button", "Open the console")
+    give("open sesame")
     browser.expect("#state", "Live")
+    browser.expect("#like-line", "live/yard/like")
+
+
+def test_a_label_that_would_print_over_another_is_hidden(page, broker):
+    for van, place in [("first", "1,2"), ("far", "3,4"), ("second", "1,2")]:
+        broker.publish(f"live/lobby/location/{van}", place)
+        page.expect(".leaflet-tooltip", van)
+    assert page.texts(".leaflet-tooltip:not(.covered)") == ["first", "far"]
+
+
+@pytest.mark.parametrize("field", ["user", "place"])
+def test_no_line_is_shown_for_an_empty_field(page, field):
+    page.evaluate(f"Object.assign(document.getElementById('{field}'), {{ value: '' }}).oninput()")
+    assert page.texts("#location-line") == ["# A field is empty."]
 
 
 def test_it_follows_a_reload_that_adds_tiles_or_a_token(page, gateway):

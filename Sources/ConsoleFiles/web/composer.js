@@ -29,7 +29,10 @@ export class Composer {
       event.preventDefault();
       send("location", byId("place").value);
     };
-    byId("user").oninput = byId("place").oninput = () => this.#showLines();
+    byId("user").oninput = byId("place").oninput = () => {
+      this.complain("");
+      this.#showLines();
+    };
   }
 
   aimAt(target) {
@@ -52,7 +55,9 @@ export class Composer {
     const payloads = { like: ["-n"], reaction: ["-m", this.#emoji], location: ["-m", byId("place").value, "-r"] };
     for (const [signal, payload] of Object.entries(payloads)) {
       const topic = `${root}/${room}/${signal}/${topicLevel(byId("user").value)}`;
-      byId(`${signal}-line`).textContent = ["mosquitto_pub", ...options, "-t", topic, ...payload].map(quoted).join(" ");
+      const words = ["mosquitto_pub", ...options, "-t", topic, ...payload];
+      const isWhole = byId("user").value && !payload.includes("");
+      byId(`${signal}-line`).textContent = isWhole ? words.map(quoted).join(" ") : "# A field is empty.";
     }
   }
 }

@@ -2,6 +2,8 @@ import { byId, colour, count, doorOf, element } from "./dom.js";
 
 const LABELLED = 40;
 
+const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+
 /** Lines of latitude and longitude, so that the map gives scale and bearings with no tiles and no internet. */
 const Graticule = L.GridLayer.extend({
   createTile(coordinates) {
@@ -49,6 +51,7 @@ export class PinMap {
     this.#map.on("click", ({ latlng }) => onPick(`${latlng.lat.toFixed(5)},${latlng.wrap().lng.toFixed(5)}`));
     for (const gesture of ["pointerdown", "wheel"]) byId("map").addEventListener(gesture, () => this.#letGo(), true);
     byId("map").addEventListener("keydown", ({ key }) => key !== "Tab" && this.#letGo(), true);
+    this.#map.on("moveend", () => this.#hideCoveredLabels());
     byId("fit").onclick = () => this.#fit(true);
   }
 
@@ -121,6 +124,18 @@ export class PinMap {
       if (areFew) this.#label(pin, true);
     }
     if (this.#isFollowing) this.#fit(false);
+    this.#hideCoveredLabels();
+  }
+
+  #hideCoveredLabels() {
+    const labels = [...byId("map").querySelectorAll(".leaflet-tooltip")];
+    const boxes = labels.map((label) => label.getBoundingClientRect());
+    const shown = [];
+    boxes.forEach((box, index) => {
+      const isCovered = shown.some((other) => overlap(box, other));
+      labels[index].classList.toggle("covered", isCovered);
+      if (!isCovered) shown.push(box);
+    });
   }
 
   #letGo() {
