@@ -14,6 +14,8 @@ package struct Rehearsal {
     package enum Outcome {
         /// With the topic under the root that an input would publish it on.
         case signal(Signal, RoomName, republishedOn: String?)
+        /// No signal, but something that one door hears.
+        case event(String)
         case nothing(String)
         case refused(Refusal)
     }
@@ -65,7 +67,7 @@ package struct Rehearsal {
         case .signal(let kind, let room, let user): return try signal(kind, room, user)
         case .claim(.room(let room), let user, _): return try signal(.presence, room, user)
         case .doorEvent(let address, let name):
-            return .nothing("it is no signal: only the \(address.door) door hears it, as '\(name)' on \(address.name)")
+            return .event("only the \(address.door) door hears it, as '\(name)' on \(address.name)")
         case .claim, .tally, .record, .heartbeat, .fence, .status, .report:
             return .nothing("the gateways use this topic among themselves")
         }

@@ -6,7 +6,9 @@ extension Configuration {
         do {
             yaml = try Bytes(contentsOfFile: path)
         } catch {
-            let remedy = "Name the configuration file with -c FILE."
+            let remedy =
+                error.isMissing
+                ? "Write one with `gangway init`, or name another with -c FILE." : "Check its path and permissions."
             throw ConfigProblems([
                 ConfigProblem(file: path, line: nil, complaint: "cannot be read: \(error.reason)", remedy: remedy)
             ])

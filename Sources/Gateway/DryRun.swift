@@ -35,6 +35,7 @@ package struct DryRun {
 
     private mutating func describe(_ outcome: Rehearsal.Outcome) {
         switch outcome {
+        case .event(let description): add("event", description)
         case .nothing(let reason): add("nothing", reason)
         case .refused(let reason):
             add("refused", reason.description)

@@ -46,8 +46,10 @@ package enum Gateway {
             if !unchangeable.isEmpty {
                 log.warning("needs a restart, and stays as it was: " + unchangeable.joined(separator: ", "))
             }
+            service.lastReloadFailed = false
             log.info("reloaded \(path)")
         } catch {
+            service.lastReloadFailed = true
             for problem in "\(error)".fields(separatedBy: "\n") {
                 log.error("not reloaded, so the old settings stay: \(problem)")
             }

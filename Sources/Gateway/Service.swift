@@ -14,6 +14,7 @@ final class Service {
     private(set) var configuration: Configuration
     let bridge: MQTTBridge
     private(set) var isStopping = false
+    var lastReloadFailed = false
     private let descriptors: Int
     private let log: Log
     private let doors: Doors
@@ -27,7 +28,8 @@ final class Service {
         let configuration = wanted.fitted(toDescriptors: descriptors)
         (self.configuration, self.descriptors, self.log) = (configuration, descriptors, log)
         if configuration.net.connections < wanted.net.connections {
-            log.info("only \(descriptors) descriptors, so limits.connections is lowered. Raise `ulimit -Hn` for more")
+            log.info(
+                "`ulimit -Hn` is \(descriptors), which leaves room for \(configuration.net.connections) connections")
         }
 
         let metrics = Metrics()
@@ -38,6 +40,9 @@ final class Service {
         network.trustedProxies = configuration.trustedProxies
         for settings in configuration.listeners {
             listeners.append(try HTTPListener(settings, network: network, handlers: doors.all))
+        }
+        metrics.gauge("reload_failed", "1 while the latest reload is one that was refused.") { [unowned self] in
+            lastReloadFailed ? 1 : 0
         }
 
         guard let settings = configuration.admin else { return }

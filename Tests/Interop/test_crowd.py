@@ -43,10 +43,10 @@ def test_a_reload_loses_no_like_that_waits_for_its_batch(broker, start_gateway, 
     gateway = start_gateway(CROWDED)
     app = gateway.socketio_app()
     flood(broker.port, [(f"live/lobby/like/fan{number}", "") for number in range(8)])
-    app.expect("like", {"user": "fan0"})
+    app.expect("like", {"uuid": "fan0"})
     gateway.reload({"rooms": {changed: {"crowd": {"rate": 50}}}})
     for number in range(1, 8):
-        app.expect("like", {"user": f"fan{number}"})
+        app.expect("like", {"uuid": f"fan{number}"})
 
 
 def narrow_app(gateway, target, **options):

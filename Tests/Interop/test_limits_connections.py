@@ -45,7 +45,7 @@ def test_the_soft_descriptor_limit_is_raised_to_the_hard_one(broker):
 
 def test_clients_cannot_take_the_descriptors_that_the_broker_and_health_checks_need(broker):
     gateway = start_with_descriptors(broker, 128, 128)
-    gateway.expect_log("only 128 descriptors, so limits.connections is lowered")
+    gateway.expect_log("`ulimit -Hn` is 128, which leaves room for 8 connections")
     allowed = int(re.search(r"up to (\d+) connections", gateway.log)[1])
     others = Bystanders(gateway)
     crowd = [connect(gateway) for _ in range(200)]

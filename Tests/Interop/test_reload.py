@@ -163,3 +163,11 @@ def test_a_gateway_that_is_draining_says_that_it_does_not_reload(start_gateway):
     wait_until(lambda: not gateway.ready, "readiness to go")
     gateway.reload()
     assert gateway.log_lines("reloaded") == gateway.log_lines("not reloaded.*the gateway is stopping")
+
+
+def test_the_metrics_say_whether_the_latest_reload_was_refused(gateway):
+    assert gateway.metric("reload_failed") == 0
+    gateway.reload({"log": {"level": "loud"}})
+    assert gateway.metric("reload_failed") == 1
+    gateway.reload({"log": {"level": "info"}})
+    assert gateway.metric("reload_failed") == 0

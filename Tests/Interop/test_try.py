@@ -107,3 +107,15 @@ def test_an_inputs_own_name_follows_its_whole_rule_and_nothing_else(attempt):
     changes = {"when": {"k": "a"}, "fields": {"value": "s", "name": "k"}, "values": values, "user": "u", "parent": "p"}
     assert len({name(), *(name(**{key: value}) for key, value in changes.items())}) == 6
     assert len({name(**changes) for _ in range(5)}) == 1
+
+
+def test_a_doors_own_event_is_called_one(attempt):
+    result = attempt("live/_doors/pusher/orders/event/shipped", "{}")
+    assert result.returncode == 0
+    assert result.stdout.splitlines()[-1] == "event       only the pusher door hears it, as 'shipped' on orders"
+
+
+@pytest.mark.parametrize(("path", "remedy"), [("absent.yml", "gangway init"), (".", "Check its path")])
+def test_only_a_missing_file_calls_for_init(attempt, path, remedy):
+    result = attempt("-c", path, "live/lobby/like", "")
+    assert (result.returncode, remedy in result.stderr) == (2, True)

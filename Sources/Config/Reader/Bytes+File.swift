@@ -2,9 +2,12 @@ import Glibc
 import Text
 
 struct FileFailure: Error {
-    let reason: String
+    private let code: Int32
 
-    init(_ code: Int32) { reason = code == EFBIG ? "it is larger than 4 MiB" : String(cString: strerror(code)) }
+    init(_ code: Int32) { self.code = code }
+
+    var isMissing: Bool { code == ENOENT }
+    var reason: String { code == EFBIG ? "it is larger than 4 MiB" : String(cString: strerror(code)) }
 
     func complaint(path: String) -> Complaint {
         Complaint(

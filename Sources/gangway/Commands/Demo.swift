@@ -31,5 +31,5 @@ extension Flag {
     fileprivate static let room = Flag(name: "--room", placeholder: "ROOM", help: "The room to fill (default lobby)")
     fileprivate static let devices = Flag(
         name: "--devices", placeholder: "COUNT", help: "How many devices (default 12)")
-    fileprivate static let seconds = Flag(name: "--seconds", placeholder: "TIME", help: "Stop after this many seconds")
+    fileprivate static let seconds = Flag(name: "--seconds", placeholder: "N", help: "Stop after this many seconds")
 }

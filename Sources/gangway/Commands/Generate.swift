@@ -37,6 +37,9 @@ extension Command {
             .RI [ FLAGS ]
             .SH COMMANDS
             \(commands.joined(separator: "\n"))
+            .SH FILES
+            Every command reads bridge.yml in the current directory, unless \\-c names another file.
+            The systemd unit uses /etc/gangway/bridge.yml, with variables from /etc/gangway/environment.
             .SH SIGNALS
             SIGHUP reloads the configuration. SIGTERM and SIGINT tell clients to reconnect, withdraw their presence, and stop.
             .SH EXIT STATUS

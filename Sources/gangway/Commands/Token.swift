@@ -48,5 +48,5 @@ extension Flag {
     fileprivate static let name = Flag(
         name: "--name", placeholder: "NAME", help: "What others see; VideoSDK apps give their own")
     fileprivate static let seconds = Flag(
-        name: "--seconds", placeholder: "TIME", help: "How long it is good for (default 3600)")
+        name: "--seconds", placeholder: "N", help: "How many seconds it is good for (default 3600)")
 }
