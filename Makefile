@@ -112,7 +112,7 @@ $(VENV)/installed: Tests/Interop/requirements.txt packaging/install-packages
 
 $(NEWER):
 	@command -v micromamba >/dev/null || \
-		{ echo "make test-full needs micromamba, to install conda-forge's Mosquitto: see docs/broker.md" >&2; exit 1; }
+		{ echo "make test-full needs micromamba, to install conda-forge's Mosquitto: see docs/testing.md" >&2; exit 1; }
 	micromamba create --yes --quiet --root-prefix $(CURDIR)/.build/mamba --prefix $(CURDIR)/.build/mosquitto \
 		--override-channels --channel conda-forge mosquitto=2.0.20
 
