@@ -27,34 +27,29 @@ package struct Rehearsal {
 
     package func matches(topic: String, payload: Bytes) -> [Match] {
         guard !topic.begins(with: settings.root + "/") else {
-            return [
-                Match(
-                    rule: "a topic under \(settings.root)/",
-                    outcomes: outcomes { () throws(Refusal) in [try read(own: topic, payload)] })
-            ]
+            return [match("a topic under \(settings.root)/") { () throws(Refusal) in [try read(own: topic, payload)] }]
         }
         return settings.inputs.enumerated().compactMap { index, rule in
             if rule.parent?.isExactly(topic) == true {
-                return Match(
-                    rule: "the parent of input \(index + 1)",
-                    outcomes: outcomes { () throws(Refusal) in
-                        [
-                            .nothing(
-                                try rule.parentIsUp(payload, limits: settings.appLimits)
-                                    ? "its devices that are online return" : "its devices go offline")
-                        ]
-                    })
+                return match("the parent of input \(index + 1)") { () throws(Refusal) in
+                    [try read(payload, fromParentOf: rule)]
+                }
             }
             return rule.pattern(matching: topic).map {
-                Match(
-                    rule: "input \(index + 1), \($0)",
-                    outcomes: outcomes { () throws(Refusal) in try read(topic, payload, by: rule) })
+                match("input \(index + 1), \($0)") { () throws(Refusal) in try read(topic, payload, by: rule) }
             }
         }
     }
 
-    private func outcomes(_ read: () throws(Refusal) -> [Outcome]) -> [Outcome] {
-        do { return try read() } catch { return [.refused(error)] }
+    private func match(_ rule: String, _ read: () throws(Refusal) -> [Outcome]) -> Match {
+        do { return Match(rule: rule, outcomes: try read()) } catch {
+            return Match(rule: rule, outcomes: [.refused(error)])
+        }
+    }
+
+    private func read(_ payload: Bytes, fromParentOf rule: InputRule) throws(Refusal) -> Outcome {
+        let isUp = try rule.parentIsUp(payload, limits: settings.appLimits)
+        return .nothing(isUp ? "its devices that are online return" : "its devices go offline")
     }
 
     private func read(own topic: String, _ payload: Bytes) throws(Refusal) -> Outcome {
@@ -75,22 +70,22 @@ package struct Rehearsal {
 
     private func read(_ topic: String, _ payload: Bytes, by rule: InputRule) throws(Refusal) -> [Outcome] {
         guard let report = try rule.read(payload, on: topic, settings: settings) else { return [] }
-        func outcome(_ signal: Signal) -> Outcome {
-            var signal = signal
-            signal.via = rule.via
-            let topic =
-                signal.kind == .presence
-                ? topics.claim(by: rule, report.room, signal.user)
-                : topics.signal(signal.kind, report.room, signal.user)
-            return .signal(signal, report.room, republishedOn: topic)
-        }
         return report.readings.map { reading in
             switch reading {
-            case .signal(let signal): outcome(signal)
-            case .signOfLife(let user): outcome(Signal(.presence(online: true), user: user))
+            case .signal(let signal): republish(signal, in: report.room, by: rule)
+            case .signOfLife(let user):
+                republish(Signal(.presence(online: true), user: user), in: report.room, by: rule)
             case .name(let user, let name): .nothing("\(user) is called '\(name)' from now on")
             case .skipped(let reason): .nothing("skipped, as \(reason)")
             }
         }
+    }
+
+    private func republish(_ signal: Signal, in room: RoomName, by rule: InputRule) -> Outcome {
+        let (kind, user) = (signal.kind, signal.user)
+        let topic = kind == .presence ? topics.claim(by: rule, room, user) : topics.signal(kind, room, user)
+        var marked = signal
+        marked.via = rule.via
+        return .signal(marked, room, republishedOn: topic)
     }
 }
