@@ -57,10 +57,13 @@ let package = Package(
     swiftLanguageModes: [.v6]
 )
 
-// It links only against libFuzzer, so it exists only for `make fuzz`.
-if Context.environment["GANGWAY_FUZZ"] != nil {
-    package.targets.append(.executableTarget(name: "Fuzz", dependencies: parts + ["Config"], path: "Tests/Fuzz"))
-}
+// Its program links only against libFuzzer. Outside `make fuzz` the rest is a test target, so that it keeps compiling.
+package.targets.append(
+    Context.environment["GANGWAY_FUZZ"] == nil
+        ? .testTarget(name: "Fuzz", dependencies: parts + ["Config"], exclude: ["main.swift"])
+        : .executableTarget(
+            name: "Fuzz", dependencies: parts + ["Config"], path: "Tests/Fuzz", exclude: ["SeedTests.swift"])
+)
 
 for target in package.targets where target.type != .system {
     target.swiftSettings = [.treatAllWarnings(as: .error), .enableUpcomingFeature("ExistentialAny")]

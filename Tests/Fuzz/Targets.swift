@@ -5,7 +5,6 @@ import JSON
 import Net
 import Signals
 import Text
-import VideoSDK
 
 @testable import Bridge
 @testable import EngineIO
@@ -111,10 +110,13 @@ extension Target {
         Target("pusher", seeds: Seeds.pusher) { (bytes: Bytes) in
             _ = try? ClientFrame(parsing: bytes, limits: limits)
             _ = ChannelName("cache-a").flatMap { try? ChannelEvent(record: bytes, on: $0) }
-            _ = try? Trigger(parsing: bytes, limits: limits)
             _ = try? GuestForm(bytes, limits: limits).required("name")
             let query = FormFields(String(decoding: bytes, as: UTF8.self)).fields.map { ($0.name, $0.value) }
             let request = APIRequest(method: "POST", path: "/apps/1/events", query: query, body: bytes)
+            if let parameters = try? request.parameters(limits: limits) {
+                _ = try? Trigger(parameters, limits: limits)
+                _ = try? Trigger.batch(parameters, limits: limits)
+            }
             let app = PusherSettings(appID: "1", key: "key", secret: secret)
             expect((try? request.authenticate(for: app, at: now)) == nil, "a forgery was accepted")
         },
