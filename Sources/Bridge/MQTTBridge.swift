@@ -216,7 +216,7 @@ package final class MQTTBridge {
 
     /// Another gateway's claim is not enough: the user may close that socket as soon as this one is admitted.
     func admitIfClaimed(_ subject: Subject) {
-        if !isConnected || node.isReady && node.claims.hasOwn(subject) { admissions.allow(subject) }
+        if !isConnected || node.isReady && node.claims.hasHeardWhatIsHeld(about: subject) { admissions.allow(subject) }
     }
 
     private func registerGauges(in metrics: Metrics) {

@@ -136,6 +136,21 @@ def test_a_like_that_comes_round_again_counts_once(broker, start_gateway):
     assert len(watcher.rest()) == 1, "only the repeat itself: no gateway publishes what it heard"
 
 
+def test_a_claim_that_is_being_withdrawn_does_not_let_its_user_back_in(broker, gateway):
+    """She might then leave another gateway before her new claim lands, and would flicker."""
+    app = gateway.pusher_app()
+    app.join("ana")
+    auth = gateway.pusher_server().authenticate("presence-chat", app.socket_id, {"user_id": "ana"})
+    broker.pause()
+    app.unsubscribe("presence-chat")
+    app.send("pusher:subscribe", {"channel": "presence-chat", **auth})
+    for _ in range(2):
+        app.send("pusher:ping", {})
+        assert app.inbox.next().name == "pusher:pong"
+    broker.resume()
+    app.expect("pusher_internal:subscription_succeeded", channel="presence-chat")
+
+
 def test_a_user_who_moves_between_gateways_never_flickers(start_gateway):
     gateways = [start_gateway(), start_gateway()]
     observer, app = gateways[0].pusher_app(), gateways[0].pusher_app()

@@ -105,8 +105,12 @@ final class ClaimLedger {
     }
 
     /// Our claim counts until its withdrawal is heard, which is some time after we let go of it.
-    func hasOwn(_ subject: Subject) -> Bool {
-        context.runs.own.map { entries[ExactText(context.topics.holding(subject, run: $0))] != nil } ?? false
+    func hasOwn(_ subject: Subject) -> Bool { ownEntry(about: subject) != nil }
+
+    /// False while all that we have heard is an earlier claim, whose withdrawal is still on its way.
+    func hasHeardWhatIsHeld(about subject: Subject) -> Bool {
+        guard let heard = ownEntry(about: subject)?.presence else { return false }
+        return heard.signal.time == holdings.claim(about: subject)?.presence.signal.time
     }
 
     func released(_ subject: Subject) { discount(subject, holder: Self.thisGateway) }
@@ -136,6 +140,10 @@ final class ClaimLedger {
             sweptAt[run] = context.now
             for topic in topics { context.act(.publish(.deletion(of: topic.text))) }
         }
+    }
+
+    private func ownEntry(about subject: Subject) -> Entry? {
+        context.runs.own.flatMap { entries[ExactText(context.topics.holding(subject, run: $0))] }
     }
 
     private func read(_ payload: Bytes, about subject: Subject) throws(Refusal) -> (presence: Signal?, tally: Int) {
