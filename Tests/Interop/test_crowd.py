@@ -12,6 +12,8 @@ from harness.flood import flood
 from harness.videosdk_app import VIDEOSDK, videosdk_token
 
 CROWDED = {"rooms": {"lobby": {"crowd": {"rate": 8}}}}
+# Linux's default. A smaller backlog can vanish into the kernel without the app reading a byte.
+LARGEST_SEND_BUFFER = 4 << 20
 
 
 def test_apps_get_a_sample_with_the_rare_emoji_while_mqtt_and_stats_stay_exact(broker, start_gateway):
@@ -107,9 +109,9 @@ def fall_behind(broker, start_gateway):
         def is_behind():
             flood(broker.port, [*padding, ("live/yard/like", "")])
             mark.expect("like")
-            return gateway.metric("send_queue_bytes") > 300_000
+            return gateway.metric("send_queue_bytes") > LARGEST_SEND_BUFFER
 
-        wait_until(is_behind, "a backlog")
+        wait_until(is_behind, "a backlog", 3 * PATIENCE)
         return gateway, slow
 
     return start
@@ -171,18 +173,22 @@ def test_a_held_position_is_sent_unless_the_app_unsubscribes(broker, fall_behind
 
 
 def test_an_app_is_cut_off_when_its_held_positions_pass_the_send_queue(broker, fall_behind):
-    gateway, slow = fall_behind(pusher_reader, limits={"send_queue": "800kB"})
+    gateway, slow = fall_behind(pusher_reader, limits={"send_queue": "5MB"})
     brisk = socketio_reader(gateway)
-    position = json.dumps({"lat": 1, "lon": 2, "padding": "x" * 50_000})
 
     def move(vans):
-        for van in vans:
-            flood(broker.port, [(f"live/lobby/location/{van}", position)])
-            read_up_to(brisk, van)
+        """In tens, which the brisk app can keep up with."""
+        messages = [
+            (f"live/lobby/location/{van}", json.dumps({"lat": 1, "lon": lon, "padding": "x" * 50_000}))
+            for lon, van in enumerate(vans)
+        ]
+        for start in range(0, len(vans), 10):
+            flood(broker.port, messages[start : start + 10])
+            read_up_to(brisk, f':1,{start + 9}"')
 
-    move(["van"] * 20)
+    move(["van"] * 110)
     assert gateway.metric("slow_readers_total") == 0
-    move(f"van{number}" for number in range(20))
+    move([f"van{number}" for number in range(110)])
     assert gateway.metric("slow_readers_total") == 1
 
     texts, farewell = read_to_control_frame(slow)

@@ -12,6 +12,7 @@ from .scope import Scope
 from .waiting import PATIENCE, accepts_connections, wait_until
 
 KEY_CODES = {"Tab": 9, "Enter": 13}
+PAGE_CHANGED = {"Inspected target navigated or closed", "Execution context was destroyed."}
 
 
 class Browser(Process):
@@ -51,6 +52,8 @@ class Browser(Process):
             is_blocked = message.get("params", {}).get("entry", {}).get("source") == "security"
             if is_blocked or message.get("method") == "Runtime.exceptionThrown":
                 self.errors.append(json.dumps(message["params"]))
+        if message.get("error", {}).get("message") in PAGE_CHANGED:
+            return self.call(method, **parameters)
         assert "error" not in message, message
         return message["result"]
 
