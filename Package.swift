@@ -2,16 +2,18 @@
 import PackageDescription
 
 // Each target imports only from the groups below its own; docs/architecture.md gives the reasons.
-let core: [Target.Dependency] = ["Signals", "JSON", "Text"]
+let core: [Target.Dependency] = ["Signals", "JSON", "Time", "Containers", "Text"]
 let edge: [Target.Dependency] = core + ["Formats", "Net", "Crypto", "Telemetry"]
-let parts: [Target.Dependency] = edge + ["Pusher", "SocketIO", "VideoSDK", "EngineIO", "Bridge", "Rooms", "Mosquitto"]
+let parts: [Target.Dependency] =
+    edge + ["Pusher", "SocketIO", "VideoSDK", "EngineIO", "Bridge", "Rooms", "Mosquitto", "MQTT"]
 
 let package = Package(
     name: "gangway",
     products: [.executable(name: "gangway", targets: ["gangway"])],
     targets: [
         .executableTarget(name: "gangway", dependencies: parts + ["Gateway", "Config"]),
-        .executableTarget(name: "gangway-bench", dependencies: ["Crypto", "JSON", "Text", "CEpoll", "COpenSSL"]),
+        .executableTarget(
+            name: "gangway-bench", dependencies: ["Crypto", "JSON", "Time", "Text", "CEpoll", "COpenSSL"]),
         .testTarget(name: "Unit", dependencies: parts + ["Gateway", "Config", "Admin"], exclude: ["Fixtures"]),
         .executableTarget(name: "Echo", dependencies: edge + ["EngineIO", "SocketIO"], path: "Tests/Echo"),
 
@@ -28,9 +30,10 @@ let package = Package(
         .target(name: "Rooms", dependencies: core),
         .target(name: "Formats", dependencies: core),
         .target(name: "EngineIO", dependencies: ["Net", "Crypto", "Telemetry", "JSON", "Text"]),
-        .target(name: "Mosquitto", dependencies: ["Net", "Crypto", "Telemetry", "Text", "CMosquitto", "COpenSSL"]),
+        .target(
+            name: "Mosquitto", dependencies: ["MQTT", "Net", "Crypto", "Telemetry", "Text", "CMosquitto", "COpenSSL"]),
 
-        .target(name: "Signals", dependencies: ["JSON", "Text"]),
+        .target(name: "Signals", dependencies: ["JSON", "Time", "Text"]),
         .target(
             name: "Net",
             dependencies: [
@@ -41,7 +44,11 @@ let package = Package(
         .target(name: "Telemetry", dependencies: ["JSON", "Text"]),
         .target(name: "Crypto", dependencies: ["JSON", "Text", "COpenSSL"]),
 
-        .target(name: "JSON", dependencies: ["Text"]),
+        .target(name: "JSON", dependencies: ["Time", "Text"]),
+        .target(name: "MQTT", dependencies: ["Text"]),
+
+        .target(name: "Time", dependencies: ["Containers", "Text"]),
+        .target(name: "Containers"),
 
         .target(name: "Text", linkerSettings: [.linkedLibrary("m")]),
 

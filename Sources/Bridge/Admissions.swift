@@ -1,5 +1,5 @@
 import Signals
-import Text
+import Time
 
 /// Sockets that have joined, and wait to be told the roster until they are on it.
 struct Admissions {

@@ -1,7 +1,7 @@
 import Formats
 import Mosquitto
 import Signals
-import Text
+import Time
 
 package struct BridgeSettings: Equatable, Sendable {
     package var broker = BrokerSettings()
@@ -21,13 +21,6 @@ package struct BridgeSettings: Equatable, Sendable {
     package var formats = RoomCatalog<FormatContext>()
 
     package init() {}
-
-    /// A gateway wraps what an app sent in an envelope, which must not push it over the limits that it has passed.
-    var ownPayloadLimits: AppLimits {
-        var limits = appLimits
-        (limits.payloadSize, limits.jsonDepth) = (limits.payloadSize * 2 + 4096, limits.jsonDepth + 2)
-        return limits
-    }
 }
 
 package struct BridgeLimits: Equatable, Sendable {
@@ -52,12 +45,11 @@ package struct OutputRule: Equatable, Sendable {
     /// Nil for every room.
     package var room: RoomName?
     package var signals = Set(Signal.Kind.allCases)
-    /// May hold `{room}`, `{user}` and `{signal}`.
-    package var topic: String
+    package var topic: NameTemplate
     package var format: Format
     /// 0 or 1.
     package var qos = 1
     package var retain = false
 
-    package init(topic: String, format: Format) { (self.topic, self.format) = (topic, format) }
+    package init(topic: NameTemplate, format: Format) { (self.topic, self.format) = (topic, format) }
 }

@@ -1,6 +1,5 @@
 import Crypto
 import Signals
-import Text
 
 extension MQTTBridge: Hub {
     package func publish(_ signal: Signal, in room: RoomName, except socket: String?, _ delivery: Delivery) {

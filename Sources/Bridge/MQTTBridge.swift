@@ -1,8 +1,9 @@
+import MQTT
 import Mosquitto
 import Net
 import Signals
 import Telemetry
-import Text
+import Time
 
 /// The MQTT side of a gateway: tells its node what the broker and the doors do, and carries out what it decides.
 package final class MQTTBridge {
@@ -31,7 +32,7 @@ package final class MQTTBridge {
         let topics = node.context.topics
         publisher = Publisher(limit: settings.limits.outbox, loop: loop, log: log, metrics: metrics)
         link = BrokerLink(
-            broker: broker, topics: topics, payloadLimit: settings.ownPayloadLimits.payloadSize, log: log,
+            broker: broker, topics: topics, payloadLimit: settings.appLimits.withEnvelope.payloadSize, log: log,
             metrics: metrics)
         wills = WillPool(broker: broker, log: log)
         status = StatusKeeper(broker: broker, topic: topics.status, log: log)

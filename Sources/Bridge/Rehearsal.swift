@@ -1,5 +1,4 @@
 import Formats
-import Mosquitto
 import Signals
 import Text
 

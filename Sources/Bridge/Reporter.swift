@@ -1,8 +1,8 @@
 import JSON
-import Mosquitto
+import MQTT
 import Signals
 import Telemetry
-import Text
+import Time
 
 /// Turns what a node notices into log lines, counts and messages on the errors topic.
 final class Reporter {

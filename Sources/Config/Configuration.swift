@@ -6,6 +6,7 @@ import Signals
 import SocketIO
 import Telemetry
 import Text
+import Time
 import VideoSDK
 
 /// All of bridge.yml, as each part's own settings. A part whose settings are nil is off.

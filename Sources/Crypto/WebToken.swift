@@ -1,5 +1,6 @@
 import JSON
 import Text
+import Time
 
 /// JSON Web Tokens, signed with HS256.
 package enum WebToken {

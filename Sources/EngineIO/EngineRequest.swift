@@ -1,5 +1,4 @@
 import Net
-import Text
 
 /// The errors of the protocol.
 enum RequestError: Error, Equatable {

@@ -2,6 +2,7 @@ import JSON
 import Net
 import Telemetry
 import Text
+import Time
 
 /// Serves Engine.IO at one path: opens sessions, hands each its requests, and keeps their time.
 package final class EngineServer: HTTPHandler {

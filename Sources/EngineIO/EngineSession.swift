@@ -1,5 +1,5 @@
 import Net
-import Text
+import Time
 
 /// The rules of one session: which transport carries it, how it moves from polling to a WebSocket, and when it ends.
 struct EngineSession: ~Copyable {

@@ -1,5 +1,6 @@
 import Net
 import Text
+import Time
 
 /// What is built on Engine.IO.
 package protocol EngineApplication: AnyObject {

@@ -1,6 +1,5 @@
 import JSON
 import Net
-import Text
 
 extension HTTPExchange {
     /// With the headers that let the page that asked read it, errors included.

@@ -1,4 +1,4 @@
-import Text
+import Time
 
 /// How long each side of a session may keep the other waiting.
 package struct EngineTiming: Equatable, Sendable {

@@ -2,70 +2,71 @@ import JSON
 import Signals
 import Text
 
-/// A way to write a signal as one payload, for outputs, inputs and `gangway translate`.
-package enum Format: String, CaseIterable, Sendable {
-    case gangway, text, pusher, socketio, videosdk, geojson, owntracks
-    case zigbee2mqtt, tasmota, shelly, esphome, homie, traccar, meshtastic, nmea
+/// A way to write a signal as one payload, for inputs, outputs and `gangway translate`.
+package struct Format: Sendable, RawRepresentable, CaseIterable, Hashable, CustomStringConvertible {
+    /// A new format is one file and one line here.
+    package static let allCases: [Format] = [
+        .gangway,
+        .text,
+        PusherFormat.format,
+        SocketIOFormat.format,
+        VideoSDKFormat.format,
+        GeoJSON.format,
+        OwnTracks.format,
+        Zigbee2MQTT.format,
+        Tasmota.format,
+        Shelly.format,
+        ESPHome.format,
+        Homie.format,
+        Traccar.format,
+        Meshtastic.format,
+        NMEA.format,
+    ]
 
     /// The others are only read.
-    package static let writable: [Format] = [.gangway, .text, .pusher, .socketio, .videosdk, .geojson, .owntracks]
+    package static let writable = allCases.filter { $0.writer != nil }
+
+    typealias Reader = @Sendable (ForeignPayload) throws(Refusal) -> [Reading]
+    typealias Writer = @Sendable (Signal, FormatContext) -> Bytes?
+
+    package let rawValue: String
+    package let habits: FleetHabits
+    /// It is what the door of the same name speaks.
+    package let isForApps: Bool
+    private let reader: Reader
+    private let writer: Writer?
+
+    init(
+        _ name: String, read: @escaping Reader, write: Writer? = nil, habits: FleetHabits = FleetHabits(),
+        isForApps: Bool = false
+    ) {
+        rawValue = name
+        reader = read
+        writer = write
+        self.habits = habits
+        self.isForApps = isForApps
+    }
+
+    package init?(rawValue name: String) {
+        guard let format = Self.allCases.first(where: { $0.rawValue == name }) else { return nil }
+        self = format
+    }
+
+    package var description: String { rawValue }
 
     /// Nil when the format has nothing to say for this signal.
-    package func encode(_ signal: Signal, context: FormatContext) -> Bytes? {
-        switch self {
-        case .gangway: SignalPayload.write(signal, room: context.room)
-        case .text: Bytes(Self.bareText(of: signal))
-        case .pusher: PusherFormat.encode(signal, context: context)
-        case .socketio: SocketIOFormat.event(for: signal).json.encoded()
-        case .videosdk: VideoSDKFormat.encode(signal, context: context)
-        case .geojson: GeoJSON.encode(signal)
-        case .owntracks: OwnTracks.encode(signal, now: context.now)
-        case .zigbee2mqtt, .tasmota, .shelly, .esphome, .homie, .traccar, .meshtastic, .nmea: nil
-        }
-    }
+    package func encode(_ signal: Signal, context: FormatContext) -> Bytes? { writer?(signal, context) }
 
     /// Unlike `read`, it reports an app's message that is no signal.
     package func decode(_ payload: Bytes, context: FormatContext) throws(Refusal) -> [Signal] {
         let readings = try read(payload, context: context)
-        if Door(rawValue: rawValue) != nil, case .skipped(let reason) = readings.first { throw Refusal(reason) }
+        if isForApps, case .skipped(let reason) = readings.first { throw Refusal(reason) }
         return readings.compactMap(\.signal)
     }
 
     package func read(_ payload: Bytes, context: FormatContext) throws(Refusal) -> [Reading] {
-        if self == .meshtastic, context.topic.map(Trackers.isMeshtasticProtobuf) == true {
-            return [.skipped("only JSON packets are read")]
-        }
+        if let reason = context.topic.flatMap(habits.reasonToSkip) { return [.skipped(reason)] }
         let value = try JSONValue(payload: payload, limits: context.limits)
-        let fleet = FleetPayload(value: value, format: self, context: context)
-        switch self {
-        case .gangway, .text:
-            let named = value.object?.value(ignoringCase: "signal")?.string?.lowercased()
-            guard let kind = context.signal ?? named.flatMap(Signal.Kind.init) else {
-                throw Refusal("the payload does not say which signal it is, and none was given")
-            }
-            return [.signal(try SignalPayload.read(value, as: kind, user: context.user))]
-        case .pusher: return try PusherFormat.decode(value, context: context)
-        case .socketio: return [try SocketIOFormat.decode(value, context: context)]
-        case .videosdk: return [try VideoSDKFormat.decode(value, context: context)]
-        case .geojson: return try GeoJSON.read(fleet)
-        case .owntracks: return try OwnTracks.read(fleet)
-        case .zigbee2mqtt: return try HomeDevices.readZigbee2MQTT(fleet)
-        case .tasmota: return try HomeDevices.readTasmota(fleet)
-        case .shelly: return try HomeDevices.readShelly(fleet)
-        case .esphome: return try HomeDevices.readESPHome(fleet)
-        case .homie: return try HomeDevices.readHomie(fleet)
-        case .traccar: return try Trackers.readTraccar(fleet)
-        case .meshtastic: return try Trackers.readMeshtastic(fleet)
-        case .nmea: return try NMEA.read(fleet)
-        }
-    }
-
-    private static func bareText(of signal: Signal) -> String {
-        switch signal.body {
-        case .like(let emoji): emoji ?? VideoSDKFormat.defaultLikes[0]
-        case .reaction(let emoji): emoji
-        case .presence(let online): online ? "online" : "offline"
-        case .location(let position): position?.text ?? ""
-        }
+        return try reader(ForeignPayload(value: value, format: self, context: context))
     }
 }

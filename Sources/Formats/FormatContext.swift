@@ -1,5 +1,5 @@
 import Signals
-import Text
+import Time
 
 /// What a format needs to know that a payload or a signal does not say.
 package struct FormatContext: Equatable, Sendable {
@@ -12,8 +12,8 @@ package struct FormatContext: Equatable, Sendable {
     package var topic: String?
     /// For a format that must give a time when the signal has none.
     package var now: Timestamp?
-    package var likesChannel = "likes"
-    package var presenceChannel = "presence-chat"
+    package var likesChannel = NameTemplate("likes")
+    package var presenceChannel = NameTemplate("presence-chat")
     package var videoSDKLikes = VideoSDKFormat.defaultLikes
     package var limits = AppLimits()
 

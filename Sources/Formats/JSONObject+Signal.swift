@@ -1,6 +1,5 @@
 import JSON
 import Signals
-import Text
 
 extension JSONObject {
     /// Appends a field that the object does not have yet, unless there is no value.

@@ -5,7 +5,7 @@ import Text
 extension JSONValue {
     /// A payload as JSON if it opens as JSON does, and otherwise as a string of its text.
     package init(payload: Bytes, limits: AppLimits) throws(Refusal) {
-        try limits.check(payloadSize: payload.count)
+        try limits.check(size: payload.count)
         var bytes = payload.starts(with: "\u{FEFF}".utf8) ? payload[3...] : payload[...]
         while bytes.first?.isSpace == true { bytes.removeFirst() }
         // Firmware often counts a C string's terminator in the length.
@@ -48,14 +48,6 @@ extension JSONValue {
 
     /// An identifier of 1 to 128 bytes. An empty one would make every event a repeat of the first.
     var eventID: String? { identifier.flatMap { (1...128).contains($0.utf8.count) ? $0 : nil } }
-}
-
-extension AppLimits {
-    package func check(payloadSize size: Int) throws(Refusal) {
-        guard size <= payloadSize else {
-            throw Refusal("the payload is \(size) bytes, and the limit is \(payloadSize)")
-        }
-    }
 }
 
 extension JSONNumber {

@@ -36,7 +36,7 @@ package struct LineTranslator {
         defer { (line, length) = ([], 0) }
         number += 1
         do throws(Refusal) {
-            try context.limits.check(payloadSize: length)
+            try context.limits.check(size: length)
             // On a signal's own topic an empty payload has a meaning. Anywhere else it is just a blank line.
             if line.allSatisfy(\.isSpace), source != .gangway || context.signal == nil { return [] }
             return try source.decode(line, context: context).compactMap {

@@ -1,6 +1,7 @@
 import JSON
 import Signals
 import Text
+import Time
 
 /// A place in a JSON document, such as `position.latitude` or `events[0].name`. `$` is the whole of it.
 package struct FieldPath: Equatable, Sendable, CustomStringConvertible {

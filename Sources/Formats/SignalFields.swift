@@ -1,6 +1,7 @@
 import JSON
 import Signals
 import Text
+import Time
 
 /// The fields of a JSON payload, sorted by what they mean in one pass.
 ///

@@ -1,7 +1,6 @@
 import Config
 import Formats
 import Signals
-import Text
 
 extension Configuration {
     /// What a door's apps are sent, or why they are sent nothing, for `gangway try` and the console.
@@ -9,7 +8,7 @@ extension Configuration {
         let context = mqtt.formatContext(for: room)
         guard serves(room, by: door) else { return "nothing: the room does not have this door" }
         if door == .pusher, signal.kind == .location,
-            let channel = pusher?.rooms.positionChannel(of: signal.user, in: room)
+            let channel = pusher?.positionChannel(of: signal.user, in: room)
         {
             return PusherFormat.eventForFollowers(of: signal).frame(on: channel.text).text ?? ""
         } else if policies[door]?[room]?.receive.contains(signal.kind) == false {

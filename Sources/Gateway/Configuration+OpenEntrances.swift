@@ -1,4 +1,5 @@
 import Config
+import SocketIO
 
 extension Configuration {
     /// The ways into a room that need no credentials, for the operator to see at start-up.

@@ -2,8 +2,8 @@ import Bridge
 import Config
 import Formats
 import Signals
-import Telemetry
 import Text
+import Time
 
 /// Follows one message through a configuration, for `gangway try`.
 package struct DryRun {

@@ -2,7 +2,7 @@ import Config
 import Glibc
 import Net
 import Telemetry
-import Text
+import Time
 
 package enum Gateway {
     package static let version = "0.1.0"

@@ -1,6 +1,5 @@
 import Glibc
 import Net
-import Text
 
 /// A Mosquitto of our own on loopback, for trying things out: open to anyone on this machine, and storing nothing.
 final class PrivateBroker {

@@ -1,5 +1,4 @@
 import Admin
-import Bridge
 import Signals
 
 extension Service: Overview {

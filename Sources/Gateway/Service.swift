@@ -2,9 +2,8 @@ import Admin
 import Bridge
 import Config
 import Net
-import Signals
 import Telemetry
-import Text
+import Time
 
 /// All of a gateway's parts, wired together.
 final class Service {

@@ -1,6 +1,7 @@
 import Glibc
 import Net
 import Text
+import Time
 
 /// systemd's notification protocol: a datagram for each change of state, and one for the watchdog while the loop
 /// turns. Without `NOTIFY_SOCKET` it does nothing.

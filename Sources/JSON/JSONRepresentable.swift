@@ -1,4 +1,4 @@
-import Text
+import Time
 
 /// What may stand as a value in a `JSONObject` literal.
 package protocol JSONRepresentable {

@@ -1,5 +1,3 @@
-import Text
-
 /// A JSON document that keeps the order of keys and the digits of numbers.
 package enum JSONValue: Equatable, Sendable {
     case null

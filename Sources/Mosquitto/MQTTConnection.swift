@@ -1,7 +1,7 @@
 import Glibc
+import MQTT
 import Net
-import Telemetry
-import Text
+import Time
 
 /// One MQTT 5 connection with a clean start, driven from our loop. It never reconnects: make another.
 package final class MQTTConnection {

@@ -1,6 +1,7 @@
 import CMosquitto
 import COpenSSL
 import Glibc
+import MQTT
 import Net
 import Text
 

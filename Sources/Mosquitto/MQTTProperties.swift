@@ -1,5 +1,6 @@
 import CMosquitto
 import Glibc
+import MQTT
 
 /// Conversions to and from libmosquitto's property lists.
 enum MQTTProperties {

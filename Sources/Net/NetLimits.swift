@@ -1,4 +1,4 @@
-import Text
+import Time
 
 package struct NetLimits: Equatable, Sendable {
     package var connections = 100_000

@@ -23,7 +23,8 @@ final class Backstage: HubListener {
     }
 
     private func tellFollowers(of signal: Signal, in room: RoomName) {
-        guard let name = context.settings.rooms.positionChannel(of: signal.user, in: room), let channel = channels[name]
+        guard let name = context.settings.channels.positionChannel(of: signal.user, in: room),
+            let channel = channels[name]
         else { return }
         let frame = PusherFormat.eventForFollowers(of: signal).frame(on: name.text)
         channel.audience.withdraw(context.hub.withdrawnKey(by: signal, in: room))

@@ -15,12 +15,12 @@ final class Broadcaster: HubListener {
     func hear(_ event: HubEvent) {
         switch event {
         case .signal(let signal, let room, let except):
-            let name = context.settings.rooms.channel(signal.kind == .like ? .likes : .presence, of: room)
+            let name = context.settings.channels.channel(signal.kind == .like ? .likes : .presence, of: room)
             guard let name else { return }
             if signal.kind == .like && name.isCached { cache(signal, on: name) }
             if let channel = channels[name] { send(signal, in: room, on: channel, except: skipped(except)) }
         case .presence(let member, let place):
-            guard let name = context.settings.rooms.presenceChannel(of: place), let channel = channels[name]
+            guard let name = context.settings.channels.presenceChannel(of: place), let channel = channels[name]
             else { return }
             // A user's own sockets were given a roster with them in it, and PusherSwift would list them twice.
             send(member, in: place.room, on: channel, except: channel.sockets(of: member.user))
@@ -59,7 +59,7 @@ final class Broadcaster: HubListener {
 
     /// By name, since data that we cannot read as a signal may still tell an app as much.
     private func isWithheld(_ event: ChannelEvent) -> Bool {
-        guard let (kind, room) = context.settings.rooms.meaning(of: event) else { return false }
+        guard let (kind, room) = context.settings.channels.meaning(of: event) else { return false }
         return !context.hub.allows(receiving: kind, in: room)
             || kind == .location && context.settings.rooms[room]?.location != nil
     }

@@ -10,7 +10,7 @@ struct Publisher {
 
     /// For a socket, which waits for no answer.
     func queue(_ event: ChannelEvent) throws(Refusal) {
-        guard context.settings.rooms.position(on: event.channel) == nil else {
+        guard context.settings.channels.position(on: event.channel) == nil else {
             throw Refusal("\(event.channel) is receive-only")
         }
         if let refusal = refusal(bySendListOf: event) { throw refusal }
@@ -45,12 +45,12 @@ struct Publisher {
 
     /// By name, since an event whose data is no signal would still reach Pusher's apps.
     private func refusal(bySendListOf event: ChannelEvent) -> Refusal? {
-        guard let (kind, room) = context.settings.rooms.meaning(of: event) else { return nil }
+        guard let (kind, room) = context.settings.channels.meaning(of: event) else { return nil }
         return context.hub.allows(sending: kind, in: room) ? nil : .notAmongSend(kind, room)
     }
 
     private func signal(in event: ChannelEvent) -> (Signal, RoomName)? {
-        guard let (kind, room) = context.settings.rooms.meaning(of: event) else { return nil }
+        guard let (kind, room) = context.settings.channels.meaning(of: event) else { return nil }
         do {
             let limits = context.settings.limits
             return (try PusherFormat.signal(kind, data: Bytes(event.data), user: event.user, limits: limits), room)

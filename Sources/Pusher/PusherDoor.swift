@@ -50,7 +50,7 @@ package final class PusherDoor: HubListener, HTTPHandler {
         context.settings = settings
         if settings.watchlists != old.watchlists { sockets.users.watchlistsSwitched() }
         func guestBook(_ app: PusherSettings) -> ChannelName? {
-            app.guestRoom.flatMap { app.rooms.channel(.presence, of: $0) }
+            app.guestRoom.flatMap { app.channels.channel(.presence, of: $0) }
         }
         if settings.guestRoom != old.guestRoom || settings.secret != old.secret || guestBook(settings) != guestBook(old)
         {
@@ -60,7 +60,9 @@ package final class PusherDoor: HubListener, HTTPHandler {
         // A member's seat is in the room that their channel stood for when they subscribed.
         sockets.reconnect { channels in
             settings.key != old.key
-                || channels.contains { $0.kind == .presence && settings.rooms.place(of: $0) != old.rooms.place(of: $0) }
+                || channels.contains {
+                    $0.kind == .presence && settings.channels.place(of: $0) != old.channels.place(of: $0)
+                }
         }
     }
 

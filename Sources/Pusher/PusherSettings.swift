@@ -1,6 +1,6 @@
 import Crypto
 import Signals
-import Text
+import Time
 
 /// The `pusher` section of bridge.yml, and the `pusher` entry of each room.
 package struct PusherSettings: Equatable, Sendable {
@@ -12,7 +12,8 @@ package struct PusherSettings: Equatable, Sendable {
     package var guestRoom: RoomName?
     /// How many guests are listed. Any more can still log in.
     package var guestLimit = 1000
-    package var rooms = RoomCatalog<PusherRoom>()
+    package let rooms: RoomCatalog<PusherRoom>
+    let channels: ChannelMap
     package var limits = AppLimits()
     /// The silence after which a socket is pinged. Clients are told it, in whole seconds.
     package var activityTimeout: Seconds = 120
@@ -31,23 +32,29 @@ package struct PusherSettings: Equatable, Sendable {
     package var cacheSize = 64 << 20
     package var webhooks: [WebhookSettings] = []
 
-    package init(appID: String, key: String, secret: Secret) {
+    package init(appID: String, key: String, secret: Secret, rooms: RoomCatalog<PusherRoom> = RoomCatalog()) {
         self.appID = appID
         self.key = key
         self.secret = secret
+        self.rooms = rooms
+        channels = ChannelMap(rooms)
+    }
+
+    package func positionChannel(of user: UserID, in room: RoomName) -> ChannelName? {
+        channels.positionChannel(of: user, in: room)
     }
 }
 
 /// The channels that carry one room's signals.
 package struct PusherRoom: Equatable, Sendable {
     /// Carries likes.
-    package var likes: NamePattern?
+    package var likes: NameTemplate?
     /// Carries members, reactions and locations. Its name starts with `presence-`.
-    package var presence: NamePattern?
+    package var presence: NameTemplate?
     /// A receive-only channel for each user, which then carries their position in place of the presence channel.
-    package var location: UserChannelPattern?
+    package var location: NameTemplate?
 
-    package init(likes: NamePattern? = nil, presence: NamePattern? = nil) {
+    package init(likes: NameTemplate? = nil, presence: NameTemplate? = nil) {
         self.likes = likes
         self.presence = presence
     }

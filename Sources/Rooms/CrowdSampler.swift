@@ -1,5 +1,6 @@
-import Signals
+import Containers
 import Text
+import Time
 
 /// Thins one room's likes and reactions to at most `rate` a second.
 ///

@@ -1,5 +1,5 @@
 import Signals
-import Text
+import Time
 
 /// The event ids of the last minute, for dropping repeats.
 ///

@@ -10,4 +10,17 @@ package struct AppLimits: Equatable, Sendable {
     package var messagesPerSecond = 200
 
     package init() {}
+
+    /// A gateway wraps what an app sent in an envelope, which must not push it over the limits that it has passed.
+    package var withEnvelope: AppLimits {
+        var limits = self
+        limits.payloadSize = payloadSize * 2 + 4096
+        limits.jsonDepth = jsonDepth + 2
+        return limits
+    }
+
+    package func check(size: Int, of subject: @autoclosure () -> String = "the payload") throws(Refusal) {
+        guard size > payloadSize else { return }
+        throw Refusal("\(subject()) is larger than \(payloadSize) bytes", cause: .tooLarge)
+    }
 }

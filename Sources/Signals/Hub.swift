@@ -1,5 +1,3 @@
-import Text
-
 /// What a door publishes through. Nothing is delivered directly: it all comes back from the broker, to every
 /// gateway, as a `HubEvent`.
 ///

@@ -43,6 +43,14 @@ package struct UserID: Hashable, Comparable, Sendable, CustomStringConvertible, 
     @usableFromInline package static func < (left: Self, right: Self) -> Bool { left.text < right.text }
 }
 
+/// One user in one room.
+package struct RoomUser: Hashable, Sendable {
+    package let room: RoomName
+    package let user: UserID
+
+    package init(_ user: UserID, in room: RoomName) { (self.user, self.room) = (user, room) }
+}
+
 /// An app protocol.
 package enum Door: String, CaseIterable, Sendable {
     case pusher, socketio, videosdk

@@ -1,5 +1,5 @@
 import JSON
-import Text
+import Time
 
 /// One thing that a user did, in no protocol's format.
 package struct Signal: Equatable, Sendable {
@@ -73,11 +73,4 @@ package struct Position: Equatable, Sendable {
     package var heading: JSONNumber?
 
     package init(lat: JSONNumber, lon: JSONNumber) { (self.lat, self.lon) = (lat, lon) }
-}
-
-/// Why a payload or a request was turned down, in words for whoever sent it.
-package struct Refusal: Error, Equatable, CustomStringConvertible {
-    package let description: String
-
-    package init(_ reason: String) { description = reason }
 }

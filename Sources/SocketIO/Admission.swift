@@ -2,6 +2,7 @@ import Crypto
 import JSON
 import Signals
 import Text
+import Time
 
 /// Who enters which room, decided from a namespace and a token.
 struct Admission: Equatable {
@@ -15,7 +16,7 @@ extension Admission {
     init(
         namespace: String, token: JSONValue?, socketID: String, settings: SocketIOSettings, at now: Timestamp
     ) throws(Refusal) {
-        guard let room = settings.rooms.room(called: namespace, by: \.namespace) else {
+        guard let room = settings.namespaces.room(called: namespace) else {
             // Clients and their users know these words from the Node server.
             throw Refusal("Invalid namespace")
         }

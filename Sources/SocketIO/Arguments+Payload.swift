@@ -31,10 +31,8 @@ extension Arguments {
 
     func payload(limits: AppLimits) throws(Refusal) -> Bytes {
         let payload = bareForms.first { (try? Arguments(payload: $0, limits: limits)) == self } ?? envelope.encoded()
-        // Gateways allow each other twice the limit, which leaves room for base64 but not for every escape.
-        guard payload.count <= 2 * limits.payloadSize + 64 else {
-            throw Refusal("the payload is larger than \(limits.payloadSize) bytes once it is escaped")
-        }
+        // An envelope leaves room for base64, but not for every escape.
+        try limits.withEnvelope.check(size: payload.count, of: "the payload, once it is escaped,")
         return payload
     }
 

@@ -39,7 +39,7 @@ final class Attendee: SocketListener {
     var isStillAllowed: Bool {
         let catalog = rooms.settings.rooms
         let isGuest = admission.user.text == socket.id
-        return catalog.room(called: socket.namespace, by: \.namespace) == admission.room
+        return rooms.settings.namespaces.room(called: socket.namespace) == admission.room
             && (!isGuest || catalog[admission.room]?.open == true)
     }
 

@@ -3,6 +3,7 @@ import JSON
 import Net
 import Signals
 import Text
+import Time
 
 /// The rules for one client's packets, and the namespaces that it has entered, each with its `Socket`.
 struct NamespaceSession<Socket> {
@@ -107,9 +108,7 @@ struct NamespaceSession<Socket> {
         guard rate.admits(at: now) else {
             return .failure(Refusal("more than \(limits.messagesPerSecond) messages a second"))
         }
-        guard json.count <= limits.payloadSize else {
-            return .failure(Refusal("the payload is larger than \(limits.payloadSize) bytes"))
-        }
+        do { try limits.check(size: json.count) } catch { return .failure(error) }
         do {
             return .success(try JSONValue(parsing: json, maxDepth: limits.jsonDepth))
         } catch {

@@ -41,18 +41,19 @@ struct PacketAssembler {
 
     private mutating func advance(to partial: Whole, missing: Int, _ limits: AppLimits) -> Whole? {
         var whole = partial
-        whole.dropContent(over: limits.payloadSize)
+        whole.dropContent(over: limits)
         state = missing == 0 ? .idle : .awaiting(whole, missing: missing)
         return missing == 0 ? whole : nil
     }
 }
 
 extension PacketAssembler.Whole {
-    fileprivate mutating func dropContent(over limit: Int) {
-        if case .success(let held) = attachments {
-            guard held.reduce(packet.json.count, { $0 + $1.count }) > limit else { return }
-            attachments = .failure(Refusal("the payload is larger than \(limit) bytes"))
+    fileprivate mutating func dropContent(over limits: AppLimits) {
+        do {
+            try limits.check(size: attachments.get().reduce(packet.json.count) { $0 + $1.count })
+        } catch {
+            attachments = .failure(error)
+            packet.json = []
         }
-        packet.json = []
     }
 }

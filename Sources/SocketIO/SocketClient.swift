@@ -1,7 +1,6 @@
 import EngineIO
 import JSON
 import Signals
-import Text
 
 /// Carries out one client's `NamespaceSession`.
 final class SocketClient: EngineListener {

@@ -1,5 +1,4 @@
 import JSON
-import Text
 
 /// What `emit` sends.
 package struct SocketEvent: Equatable {

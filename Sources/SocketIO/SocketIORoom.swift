@@ -11,13 +11,13 @@ package struct SocketIORoom: Equatable, Sendable {
     ]
 
     /// Begins with `/`, and holds neither `,` nor `?`, which end a namespace on the wire.
-    package var namespace: NamePattern
+    package var namespace: NameTemplate
     /// Whether anyone may join, with no token.
     package var open: Bool
     /// The names of the events, other than signals, that pass between its apps and MQTT.
     package var events: [String]
 
-    package init(namespace: NamePattern, open: Bool = false, events: [String] = []) {
+    package init(namespace: NameTemplate, open: Bool = false, events: [String] = []) {
         (self.namespace, self.open, self.events) = (namespace, open, events)
     }
 

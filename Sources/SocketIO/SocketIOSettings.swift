@@ -1,13 +1,14 @@
 import Crypto
 import EngineIO
 import Signals
-import Text
+import Time
 
 /// The `socketio` section of the configuration, and that of each room.
 package struct SocketIOSettings: Equatable, Sendable {
     /// Verifies tokens. Without one, only open rooms can be entered.
     package var secret: Secret?
-    package var rooms: RoomCatalog<SocketIORoom>
+    package let rooms: RoomCatalog<SocketIORoom>
+    let namespaces: RoomDirectory
     package var limits: AppLimits
     package var pingInterval: Seconds
     package var pingTimeout: Seconds
@@ -21,6 +22,7 @@ package struct SocketIOSettings: Equatable, Sendable {
     ) {
         self.secret = secret
         self.rooms = rooms
+        namespaces = RoomDirectory(rooms, by: \.namespace)
         self.limits = limits
         self.pingInterval = pingInterval
         self.pingTimeout = pingTimeout

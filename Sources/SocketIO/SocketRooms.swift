@@ -2,6 +2,7 @@ import JSON
 import Signals
 import Telemetry
 import Text
+import Time
 
 /// The application behind the door: a namespace is a room, and connecting to it is presence.
 final class SocketRooms: SocketApplication {

@@ -1,8 +1,6 @@
 import EngineIO
 import Net
-import Signals
 import Telemetry
-import Text
 
 /// Socket.IO on Engine.IO: namespaces, events and acknowledgements, for an application that gives them meaning.
 package final class SocketServer: HTTPHandler, EngineApplication {

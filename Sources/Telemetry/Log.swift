@@ -1,6 +1,7 @@
 import Glibc
 import JSON
 import Text
+import Time
 
 /// One line an entry, as text or JSON.
 ///

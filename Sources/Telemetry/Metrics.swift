@@ -1,5 +1,3 @@
-import Text
-
 package final class Counter {
     package private(set) var value = 0
 

@@ -1,8 +1,5 @@
 package typealias Bytes = [UInt8]
 
-/// A length of time, or a reading of the event loop's monotonic clock.
-package typealias Seconds = Double
-
 extension Array where Element == UInt8 {
     package init(_ text: String) {
         var text = text

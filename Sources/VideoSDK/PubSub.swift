@@ -1,10 +1,9 @@
 import Crypto
 import Formats
 import JSON
-import Net
 import Signals
-import Telemetry
 import Text
+import Time
 
 /// Carries messages to the broker, and from it to subscribers.
 final class PubSub {

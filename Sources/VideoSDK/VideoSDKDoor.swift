@@ -37,7 +37,7 @@ package final class VideoSDKDoor: HubListener, HTTPHandler {
     package func apply(_ settings: VideoSDKSettings) {
         context.settings = settings
         for socket in entrance.sockets.values
-        where settings.rooms.room(called: socket.roomID, by: { $0.id }) != socket.room {
+        where settings.roomIDs.room(called: socket.roomID) != socket.room {
             socket.webSocket.close(code: 1012, reason: "the room's settings have changed")
         }
     }

@@ -8,16 +8,17 @@ package struct VideoSDKSettings: Equatable, Sendable {
     package var secret: Secret?
     /// The reactions that stand for a like.
     package var likes = VideoSDKFormat.defaultLikes
-    package var rooms = RoomCatalog<VideoSDKRoom>()
+    package let rooms: RoomCatalog<VideoSDKRoom>
+    let roomIDs: RoomDirectory
     package var limits = AppLimits()
     package var history = HistoryLimits()
 
-    package init() {}
+    package init(rooms: RoomCatalog<VideoSDKRoom>) { (self.rooms, roomIDs) = (rooms, RoomDirectory(rooms, by: \.id)) }
 }
 
 package struct VideoSDKRoom: Equatable, Sendable {
     /// The room id that participants join.
-    package var id: NamePattern
+    package var id: NameTemplate
 
-    package init(id: NamePattern) { self.id = id }
+    package init(id: NameTemplate) { self.id = id }
 }

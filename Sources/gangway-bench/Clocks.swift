@@ -1,5 +1,5 @@
 import Glibc
-import Text
+import Time
 
 enum Clocks {
     static var now: Seconds { read(CLOCK_MONOTONIC) }

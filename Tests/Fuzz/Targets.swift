@@ -2,9 +2,11 @@ import Config
 import Crypto
 import Formats
 import JSON
+import MQTT
 import Net
 import Signals
 import Text
+import Time
 
 @testable import Bridge
 @testable import EngineIO

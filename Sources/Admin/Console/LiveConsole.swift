@@ -3,7 +3,7 @@ import JSON
 import Net
 import Signals
 import Telemetry
-import Text
+import Time
 
 /// Feeds the consoles that are open: a room's changes ten times a second, and the system's state once.
 /// With none open it does nothing but remember the last few refusals.

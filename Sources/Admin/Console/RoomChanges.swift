@@ -1,7 +1,7 @@
+import Containers
 import Formats
 import JSON
 import Signals
-import Text
 
 /// What has happened in a room since its consoles were last told. Members and positions are exact, with only each
 /// user's newest kept; of the rest a storm leaves a sample, so a browser's work does not grow with the rate.

@@ -1,7 +1,7 @@
 import JSON
 import Signals
 import Telemetry
-import Text
+import Time
 
 /// The gateways, the broker and the rates, as the console shows them.
 struct SystemStatus {

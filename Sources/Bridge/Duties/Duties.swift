@@ -1,6 +1,7 @@
-import Mosquitto
+import MQTT
 import Signals
 import Text
+import Time
 
 /// Runs the duties while this gateway leads, and keeps their subscriptions.
 final class Duties {

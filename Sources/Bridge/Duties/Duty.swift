@@ -1,4 +1,4 @@
-import Mosquitto
+import MQTT
 import Signals
 
 /// Work that only the leader does. It is made when this gateway takes the lead, and dropped when it loses it.

@@ -1,7 +1,8 @@
 import Formats
-import Mosquitto
+import MQTT
 import Signals
 import Text
+import Time
 
 /// Republishes signals by the output rules.
 final class Outputs: Duty {
@@ -31,7 +32,7 @@ final class Outputs: Duty {
 }
 
 extension OutputRule {
-    fileprivate var isPerUser: Bool { topic.contains(text: "{user}") }
+    fileprivate var isPerUser: Bool { topic.mentions(.user) }
 
     package func publications(of signal: Signal, in room: RoomName, settings: BridgeSettings, now: Timestamp)
         -> [Publication]
@@ -45,21 +46,14 @@ extension OutputRule {
         if retain, isPerUser, signals.contains(.location),
             signal.body == .location(nil) || signal.body == .presence(online: false)
         {
-            let isOverwritten = payload != nil && (signal.kind == .location || !topic.contains(text: "{signal}"))
+            let isOverwritten = payload != nil && (signal.kind == .location || !topic.mentions(.signal))
             if !isOverwritten { publications.append(publication([], .location, signal.user, room)) }
         }
         return publications + (payload.map { [publication($0, signal.kind, signal.user, room)] } ?? [])
     }
 
     private func publication(_ payload: Bytes, _ kind: Signal.Kind, _ user: UserID, _ room: RoomName) -> Publication {
-        var filled = topic
-        if filled.contains(byte: "{") {
-            // The user last, since an id may itself hold braces.
-            filled = filled.replacingBytes(of: "{room}", with: room.text).replacingBytes(
-                of: "{signal}", with: kind.rawValue
-            )
-            .replacingBytes(of: "{user}", with: TopicLevel.escape(user.text))
-        }
+        let filled = topic.filled(room: room, user: TopicLevel.escape(user.text), signal: kind)
         var publication = Publication(filled, payload, retained: retain)
         publication.qos = qos
         return publication
@@ -70,12 +64,6 @@ extension BridgeSettings {
     package func formatContext(for room: RoomName) -> FormatContext {
         var context = formats[room] ?? FormatContext()
         context.room = room
-        if context.likesChannel.contains(byte: "{")
-            || context.presenceChannel.contains(byte: "{")
-        {
-            context.likesChannel = NamePattern(context.likesChannel).filled(room: room)
-            context.presenceChannel = NamePattern(context.presenceChannel).filled(room: room)
-        }
         return context
     }
 }

@@ -1,7 +1,8 @@
 import JSON
-import Mosquitto
+import MQTT
 import Signals
 import Text
+import Time
 
 /// Writes `<root>/<room>/stats` once a second while anything changes. Every like is counted in exactly one message.
 final class RoomStats: Duty {

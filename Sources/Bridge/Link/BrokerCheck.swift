@@ -1,7 +1,9 @@
 import Crypto
+import MQTT
 import Mosquitto
 import Net
 import Text
+import Time
 
 /// Tries what a gateway needs of its broker. A forbidden subscription is granted and a forbidden will accepted, so
 /// each is proved only by a message coming back.

@@ -1,7 +1,8 @@
+import MQTT
 import Mosquitto
 import Net
 import Telemetry
-import Text
+import Time
 
 /// Keeps a run's two connections up.
 ///

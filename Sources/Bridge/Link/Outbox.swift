@@ -1,6 +1,5 @@
-import Mosquitto
-import Signals
-import Text
+import MQTT
+import Time
 
 /// What waits for the broker, in order and within a bound. libmosquitto is given only what it can send at once.
 struct Outbox {

@@ -1,8 +1,9 @@
+import MQTT
 import Mosquitto
 import Net
 import Signals
 import Telemetry
-import Text
+import Time
 
 /// Feeds the outbox to the speaking connection, and accounts for every message that does not get through.
 final class Publisher {

@@ -1,7 +1,9 @@
+import MQTT
 import Mosquitto
 import Net
 import Telemetry
 import Text
+import Time
 
 /// The leader's connection for the status topic: `online` while it lasts, and `offline` by its will.
 final class StatusKeeper {

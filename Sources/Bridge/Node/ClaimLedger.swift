@@ -1,8 +1,10 @@
+import Containers
 import Formats
-import Mosquitto
+import MQTT
 import Rooms
 import Signals
 import Text
+import Time
 
 /// Every claim and tally heard from the broker. Those that count are in the rooms.
 final class ClaimLedger {
@@ -151,7 +153,7 @@ final class ClaimLedger {
         switch subject {
         case .member(_, let user):
             let signal = try SignalPayload.read(
-                payload, as: .presence, user: user, limits: context.settings.ownPayloadLimits)
+                payload, as: .presence, user: user, limits: context.settings.appLimits.withEnvelope)
             return (signal.body == .presence(online: true) ? signal : nil, 0)
         case .tally:
             guard let count = payload.text.flatMap({ UInt32($0) }) else { throw Refusal("a tally is a whole number") }

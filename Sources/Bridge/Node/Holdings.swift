@@ -1,8 +1,8 @@
 import Formats
-import Mosquitto
+import MQTT
 import Rooms
-import Signals
 import Text
+import Time
 
 /// The claims and tallies that this gateway keeps on the broker: published under each new run, renewed before
 /// they expire, and withdrawn when they are let go.

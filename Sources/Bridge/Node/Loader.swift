@@ -1,4 +1,4 @@
-import Text
+import Time
 
 /// Loads the retained state, one filter at a time, and finds out whether all of it came.
 ///

@@ -1,5 +1,5 @@
 import Formats
-import Mosquitto
+import MQTT
 import Signals
 import Text
 
@@ -15,14 +15,14 @@ extension Node {
         case .tally(let address, let run): try claims.heardGateway(message, about: .tally(address), run: run)
         case .doorEvent(let address, let name):
             guard isNews(message, isReplay: isReplay) else { return }
-            try checkSize(of: message, limit: limits(for: message).payloadSize)
+            try limits(for: message).check(size: message.payload.count)
             let event = DoorEvent(
                 address: address, name: name, payload: message.payload, except: message.exceptedSocket,
                 user: message.user)
             context.announce(.doorEvent(event))
         case .record(let address, let path):
             // A record may hold a whole payload and what the door notes about it.
-            try checkSize(of: message, limit: context.settings.ownPayloadLimits.payloadSize)
+            try context.settings.appLimits.withEnvelope.check(size: message.payload.count)
             context.announce(
                 .record(DoorRecord(address: address, path: path, payload: message.payload, lifetime: message.expiry)))
         case .heartbeat(let run):
@@ -56,12 +56,6 @@ extension Node {
     }
 
     private func limits(for message: Publication) -> AppLimits {
-        message.run == nil ? context.settings.appLimits : context.settings.ownPayloadLimits
-    }
-
-    private func checkSize(of message: Publication, limit: Int) throws(Refusal) {
-        guard message.payload.count <= limit else {
-            throw Refusal("the payload is over \(limit) bytes (limits.payload_size)")
-        }
+        message.run == nil ? context.settings.appLimits : context.settings.appLimits.withEnvelope
     }
 }

@@ -1,7 +1,8 @@
-import Mosquitto
+import MQTT
 import Rooms
 import Signals
 import Text
+import Time
 
 /// One gateway's side of the protocol, with no socket, clock or log: it is told what happened and when, and leaves
 /// what should be done in its context's `actions`.

@@ -1,7 +1,7 @@
-import Mosquitto
+import MQTT
 import Rooms
 import Signals
-import Text
+import Time
 
 /// What a node asks its bridge to do.
 enum NodeAction: Equatable {

@@ -1,7 +1,8 @@
+import Containers
 import Formats
-import Mosquitto
+import MQTT
 import Signals
-import Text
+import Time
 
 /// Every position heard from the broker, and the upkeep of those that apps sent. The current ones are in the rooms.
 final class PositionLedger {

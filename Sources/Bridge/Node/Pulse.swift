@@ -1,6 +1,6 @@
 import JSON
-import Mosquitto
-import Text
+import MQTT
+import Time
 
 /// This run's heartbeat, and the lives and deaths of the others.
 final class Pulse {

@@ -1,4 +1,5 @@
 import Text
+import Time
 
 /// Which runs are online, which have ended for good, and which leads.
 struct RunTable {

@@ -1,4 +1,4 @@
-import Text
+import Time
 
 /// The clocks of the presence protocol. Gateways that share a broker must agree on them, so they are not settings.
 enum Timing {

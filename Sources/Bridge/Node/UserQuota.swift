@@ -1,5 +1,5 @@
+import Containers
 import Signals
-import Text
 
 /// Counts each user's positions and device claims, so that one device cannot use up what all must share.
 struct UserQuota {

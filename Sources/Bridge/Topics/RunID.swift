@@ -1,4 +1,5 @@
 import Text
+import Time
 
 /// Names one connected spell of one gateway. Older runs sort first.
 package struct RunID: Hashable, Comparable, Sendable, CustomStringConvertible {

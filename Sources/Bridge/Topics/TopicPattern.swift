@@ -1,8 +1,9 @@
+import Signals
 import Text
 
 /// The topic of an input or output: an MQTT filter whose levels may also be, or hold, a placeholder.
 package struct TopicPattern: Equatable, Sendable, CustomStringConvertible {
-    package enum Placeholder: String, CaseIterable, Sendable { case room, user, signal }
+    package typealias Placeholder = NameTemplate.Placeholder
 
     private enum Level: Equatable {
         case literal(String)
@@ -28,20 +29,19 @@ package struct TopicPattern: Equatable, Sendable, CustomStringConvertible {
     private static func level(_ text: String) -> Level? {
         if text == "+" { return .one() }
         if text == "#" || text == "{user...}" { return .many(text == "#" ? nil : .user) }
-        func isPlain(_ text: String) -> Bool { !text.utf8.contains { "+#{}".utf8.contains($0) } }
-        guard let (prefix, rest) = text.cut(at: "{") else { return isPlain(text) ? .literal(text) : nil }
-        guard let (name, suffix) = rest.cut(at: "}"), let placeholder = Placeholder(rawValue: name), isPlain(prefix),
-            isPlain(suffix)
+        let template = NameTemplate(text)
+        guard !template.hasStrayBraces, template.placeholders.count <= 1, !text.contains(byte: "+"),
+            !text.contains(byte: "#")
         else { return nil }
-        return .one(prefix: prefix, placeholder, suffix: suffix)
+        guard let placeholder = template.placeholders.first else { return .literal(text) }
+        return .one(prefix: template.prefix, placeholder, suffix: template.suffix)
     }
 
     /// Every topic that a template could give, where a level may hold several placeholders.
     package init(covering template: String) {
         description = template
-        levels = template.fields(separatedBy: "/").map { level in
-            guard let prefix = level.cut(at: "{")?.before else { return .literal(level) }
-            return .one(prefix: prefix, suffix: level.fields(separatedBy: "}").last ?? "")
+        levels = template.fields(separatedBy: "/").map(NameTemplate.init).map { level in
+            level.placeholders.isEmpty ? .literal(level.description) : .one(prefix: level.prefix, suffix: level.suffix)
         }
     }
 

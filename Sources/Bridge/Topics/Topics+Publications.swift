@@ -1,5 +1,5 @@
 import Formats
-import Mosquitto
+import MQTT
 import Signals
 
 extension Topics {

@@ -1,4 +1,5 @@
 import Text
+import Time
 
 extension ValueType where Value == Int {
     static var count: Self { .integer(1...1_000_000_000) }

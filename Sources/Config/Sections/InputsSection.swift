@@ -15,11 +15,11 @@ extension InputRule {
         section.set(&quiet, "quiet", .duration)
         mapping = Mapping(section)
 
-        let given = section.value("topic", .list(of: .topicPattern)) ?? format?.usualTopics ?? []
-        topics = given.flatMap { format?.topics(givenBy: $0) ?? [$0] }.compactMap { TopicPattern($0) }
+        let given = section.value("topic", .list(of: .topicPattern)) ?? format?.habits.usualTopics ?? []
+        topics = given.flatMap { format?.habits.topics($0) ?? [$0] }.compactMap { TopicPattern($0) }
         parent =
             section.value("parent", .topicName)
-            ?? topics.lazy.compactMap { [format] in format?.parent(givenBy: $0.description) }.first
+            ?? topics.lazy.compactMap { [format] in format?.habits.parent($0.description) }.first
         // The same on every gateway, and unchanged when other inputs come and go.
         let traits: [String?] = [
             signal?.rawValue, timeout?.description, room?.text, user?.text, parent, mapping.canonicalText,

@@ -1,7 +1,7 @@
 import Bridge
-import Mosquitto
 import Net
 import Text
+import Time
 
 extension BridgeSettings {
     mutating func readConnection(_ section: Section) {

@@ -8,7 +8,7 @@ extension OutputRule {
         let topic = section.require("topic", .topicTemplate)
         let format = section.require("format", .choice(among: Format.writable))
         // The rest is read even without these, for its problems.
-        self.init(topic: topic ?? "", format: format ?? .gangway)
+        self.init(topic: NameTemplate(topic ?? ""), format: format ?? .gangway)
         section.set(&room, "room", .roomOrAll)
         section.set(&signals, "signals", ValueType.list(of: .choice).map { Set<Signal.Kind>($0) })
         section.set(&qos, "qos", .integer(0...1))
@@ -25,7 +25,7 @@ extension OutputRule {
 
     private func canReach(root: String) -> Bool {
         let rootLevels = root.fields(separatedBy: "/")
-        let levels = topic.replacingBytes(of: "{room}", with: room?.text ?? "{room}").fields(separatedBy: "/")
+        let levels = topic.filled(room: room).fields(separatedBy: "/")
         if levels.starts(with: rootLevels) { return true }
         // Whoever picks a room or a user id can spell the root, but a signal's topic has two more levels.
         return levels.count >= rootLevels.count + 2
@@ -36,8 +36,8 @@ extension OutputRule {
 extension ValueType<String> {
     fileprivate static var topicTemplate: Self {
         .scalar(.text, "a topic with no + or #, no $ first, and no braces but {room}, {user} and {signal}") { topic in
-            let filled = ["{room}", "{user}", "{signal}"].reduce(topic) { $0.replacingBytes(of: $1, with: "x") }
-            return filled.isTopicName && !filled.utf8.contains { $0 == "{" || $0 == "}" } ? topic : nil
+            let template = NameTemplate(topic)
+            return topic.isTopicName && !template.hasStrayBraces ? topic : nil
         }
     }
 }

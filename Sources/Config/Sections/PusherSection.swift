@@ -8,7 +8,7 @@ extension PusherSettings {
         let key = section.require("key", .urlWord)
         let secret = section.require("secret", context.secret)
         // The rest is read even without these, for its problems.
-        self.init(appID: appID ?? "", key: key ?? "", secret: secret ?? .init(""))
+        self.init(appID: appID ?? "", key: key ?? "", secret: secret ?? .init(""), rooms: context.rooms.pusher)
         section.set(&clientEvents, "client_events", .boolean)
         section.set(&guestRoom, "guests", .guestRoom)
         section.set(&activityTimeout, "activity_timeout", .duration(1...86_400))
@@ -20,7 +20,7 @@ extension PusherSettings {
         section.set(&cachedChannels, "cached_channels", .count)
         section.set(&cacheSize, "cache_size", .size)
         webhooks = section.list("webhooks", shorthand: "url") { WebhookSettings($0) }
-        (rooms, limits) = (context.rooms.pusher, context.limits.app)
+        limits = context.limits.app
         guestLimit = context.limits.guests ?? guestLimit
 
         if let guestRoom, !context.rooms.hasProblems, rooms[guestRoom] ?? PusherRoom() == PusherRoom() {
@@ -38,13 +38,13 @@ extension PusherRoom {
             likes: room.read("likes", in: section, as: .likesChannel, of: .pusher),
             presence: room.read("presence", in: section, as: .presenceChannel, of: .pusher))
         location = section.value("location", .positionChannel)
-        if location?.mentionsRoom == false && room.isTemplate {
+        if location?.mentions(.room) == false && room.isTemplate {
             section.complain(about: "location", "would be the same for every room", "Put {room} in it, before {user}.")
         }
     }
 }
 
-extension ValueType<NamePattern> {
+extension ValueType<NameTemplate> {
     fileprivate static var likesChannel: Self {
         .name("a channel that is not encrypted; " + ChannelName.rule) {
             ChannelName($0).map { !$0.isEncrypted && $0.kind != .user } ?? false
@@ -81,16 +81,13 @@ extension ValueType<RoomName?> {
     }
 }
 
-extension ValueType<UserChannelPattern> {
+extension ValueType<NameTemplate> {
     fileprivate static var positionChannel: Self {
         .scalar(
             .text,
             "a private channel, not encrypted or cached, with {user} after any {room}, such as private-van-{user}"
         ) { text in
-            guard let pattern = UserChannelPattern(text), let channel = pattern.channel(of: .anonymous, in: .lobby),
-                text.begins(with: "private-"), !channel.isEncrypted, !channel.isCached
-            else { return nil }
-            return pattern
+            NameTemplate(text).suitsPositionChannels ? NameTemplate(text) : nil
         }
     }
 }

@@ -7,7 +7,7 @@ struct RoomNaming {
     private var room: RoomName?
     private var isLegal = true
     private var owners: [Door: [ExactText: String]] = [:]
-    private var templates: [Door: [NamePattern]] = [:]
+    private var templates: [Door: [NameTemplate]] = [:]
 
     var isTemplate: Bool { room == nil && isLegal }
 
@@ -15,10 +15,10 @@ struct RoomNaming {
     mutating func begin(room: RoomName?, isLegal: Bool) { (self.room, self.isLegal) = (room, isLegal) }
 
     mutating func read(
-        _ key: String, in section: Section, as type: ValueType<NamePattern>, of door: Door,
+        _ key: String, in section: Section, as type: ValueType<NameTemplate>, of door: Door,
         default fallback: String? = nil
-    ) -> NamePattern? {
-        guard let pattern = section.value(key, type) ?? fallback.map(NamePattern.init) else { return nil }
+    ) -> NameTemplate? {
+        guard let pattern = section.value(key, type) ?? fallback.map(NameTemplate.init) else { return nil }
         guard isLegal else { return pattern }
         if let room {
             let name = pattern.filled(room: room)
@@ -27,7 +27,7 @@ struct RoomNaming {
             {
                 section.complain(about: key, "is '\(name.excerpt)', and so is '\(owner)'", "Give each its own name.")
             }
-        } else if !pattern.mentionsRoom {
+        } else if !pattern.mentions(.room) {
             section.complain(about: key, "would be the same for every room", "Put {room} in it.")
         } else if let other = templates[door]?.first(where: pattern.overlaps) {
             section.complain(about: key, "can give the same name as '\(other)'", "Start each with its own prefix.")
@@ -46,20 +46,20 @@ struct RoomNaming {
     }
 }
 
-extension NamePattern {
-    fileprivate func overlaps(_ other: NamePattern) -> Bool {
+extension NameTemplate {
+    fileprivate func overlaps(_ other: NameTemplate) -> Bool {
         room(in: other.filled(room: .lobby)) != nil || other.room(in: filled(room: .lobby)) != nil
     }
 }
 
-extension ValueType<NamePattern> {
+extension ValueType<NameTemplate> {
     /// A name that may hold `{room}` once, and is legal whichever room fills it.
     static func name(_ expected: String, isLegal: @escaping (String) -> Bool) -> Self {
         .scalar(.text, expected) { text throws(Complaint) in
-            let pattern = NamePattern(text)
+            let pattern = NameTemplate(text)
             let longest = RoomName(String(repeating: "x", count: 64)) ?? .lobby
             let name = pattern.filled(room: longest)
-            guard !name.utf8.contains(where: { $0 == "{" || $0 == "}" || $0 == 0 }) else {
+            guard !pattern.hasStrayBraces, pattern.placeholders.isEmpty || pattern.placeholders == [.room] else {
                 throw Complaint("has braces other than one {room}", "Write {room} at most once.")
             }
             return isLegal(name) ? pattern : nil

@@ -61,8 +61,8 @@ struct RoomTable {
             var context = FormatContext()
             context.limits = limits
             context.videoSDKLikes = videoSDKLikes ?? context.videoSDKLikes
-            context.likesChannel = channels?.likes?.description ?? context.likesChannel
-            context.presenceChannel = channels?.presence?.description ?? context.presenceChannel
+            context.likesChannel = channels?.likes ?? context.likesChannel
+            context.presenceChannel = channels?.presence ?? context.presenceChannel
             return context
         }
         return RoomCatalog(named: pusher.named.mapValues(context), template: context(pusher.template))
@@ -74,10 +74,6 @@ extension RoomCatalog {
 
     fileprivate mutating func close(_ rooms: [RoomName]) {
         for room in rooms where named[room] == nil { add(nil, for: room) }
-    }
-
-    fileprivate mutating func add(_ entry: Entry?, for room: RoomName?) {
-        if let room { named[room] = .some(entry) } else { template = entry }
     }
 }
 

@@ -25,7 +25,7 @@ extension BridgeSettings {
         }
         outputs = file.list("outputs") { section in
             guard let rule = OutputRule(section, root: root) else { return nil }
-            refuseLoops(from: rule.patterns, called: rule.topic, key: "topic", in: section)
+            refuseLoops(from: rule.patterns, called: rule.topic.description, key: "topic", in: section)
             return rule
         }
         homeAssistant = file.section("homeassistant") { section in
@@ -55,7 +55,6 @@ extension InputRule {
 
 extension OutputRule {
     fileprivate var patterns: [TopicPattern] {
-        let inRoom = topic.replacingBytes(of: "{room}", with: room?.text ?? "{room}")
-        return signals.map { TopicPattern(covering: inRoom.replacingBytes(of: "{signal}", with: $0.rawValue)) }
+        signals.map { TopicPattern(covering: topic.filled(room: room, signal: $0)) }
     }
 }

@@ -35,7 +35,7 @@ extension ValueType<String> {
     }
 }
 
-extension ValueType<NamePattern> {
+extension ValueType<NameTemplate> {
     fileprivate static var namespace: Self {
         .name("a namespace that starts with / and holds no space, comma or ?") {
             $0.begins(with: "/") && !$0.utf8.contains { $0 <= 0x20 || $0 == "," || $0 == "?" }

@@ -1,10 +1,9 @@
-import Signals
 import VideoSDK
 
 extension VideoSDKSettings {
     init(_ section: Section, _ context: DoorContext) {
-        self.init()
-        (rooms, limits) = (context.rooms.videosdk, context.limits.app)
+        self.init(rooms: context.rooms.videosdk)
+        limits = context.limits.app
         secret = section.value("secret", context.secret)
         section.set(&likes, "likes", .list(of: .emoji))
         history = section.section("history") { HistoryLimits($0) } ?? history

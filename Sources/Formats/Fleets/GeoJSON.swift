@@ -3,11 +3,13 @@ import Signals
 import Text
 
 enum GeoJSON {
+    static let format = Format("geojson", read: read) { signal, _ in encode(signal) }
+
     private static let otherShapes = [
         "MultiPoint", "LineString", "MultiLineString", "Polygon", "MultiPolygon", "GeometryCollection",
     ]
 
-    static func read(_ payload: FleetPayload) throws(Refusal) -> [Reading] {
+    private static func read(_ payload: ForeignPayload) throws(Refusal) -> [Reading] {
         if payload.word == "" { return [payload.signal(.location(nil), by: try payload.user())] }
         try payload.requireObject()
         return try (payload["features"]?.array ?? [payload.value]).map { feature throws(Refusal) in
@@ -25,7 +27,7 @@ enum GeoJSON {
         }
     }
 
-    static func encode(_ signal: Signal) -> Bytes? {
+    private static func encode(_ signal: Signal) -> Bytes? {
         guard let position = signal.position else { return nil }
         let point: JSONObject = [
             "type": "Point", "coordinates": [position.lon, position.lat, position.altitude].compactMap { $0 },

@@ -1,24 +1,27 @@
 import JSON
 import Signals
 import Text
+import Time
 
 /// NMEA 0183: the RMC and GGA sentences of any talker, one or several a payload.
 enum NMEA {
-    static func read(_ payload: FleetPayload) throws(Refusal) -> [Reading] {
+    static let format = Format("nmea", read: read, habits: FleetHabits(splitsFixes: true))
+
+    private static func read(_ payload: ForeignPayload) throws(Refusal) -> [Reading] {
         guard let text = payload.value.string else { throw Refusal("an NMEA sentence starts with $") }
         return try text.fields(separatedBy: "\n").map(\.trimmed).filter { !$0.isEmpty }.map { line throws(Refusal) in
             try read(Sentence(line), in: payload)
         }
     }
 
-    private static func read(_ sentence: Sentence, in payload: FleetPayload) throws(Refusal) -> Reading {
+    private static func read(_ sentence: Sentence, in payload: ForeignPayload) throws(Refusal) -> Reading {
         switch sentence.type {
         case "RMC":
             try sentence.require(fields: 10)
             guard sentence[2] == "A" else { return .noFix }
             var position = try sentence.position(at: 3)
             guard !position.isNullIsland else { return .noFix }
-            position.speed = JSONValue.string(sentence[7]).measure(times: FleetPayload.knot)
+            position.speed = JSONValue.string(sentence[7]).measure(times: ForeignPayload.knot)
             position.heading = JSONValue.string(sentence[8]).measure()
             return payload.signal(.location(position), by: try payload.user(), time: time(sentence[1], on: sentence[9]))
         case "GGA":

@@ -1,9 +1,19 @@
 import JSON
 import Signals
 import Text
+import Time
 
 enum OwnTracks {
-    static func read(_ payload: FleetPayload) throws(Refusal) -> [Reading] {
+    static let format = Format(
+        "owntracks", read: read, write: { encode($0, now: $1.now) },
+        habits: FleetHabits(usualTopics: ["owntracks/{user}/+"], topics: topics))
+
+    /// A user's card, with their name, is a level below their locations.
+    private static func topics(givenBy topic: String) -> [String] {
+        topic.ends(with: "#") ? [topic] : [topic, topic + "/info"]
+    }
+
+    private static func read(_ payload: ForeignPayload) throws(Refusal) -> [Reading] {
         if payload.word == "" { return [.skipped("a retained message was cleared")] }
         try payload.requireObject()
         guard let type = payload["_type"]?.string else { throw Refusal("an OwnTracks message has a _type") }
@@ -13,7 +23,7 @@ enum OwnTracks {
             var position = try Position(checkingLat: payload["lat"], lon: payload["lon"])
             guard !position.isNullIsland else { return [.signOfLife(user), .noFix] }
             (position.accuracy, position.altitude) = (payload["acc"]?.measure(), payload["alt"]?.measure())
-            position.speed = payload["vel"]?.measure(times: FleetPayload.kilometrePerHour)
+            position.speed = payload["vel"]?.measure(times: ForeignPayload.kilometrePerHour)
             position.heading = payload["cog"]?.measure()
             return [
                 .signOfLife(user),
@@ -29,7 +39,7 @@ enum OwnTracks {
     }
 
     /// OwnTracks takes whole numbers for all but the coordinates, and labels a pin with two characters.
-    static func encode(_ signal: Signal, now: Timestamp?) -> Bytes? {
+    private static func encode(_ signal: Signal, now: Timestamp?) -> Bytes? {
         func whole(_ number: JSONNumber?, in unit: Double = 1) -> JSONNumber? {
             number.flatMap { JSONNumber($0.value / unit, places: 0) }
         }
@@ -39,7 +49,7 @@ enum OwnTracks {
             let message: JSONObject = [
                 "_type": "location", "lat": position.lat, "lon": position.lon, "tst": seconds, "tid": label,
                 "acc": whole(position.accuracy), "alt": whole(position.altitude),
-                "vel": whole(position.speed, in: FleetPayload.kilometrePerHour), "cog": whole(position.heading),
+                "vel": whole(position.speed, in: ForeignPayload.kilometrePerHour), "cog": whole(position.heading),
             ]
             return message.encoded()
         case .presence(online: false): return (["_type": "lwt", "tst": seconds] as JSONObject).encoded()

@@ -3,7 +3,7 @@ import Glibc
 import Mosquitto
 import Net
 import Signals
-import Text
+import Time
 
 /// Fills a room with simulated devices, each on an MQTT connection of its own with a will.
 package enum Demo {

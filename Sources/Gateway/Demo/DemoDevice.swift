@@ -1,8 +1,8 @@
 import Glibc
 import JSON
+import MQTT
 import Mosquitto
 import Net
-import Text
 
 /// A vehicle that circles Amsterdam, cheers now and then, and sometimes loses its connection so that its will fires.
 final class DemoDevice {

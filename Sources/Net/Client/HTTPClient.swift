@@ -1,5 +1,6 @@
 import CCurl
 import Text
+import Time
 
 /// Outgoing HTTP and HTTPS, by libcurl on our loop. It follows no redirects, and keeps connections for reuse.
 ///

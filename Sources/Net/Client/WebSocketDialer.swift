@@ -1,6 +1,7 @@
 import Crypto
 import Glibc
 import Text
+import Time
 
 /// One attempt to open a WebSocket to a server, with its certificate verified. Letting go of it gives up.
 package final class WebSocketDialer {

@@ -1,5 +1,3 @@
-import Text
-
 package protocol HTTPHandler: AnyObject {
     /// False if the request is not for this handler. One that it takes, it must answer or upgrade, now or later.
     func handle(_ exchange: HTTPExchange) -> Bool

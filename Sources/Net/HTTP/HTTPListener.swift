@@ -1,6 +1,5 @@
 import CEvent
 import Glibc
-import Text
 
 package struct ListenerSettings: Equatable, Sendable {
     /// Its host is an IP address or `localhost`.

@@ -1,10 +1,9 @@
 import CEvent
 import Glibc
-import Telemetry
-import Text
+import Time
 
 /// The one thread's loop. A turn runs every event that is ready, then the work that those put off.
-package final class EventLoop {
+package final class EventLoop: Scheduler {
     let base: OpaquePointer
     private let started = Clock.monotonic
     private var postponed: [() -> Void] = []
@@ -22,6 +21,8 @@ package final class EventLoop {
     /// Seconds since the loop was made.
     package var now: Seconds { Clock.monotonic - started }
 
+    package var wall: Timestamp { Clock.wall }
+
     package func atEndOfTurn(_ work: @escaping () -> Void) { postponed.append(work) }
 
     package func run() {
@@ -35,7 +36,7 @@ package final class EventLoop {
 
     package func stop() { isStopped = true }
 
-    private func finishTurn() {
+    func finishTurn() {
         while !postponed.isEmpty {
             let batch = postponed
             postponed = []

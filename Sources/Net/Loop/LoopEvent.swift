@@ -1,5 +1,5 @@
 import CEvent
-import Text
+import Time
 
 /// A libevent event that lasts as long as its owner holds it.
 package class LoopEvent {

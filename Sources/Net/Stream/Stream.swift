@@ -1,4 +1,5 @@
 import Text
+import Time
 
 /// Only `streamReceived` is called at once; the others wait for the end of the turn.
 protocol StreamDelegate: AnyObject {

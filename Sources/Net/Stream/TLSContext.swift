@@ -1,5 +1,4 @@
 import COpenSSL
-import Text
 
 /// A certificate chain and its key, as paths of PEM files.
 package struct TLSIdentity: Equatable, Sendable {

@@ -1,5 +1,6 @@
 import Crypto
 import Text
+import Time
 
 package protocol WebSocketDelegate: AnyObject {
     /// `text` is valid UTF-8.

@@ -1,4 +1,4 @@
-import Text
+import Time
 
 /// Finds the sockets whose peer has gone without a word.
 package struct WebSocketHeartbeat {

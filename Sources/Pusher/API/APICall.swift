@@ -1,5 +1,6 @@
 import Net
 import Signals
+import Text
 
 /// An HTTP request that the door has taken, and the ways to answer it.
 struct APICall {

@@ -1,3 +1,5 @@
+import Signals
+
 /// Why an HTTP request was turned down.
 struct APIError: Error, Equatable {
     let status: Int
@@ -9,4 +11,15 @@ struct APIError: Error, Equatable {
     static func notFound(_ message: String) -> APIError { APIError(status: 404, message: message) }
     static func tooLarge(_ message: String) -> APIError { APIError(status: 413, message: message) }
     static func unavailable(_ message: String) -> APIError { APIError(status: 503, message: message) }
+}
+
+extension APIError {
+    init(_ refusal: Refusal) {
+        switch refusal.cause {
+        case .invalid: self = .badRequest(refusal.description)
+        case .tooLarge: self = .tooLarge(refusal.description)
+        case .forbidden: self = .forbidden(refusal.description)
+        case .unavailable: self = .unavailable(refusal.description)
+        }
+    }
 }

@@ -2,6 +2,7 @@ import Crypto
 import JSON
 import Signals
 import Text
+import Time
 
 /// A call to the HTTP API, in the parts that its signature covers.
 struct APIRequest {

@@ -1,8 +1,6 @@
 import JSON
 import Net
-import Signals
-import Telemetry
-import Text
+import Time
 
 /// The signed HTTP API, under `/apps/<id>`.
 final class APIRoutes: HTTPHandler {

@@ -1,5 +1,4 @@
 import JSON
-import Signals
 import Text
 
 /// The API's answers about channels, over all gateways.
@@ -34,7 +33,7 @@ struct ChannelQueries {
 
     func users(of channel: ChannelName) throws(APIError) -> JSONObject {
         guard channel.kind == .presence else { throw .badRequest("only a presence channel has users") }
-        let users = context.hub.whole.members(of: context.settings.rooms.place(of: channel)).map(\.user).sorted()
+        let users = context.hub.whole.members(of: context.settings.channels.place(of: channel)).map(\.user).sorted()
         return ["users": users.map { ["id": $0] as JSONObject }]
     }
 
@@ -49,7 +48,7 @@ struct ChannelQueries {
 
     private func value(of attribute: ChannelAttribute, in channel: ChannelName) -> JSONValue {
         switch attribute {
-        case .userCount: context.hub.whole.memberCount(of: context.settings.rooms.place(of: channel)).json
+        case .userCount: context.hub.whole.memberCount(of: context.settings.channels.place(of: channel)).json
         case .subscriptionCount: context.hub.tally(at: channel.address).json
         case .cache: cache[channel].map { .object(["data": $0.event.data, "ttl": $0.ttl]) } ?? .null
         }

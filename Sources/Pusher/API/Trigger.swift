@@ -13,9 +13,7 @@ struct Trigger {
     init(_ fields: JSONValue, limits: AppLimits) throws(APIError) {
         guard let name = fields["name"]?.string else { throw .badRequest("'name' is missing or not a string") }
         guard let data = fields["data"]?.string else { throw .badRequest("'data' is missing or not a string") }
-        guard data.utf8.count <= limits.payloadSize else {
-            throw .tooLarge("'data' is over \(limits.payloadSize) bytes")
-        }
+        do { try limits.check(size: data.utf8.count, of: "'data'") } catch { throw APIError(error) }
         info = try Self.info(in: fields)
         let except = try Self.socket(in: fields)
         for channel in try Self.channels(in: fields) {

@@ -1,6 +1,5 @@
 import Net
-import Signals
-import Text
+import Time
 
 /// Gives each new subscriber of a cache channel its last event, or says that there is none.
 final class CacheReplay {

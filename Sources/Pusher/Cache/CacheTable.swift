@@ -1,4 +1,5 @@
 import Text
+import Time
 
 /// The last event of each cache channel, and whether the broker has it yet.
 struct CacheTable {

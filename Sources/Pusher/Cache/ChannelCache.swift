@@ -1,6 +1,6 @@
 import Net
 import Signals
-import Text
+import Time
 
 /// What cache channels replay. Every gateway keeps each event as it comes back from the broker, so they agree on the
 /// last. The leader also retains it on `<channel>/cache`, for gateways that start later.

@@ -1,7 +1,6 @@
 import Crypto
 import JSON
 import Signals
-import Text
 
 /// Everyone who has logged in, as a copy of the records on `<presence channel>/guests/<id>`.
 struct GuestBook {

@@ -10,7 +10,7 @@ enum GuestForm {
 
     /// The bytes decide which it is, since PusherSwift sends no Content-Type and `curl -d` sends the wrong one.
     init(_ body: Bytes, limits: AppLimits) throws(APIError) {
-        guard body.count <= limits.payloadSize else { throw .tooLarge("the body is over \(limits.payloadSize) bytes") }
+        do { try limits.check(size: body.count, of: "the body") } catch { throw APIError(error) }
         guard let text = body.text?.trimmed else { throw .badRequest("the body is not UTF-8") }
         do {
             self =

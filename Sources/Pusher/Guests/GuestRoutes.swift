@@ -16,7 +16,7 @@ final class GuestRoutes: HTTPHandler, HubListener {
     init(_ context: PusherContext, room: RoomName) {
         let app = context.settings
         (self.context, self.room) = (context, room)
-        book = app.rooms.channel(.presence, of: room).map { GuestBook(channel: $0, secret: app.secret) }
+        book = app.channels.channel(.presence, of: room).map { GuestBook(channel: $0, secret: app.secret) }
     }
 
     private var app: PusherSettings { context.settings }

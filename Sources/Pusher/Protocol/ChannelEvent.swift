@@ -25,7 +25,7 @@ struct ChannelEvent: Equatable {
     }
 
     init(_ event: DoorEvent, limits: AppLimits) throws(Refusal) {
-        try limits.check(payloadSize: event.payload.count)
+        try limits.check(size: event.payload.count)
         guard let channel = ChannelName(event.address.name) else { throw Refusal(ChannelName.rule) }
         guard let data = event.payload.text else { throw Refusal("the data of a Pusher event must be UTF-8 text") }
         try self.init(channel: channel, name: event.name, data: data)

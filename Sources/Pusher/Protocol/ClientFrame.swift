@@ -42,10 +42,10 @@ enum ClientFrame: Equatable {
         let channel = try channel(in: frame)
         // PusherSwift calls no binding for data that is not a string, so an object is serialised here, once.
         let data = frame["data"].map { $0.string ?? $0.text } ?? "{}"
-        guard data.utf8.count <= limits.payloadSize else {
-            throw PusherError("the data of '\(name.excerpt)' is over \(limits.payloadSize) bytes")
-        }
-        do { return try ChannelEvent(channel: channel, name: name, data: data) } catch {
+        do {
+            try limits.check(size: data.utf8.count, of: "the data of '\(name.excerpt)'")
+            return try ChannelEvent(channel: channel, name: name, data: data)
+        } catch {
             throw PusherError(error.description)
         }
     }

@@ -1,4 +1,4 @@
-import Text
+import Time
 
 /// When a channel's subscribers are told their number: at each change, but in a crowd only every few seconds.
 struct CountThrottle {

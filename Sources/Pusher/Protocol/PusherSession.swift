@@ -1,7 +1,7 @@
 import Formats
 import JSON
 import Signals
-import Text
+import Time
 
 /// What one socket has asked for, and what it may do.
 struct PusherSession {
@@ -116,10 +116,8 @@ struct PusherSession {
             guard let identity else { throw PusherError(refusal + "give 'channel_data', or sign in first") }
             return identity.member
         }
-        guard text.utf8.count <= limits.payloadSize else {
-            throw PusherError(refusal + "'channel_data' is over \(limits.payloadSize) bytes")
-        }
         do {
+            try limits.check(size: text.utf8.count, of: "it")
             return try PusherFormat.member(channelData: JSONValue(parsing: text, maxDepth: limits.jsonDepth))
         } catch {
             throw PusherError(refusal + "cannot use 'channel_data': \(error)")

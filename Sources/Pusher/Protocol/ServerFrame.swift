@@ -2,6 +2,7 @@ import Formats
 import JSON
 import Signals
 import Text
+import Time
 
 /// What a socket is sent, apart from signals, which `PusherFormat` writes.
 ///

@@ -1,7 +1,6 @@
 import Formats
 import JSON
 import Signals
-import Text
 
 struct SignInRequest: Equatable {
     let auth: String
@@ -27,11 +26,9 @@ struct SignIn: Equatable {
         guard SocketSignature(socket: "\(socket)", userData: userData).matches(request.auth, for: app) else {
             throw Self.refusal("'auth' must be the app key, ':' and the HMAC-SHA256 of \(socket)::user::<user_data>")
         }
-        guard userData.utf8.count <= app.limits.payloadSize else {
-            throw Self.refusal("'user_data' is over \(app.limits.payloadSize) bytes")
-        }
         let fields: JSONValue
         do {
+            try app.limits.check(size: userData.utf8.count, of: "it")
             fields = try JSONValue(parsing: userData, maxDepth: app.limits.jsonDepth)
             guard let id = fields["id"]?.string else { throw Refusal("'id' is missing or not a string") }
             member = try PusherFormat.member(channelData: .object(["user_id": id, "user_info": fields["user_info"]]))

@@ -19,11 +19,11 @@ final class ChannelTable {
     func subscribe(_ socket: WebSocket, to name: ChannelName, as member: Signal?) throws(Refusal) {
         let channel = channels[name] ?? Channel(name, context: context, replay: replay)
         if let member {
-            try channel.add(socket, as: member, of: context.settings.rooms.place(of: name))
+            try channel.add(socket, as: member, of: context.settings.channels.place(of: name))
         } else {
             channel.add(socket)
-            if let (room, user) = context.settings.rooms.position(on: name),
-                let frame = context.hub.whole.position(of: user, in: room).flatMap(channel.frame)
+            if let key = context.settings.channels.position(on: name),
+                let frame = context.hub.whole.position(of: key.user, in: key.room).flatMap(channel.frame)
             {
                 socket.send(text: frame)
             }

@@ -1,5 +1,6 @@
 import Net
 import Text
+import Time
 
 /// One app's connection. It carries out what its session decides.
 final class PusherSocket: WebSocketDelegate {

@@ -1,5 +1,5 @@
 import Net
-import Text
+import Time
 
 /// Accepts sockets on `/app/<key>` and holds them while they are open.
 final class SocketTable: HTTPHandler {

@@ -1,6 +1,6 @@
 import Net
 import Signals
-import Text
+import Time
 
 /// Tells a channel's subscribers how many they are on all gateways.
 final class SubscriptionCounts: HubListener {

@@ -1,4 +1,4 @@
-import Text
+import Time
 
 /// The cache misses of the last few seconds, so that a crowd at an empty cache makes one webhook.
 struct RecentMisses {

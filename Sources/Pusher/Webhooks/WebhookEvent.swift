@@ -1,6 +1,7 @@
 import JSON
 import Signals
 import Text
+import Time
 
 package enum WebhookKind: String, CaseIterable, Sendable {
     case channelOccupied = "channel_occupied"

@@ -1,4 +1,5 @@
 import Text
+import Time
 
 /// The encoded events that wait for one receiver. One request is under way at a time, which keeps their order.
 struct WebhookQueue {

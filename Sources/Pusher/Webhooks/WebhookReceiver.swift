@@ -2,6 +2,7 @@ import Crypto
 import Net
 import Telemetry
 import Text
+import Time
 
 /// Posts to one receiver what its queue decides.
 final class WebhookReceiver {

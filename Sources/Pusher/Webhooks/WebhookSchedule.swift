@@ -1,5 +1,6 @@
 import Signals
 import Text
+import Time
 
 /// Decides which changes in channels become webhooks, and when.
 ///

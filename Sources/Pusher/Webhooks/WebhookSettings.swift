@@ -1,6 +1,7 @@
 import Crypto
 import Net
 import Text
+import Time
 
 /// One entry of `pusher.webhooks`.
 package struct WebhookSettings: Equatable, Sendable {

@@ -3,6 +3,7 @@ import Net
 import Signals
 import Telemetry
 import Text
+import Time
 
 /// From the hub to the app's backends. Every gateway hears the same, and the leader tells it.
 final class Webhooks: HubListener {
@@ -45,7 +46,7 @@ final class Webhooks: HubListener {
             guard channel.kind != .presence, isWanted(.subscriptionCount, on: channel) else { return }
             note(.count(channel), from: old, to: new)
         case .presence(let member, let place):
-            guard let channel = context.settings.rooms.presenceChannel(of: place), channel.kind == .presence
+            guard let channel = context.settings.channels.presenceChannel(of: place), channel.kind == .presence
             else { return }
             let value = member.body == .presence(online: true) ? 1 : 0
             note(.member(channel, member.user), from: 1 - value, to: value)
@@ -72,7 +73,7 @@ final class Webhooks: HubListener {
         }
         guard case .signal(let signal, let room, let socket?) = event, signal.via == Door.pusher.rawValue,
             let event = PusherFormat.event(for: signal),
-            let channel = context.settings.rooms.channel(event.channel, of: room)
+            let channel = context.settings.channels.channel(event.channel, of: room)
         else { return nil }
         return WebhookEvent(clientEvent: event.name, on: channel, data: event.data, socket: socket, user: event.userID)
     }

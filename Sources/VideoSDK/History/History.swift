@@ -1,5 +1,6 @@
 import Signals
 import Text
+import Time
 
 /// What later subscribers are given. The publisher's gateway retains each message on `<room>/history/<topic>/<id>`,
 /// every gateway keeps what it hears, and the leader deletes what is over a limit.

@@ -1,4 +1,4 @@
-import Text
+import Time
 
 /// How much is kept of what participants publish with `persist`.
 package struct HistoryLimits: Equatable, Sendable {

@@ -1,5 +1,6 @@
 import Signals
 import Text
+import Time
 
 /// One PubSub topic of one room.
 struct RoomTopic: Hashable {

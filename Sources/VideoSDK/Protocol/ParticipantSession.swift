@@ -2,6 +2,7 @@ import Formats
 import JSON
 import Signals
 import Text
+import Time
 
 /// What one participant may do, and what each of their requests means.
 struct ParticipantSession {
@@ -88,7 +89,7 @@ struct ParticipantSession {
 extension AppLimits {
     /// Refuses at the door what every gateway would refuse when it came back from the broker.
     func check(_ json: Bytes, called what: String) throws(Refusal) {
-        guard json.count <= payloadSize else { throw Refusal("\(what) may have \(payloadSize) bytes") }
+        try check(size: json.count, of: what)
         guard (try? JSONValue(parsing: json, maxDepth: jsonDepth)) != nil else {
             throw Refusal("\(what) may be \(jsonDepth) deep")
         }

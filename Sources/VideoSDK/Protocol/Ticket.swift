@@ -2,6 +2,7 @@ import Crypto
 import JSON
 import Signals
 import Text
+import Time
 
 /// What a client shows to enter.
 struct Ticket: Equatable {
@@ -24,7 +25,7 @@ struct Ticket: Equatable {
         if let participant, !claims.permits(participant.text, as: "participantId") {
             throw Refusal("the token is for another participant")
         }
-        guard let room = settings.rooms.room(called: roomID, by: { $0.id }) else {
+        guard let room = settings.roomIDs.room(called: roomID) else {
             throw Refusal("no room has that videosdk.room")
         }
         return room

@@ -1,5 +1,5 @@
 import Signals
-import Text
+import Time
 
 /// What a relay knows of someone in the hosted room.
 struct HostedParticipant {

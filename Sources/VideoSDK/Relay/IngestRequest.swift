@@ -2,6 +2,7 @@ import Crypto
 import JSON
 import Net
 import Text
+import Time
 
 /// The call that creates an ingest session, whose answer is a socket's URL that works once.
 package struct IngestRequest {

@@ -2,8 +2,8 @@ import Crypto
 import JSON
 import Net
 import Signals
-import Telemetry
 import Text
+import Time
 
 /// Keeps one room joined to its hosted room, from when it is made until `stop`.
 final class Relay {

@@ -2,6 +2,7 @@ import Formats
 import JSON
 import Signals
 import Text
+import Time
 
 /// One stay in a hosted room, over one Socket Ingest connection.
 package struct RelaySession {
@@ -53,12 +54,12 @@ package struct RelaySession {
             case .left(let id): return UserID(id).map { part(with: $0) } ?? []
             case .joined(let id, let name):
                 guard !isRelay(id: id, name: name) else { return [] }
-                try checkSize(of: text)
+                try settings.limits.check(size: text.count, of: "a frame")
                 guard let user = UserID(id) else { throw Refusal(UserID.rule) }
                 return try meet(user, name: name)
             case .message(let message):
                 guard !isRelay(id: message.senderID, name: message.senderName) else { return [] }
-                try checkSize(of: text)
+                try settings.limits.check(size: text.count, of: "a frame")
                 return try received(message, at: now)
             }
         } catch {
@@ -154,10 +155,5 @@ package struct RelaySession {
     /// The name counts too, in case the service gives us another id than the one we asked for.
     private func isRelay(id: String?, name: String?) -> Bool {
         id?.begins(with: Self.mark) == true || name?.isExactly(settings.name) == true
-    }
-
-    private func checkSize(of text: Bytes) throws(Refusal) {
-        guard text.count > settings.limits.payloadSize else { return }
-        throw Refusal("a frame is over \(settings.limits.payloadSize) bytes (limits.payload_size)")
     }
 }

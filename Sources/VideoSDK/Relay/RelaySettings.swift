@@ -2,7 +2,7 @@ import Crypto
 import Formats
 import Net
 import Signals
-import Text
+import Time
 
 /// A room's `videosdk.relay` entry: the hosted room that it is joined to.
 package struct RelaySettings: Equatable, Sendable {

@@ -2,8 +2,8 @@ import Crypto
 import JSON
 import Net
 import Signals
-import Telemetry
 import Text
+import Time
 
 /// Answers the SDK's first call, accepts the socket that follows, and holds it while it is open.
 final class Entrance {

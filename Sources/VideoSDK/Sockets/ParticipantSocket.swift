@@ -2,6 +2,7 @@ import JSON
 import Net
 import Signals
 import Text
+import Time
 
 /// One participant's connection. It carries out what its session decides.
 final class ParticipantSocket: WebSocketDelegate {

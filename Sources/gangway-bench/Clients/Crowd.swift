@@ -1,5 +1,3 @@
-import Text
-
 /// WebSocket subscribers. Each must get every numbered message of its room, once and in order.
 final class Crowd {
     private(set) var deliveries = 0

@@ -1,5 +1,3 @@
-import Text
-
 /// An MQTT device that publishes at QoS 1, without waiting for each acknowledgement.
 final class Publisher {
     let socket: Socket

@@ -1,5 +1,6 @@
 import Glibc
 import Text
+import Time
 
 /// A child process whose cost is measured.
 final class Server {

@@ -1,5 +1,5 @@
 import Glibc
-import Text
+import Time
 
 /// The servers and files of one trial.
 final class Stage {

@@ -1,5 +1,5 @@
 import Glibc
-import Text
+import Time
 
 /// Subscribers in the lobby and a device that likes, with the servers idle.
 struct Audience {

@@ -1,4 +1,4 @@
-import Text
+import Time
 
 /// Each subject is run at a size and at ten times that. Its figures are for each message that had to be sent, so
 /// they should not rise.

@@ -1,4 +1,4 @@
-import Text
+import Time
 
 struct Idle: Work {
     /// Four of Socket.IO's pings for each socket, and one renewal of each member's claim.

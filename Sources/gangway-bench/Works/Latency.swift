@@ -1,4 +1,5 @@
 import Text
+import Time
 
 struct Latency: Work {
     /// The broker's `set_tcp_nodelay`.

@@ -1,5 +1,6 @@
 import Glibc
 import Text
+import Time
 
 struct Positions: Work {
     private static let (rooms, vansInRoom) = (1000, 10)

@@ -1,5 +1,5 @@
 import JSON
-import Text
+import Time
 
 struct Viewers: Work {
     private static let (rate, seconds, likesASecond) = (20, 15, 10_000)

@@ -1,5 +1,4 @@
 import Bridge
-import Gateway
 
 extension Command {
     static let check = Command(

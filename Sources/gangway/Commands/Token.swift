@@ -1,8 +1,7 @@
-import Config
 import Crypto
 import JSON
 import Signals
-import Telemetry
+import Time
 
 extension Command {
     static let token = Command(

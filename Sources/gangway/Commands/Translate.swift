@@ -1,7 +1,7 @@
 import Formats
 import Signals
-import Telemetry
 import Text
+import Time
 
 private let writableFormats = Format.writable.map(\.rawValue).joined(separator: ", ")
 

@@ -1,7 +1,8 @@
 import CMosquitto
+import MQTT
 import Signals
 import Testing
-import Text
+import Time
 
 @testable import Bridge
 

@@ -1,12 +1,12 @@
-import Bridge
 import Config
 import Crypto
 import FoundationEssentials
-import Pusher
 import Signals
-import SocketIO
 import Testing
 import Text
+
+@testable import Pusher
+@testable import SocketIO
 
 @Suite struct ConfigurationTests {
     private static let project = URL(filePath: #filePath).deletingLastPathComponent().appending(path: "../../..").path
@@ -21,11 +21,11 @@ import Text
         let vans = try #require(RoomName("vans"))
         #expect(sample.listeners.map(\.url.port) == [6001] && sample.admin?.listener.url.port == 6002)
         #expect(sample.pusher?.guestRoom == .lobby && sample.pusher?.clientEvents == true)
-        #expect(sample.pusher?.rooms.room(called: "presence-chat", by: \.presence) == .lobby)
-        #expect(sample.pusher?.rooms.room(called: "likes-vans", by: \.likes) == vans)
+        #expect(sample.pusher?.channels.room(whose: .presence, is: .named("presence-chat")) == .lobby)
+        #expect(sample.pusher?.channels.room(whose: .likes, is: .named("likes-vans")) == vans)
         #expect(sample.socketio?.rooms[.lobby]?.open == true && sample.socketio?.rooms[vans]?.open == false)
-        #expect(sample.mqtt.outputs.map(\.format) == [.pusher, .socketio, .videosdk])
-        #expect(sample.mqtt.formats[vans]?.likesChannel == "likes-{room}")
+        #expect(sample.mqtt.outputs.map(\.format.rawValue) == ["pusher", "socketio", "videosdk"])
+        #expect(sample.mqtt.formats[vans]?.likesChannel == NameTemplate("likes-{room}"))
     }
 
     @Test("Without its section a door is off, and whatever opens one is off by default")
@@ -35,7 +35,7 @@ import Text
         #expect(bare.listeners.map(\.url.description) == ["http://127.0.0.1:6001"])
         let doors = try parse("socketio:\npusher: {app_id: 1, key: k, secret: s}\nrooms: {a: {socketio: }}")
         #expect(doors.pusher?.guestRoom == nil && doors.pusher?.clientEvents == false)
-        #expect(doors.socketio?.rooms.named.values.map { $0 } == [SocketIORoom(namespace: NamePattern("/{room}"))])
+        #expect(doors.socketio?.rooms.named.values.map { $0 } == [SocketIORoom(namespace: NameTemplate("/{room}"))])
     }
 
     @Test("VideoSDK's keys are accepted, and its likes reach the formats")
@@ -101,7 +101,7 @@ import Text
     func shadowedRoom() throws {
         let rooms = try #require(
             parse("socketio:\nrooms: {lobby: {socketio: {namespace: /chat}}, '{room}': {socketio: }}").socketio?.rooms)
-        #expect(rooms.room(called: "/chat", by: \.namespace) == .lobby)
+        #expect(RoomDirectory(rooms, by: \.namespace).room(called: "/chat") == .lobby)
         #expect(rooms[try #require(RoomName("chat"))] == nil)
         #expect(rooms[try #require(RoomName("other"))] != nil)
     }

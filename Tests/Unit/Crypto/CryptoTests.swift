@@ -2,6 +2,7 @@ import Crypto
 import JSON
 import Testing
 import Text
+import Time
 
 @Suite struct CryptoTests {
     let secret = Secret("s3cret")

@@ -3,6 +3,7 @@ import JSON
 import Signals
 import Testing
 import Text
+import Time
 
 @Suite struct FleetFormatTests {
     private func read(_ format: Format, _ payload: String, topic: String? = nil, user: String? = "u") throws(Refusal)

@@ -16,7 +16,7 @@ import Text
         #expect(
             outcomes + translator.ended() == [
                 .payload(Bytes(#"["join","é"]"#)),
-                .refused(line: 3, Refusal("the payload is 30 bytes, and the limit is 20")),
+                .refused(line: 3, Refusal("the payload is larger than 20 bytes", cause: .tooLarge)),
                 .payload(Bytes(#"["join","b"]"#)),
             ])
     }

@@ -1,9 +1,9 @@
 import Config
-import Gateway
 import Net
-import Signals
 import Testing
 import Text
+
+@testable import Gateway
 
 @Suite struct FixedSettingsTests {
     private func parse(_ yaml: String) throws -> Configuration {

@@ -2,6 +2,7 @@ import Crypto
 import Signals
 import Testing
 import Text
+import Time
 
 @testable import Pusher
 

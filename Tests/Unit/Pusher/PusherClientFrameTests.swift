@@ -52,7 +52,7 @@ import Text
     @Test("A client event over the payload limit is refused")
     func oversized() {
         let frame: JSONObject = ["event": "client-x", "channel": "a", "data": String(repeating: "x", count: 65_537)]
-        #expect(throws: PusherError("the data of 'client-x' is over 65536 bytes")) { try read(frame.text) }
+        #expect(throws: PusherError("the data of 'client-x' is larger than 65536 bytes")) { try read(frame.text) }
     }
 
     @Test("Any name and data survive the trip through a door event")

@@ -1,6 +1,5 @@
 import Crypto
 import JSON
-import Signals
 import Testing
 import Text
 

@@ -50,7 +50,7 @@ import Testing
 
     @Test("A presence channel is its room's, or else a place of its own")
     func places() throws {
-        let rooms = PusherSettings.example.rooms
+        let rooms = PusherSettings.example.channels
         #expect(rooms.place(of: .named("presence-chat")) == .room(.lobby))
         #expect(rooms.place(of: .named("presence-room-gig")) == .room(try #require(RoomName("gig"))))
         // The lobby has names of its own, so the template does not give it a second channel.
@@ -59,7 +59,7 @@ import Testing
 
     @Test("Only this door's own places have a presence channel")
     func presenceChannels() {
-        let rooms = PusherSettings.example.rooms
+        let rooms = PusherSettings.example.channels
         #expect(rooms.presenceChannel(of: .room(.lobby)) == .named("presence-chat"))
         #expect(rooms.presenceChannel(of: .door(DoorAddress(.pusher, "presence-x"))) == .named("presence-x"))
         #expect(rooms.presenceChannel(of: .door(DoorAddress(.socketio, "presence-x"))) == nil)
@@ -68,8 +68,7 @@ import Testing
 
     @Test("A named room keeps a channel that the template would give to another")
     func contestedChannel() throws {
-        var rooms = PusherSettings.example.rooms
-        rooms.template = PusherRoom(presence: NamePattern("presence-{room}"))
+        let rooms = PusherSettings.example(template: PusherRoom(presence: NameTemplate("presence-{room}"))).channels
         #expect(rooms.channel(.presence, of: .lobby) == .named("presence-chat"))
         #expect(rooms.channel(.presence, of: try #require(RoomName("chat"))) == nil)
     }
@@ -82,6 +81,6 @@ import Testing
         ] as [(String, String, Signal.Kind?)])
     func meaning(channel: String, name: String, kind: Signal.Kind?) throws {
         let event = try ChannelEvent(channel: .named(channel), name: name, data: "")
-        #expect(PusherSettings.example.rooms.meaning(of: event)?.kind == kind)
+        #expect(PusherSettings.example.channels.meaning(of: event)?.kind == kind)
     }
 }

@@ -1,7 +1,6 @@
 import JSON
 import Signals
 import Testing
-import Text
 
 @testable import Pusher
 

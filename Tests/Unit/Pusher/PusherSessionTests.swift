@@ -1,6 +1,6 @@
 import Signals
 import Testing
-import Text
+import Time
 
 @testable import Pusher
 

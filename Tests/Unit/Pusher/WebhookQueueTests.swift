@@ -1,6 +1,7 @@
 import Crypto
 import Testing
 import Text
+import Time
 
 @testable import Pusher
 

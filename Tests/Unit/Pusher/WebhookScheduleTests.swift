@@ -1,4 +1,3 @@
-import Signals
 import Testing
 
 @testable import Pusher

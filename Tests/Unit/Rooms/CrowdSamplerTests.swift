@@ -1,5 +1,6 @@
 import Rooms
 import Testing
+import Text
 
 @Suite struct CrowdSamplerTests {
     /// Plays (time, emoji) pairs through a sampler, and gives what passed and when.

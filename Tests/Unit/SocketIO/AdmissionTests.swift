@@ -3,6 +3,7 @@ import JSON
 import Signals
 import Testing
 import Text
+import Time
 
 @testable import SocketIO
 
@@ -10,8 +11,8 @@ import Text
     var settings = SocketIOSettings(
         secret: Secret("secret"),
         rooms: RoomCatalog(
-            named: [.lobby: SocketIORoom(namespace: NamePattern("/"), open: true)],
-            template: SocketIORoom(namespace: NamePattern("/{room}"))))
+            named: [.lobby: SocketIORoom(namespace: NameTemplate("/"), open: true)],
+            template: SocketIORoom(namespace: NameTemplate("/{room}"))))
 
     func token(_ claims: JSONObject, secret: String = "secret") -> JSONValue {
         var claims = claims

@@ -3,6 +3,7 @@ import JSON
 import Signals
 import Testing
 import Text
+import Time
 
 @testable import SocketIO
 
@@ -82,7 +83,8 @@ import Text
         let attachment = Bytes(repeating: 0, count: size)
         #expect(try client.says(text) == .ignore)
         for _ in 1..<count { #expect(try client.attaches(attachment) == .ignore) }
-        #expect(try client.attaches(attachment) == .refuseEvent(from: "main", ackID: 1, Refusal(cause)))
+        let refusal = Refusal(cause, cause: cause.contains("larger") ? .tooLarge : .invalid)
+        #expect(try client.attaches(attachment) == .refuseEvent(from: "main", ackID: 1, refusal))
         #expect(try client.says("1") == .disconnect("main"))
     }
 
@@ -91,7 +93,8 @@ import Text
         var client = Conversation { ($0.payloadSize, $0.jsonDepth, $0.subscriptions) = (16, 2, 1) }
         #expect(
             try client.says(#"21["reaction","long enough"]"#)
-                == .refuseEvent(from: "main", ackID: 1, Refusal("the payload is larger than 16 bytes")))
+                == .refuseEvent(
+                    from: "main", ackID: 1, Refusal("the payload is larger than 16 bytes", cause: .tooLarge)))
         #expect(
             try client.says(#"2["like",[[]]]"#)
                 == .refuseEvent(from: "main", ackID: nil, Refusal("JSON is nested more than 2 deep")))

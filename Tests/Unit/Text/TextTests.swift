@@ -1,6 +1,7 @@
 import Glibc
 import Testing
 import Text
+import Time
 
 @Suite struct TextTests {
     @Test("Timestamps agree with the C library, and are read back")

@@ -5,6 +5,7 @@ import Net
 import Signals
 import Testing
 import Text
+import Time
 import VideoSDK
 
 struct RelayTests {

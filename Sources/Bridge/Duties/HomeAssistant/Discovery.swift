@@ -1,6 +1,6 @@
 import Crypto
 import JSON
-import Mosquitto
+import MQTT
 import Signals
 import Text
 

@@ -1,6 +1,7 @@
-import Mosquitto
+import MQTT
 import Signals
 import Text
+import Time
 
 /// Announces rooms and users to Home Assistant, keeps their states, and removes those that stay away.
 final class HomeAssistant: Duty {

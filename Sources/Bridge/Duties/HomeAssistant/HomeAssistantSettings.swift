@@ -1,5 +1,5 @@
 import Signals
-import Text
+import Time
 
 package struct HomeAssistantSettings: Equatable, Sendable {
     /// Home Assistant's discovery prefix.
@@ -11,6 +11,6 @@ package struct HomeAssistantSettings: Equatable, Sendable {
 
     package init() {}
 
-    /// Every topic that is published to.
-    package var topics: TopicPattern { TopicPattern(covering: prefix + "/{component}/gangway_{root}/{object}/{leaf}") }
+    /// Every topic that is published to. The placeholders only stand for levels that vary.
+    package var topics: TopicPattern { TopicPattern(covering: prefix + "/{signal}/gangway_{room}/{user}/{signal}") }
 }

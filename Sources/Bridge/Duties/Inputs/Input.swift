@@ -1,8 +1,9 @@
 import Formats
-import Mosquitto
+import MQTT
 import Rooms
 import Signals
 import Text
+import Time
 
 /// One input rule at work on the leader: foreign messages in, signals out.
 final class Input: Duty {

@@ -1,8 +1,8 @@
 import Formats
 import JSON
-import Mosquitto
+import MQTT
 import Signals
-import Text
+import Time
 
 /// The claims that the leader keeps for one input's devices. Each has an expiry, so it outlives a change of leader
 /// but not the last gateway.

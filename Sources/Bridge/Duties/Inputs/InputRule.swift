@@ -2,6 +2,7 @@ import Formats
 import JSON
 import Signals
 import Text
+import Time
 
 /// A foreign topic, read into a room.
 package struct InputRule: Equatable, Sendable {
@@ -33,7 +34,7 @@ package struct InputRule: Equatable, Sendable {
     var holder: String { "~" + name }
 
     /// Never a door's name, which would pass the signal off as an app's.
-    var via: String { format.flatMap { Door(rawValue: $0.rawValue) == nil ? $0.rawValue : nil } ?? name }
+    var via: String { format.flatMap { $0.isForApps ? nil : $0.rawValue } ?? name }
 
     func parentIsUp(_ payload: Bytes, limits: AppLimits) throws(Refusal) -> Bool {
         try SignalPayload.read(payload, as: .presence, user: .anonymous, limits: limits).body == .presence(online: true)
@@ -68,8 +69,8 @@ package struct InputRule: Equatable, Sendable {
             return try skipping("the topic is another signal's", captures)
         }
         let readings = try read(payload, document, context: context)
-        // Others than the device also write under its Zigbee2MQTT name, so there only what was read counts.
-        let speaker = readings.lazy.compactMap(\.user).first ?? (format == .zigbee2mqtt ? nil : context.user)
+        let speaker =
+            readings.lazy.compactMap(\.user).first ?? (format?.habits.sharesTopics == true ? nil : context.user)
         return report(readings, in: room, speaker: speaker)
     }
 
@@ -80,7 +81,7 @@ package struct InputRule: Equatable, Sendable {
         let format = format ?? .gangway
         return try format.read(payload, context: context).map { reading in
             var reading = mapping.translate(reading)
-            if format.hasButtons, mapping.values.isEmpty, var press = reading.signal,
+            if format.habits.hasButtons, mapping.values.isEmpty, var press = reading.signal,
                 press.body == .reaction(emoji: "single")
             {
                 press.body = .like()

@@ -1,6 +1,7 @@
 import Glibc
-import Mosquitto
+import MQTT
 import Text
+import Time
 
 @testable import Bridge
 

@@ -1,8 +1,9 @@
 import JSON
-import Mosquitto
+import MQTT
 import Signals
 import Testing
 import Text
+import Time
 
 @testable import Bridge
 

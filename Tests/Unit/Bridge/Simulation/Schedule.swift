@@ -1,7 +1,8 @@
-import Mosquitto
+import MQTT
 import Signals
 import Testing
 import Text
+import Time
 
 @testable import Bridge
 

@@ -1,6 +1,6 @@
 import JSON
 import Signals
-import Text
+import Time
 
 /// A message of VideoSDK's PubSub, as its SDKs hand it to an app.
 package struct PubSubMessage: Equatable, Sendable, JSONRepresentable {

@@ -1,5 +1,3 @@
-import Text
-
 /// Delays that double up to a ceiling, with jitter so that many clients do not return at once.
 package struct Backoff {
     private let first: Seconds

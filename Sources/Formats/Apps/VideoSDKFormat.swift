@@ -49,7 +49,11 @@ package enum VideoSDKFormat {
 }
 
 extension VideoSDKFormat {
-    static func encode(_ signal: Signal, context: FormatContext) -> Bytes? {
+    static let format = Format(
+        "videosdk", read: { payload throws(Refusal) in [try decode(payload.value, context: payload.context)] },
+        write: encode, isForApps: true)
+
+    private static func encode(_ signal: Signal, context: FormatContext) -> Bytes? {
         guard case .presence(let online) = signal.body else {
             return message(for: signal, likes: context.videoSDKLikes)?.json.encoded()
         }
@@ -57,7 +61,7 @@ extension VideoSDKFormat {
         return JSONValue.object(["event": online ? joined : left, "participant": participant]).encoded()
     }
 
-    static func decode(_ value: JSONValue, context: FormatContext) throws(Refusal) -> Reading {
+    private static func decode(_ value: JSONValue, context: FormatContext) throws(Refusal) -> Reading {
         if let event = value["event"]?.string, event == joined || event == left {
             let reader = SignalReader(kind: .presence, user: context.user, source: .app)
             return .signal(

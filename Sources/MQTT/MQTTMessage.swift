@@ -29,6 +29,8 @@ package struct Publication: Equatable, Sendable {
 package struct UserProperty: Equatable, Sendable {
     package let name: String
     package let value: String
+
+    package init(name: String, value: String) { (self.name, self.value) = (name, value) }
 }
 
 /// A message as the broker delivered it.

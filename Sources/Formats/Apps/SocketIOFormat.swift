@@ -46,9 +46,13 @@ package enum SocketIOFormat {
 }
 
 extension SocketIOFormat {
+    static let format = Format(
+        "socketio", read: read, write: { signal, _ in event(for: signal).json.encoded() }, isForApps: true)
+
     /// Reads an event in either direction, with or without the `42/namespace,` that precedes it on the wire.
-    static func decode(_ value: JSONValue, context: FormatContext) throws(Refusal) -> Reading {
-        var value = value
+    private static func read(_ payload: ForeignPayload) throws(Refusal) -> [Reading] {
+        let context = payload.context
+        var value = payload.value
         if let packet = value.string, packet.begins(with: "42"), let array = packet.cut(at: "[")?.after {
             value = try JSONValue(payload: Bytes("[" + array), limits: context.limits)
         }
@@ -58,7 +62,7 @@ extension SocketIOFormat {
         let argument = event.dropFirst().first
         let isPresence = name == "join" || name == "disappear"
         guard let kind = isPresence ? .presence : name == "update" ? .location : kind(ofEvent: name) else {
-            return .skipped("the event '\(name.excerpt)' is not like, reaction, location, update, join or disappear")
+            return [.skipped("the event '\(name.excerpt)' is not like, reaction, location, update, join or disappear")]
         }
         let claimed =
             switch kind {
@@ -68,6 +72,6 @@ extension SocketIOFormat {
             }
         let user = try SignalReader(kind: kind, user: context.user, source: .app).speaker(
             claimed: claimed.map(unescaped))
-        return .signal(try signal(kind, argument: isPresence ? .bool(name == "join") : argument, user: user))
+        return [.signal(try signal(kind, argument: isPresence ? .bool(name == "join") : argument, user: user))]
     }
 }

@@ -1,3 +1,5 @@
+import Text
+
 /// A moment on the wall clock, to the millisecond, in the years 1970 to 9999.
 package struct Timestamp: Hashable, Comparable, Sendable, CustomStringConvertible {
     private static let last = 253_402_300_799_999

@@ -1,5 +1,4 @@
 import Glibc
-import Text
 
 package enum Clock {
     package static var monotonic: Seconds {

@@ -1,6 +1,6 @@
 import Testing
 
-@testable import Text
+@testable import Containers
 
 @Suite struct ShardedDictionaryTests {
     @Test("It agrees with a plain dictionary before it splits, and after", arguments: [100, 10_000])

@@ -1,9 +1,10 @@
 import JSON
 import Signals
 import Text
+import Time
 
-/// A device's payload with its circumstances, and what the fleet formats have in common.
-struct FleetPayload {
+/// A payload with its circumstances, as a format's reader is given it, and what those readers have in common.
+struct ForeignPayload {
     static let knot = 1852.0 / 3600
     static let kilometrePerHour = 1 / 3.6
 

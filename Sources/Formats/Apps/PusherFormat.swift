@@ -113,12 +113,17 @@ package enum PusherFormat {
 }
 
 extension PusherFormat {
-    static func encode(_ signal: Signal, context: FormatContext) -> Bytes? {
-        event(for: signal).map { $0.frame(on: $0.channel == .likes ? context.likesChannel : context.presenceChannel) }
+    static let format = Format("pusher", read: read, write: encode, isForApps: true)
+
+    private static func encode(_ signal: Signal, context: FormatContext) -> Bytes? {
+        guard let event = event(for: signal) else { return nil }
+        let channel = event.channel == .likes ? context.likesChannel : context.presenceChannel
+        return event.frame(on: channel.filled(room: context.room))
     }
 
     /// Reads a frame, or the body of a call to the HTTP API, whichever channel it names.
-    static func decode(_ frame: JSONValue, context: FormatContext) throws(Refusal) -> [Reading] {
+    private static func read(_ payload: ForeignPayload) throws(Refusal) -> [Reading] {
+        let (frame, context) = (payload.value, payload.context)
         guard let name = (frame["event"] ?? frame["name"])?.string else {
             throw Refusal(#"not a Pusher frame such as {"event":"like","data":{"uuid":"ana"}}"#)
         }

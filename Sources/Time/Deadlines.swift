@@ -1,0 +1,46 @@
+import Containers
+
+/// One deadline a key, rounded up to a quarter of a second. Setting, cancelling and expiring each cost the same at any
+/// size and any uptime.
+///
+/// It is inlinable because every member and position has a deadline, and unspecialised it showed in the profile.
+@usableFromInline package struct Deadlines<Key: Hashable> {
+    @inlinable package static var resolution: Double { 0.25 }
+
+    @usableFromInline var slots = ShardedDictionary<Key, Int>()
+    @usableFromInline var keys: [Int: Set<Key>] = [:]
+    /// No earlier slot has a key.
+    @usableFromInline var earliest = Int.max
+
+    @inlinable package init() {}
+
+    @inlinable package func contains(_ key: Key) -> Bool { slots[key] != nil }
+
+    /// Nil cancels it.
+    @inlinable package mutating func set(_ key: Key, at deadline: Double?) {
+        cancel(key)
+        guard let deadline else { return }
+        let slot = Int((min(max(deadline, 0), 1e12) / Self.resolution).rounded(.up))
+        slots[key] = slot
+        keys[slot, default: []].insert(key)
+        earliest = min(earliest, slot)
+    }
+
+    @inlinable package mutating func cancel(_ key: Key) {
+        guard let slot = slots.removeValue(forKey: key) else { return }
+        keys[slot]?.remove(key)
+        if keys[slot]?.isEmpty == true { keys[slot] = nil }
+    }
+
+    /// Earlier slots come first.
+    @inlinable package mutating func takeExpired(at now: Double) -> [Key] {
+        let last = Int(min(now, 1e12) / Self.resolution)
+        guard earliest <= last else { return [] }
+        // After a long gap there are fewer slots in use than slots gone by.
+        let due = last - earliest < keys.count ? Array(earliest...last) : keys.keys.filter { $0 <= last }.sorted()
+        let expired = due.flatMap { keys.removeValue(forKey: $0) ?? [] }
+        for key in expired { slots[key] = nil }
+        earliest = last + 1
+        return expired
+    }
+}
