@@ -62,6 +62,7 @@ class Gateway(Process):
         *,
         arguments: Sequence[str] = (),
         env: Mapping[str, str] | None = None,
+        program: Path = GANGWAY,
     ) -> None:
         scope = broker.scope
         self.broker = broker
@@ -71,7 +72,7 @@ class Gateway(Process):
         addresses = {"mqtt": {"url": broker.url}, "listen": [self.url], "admin": {"listen": self.admin_url}}
         self.config = merged(EXAMPLE, addresses)
         self.configure(config or {})
-        super().__init__(scope, [GANGWAY, "run", "-c", self.config_path, *arguments], env)
+        super().__init__(scope, [program, "run", "-c", self.config_path, *arguments], env)
 
     def configure(self, changes: Mapping[str, Any]) -> None:
         """Rewrites the file, for the next start or reload."""
