@@ -1,10 +1,14 @@
 RELEASE := -c release --static-swift-stdlib
 VENV    := .build/venv
 PYTHON  := $(VENV)/bin/python
-PYTEST  := $(PYTHON) -m pytest Tests/Interop --ignore=Tests/Interop/isolated --ignore=Tests/Interop/package --numprocesses=4
+SUITE   := Tests/Interop $(addprefix --ignore=Tests/Interop/,isolated package upgrade) --numprocesses=4
+PYTEST  := $(PYTHON) -m pytest $(SUITE)
 NEWER   := .build/mosquitto/sbin/mosquitto
 
 OLD_CLIENTS := $(foreach name,python-socketio-4 socketio-client,.build/old_clients/$(name)/installed)
+
+RELEASED        := .build/released
+RELEASED_COMMIT := c56feab73942bfd32fac5813535fc2f088e37863
 
 AUTOBAHN := $(CURDIR)/.build/autobahn
 FUZZER   := .build/fuzz/release/Fuzz
@@ -12,7 +16,8 @@ FUZZ_SECONDS ?= 60
 
 PREFIX ?= /usr/local
 
-.PHONY: run build install deb schema test test-full test-videosdk test-package lint bench autobahn fuzz unit-tests build-packages
+.PHONY: run build install deb schema test test-full test-videosdk test-upgrade test-package lint bench autobahn fuzz
+.PHONY: unit-tests build-packages
 
 ## Serves bridge.yml, with a private broker unless one already answers.
 run: build
@@ -39,8 +44,8 @@ schema: build-packages
 test: unit-tests test-videosdk $(VENV)/installed $(OLD_CLIENTS)
 	$(PYTEST) -m "not slow"
 
-## The same, with the tests that wait out real timeouts, then presence and faults on conda-forge's Mosquitto.
-test-full: unit-tests test-videosdk $(VENV)/installed $(OLD_CLIENTS) $(NEWER)
+## The same, with the slow tests and the upgrade, then presence and faults on conda-forge's Mosquitto.
+test-full: unit-tests test-videosdk test-upgrade $(VENV)/installed $(OLD_CLIENTS) $(NEWER)
 	$(PYTEST)
 	MOSQUITTO=$(CURDIR)/$(NEWER) $(PYTEST) -k "presence or test_faults"
 
@@ -49,6 +54,14 @@ test-videosdk: build-packages $(VENV)/installed .build/videosdk/installed
 	swift build --product gangway
 	unshare --map-root-user --net sh -c \
 		'PATH=$$PATH:/usr/sbin; ip link set lo up && exec $(PYTHON) -m pytest Tests/Interop/isolated --numprocesses=2'
+
+## The debug build against the last release: its files, what it retains, its gateway on the same broker, its own tests.
+test-upgrade: $(RELEASED)/built-$(RELEASED_COMMIT) build-packages $(VENV)/installed $(OLD_CLIENTS)
+	swift build --product gangway
+	swift build --product Echo
+	$(PYTHON) -m pytest Tests/Interop/upgrade --numprocesses=4
+	cd $(RELEASED) && GANGWAY=$(abspath $(or $(GANGWAY),.build/debug/gangway)) PYTHONPATH=$(CURDIR)/Tests/Interop/upgrade \
+		$(CURDIR)/$(PYTHON) -m pytest $(SUITE) -m "not slow" -p exceptions
 
 ## The release build, from its Debian package.
 test-package: deb $(VENV)/installed
@@ -108,6 +121,17 @@ $(VENV)/installed: Tests/Interop/requirements.txt packaging/install-packages
 .build/videosdk/installed: Tests/Interop/isolated/requirements.txt | $(VENV)/installed
 	python3 -m venv --clear $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
+
+# Its tests look for the old clients in their own tree.
+$(RELEASED)/built-$(RELEASED_COMMIT): | build-packages
+	@git cat-file -e $(RELEASED_COMMIT) 2>/dev/null || \
+		{ echo "make test-upgrade needs the commit $(RELEASED_COMMIT). In a shallow clone, run: git fetch --unshallow" >&2; exit 1; }
+	rm -rf $(RELEASED)
+	mkdir -p $(RELEASED)/.build
+	git archive $(RELEASED_COMMIT) | tar -x -C $(RELEASED)
+	ln -s ../../old_clients $(RELEASED)/.build/old_clients
+	swift build --package-path $(RELEASED) --product gangway
 	touch $@
 
 $(NEWER):
