@@ -2,54 +2,53 @@
 import PackageDescription
 
 // Each target imports only from the groups below its own; docs/architecture.md gives the reasons.
-let core: [Target.Dependency] = ["Signals", "JSON", "Time", "Containers", "Text"]
-let edge: [Target.Dependency] = core + ["Formats", "Net", "Crypto", "Telemetry"]
-let parts: [Target.Dependency] =
-    edge + ["Pusher", "SocketIO", "VideoSDK", "EngineIO", "Bridge", "Rooms", "Mosquitto", "MQTT"]
+let basics: [Target.Dependency] = ["JSON", "Time", "Containers", "Text"]
+let core: [Target.Dependency] = basics + ["Signals"]
+let edge: [Target.Dependency] = core + ["Rooms", "Formats", "Config", "Net", "Crypto", "Telemetry"]
+let doors: [Target.Dependency] = ["Pusher", "SocketIO", "VideoSDK"]
+let parts: [Target.Dependency] = edge + doors + ["Doors", "Admin", "Fleets", "Bridge", "Presence", "Mosquitto", "MQTT"]
 
 let package = Package(
     name: "gangway",
     products: [.executable(name: "gangway", targets: ["gangway"])],
     targets: [
-        .executableTarget(name: "gangway", dependencies: parts + ["Gateway", "Config"]),
-        .executableTarget(
-            name: "gangway-bench", dependencies: ["Crypto", "JSON", "Time", "Text", "CEpoll", "COpenSSL"]),
-        .testTarget(name: "Unit", dependencies: parts + ["Gateway", "Config", "Admin"], exclude: ["Fixtures"]),
+        .executableTarget(name: "gangway", dependencies: parts + ["Gateway"]),
+        .executableTarget(name: "gangway-bench", dependencies: basics + ["Crypto", "CEpoll", "COpenSSL"]),
+        .testTarget(name: "Unit", dependencies: parts + ["Gateway", "EngineIO"], exclude: ["Fixtures"]),
         .executableTarget(name: "Echo", dependencies: edge + ["EngineIO", "SocketIO"], path: "Tests/Echo"),
 
-        .target(name: "Gateway", dependencies: parts + ["Config", "Admin"]),
+        .target(name: "Gateway", dependencies: parts),
 
-        .target(name: "Config", dependencies: parts + ["Admin", "CYAML"]),
-
+        .target(name: "Pusher", dependencies: edge + ["Doors"]),
+        .target(name: "SocketIO", dependencies: edge + ["Doors", "EngineIO"]),
+        .target(name: "VideoSDK", dependencies: edge + ["Doors"]),
         .target(name: "Admin", dependencies: edge + ["ConsoleFiles"]),
-        .target(name: "Pusher", dependencies: edge),
-        .target(name: "SocketIO", dependencies: edge + ["EngineIO"]),
-        .target(name: "VideoSDK", dependencies: edge),
-        .target(name: "Bridge", dependencies: edge + ["Rooms", "Mosquitto"]),
+        .target(name: "Fleets", dependencies: edge + ["Presence", "MQTT"]),
+        .target(name: "Bridge", dependencies: edge + ["Presence", "Mosquitto", "MQTT"]),
+
+        .target(name: "Doors", dependencies: edge),
+        .target(name: "Presence", dependencies: core + ["Rooms", "Formats", "MQTT"]),
 
         .target(name: "Rooms", dependencies: core),
         .target(name: "Formats", dependencies: core),
-        .target(name: "EngineIO", dependencies: ["Net", "Crypto", "Telemetry", "JSON", "Text"]),
+        .target(name: "Config", dependencies: core + ["Net", "Crypto", "CYAML"]),
+        .target(name: "EngineIO", dependencies: basics + ["Net", "Crypto", "Telemetry"]),
         .target(
-            name: "Mosquitto", dependencies: ["MQTT", "Net", "Crypto", "Telemetry", "Text", "CMosquitto", "COpenSSL"]),
+            name: "Mosquitto", dependencies: basics + ["MQTT", "Net", "Crypto", "Telemetry", "CMosquitto", "COpenSSL"]),
 
-        .target(name: "Signals", dependencies: ["JSON", "Time", "Text"]),
+        .target(name: "Signals", dependencies: basics),
         .target(
             name: "Net",
-            dependencies: [
-                "Crypto", "Telemetry", "JSON", "Text", "CEvent", "COpenSSL", "CHTTPParser", "CWslay", "CCurl",
-            ]),
+            dependencies: basics + ["Crypto", "Telemetry", "CEvent", "COpenSSL", "CHTTPParser", "CWslay", "CCurl"]),
 
         .target(name: "ConsoleFiles", exclude: ["web"]),
-        .target(name: "Telemetry", dependencies: ["JSON", "Text"]),
-        .target(name: "Crypto", dependencies: ["JSON", "Text", "COpenSSL"]),
-
-        .target(name: "JSON", dependencies: ["Time", "Text"]),
+        .target(name: "Telemetry", dependencies: basics),
+        .target(name: "Crypto", dependencies: basics + ["COpenSSL"]),
         .target(name: "MQTT", dependencies: ["Text"]),
 
+        .target(name: "JSON", dependencies: ["Time", "Text"]),
         .target(name: "Time", dependencies: ["Containers", "Text"]),
         .target(name: "Containers"),
-
         .target(name: "Text", linkerSettings: [.linkedLibrary("m")]),
 
         .systemLibrary(name: "CEpoll", path: "Sources/C/Epoll"),
@@ -65,11 +64,11 @@ let package = Package(
 )
 
 // Its program links only against libFuzzer. Outside `make fuzz` the rest is a test target, so that it keeps compiling.
+let fuzzed = parts + ["Gateway", "EngineIO"]
 package.targets.append(
     Context.environment["GANGWAY_FUZZ"] == nil
-        ? .testTarget(name: "Fuzz", dependencies: parts + ["Config"], exclude: ["main.swift"])
-        : .executableTarget(
-            name: "Fuzz", dependencies: parts + ["Config"], path: "Tests/Fuzz", exclude: ["SeedTests.swift"])
+        ? .testTarget(name: "Fuzz", dependencies: fuzzed, exclude: ["main.swift"])
+        : .executableTarget(name: "Fuzz", dependencies: fuzzed, path: "Tests/Fuzz", exclude: ["SeedTests.swift"])
 )
 
 for target in package.targets where target.type != .system {

@@ -1,5 +1,5 @@
 import Net
-import Signals
+import Rooms
 import Telemetry
 import Text
 
@@ -19,7 +19,7 @@ package final class AdminRoutes: HTTPHandler {
     private let metrics: Metrics
     private unowned let overview: any Overview
 
-    package init(settings: AdminSettings, hub: any Hub, overview: any Overview, loop: EventLoop, metrics: Metrics) {
+    package init(settings: AdminSettings, hub: Hub, overview: any Overview, loop: EventLoop, metrics: Metrics) {
         (gatekeeper, self.metrics, self.overview) = (Gatekeeper(settings: settings), metrics, overview)
         console = LiveConsole(hub: hub, overview: overview, loop: loop, metrics: metrics)
     }

@@ -19,6 +19,6 @@ package protocol Overview: AnyObject {
     var rooms: [RoomName] { get }
 
     func topic(of signal: Signal, in room: RoomName) -> String
-    /// What the door's apps are sent, or why they are sent nothing.
-    func message(of door: Door, for signal: Signal, in room: RoomName) -> String
+    /// What each door's apps are sent, or why they are sent nothing.
+    func previews(of signal: Signal, in room: RoomName) -> [(door: DoorID, text: String)]
 }

@@ -1,10 +1,8 @@
 import JSON
-import MQTT
-import Signals
+import Presence
 import Telemetry
-import Time
 
-/// Turns what a node notices into log lines, counts and messages on the errors topic.
+/// Turns what a node notices into log lines and counts.
 final class Reporter {
     private let log: Log
     private let topics: Topics
@@ -12,8 +10,6 @@ final class Reporter {
     private let dropped: Counter
     private let repaired: Counter
     private let silentRuns: Counter
-    private let signals: [Signal.Kind: Counter]
-    private var errorBudget = RateLimit(perSecond: 10)
 
     init(topics: Topics, log: Log, metrics: Metrics) {
         (self.topics, self.log) = (topics, log)
@@ -22,18 +18,11 @@ final class Reporter {
             "mqtt_dropped_by_broker", "QoS 1 messages that the broker dropped on their way to us.")
         repaired = metrics.counter("claims_repaired", "Claims of ours that were found changed or gone.")
         silentRuns = metrics.counter("runs_timed_out", "Other gateways given up for missing their heartbeats.")
-        let help = "Signals heard from the broker."
-        signals = Dictionary(
-            uniqueKeysWithValues: Signal.Kind.allCases.map {
-                ($0, metrics.counter("signals", help, ["signal": $0.rawValue]))
-            })
     }
-
-    func count(_ signal: Signal) { signals[signal.kind]?.add() }
 
     func report(_ notice: Notice) {
         switch notice {
-        case .refused(let topic, let reason), .refusedFromApp(let topic, let reason):
+        case .refused(let topic, let reason):
             refused.add()
             log.warning("refused a payload on \(topic): \(reason)")
         case .dropped(let count):
@@ -55,11 +44,5 @@ final class Reporter {
                     + "Check that the gateway's user may read \(topics.everything). Subscribing again")
         case .repaired: repaired.add()
         }
-    }
-
-    /// Nil when the errors topic has had its share of this second.
-    func errorMessage(topic: String, reason: Refusal, at now: Seconds) -> Publication? {
-        guard errorBudget.admits(at: now) else { return nil }
-        return Publication(topics.errors, (["topic": topic, "reason": reason.description] as JSONObject).encoded())
     }
 }

@@ -24,9 +24,9 @@ package struct ConfigProblems: Error, Equatable, CustomStringConvertible {
 }
 
 /// A problem that has yet to be given its place.
-struct Complaint: Error {
+package struct Complaint: Error {
     let text: String
     let remedy: String
 
-    init(_ text: String, _ remedy: String) { (self.text, self.remedy) = (text, remedy) }
+    package init(_ text: String, _ remedy: String) { (self.text, self.remedy) = (text, remedy) }
 }

@@ -3,6 +3,8 @@ import Time
 
 /// What a format needs to know that a payload or a signal does not say.
 package struct FormatContext: Equatable, Sendable {
+    private static let usualChannels = (likes: NameTemplate("likes"), presence: NameTemplate("presence-chat"))
+
     package var room: RoomName?
     /// What a payload that does not name its own signal is.
     package var signal: Signal.Kind?
@@ -12,8 +14,8 @@ package struct FormatContext: Equatable, Sendable {
     package var topic: String?
     /// For a format that must give a time when the signal has none.
     package var now: Timestamp?
-    package var likesChannel = NameTemplate("likes")
-    package var presenceChannel = NameTemplate("presence-chat")
+    package var likesChannel = usualChannels.likes
+    package var presenceChannel = usualChannels.presence
     package var videoSDKLikes = VideoSDKFormat.defaultLikes
     package var limits = AppLimits()
 

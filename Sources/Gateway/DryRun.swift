@@ -1,60 +1,110 @@
-import Bridge
-import Config
+import Fleets
 import Formats
+import MQTT
+import Presence
+import Rooms
 import Signals
 import Text
 import Time
 
-/// Follows one message through a configuration, for `gangway try`.
+/// Follows one message through a configuration, for `gangway try`. Each step is the function that a running gateway
+/// calls, with no broker and no memory of earlier messages.
 package struct DryRun {
     package private(set) var lines: [String] = []
     /// False if nothing takes the message, or something refuses it.
     package private(set) var isAccepted = true
     private let configuration: Configuration
+    private let topics: Topics
 
     package init(_ configuration: Configuration, topic: String, payload: Bytes) {
         self.configuration = configuration
-        guard !topic.isEmpty, !topic.utf8.contains(where: { $0 == "+" || $0 == "#" }) else {
-            describe(.refused(Refusal("no message can have this topic; give one that is not empty and has no + or #")))
-            return
-        }
-        let matches = Rehearsal(configuration.mqtt).matches(topic: topic, payload: payload)
-        if matches.isEmpty {
-            let inputs = configuration.mqtt.inputs.flatMap(\.topics).map(\.description).joined(separator: ", ")
-            add(
-                "nothing",
-                "the topic is not under \(configuration.mqtt.root)/, and "
-                    + (inputs.isEmpty ? "there are no inputs" : "fits no input: \(inputs)"))
-            isAccepted = false
-        }
-        for match in matches {
-            add("rule", match.rule)
-            for outcome in match.outcomes { describe(outcome) }
+        topics = Topics(root: configuration.mqtt.presence.root)
+        if topic.isEmpty || topic.contains(byte: "+") || topic.contains(byte: "#") {
+            refuse(Refusal("no message can have this topic; give one that is not empty and has no + or #"))
+        } else if topics.contains(topic) {
+            add("rule", "a topic under \(topics.root)/")
+            do { try followOwn(Publication(topic, payload)) } catch { refuse(error) }
+        } else {
+            followForeign(payload, on: topic)
         }
     }
 
-    private mutating func describe(_ outcome: Rehearsal.Outcome) {
-        switch outcome {
-        case .event(let description): add("event", description)
-        case .nothing(let reason): add("nothing", reason)
-        case .refused(let reason):
-            add("refused", reason.description)
-            isAccepted = false
-        case .signal(let signal, let room, let topic):
-            add("signal", text(SignalPayload.write(signal, room: room)))
-            if let topic { add("  mqtt", topic) }
-            for door in Door.allCases { add("  \(door)", configuration.message(of: door, for: signal, in: room)) }
-            for (index, rule) in configuration.mqtt.outputs.enumerated() {
-                let publications = rule.publications(
-                    of: signal, in: room, settings: configuration.mqtt, now: Clock.wall)
-                for publication in publications {
-                    add("  output \(index + 1)", publication.topic + " " + text(publication.payload))
-                }
-                if publications.isEmpty {
-                    add("  output \(index + 1)", "nothing: " + rule.reasonToSkip(signal, in: room))
-                }
+    private mutating func followOwn(_ message: Publication) throws(Refusal) {
+        let rules = configuration.doors.roomRules
+        switch try Incoming(message, isReplay: false, topics: topics, limits: configuration.mqtt.presence.appLimits) {
+        case .signal(let signal, let room), .location(let signal, let room): follow(signal, in: room)
+        case .deviceClaim(let claim):
+            switch claim.place {
+            case .room(let room): follow(claim.presence, in: room)
+            case .door(let address):
+                try rules.checkRoster(at: address)
+                add(
+                    "event",
+                    "only the \(address.door) door hears it, as the presence of \(claim.presence.user) on \(address.name)"
+                )
             }
+        case .doorEvent(let event):
+            let door = event.address.door
+            guard let (place, kind) = try rules.route(event) else { return add("nothing", "the \(door) door is off") }
+            if let kind,
+                RoomEvent.doorEvent(event).passing(rules.policy(of: door, in: place).receive, namedFor: kind) == nil
+            {
+                return add("nothing", "\(kind) is not in the room's receive list")
+            }
+            add("event", "only the \(door) door hears it, as '\(event.name)' on \(event.address.name)")
+        case .record(let record):
+            _ = try rules.route(record)
+            add("nothing", "the gateways use this topic among themselves")
+        case .gatewayState, .heartbeat, .fence, .status, .nothing:
+            add("nothing", "the gateways use this topic among themselves")
         }
+    }
+
+    private mutating func followForeign(_ payload: Bytes, on topic: String) {
+        let inputs = configuration.fleets.inputs
+        for (index, rule) in inputs.enumerated() where rule.filter(taking: topic) != nil {
+            let pattern = rule.parent?.isExactly(topic) == true ? nil : rule.pattern(matching: topic)
+            add("rule", pattern.map { "input \(index + 1), \($0)" } ?? "the parent of input \(index + 1)")
+            do { try follow(payload, on: topic, by: rule) } catch { refuse(error) }
+        }
+        guard lines.isEmpty else { return }
+        let patterns = inputs.flatMap(\.topics).map(\.description).joined(separator: ", ")
+        let reason = inputs.isEmpty ? "there are no inputs" : "fits no input: \(patterns)"
+        add("nothing", "the topic is not under \(topics.root)/, and \(reason)")
+        isAccepted = false
+    }
+
+    private mutating func follow(_ payload: Bytes, on topic: String, by rule: InputRule) throws(Refusal) {
+        switch try rule.read(payload, on: topic, settings: configuration.fleets) {
+        case .parent(let isUp): add("nothing", isUp ? "its devices that are online return" : "its devices go offline")
+        case .device(let report):
+            for reading in report.readings {
+                if case .name(let user, let name) = reading {
+                    add("nothing", "\(user) is called '\(name)' from now on")
+                }
+                if case .skipped(let reason) = reading { add("nothing", "skipped, as \(reason)") }
+                guard let signal = rule.signal(in: reading) else { continue }
+                follow(signal, in: report.room, republishedOn: rule.topic(of: signal, in: report.room, under: topics))
+            }
+        case nil: break
+        }
+    }
+
+    private mutating func follow(_ signal: Signal, in room: RoomName, republishedOn topic: String? = nil) {
+        add("signal", text(SignalPayload.write(signal, room: room)))
+        if let topic { add("  mqtt", topic) }
+        for (door, preview) in configuration.doors.previews(of: signal, in: room) { add("  \(door)", preview) }
+        for (index, rule) in configuration.fleets.outputs.enumerated() {
+            let label = "  output \(index + 1)"
+            let publications = rule.publications(of: signal, in: room, settings: configuration.fleets, now: Clock.wall)
+            for publication in publications { add(label, publication.topic + " " + text(publication.payload)) }
+            if publications.isEmpty { add(label, "nothing: " + rule.reasonToSkip(signal, in: room)) }
+        }
+    }
+
+    private mutating func refuse(_ reason: Refusal) {
+        add("refused", reason.description)
+        isAccepted = false
     }
 
     private func text(_ payload: Bytes) -> String {
@@ -63,13 +113,5 @@ package struct DryRun {
 
     private mutating func add(_ label: String, _ text: String) {
         lines.append(label + String(repeating: " ", count: max(12 - label.count, 1)) + text)
-    }
-}
-
-extension OutputRule {
-    fileprivate func reasonToSkip(_ signal: Signal, in room: RoomName) -> String {
-        if let own = self.room, own != room { return "it is for the room \(own)" }
-        return signals.contains(signal.kind)
-            ? "\(format) has no message for it" : "\(signal.kind) is not among its signals"
     }
 }

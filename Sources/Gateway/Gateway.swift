@@ -8,9 +8,11 @@ package enum Gateway {
     package static let version = "0.1.0"
 
     /// Serves until SIGTERM or SIGINT, reloads `path` on SIGHUP, and gives the exit status.
-    package static func run(configuration: Configuration, path: String, environment: [String: String], withBroker: Bool)
-        -> Int32
-    {
+    package static func run(
+        _ file: ConfigFile<Configuration>, path: String, environment: [String: String], withBroker: Bool
+    ) -> Int32 {
+        let configuration = file.settings
+        var running = file
         let log = Log()
         log.settings = configuration.log
         let loop = EventLoop()
@@ -25,7 +27,9 @@ package enum Gateway {
             let signals = [
                 SignalWatcher(loop, signal: SIGTERM) { stop(drain: service.configuration.drain) },
                 SignalWatcher(loop, signal: SIGINT) { stop(drain: 0) },
-                SignalWatcher(loop, signal: SIGHUP) { reload(service, from: path, environment: environment, log: log) },
+                SignalWatcher(loop, signal: SIGHUP) {
+                    reload(service, &running, from: path, environment: environment, log: log)
+                },
             ]
             let broker = withBroker ? try startBrokerIfNeeded(at: configuration.mqtt.broker.url, log: log) : nil
             defer { broker?.stop() }
@@ -40,11 +44,16 @@ package enum Gateway {
         }
     }
 
-    private static func reload(_ service: Service, from path: String, environment: [String: String], log: Log) {
+    private static func reload(
+        _ service: Service, _ running: inout ConfigFile<Configuration>, from path: String,
+        environment: [String: String], log: Log
+    ) {
         do {
-            let unchangeable = try service.apply(Configuration.load(path: path, environment: environment))
-            if !unchangeable.isEmpty {
-                log.warning("needs a restart, and stays as it was: " + unchangeable.joined(separator: ", "))
+            let file = try ConfigFile(path: path, environment: environment, replacing: running)
+            try service.apply(file.settings)
+            running = file
+            if !file.waitingForRestart.isEmpty {
+                log.warning("needs a restart, and stays as it was: " + file.waitingForRestart.joined(separator: ", "))
             }
             service.lastReloadFailed = false
             log.info("reloaded \(path)")

@@ -4,23 +4,25 @@ import Signals
 extension Service: Overview {
     var version: String { Gateway.version }
     var brokerURL: String { configuration.mqtt.broker.url.description }
-    var root: String { configuration.mqtt.root }
-    var gateways: [(run: String, leads: Bool, isThis: Bool)] { bridge.gateways }
-    var rooms: [RoomName] { Array(Set(bridge.rooms + configuration.mqtt.formats.named.keys)) }
+    var root: String { bridge.node.topics.root }
+    var rooms: [RoomName] { Array(Set(hub.occupiedRooms + configuration.doors.namedRooms)) }
+
+    var gateways: [(run: String, leads: Bool, isThis: Bool)] {
+        let node = bridge.node
+        return node.onlineRuns.map { [leader = node.leader] in ($0.description, $0 == leader, $0 == node.run) }
+    }
 
     var readiness: Readiness {
         if isStopping { return .stopping }
-        if bridge.isReady { return bridge.isRosterComplete ? .ready : .incomplete }
-        return bridge.isConnected ? .loading : .connecting
+        if hub.standing.isReady { return bridge.node.isRosterComplete ? .ready : .incomplete }
+        return bridge.node.run == nil ? .connecting : .loading
     }
 
     var brokerOptions: [String] {
         let broker = configuration.mqtt.broker
+        let isDefaultHost = ["127.0.0.1", "localhost"].contains(broker.url.host) && !broker.url.isSecure
         let options = [
-            (
-                "-h",
-                ["127.0.0.1", "localhost"].contains(broker.url.host) && !broker.url.isSecure ? nil : broker.url.host
-            ),
+            ("-h", isDefaultHost ? nil : broker.url.host),
             ("-p", broker.url.port == 1883 ? nil : String(broker.url.port)),
             ("--cafile", broker.authority),
             ("--capath", broker.url.isSecure && broker.authority == nil ? "/etc/ssl/certs" : nil),
@@ -29,9 +31,11 @@ extension Service: Overview {
         return options.flatMap { flag, value in value.map { [flag, $0] } ?? [] }
     }
 
-    func topic(of signal: Signal, in room: RoomName) -> String { bridge.topic(of: signal, in: room) }
+    func topic(of signal: Signal, in room: RoomName) -> String {
+        bridge.node.topics.signal(signal.kind, room, signal.user)
+    }
 
-    func message(of door: Door, for signal: Signal, in room: RoomName) -> String {
-        configuration.message(of: door, for: signal, in: room)
+    func previews(of signal: Signal, in room: RoomName) -> [(door: DoorID, text: String)] {
+        configuration.doors.previews(of: signal, in: room)
     }
 }

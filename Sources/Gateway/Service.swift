@@ -1,7 +1,10 @@
 import Admin
 import Bridge
-import Config
+import Doors
+import Fleets
 import Net
+import Presence
+import Rooms
 import Telemetry
 import Time
 
@@ -12,14 +15,17 @@ final class Service {
 
     private(set) var configuration: Configuration
     let bridge: MQTTBridge
+    let hub: Hub
     private(set) var isStopping = false
     var lastReloadFailed = false
     private let descriptors: Int
     private let log: Log
-    private let doors: Doors
+    private let doors: [any Door]
+    private let fleets: FleetTasks
     private let network: Network
     private var listeners: [HTTPListener] = []
     private var admin: (listener: HTTPListener, routes: AdminRoutes, network: Network)?
+    private lazy var ticker = Timer(network.loop) { [unowned self] in tick() }
     private var drainTimer: Timer?
     private var exitTimer: Timer?
 
@@ -34,19 +40,24 @@ final class Service {
         let metrics = Metrics()
         metrics.gauge("build_info", "Always 1; the label is the version.", ["version": Gateway.version]) { 1 }
         bridge = try MQTTBridge(settings: configuration.mqtt, loop: loop, log: log, metrics: metrics)
-        doors = Doors(configuration, bridge: bridge, loop: loop, log: log, metrics: metrics)
+        let node = bridge.node
+        hub = Hub(backend: node, rules: configuration.doors.roomRules, scheduler: loop)
+        hub.observeAll(RoomMetrics(hub: hub, metrics: metrics))
+        fleets = FleetTasks(
+            settings: configuration.fleets, hub: hub, client: bridge, topics: node.topics, retained: node)
+        let context = DoorContext(hub: hub, loop: loop, log: log, metrics: metrics)
+        doors = configuration.doors.all.compactMap { $0.module.open(in: context) }
         network = Network(loop: loop, limits: configuration.net, log: log, metrics: metrics)
         network.trustedProxies = configuration.trustedProxies
         for settings in configuration.listeners {
-            listeners.append(try HTTPListener(settings, network: network, handlers: doors.all))
+            listeners.append(try HTTPListener(settings, network: network, handlers: doors))
         }
         metrics.gauge("reload_failed", "1 while the latest reload is one that was refused.") { [unowned self] in
             lastReloadFailed ? 1 : 0
         }
 
         guard let settings = configuration.admin else { return }
-        let routes = AdminRoutes(settings: settings, hub: bridge, overview: self, loop: loop, metrics: metrics)
-        bridge.listeners.append(routes.console)
+        let routes = AdminRoutes(settings: settings, hub: hub, overview: self, loop: loop, metrics: metrics)
         bridge.onRefusal = routes.console.refused
         // A network of its own, so that health checks are answered when the doors are full.
         let adminNetwork = Network(loop: loop, limits: AdminRoutes.limits, log: log, metrics: Metrics())
@@ -59,19 +70,18 @@ final class Service {
             log.info("listening on \(listener.url), for up to \(configuration.net.connections) connections")
         }
         if let admin {
-            log.info(
-                "\(configuration.admin?.hasConsole == true ? "the console is" : "health and metrics are") at \(admin.listener.url)/"
-            )
+            let served = configuration.admin?.hasConsole == true ? "the console is" : "health and metrics are"
+            log.info("\(served) at \(admin.listener.url)/")
         }
         logOpenEntrances()
         bridge.start()
+        ticker.start(after: Timing.tick)
     }
 
-    /// Takes all of the new settings or, if it throws, none. Gives the keys that need a restart.
-    func apply(_ wanted: Configuration) throws(NetProblem) -> [String] {
+    /// Takes all of the new settings or, if it throws, none.
+    func apply(_ wanted: Configuration) throws(NetProblem) {
         guard !isStopping else { throw NetProblem("the gateway is stopping") }
-        var fresh = wanted.fitted(toDescriptors: descriptors)
-        let unchangeable = try fresh.keepFixedSettings(of: configuration)
+        let fresh = wanted.fitted(toDescriptors: descriptors)
         func tls(for listener: ListenerSettings?) throws(NetProblem) -> TLSContext? {
             guard let identity = listener?.identity else { return nil }
             return try TLSContext(serving: identity)
@@ -86,9 +96,11 @@ final class Service {
         admin?.listener.tls = adminContext
         admin?.network.trustedProxies = fresh.trustedProxies
         if let settings = fresh.admin { admin?.routes.apply(settings) }
-        doors.apply(fresh)
+        // The doors first, so that a socket which has lost its place is shown nothing more.
+        for door in doors { door.applyOwn(among: fresh.doors) }
+        hub.apply(fresh.doors.roomRules)
+        fleets.apply(fresh.fleets)
         logOpenEntrances()
-        return unchangeable
     }
 
     /// Readiness goes first, so that a load balancer can send newcomers elsewhere during the `drain`. Asking again cuts
@@ -103,7 +115,7 @@ final class Service {
         drainTimer = Timer(network.loop) { [unowned self] in
             log.info("stopping: closing sockets and withdrawing claims")
             listeners = []
-            doors.shutDown()
+            for door in doors { door.shutDown() }
             let deadline = network.loop.now + Self.patience
             bridge.shutDown(patience: Self.patience) { [unowned self] in awaitReaders(until: deadline, then: done) }
         }
@@ -118,16 +130,22 @@ final class Service {
         exitTimer?.start(after: 0)
     }
 
+    private func tick() {
+        ticker.start(after: Timing.tick)
+        bridge.tick()
+        hub.tick()
+    }
+
     private func logOpenEntrances() {
-        for entrance in configuration.openEntrances { log.info("anyone can enter \(entrance)") }
+        for entrance in configuration.doors.openEntrances { log.info("anyone can enter \(entrance)") }
     }
 }
 
 extension Configuration {
     fileprivate func fitted(toDescriptors limit: Int) -> Configuration {
         var fitted = self
-        let budget = DescriptorBudget(limit: limit, wills: mqtt.wills, connections: net.connections)
-        (fitted.mqtt.wills, fitted.net.connections) = (budget.wills, budget.connections)
+        let budget = DescriptorBudget(limit: limit, wills: mqtt.presence.wills, connections: net.connections)
+        (fitted.mqtt.presence.wills, fitted.net.connections) = (budget.wills, budget.connections)
         return fitted
     }
 }

@@ -17,6 +17,8 @@ package struct Publication: Equatable, Sendable {
     /// Removes whatever is retained on a topic.
     package static func deletion(of topic: String) -> Self { Self(topic, [], retained: true) }
 
+    package var isDeletion: Bool { isRetained && payload.isEmpty }
+
     package func with(_ name: String, _ value: String?) -> Self {
         var publication = self
         if let value { publication.properties.append(UserProperty(name: name, value: value)) }

@@ -1,21 +1,26 @@
+import Doors
 import Net
-import Signals
+import Rooms
 import Telemetry
 
 /// What every part of the door shares.
 final class PusherContext {
     var settings: PusherSettings
-    let hub: any Hub
+    let hub: Hub
     let loop: EventLoop
     let log: Log
     let fanout: Fanout
     let refusedSockets: Counter
     let refusedFrames: Counter
     let refusedRequests: Counter
+    /// Finds a socket of this gateway by its `socket_id`.
+    var socket: (String) -> WebSocket? = { _ in nil }
 
-    init(settings: PusherSettings, hub: any Hub, loop: EventLoop, log: Log, metrics: Metrics) {
-        (self.settings, self.hub, self.loop, self.log) = (settings, hub, loop, log)
+    init(settings: PusherSettings, in door: DoorContext) {
+        self.settings = settings
+        (hub, loop, log) = (door.hub, door.loop, door.log)
         fanout = Fanout(loop)
+        let metrics = door.metrics
         let help = "What the Pusher door has turned down."
         refusedSockets = metrics.counter("pusher_refusals", help, ["of": "connect"])
         refusedFrames = metrics.counter("pusher_refusals", help, ["of": "frame"])

@@ -1,73 +1,48 @@
+import Doors
 import Net
-import Signals
-import Telemetry
 
 /// A Pusher Channels server for one app: its sockets, its HTTP API, and the tutorials' backends.
-package final class PusherDoor: HubListener, HTTPHandler {
+final class PusherDoor: Door {
     private let context: PusherContext
     private let sockets: SocketTable
-    private var guests: GuestRoutes?
     private let handlers: [any HTTPHandler]
-    private let listeners: [any HubListener]
     private let webhooks: Webhooks?
-    /// Must hear the whole hub.
-    package let backstage: any HubListener
 
-    package init(settings: PusherSettings, hub: any Hub, loop: EventLoop, log: Log, metrics: Metrics) {
-        let context = PusherContext(settings: settings, hub: hub, loop: loop, log: log, metrics: metrics)
-        let cache = ChannelCache(context)
-        let channels = ChannelTable(context, cache: cache)
-        let publisher = Publisher(context)
-        self.context = context
-        guests = settings.guestRoom.map { GuestRoutes(context, room: $0) }
+    init(_ settings: PusherSettings, in door: DoorContext) {
+        context = PusherContext(settings: settings, in: door)
+        webhooks = Webhooks(context, metrics: door.metrics)
+        let channels = ChannelTable(context, onCacheMiss: webhooks?.cacheMissed ?? { _ in })
         let users = UserTable(context)
-        let counts = SubscriptionCounts(context, channels: channels)
-        sockets = SocketTable(context, channels: channels, users: users, publisher: publisher)
-        handlers = [sockets, APIRoutes(context, publisher: publisher, cache: cache)]
-        listeners = [cache, users, counts, Broadcaster(context, channels: channels, sockets: sockets)]
-        webhooks = Webhooks(context, metrics: metrics)
-        cache.onCacheMiss = webhooks?.cacheMissed
-        backstage = Backstage(context, channels: channels, webhooks: webhooks)
+        let sender = EventSender(context)
+        sockets = SocketTable(context, channels: channels, users: users, sender: sender)
+        handlers = [sockets, APIRoutes(context, sender: sender), GuestRoutes(context)]
 
-        metrics.gauge("pusher_sockets", "Open Pusher sockets.") { [weak sockets] in sockets?.count ?? 0 }
-        metrics.gauge("pusher_users", "Users signed in on a Pusher socket.") { [weak users] in users?.count ?? 0 }
-        metrics.gauge("pusher_cached_events", "Events held for cache channels.") { [weak cache] in cache?.count ?? 0 }
-        metrics.gauge("pusher_channels", "Pusher channels with a subscriber.") { [weak channels] in channels?.count ?? 0
+        let cache = door.hub.mirror(of: ChannelCache.folder, at: .pusher)
+        cache?.onEviction = { [log = door.log] in
+            log.warning("pusher: dropped the oldest cached event (pusher.cached_channels, pusher.cache_size)")
         }
+        let metrics = door.metrics
+        metrics.gauge("pusher_sockets", "Open Pusher sockets.") { [sockets] in sockets.count }
+        metrics.gauge("pusher_users", "Users signed in on a Pusher socket.") { users.count }
+        metrics.gauge("pusher_cached_events", "Events held for cache channels.") { cache?.count ?? 0 }
+        metrics.gauge("pusher_channels", "Pusher channels with a subscriber.") { channels.count }
     }
 
-    package func handle(_ exchange: HTTPExchange) -> Bool {
-        handlers.contains { $0.handle(exchange) } || guests?.handle(exchange) == true
-    }
+    func handle(_ exchange: HTTPExchange) -> Bool { handlers.contains { $0.handle(exchange) } }
 
-    package func hear(_ event: HubEvent) {
-        for listener in listeners { listener.hear(event) }
-        guests?.hear(event)
-    }
-
-    package func apply(_ settings: PusherSettings) {
-        let old = context.settings
-        context.settings = settings
-        if settings.watchlists != old.watchlists { sockets.users.watchlistsSwitched() }
-        func guestBook(_ app: PusherSettings) -> ChannelName? {
-            app.guestRoom.flatMap { app.channels.channel(.presence, of: $0) }
-        }
-        if settings.guestRoom != old.guestRoom || settings.secret != old.secret || guestBook(settings) != guestBook(old)
-        {
-            guests = settings.guestRoom.map { GuestRoutes(context, room: $0) }
-        }
-        guard settings.key != old.key || settings.rooms != old.rooms else { return }
-        // A member's seat is in the room that their channel stood for when they subscribed.
+    func apply(_ module: PusherModule) {
+        let (old, new) = (context.settings, module.settings)
+        context.settings = new
+        if new.watchlists != old.watchlists { sockets.users.watchlistsSwitched() }
+        guard new.key != old.key || new.rooms != old.rooms else { return }
+        // A member is in the room that their channel stood for when they subscribed.
         sockets.reconnect { channels in
-            settings.key != old.key
-                || channels.contains {
-                    $0.kind == .presence && settings.channels.place(of: $0) != old.channels.place(of: $0)
-                }
+            new.key != old.key || channels.contains { new.channels.roster(of: $0) != old.channels.roster(of: $0) }
         }
+        sockets.channels.followSettings()
     }
 
-    /// Closes every socket, and any that comes later, with the code that makes a client reconnect.
-    package func shutDown() {
+    func shutDown() {
         sockets.shutDown()
         webhooks?.shutDown()
     }

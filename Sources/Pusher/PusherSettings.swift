@@ -39,10 +39,6 @@ package struct PusherSettings: Equatable, Sendable {
         self.rooms = rooms
         channels = ChannelMap(rooms)
     }
-
-    package func positionChannel(of user: UserID, in room: RoomName) -> ChannelName? {
-        channels.positionChannel(of: user, in: room)
-    }
 }
 
 /// The channels that carry one room's signals.

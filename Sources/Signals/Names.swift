@@ -52,24 +52,26 @@ package struct RoomUser: Hashable, Sendable {
 }
 
 /// An app protocol.
-package enum Door: String, CaseIterable, Sendable {
-    case pusher, socketio, videosdk
+package struct DoorID: Hashable, Sendable, CustomStringConvertible {
+    package let description: String
+
+    package init(_ name: String) { description = name }
 }
 
 /// Something that belongs to one door alone: a Pusher channel, or for the other doors a room.
 package struct DoorAddress: Hashable, Sendable {
-    package let door: Door
+    package let door: DoorID
     private let exactName: ExactText
 
-    package init(_ door: Door, _ name: String) { (self.door, exactName) = (door, ExactText(name)) }
+    package init(_ door: DoorID, _ name: String) { (self.door, exactName) = (door, ExactText(name)) }
 
     package var name: String { exactName.text }
 }
 
-/// Whatever has a roster.
+/// A room, or something of one door's that works like one.
 package enum Place: Hashable, Sendable {
     case room(RoomName)
-    /// Such as a Pusher presence channel that no room names.
+    /// Such as a Pusher channel that no room names.
     case door(DoorAddress)
 
     package var room: RoomName? { if case .room(let room) = self { room } else { nil } }

@@ -22,8 +22,10 @@ package struct Signal: Equatable, Sendable {
     package var info: JSONValue?
     package var eventID: String?
     package var time: Timestamp?
-    /// The door or input that it came by.
+    /// What it came by, as its payload says. Any publisher can write this, so it decides nothing.
     package var via: String?
+    /// The door that it came by, where a gateway vouches for that.
+    package var door: DoorID?
     /// How long a presence or position holds unless it is renewed.
     package var ttl: JSONNumber?
     /// The sender's other fields.
@@ -31,13 +33,14 @@ package struct Signal: Equatable, Sendable {
 
     package init(
         _ body: Body, user: UserID, name: String? = nil, info: JSONValue? = nil, via: String? = nil,
-        data: JSONObject? = nil
+        door: DoorID? = nil, data: JSONObject? = nil
     ) {
         self.body = body
         self.user = user
         self.name = name
         self.info = info
-        self.via = via
+        self.via = via ?? door?.description
+        self.door = door
         self.data = data
     }
 
@@ -49,6 +52,8 @@ package struct Signal: Equatable, Sendable {
         case .location: .location
         }
     }
+
+    package mutating func enter(by door: DoorID) { (self.door, via) = (door, door.description) }
 
     /// Of a member's presence: the signal that they have gone.
     package func leaving(at time: Timestamp) -> Signal {

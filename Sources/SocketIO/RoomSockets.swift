@@ -1,66 +1,52 @@
+import Doors
 import EngineIO
-import Formats
-import JSON
+import Rooms
 import Signals
 import Text
 
-/// The sockets on this gateway that hear one room.
-final class RoomSockets {
-    private let room: RoomName
-    private let hub: any Hub
-    private let namespace: String
-    private let group = BroadcastGroup()
-    private var sockets: [UserID: [(id: String, engine: EngineSocket)]] = [:]
+/// The sockets on this gateway that are in one room.
+final class RoomSockets: RoomListener {
+    let name: RoomName
+    unowned let rooms: SocketRooms
+    private(set) lazy var handle = hub.open(.room(name), as: .socketio, listener: self)
+    /// Admitted or not.
+    var attendeeCount = 0
+    /// Those that have been admitted.
+    var audience = UserAudience<Attendee>(BroadcastGroup())
+    private unowned let hub: Hub
 
-    init(_ room: RoomName, of hub: any Hub, namespace: String) {
-        (self.room, self.hub, self.namespace) = (room, hub, namespace)
-    }
+    init(_ name: RoomName, of rooms: SocketRooms, hub: Hub) { (self.name, self.rooms, self.hub) = (name, rooms, hub) }
 
-    var isEmpty: Bool { sockets.isEmpty }
-
-    func add(_ socket: Socket, of user: UserID) {
-        sockets[user, default: []].append((socket.id, socket.engine))
-        group.add(socket.engine)
-    }
-
-    func remove(_ socket: Socket, of user: UserID) {
-        sockets[user]?.removeAll { $0.id == socket.id }
-        if sockets[user]?.isEmpty == true { sockets[user] = nil }
-        group.remove(socket.engine)
+    func hear(_ event: RoomEvent, through handle: RoomHandle) {
+        audience.group.withdraw(handle.withdrawnKey(by: event))
+        switch event {
+        case .like(let signal, _), .reaction(let signal, _), .moved(let signal, _):
+            broadcast(
+                SocketEvent(event), except: sender(event.except, of: signal.user),
+                replacing: handle.replacementKey(for: event))
+        case .positionEnded: broadcast(SocketEvent(event), except: [])
+        // Users are not told of their own coming and going.
+        case .joined(let member), .left(let member):
+            broadcast(SocketEvent(event), except: audience.sockets(of: member.user))
+        case .doorEvent(let named):
+            guard let arguments = try? Arguments(payload: named.payload, limits: rooms.settings.limits) else { return }
+            broadcast(SocketEvent(named.name, arguments), except: sender(named.except, of: named.user))
+        case .record, .subscribers: break
+        }
     }
 
     /// The sender alone is left out: the user's other sockets hear it.
-    func relay(_ signal: Signal, except sender: String?) {
-        broadcast(signal, except: engines(of: signal.user, withID: sender))
+    private func sender(_ id: String?, of user: UserID?) -> [Attendee] {
+        guard let id, let user else { return [] }
+        return audience.sockets(of: user).filter { $0.socket.id == id }
     }
 
-    func relay(_ event: SocketEvent, from user: UserID?, except sender: String?) {
-        broadcast(event.json, event.arguments.attachments, except: engines(of: user, withID: sender))
-    }
-
-    /// Users are not told of their own coming and going.
-    func announce(_ presence: Signal) {
-        broadcast(presence, except: sockets[presence.user]?.map(\.engine) ?? [])
-    }
-
-    private func engines(of user: UserID?, withID id: String?) -> [EngineSocket] {
-        guard let user, let socket = sockets[user]?.first(where: { $0.id == id }) else { return [] }
-        return [socket.engine]
-    }
-
-    private func broadcast(_ signal: Signal, except: [EngineSocket]) {
-        group.withdraw(hub.withdrawnKey(by: signal, in: room))
-        broadcast(
-            .array(SocketIOFormat.event(for: signal)), [], except: except,
-            replacing: hub.replacementKey(for: signal, in: room))
-    }
-
-    private func broadcast(
-        _ event: JSONValue, _ attachments: [Bytes], except: [EngineSocket], replacing key: ExactText? = nil
-    ) {
-        group.broadcast(except: except, replacing: key) {
-            Dialect($0).message(.event, in: namespace, event, attachments: attachments.count)
+    private func broadcast(_ event: SocketEvent?, except: [Attendee], replacing key: ExactText? = nil) {
+        guard let event, let namespace = rooms.settings.namespaces.name(of: name) else { return }
+        let (skipped, attachments) = (except.map(\.socket.engine), event.arguments.attachments)
+        audience.group.broadcast(except: skipped, replacing: key) {
+            Dialect($0).message(.event, in: namespace, event.json, attachments: attachments.count)
         }
-        for attachment in attachments { group.broadcast(except: except) { _ in .binary(attachment) } }
+        for attachment in attachments { audience.group.broadcast(except: skipped) { _ in .binary(attachment) } }
     }
 }

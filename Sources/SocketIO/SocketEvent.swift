@@ -1,4 +1,6 @@
+import Formats
 import JSON
+import Rooms
 
 /// What `emit` sends.
 package struct SocketEvent: Equatable {
@@ -19,6 +21,12 @@ package struct SocketEvent: Equatable {
     package init?(json: JSONValue) {
         guard let items = json.array, let name = items.first?.identifier else { return nil }
         self.init(name, Arguments(Array(items.dropFirst())))
+    }
+
+    /// A room's signal, as apps are sent it.
+    init?(_ event: RoomEvent) {
+        guard let signal = event.signal else { return nil }
+        self.init(json: .array(SocketIOFormat.event(for: signal)))
     }
 
     var json: JSONValue { .array([.string(name)] + arguments.values) }

@@ -1,4 +1,5 @@
 import JSON
+import Rooms
 import Signals
 import Telemetry
 import Text
@@ -6,26 +7,24 @@ import Time
 
 /// The application behind the door: a namespace is a room, and connecting to it is presence.
 final class SocketRooms: SocketApplication {
-    let hub: any Hub
-    let log: Log
     var settings: SocketIOSettings
     let refusedEvents: Counter
     private let refusedConnects: Counter
-    /// Only rooms that have an admitted socket here.
+    private let hub: Hub
+    private let log: Log
+    /// Only rooms that have a socket here.
     private var occupied: [RoomName: RoomSockets] = [:]
 
-    init(settings: SocketIOSettings, hub: any Hub, log: Log, metrics: Metrics) {
+    init(settings: SocketIOSettings, hub: Hub, log: Log, metrics: Metrics) {
         (self.settings, self.hub, self.log) = (settings, hub, log)
         let help = "What Socket.IO clients asked for and were refused."
         refusedEvents = metrics.counter("socketio_refusals", help, ["of": "event"])
         refusedConnects = metrics.counter("socketio_refusals", help, ["of": "connect"])
     }
 
-    subscript(room: RoomName) -> RoomSockets? { occupied[room] }
-
     func connect(_ socket: Socket, auth: JSONObject) throws(Refusal) -> any SocketListener {
         do {
-            return try seat(socket, token: auth["token"])
+            return try enter(socket, token: auth["token"])
         } catch {
             throw reported(error, to: socket)
         }
@@ -38,42 +37,25 @@ final class SocketRooms: SocketApplication {
             throw reported(error, to: socket)
         }
         do {
-            return try seat(socket, token: auth["token"])
+            return try enter(socket, token: auth["token"])
         } catch {
             return Passerby(socket: socket, keptOutBecause: error)
         }
     }
 
-    /// Passes on a named event from the broker. It is read even if nobody here listens, so that a bad one is reported.
-    func relay(_ event: DoorEvent) {
-        do throws(Refusal) {
-            guard let room = RoomName(event.address.name), let entry = settings.rooms[room] else {
-                throw Refusal("'\(event.address.name.excerpt)' is no room with a socketio entry")
-            }
-            try entry.checkPasses(event.name)
-            let named = SocketEvent(event.name, try Arguments(payload: event.payload, limits: settings.limits))
-            if let named { occupied[room]?.relay(named, from: event.user, except: event.except) }
-        } catch {
-            hub.refuse(event, because: error)
-        }
+    func closeIfEmpty(_ room: RoomSockets) {
+        guard room.attendeeCount == 0 else { return }
+        room.handle.close()
+        occupied[room.name] = nil
     }
 
-    func add(_ socket: Socket, as admission: Admission) {
-        let room = occupied[admission.room] ?? RoomSockets(admission.room, of: hub, namespace: socket.namespace)
-        occupied[admission.room] = room
-        room.add(socket, of: admission.user)
-    }
-
-    func remove(_ socket: Socket, as admission: Admission) {
-        guard let room = occupied[admission.room] else { return }
-        room.remove(socket, of: admission.user)
-        if room.isEmpty { occupied[admission.room] = nil }
-    }
-
-    private func seat(_ socket: Socket, token: JSONValue?) throws(Refusal) -> Attendee {
+    private func enter(_ socket: Socket, token: JSONValue?) throws(Refusal) -> Attendee {
         let admission = try Admission(
             namespace: socket.namespace, token: token, socketID: socket.id, settings: settings, at: Clock.wall)
-        return try Attendee(socket: socket, admission: admission, rooms: self)
+        let room = occupied[admission.room] ?? RoomSockets(admission.room, of: self, hub: hub)
+        occupied[admission.room] = room
+        defer { closeIfEmpty(room) }
+        return try Attendee(socket: socket, admission: admission, room: room)
     }
 
     private func reported(_ refusal: Refusal, to socket: Socket) -> Refusal {

@@ -1,56 +1,41 @@
+import Doors
 import Net
-import Signals
-import Telemetry
+import Rooms
 
-/// A server for VideoSDK's PubSub and roster. It carries no media.
-package final class VideoSDKDoor: HubListener, HTTPHandler {
-    private static let sweepInterval = ParticipantSocket.patience / 6
+/// A server for VideoSDK's PubSub and roster, which carries no media, and the relays to hosted rooms.
+final class VideoSDKDoor: Door {
+    /// Nil while only the relays are on.
+    private let entrance: Entrance?
+    private let relays: LeaderTasks<Relay.Rule>
 
-    private let context: VideoSDKContext
-    private let pubSub: PubSub
-    private let entrance: Entrance
-    private lazy var sweepTimer = Timer(context.loop) { [weak self] in self?.sweep() }
-
-    package init(settings: VideoSDKSettings, hub: any Hub, loop: EventLoop, log: Log, metrics: Metrics) {
-        context = VideoSDKContext(settings: settings, hub: hub, loop: loop, log: log, metrics: metrics)
-        pubSub = PubSub(context)
-        entrance = Entrance(context, pubSub: pubSub)
-        sweepTimer.start(after: Self.sweepInterval)
-        metrics.gauge("videosdk_sockets", "Open VideoSDK sockets.") { [weak entrance] in entrance?.sockets.count ?? 0 }
-        metrics.gauge("videosdk_history_bytes", "What counts against videosdk.history.size.") { [weak pubSub] in
-            pubSub?.history.table.size ?? 0
+    init(_ module: VideoSDKModule, in door: DoorContext) {
+        let relayContext = RelayContext(door)
+        relays = door.hub.whileLeading(Self.relayRules(of: module)) { Relay($0, context: relayContext) }
+        door.metrics.gauge("relays_connected", "VideoSDK relays with an open socket.") { [relays] in
+            relays.tasks.count { ($0 as? Relay)?.isConnected == true }
         }
+
+        entrance = module.isOn ? Entrance(VideoSDKContext(settings: module.settings, in: door)) : nil
+        guard let entrance, let history = door.hub.mirror(of: History.folder, at: .videosdk) else { return }
+        let evictions = door.metrics.counter("videosdk_history_evictions", "Persisted messages dropped at a limit.")
+        history.onEviction = { evictions.add() }
+        door.metrics.gauge("videosdk_sockets", "Open VideoSDK sockets.") { entrance.socketCount }
+        door.metrics.gauge("videosdk_history_bytes", "What counts against videosdk.history.size.") { history.bytes }
     }
 
-    package func handle(_ exchange: HTTPExchange) -> Bool { entrance.handle(exchange) }
+    func handle(_ exchange: HTTPExchange) -> Bool { entrance?.handle(exchange) ?? false }
 
-    package func hear(_ event: HubEvent) {
-        switch event {
-        case .signal(let signal, let room, _): pubSub.deliver(signal, in: room)
-        case .presence(let member, .room(let room)): pubSub.announce(member, in: room)
-        case .doorEvent(let event) where event.address.door == .videosdk: pubSub.deliver(event)
-        case .record(let record) where record.address.door == .videosdk: pubSub.history.read(record)
-        case .presence, .doorEvent, .record, .tallyChanged, .leadership: break
-        }
+    func apply(_ module: VideoSDKModule) {
+        entrance?.apply(module.settings)
+        relays.rules = Self.relayRules(of: module)
     }
 
-    package func apply(_ settings: VideoSDKSettings) {
-        context.settings = settings
-        for socket in entrance.sockets.values
-        where settings.roomIDs.room(called: socket.roomID) != socket.room {
-            socket.webSocket.close(code: 1012, reason: "the room's settings have changed")
-        }
+    func shutDown() {
+        entrance?.shutDown()
+        relays.rules = []
     }
 
-    /// Closes every socket, and refuses any that comes later.
-    package func shutDown() {
-        sweepTimer.stop()
-        entrance.shutDown()
-    }
-
-    private func sweep() {
-        for socket in entrance.sockets.values { socket.checkLife(at: context.loop.now) }
-        pubSub.history.sweep()
-        sweepTimer.start(after: Self.sweepInterval)
+    private static func relayRules(of module: VideoSDKModule) -> [Relay.Rule] {
+        module.relays.map { Relay.Rule(room: $0, settings: $1) }
     }
 }

@@ -3,7 +3,7 @@ enum Catalog {
     static var works: [any Work] {
         [
             Burst(), Paced(), Latency(noDelay: true), Latency(noDelay: false), Positions(), Triggers(), Idle(),
-            Growth(), Viewers(),
+            Growth(), Viewers(), NamedRooms(),
         ]
     }
 
@@ -12,7 +12,11 @@ enum Catalog {
     static func trials(chosenBy options: Options) throws -> [(work: String, trial: Trial)] {
         let all = works.flatMap { work in work.trials(options).map { (work: work.name, trial: $0) } }
         let inWorks = try choose(options.works, from: all, kind: "work") { $0.work }
-        return try choose(options.subjects, from: inWorks, kind: "subject") { $0.trial.subject }
+        let chosen = try choose(options.subjects, from: inWorks, kind: "subject") { $0.trial.subject }
+        guard let baseline = options.baseline else { return chosen }
+        return chosen.filter { !$0.trial.isRival }.flatMap { work, trial in
+            [trial, trial.asBaseline(baseline)].map { (work: "\(work), \(trial.subject)", trial: $0) }
+        }
     }
 
     private static func choose<Item>(

@@ -7,6 +7,8 @@ struct Options {
     /// Nil leaves each work its own size.
     var subscribers: Int?
     var messages: Int?
+    /// Another build of the gateway, which runs each of our trials too.
+    var baseline: String?
     var wantsHelp = false
 
     init(_ arguments: ArraySlice<String>) throws {
@@ -28,6 +30,7 @@ struct Options {
             case "--rounds": rounds = try count()
             case "--subscribers": subscribers = try count()
             case "--messages": messages = try count()
+            case "--against": baseline = try value()
             case "--help", "-h": wantsHelp = true
             default: throw Failure("unknown option '\(flag)'")
             }
@@ -45,6 +48,7 @@ struct Options {
           --rounds N        how often to repeat each trial (default 3)
           --subscribers N   instead of the work's own number
           --messages N      instead of the work's own number
+          --against PATH    compare with another build of gangway, instead of with the rivals
 
         $GANGWAY and $MOSQUITTO name other programs than the gangway beside this one and the system's broker.
 

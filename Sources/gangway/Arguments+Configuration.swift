@@ -1,4 +1,5 @@
 import Config
+import Gateway
 
 extension Flag {
     static let config = Flag(
@@ -9,9 +10,11 @@ extension Arguments {
     var configPath: String { self[.config] ?? "bridge.yml" }
 
     /// Nil when the file has problems, which it reports.
-    func loadConfiguration() -> Configuration? {
+    func loadConfiguration() -> Configuration? { loadFile()?.settings }
+
+    func loadFile() -> ConfigFile<Configuration>? {
         do {
-            return try Configuration.load(path: configPath, environment: Console.environment)
+            return try ConfigFile(path: configPath, environment: Console.environment)
         } catch {
             Console.error(error.description)
             return nil

@@ -1,4 +1,4 @@
-import Config
+import Gateway
 import Text
 
 /// The seeds that are too long for the table of targets.

@@ -1,6 +1,7 @@
 import Config
 import Crypto
 import Formats
+import Gateway
 import JSON
 import MQTT
 import Net
@@ -8,8 +9,8 @@ import Signals
 import Text
 import Time
 
-@testable import Bridge
 @testable import EngineIO
+@testable import Presence
 @testable import Pusher
 @testable import SocketIO
 @testable import VideoSDK
@@ -160,7 +161,7 @@ extension Target {
             // `{ file: PATH }` would read whatever path the fuzzer thought of.
             guard !bytes.indices.contains(where: { bytes[$0...].starts(with: "file".utf8) }) else { return }
             do throws(ConfigProblems) {
-                _ = try Configuration.parse(bytes, path: "/nonexistent/bridge.yml", environment: ["SET": "1"])
+                _ = try ConfigFile<Configuration>(bytes, path: "/nonexistent/bridge.yml", environment: ["SET": "1"])
             } catch {
                 expect(!"\(error)".isEmpty, "a file was refused without a reason")
             }

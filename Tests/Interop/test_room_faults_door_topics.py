@@ -54,7 +54,7 @@ def test_try_refuses_it_too(broker, path, payload, remedy):
         ("pusher/cache-x/cache", "price\n1"),
         ("pusher/presence-staff/presence/ana", "online"),
         ("socketio/lobby/event/chat", "hello"),
-        ("videosdk/lobby/history/CHAT/1", '{"message":"hi"}'),
+        ("videosdk/lobby/history/CHAT/1", '{"message":"hi","timestamp":"2026-01-02T03:04:05.000Z"}'),
     ],
 )
 def test_what_a_door_can_use_is_refused_by_neither(broker, start_gateway, watcher, path, payload):

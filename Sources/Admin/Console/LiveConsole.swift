@@ -1,26 +1,42 @@
 import Formats
 import JSON
 import Net
+import Rooms
 import Signals
 import Telemetry
 import Time
 
+extension DoorID {
+    /// No door of bridge.yml, so no room's lists or crowd rate apply to it.
+    static let console = DoorID("console")
+}
+
 /// Feeds the consoles that are open: a room's changes ten times a second, and the system's state once.
 /// With none open it does nothing but remember the last few refusals.
-package final class LiveConsole: HubListener {
-    private final class WatchedRoom {
+package final class LiveConsole {
+    private final class WatchedRoom: RoomListener {
         let audience: Audience
+        private(set) var handle: RoomHandle?
         var changes = RoomChanges()
         var (likes, reactions) = (0, 0)
 
-        init(_ fanout: Fanout) { audience = Audience(fanout) }
+        init(_ room: RoomName, hub: Hub, fanout: Fanout) {
+            audience = Audience(fanout)
+            handle = hub.open(.room(room), as: .console, listener: self)
+        }
+
+        func hear(_ event: RoomEvent, through handle: RoomHandle) {
+            changes.add(event)
+            if case .like = event { likes += 1 }
+            if case .reaction = event { reactions += 1 }
+        }
     }
 
     static let viewerLimit = 16
     private static let interval: Seconds = 0.1
     private static let refusalsKept = 20
 
-    private let hub: any Hub
+    private let hub: Hub
     private unowned let overview: any Overview
     private let loop: EventLoop
     private let fanout: Fanout
@@ -31,21 +47,9 @@ package final class LiveConsole: HubListener {
     private var untoldRefusals = 0
     private lazy var timer = Timer(loop) { [unowned self] in tick() }
 
-    init(hub: any Hub, overview: any Overview, loop: EventLoop, metrics: Metrics) {
+    init(hub: Hub, overview: any Overview, loop: EventLoop, metrics: Metrics) {
         (self.hub, self.overview, self.loop) = (hub, overview, loop)
         (fanout, status) = (Fanout(loop), SystemStatus(metrics: metrics))
-    }
-
-    package func hear(_ event: HubEvent) {
-        guard !rooms.isEmpty else { return }
-        switch event {
-        case .signal(let signal, let room, _), .presence(let signal, .room(let room)):
-            guard let watched = rooms[room] else { return }
-            watched.changes.add(signal)
-            if signal.kind == .like { watched.likes += 1 }
-            if signal.kind == .reaction { watched.reactions += 1 }
-        case .presence, .doorEvent, .record, .tallyChanged, .leadership: break
-        }
     }
 
     package func refused(topic: String, reason: Refusal) {
@@ -70,11 +74,13 @@ package final class LiveConsole: HubListener {
         if viewers.isEmpty { status.restart(at: loop.now) }
         // What is pending is in the newcomer's snapshot already.
         tick()
-        viewers[ObjectIdentifier(socket)] = Viewer(socket, room: room, hub: hub) { [weak self] in self?.remove($0) }
-        let watched = rooms[room] ?? WatchedRoom(fanout)
+        let watched = rooms[room] ?? WatchedRoom(room, hub: hub, fanout: fanout)
+        guard let handle = watched.handle else { return }
         rooms[room] = watched
+        viewers[ObjectIdentifier(socket)] = Viewer(socket, room: room, handle: handle) { [weak self] in self?.remove($0)
+        }
         watched.audience.add(socket)
-        socket.send(text: snapshot(of: room, settings: settings).encoded())
+        socket.send(text: snapshot(of: room, state: handle.state, settings: settings).encoded())
         socket.send(text: status.message(overview, hub: hub, likes: 0, reactions: 0).encoded())
         timer.start(after: Self.interval)
     }
@@ -82,15 +88,15 @@ package final class LiveConsole: HubListener {
     private func remove(_ viewer: Viewer) {
         viewers[ObjectIdentifier(viewer.socket)] = nil
         rooms[viewer.room]?.audience.remove(viewer.socket)
-        if rooms[viewer.room]?.audience.isEmpty == true { rooms[viewer.room] = nil }
+        if rooms[viewer.room]?.audience.isEmpty == true { rooms.removeValue(forKey: viewer.room)?.handle?.close() }
     }
 
-    private func snapshot(of room: RoomName, settings: AdminSettings) -> JSONObject {
+    private func snapshot(of room: RoomName, state: RoomState?, settings: AdminSettings) -> JSONObject {
         [
             "type": "room", "room": room, "root": overview.root, "options": overview.brokerOptions,
             "version": overview.version,
             "tiles": settings.tiles.map { ["url": $0, "attribution": settings.tilesAttribution] as JSONObject },
-            "members": hub.members(of: .room(room)).map(\.summary), "positions": hub.positions(in: room).map(\.summary),
+            "members": (state?.members ?? []).map(\.summary), "positions": (state?.positions ?? []).map(\.summary),
             "refusals": refusals,
         ]
     }
@@ -117,7 +123,7 @@ package final class LiveConsole: HubListener {
     private func forms(of signal: Signal, in room: RoomName) -> JSONObject {
         let payload = SignalPayload.write(signal, room: room).text ?? ""
         var forms: JSONObject = ["mqtt": overview.topic(of: signal, in: room) + "\n" + payload]
-        for door in Door.allCases { forms[door.rawValue] = overview.message(of: door, for: signal, in: room).json }
+        for (door, text) in overview.previews(of: signal, in: room) { forms[door.description] = text.json }
         return forms
     }
 }

@@ -1,6 +1,7 @@
 import Containers
 import Formats
 import JSON
+import Rooms
 import Signals
 
 /// What has happened in a room since its consoles were last told. Members and positions are exact, with only each
@@ -16,15 +17,15 @@ struct RoomChanges {
 
     var isEmpty: Bool { feed.seen == 0 }
 
-    mutating func add(_ signal: Signal) {
+    mutating func add(_ event: RoomEvent) {
+        if case .positionEnded(let user, _) = event { positions[user] = Signal(.location(nil), user: user) }
+        guard let signal = event.signal else { return }
         feed.add(signal)
         switch signal.body {
         case .like: sky.add("❤️")
         case .reaction(let emoji): sky.add(emoji)
         case .location: positions[signal.user] = signal
-        case .presence(let isOnline):
-            members[signal.user] = signal
-            if !isOnline { positions[signal.user] = Signal(.location(nil), user: signal.user) }
+        case .presence: members[signal.user] = signal
         }
     }
 

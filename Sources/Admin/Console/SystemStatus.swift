@@ -1,5 +1,5 @@
 import JSON
-import Signals
+import Rooms
 import Telemetry
 import Time
 
@@ -27,8 +27,8 @@ struct SystemStatus {
         return elapsed
     }
 
-    func message(_ overview: any Overview, hub: any Hub, likes: Double, reactions: Double) -> JSONObject {
-        let rooms = overview.rooms.map { (room: $0, members: hub.memberCount(of: .room($0))) }.sorted {
+    func message(_ overview: any Overview, hub: Hub, likes: Double, reactions: Double) -> JSONObject {
+        let rooms = overview.rooms.map { (room: $0, members: hub.state(of: .room($0))?.memberCount ?? 0) }.sorted {
             $0.members > $1.members
         }
         return [

@@ -1,6 +1,7 @@
 import Formats
 import JSON
 import Net
+import Rooms
 import Signals
 import Text
 
@@ -8,19 +9,21 @@ import Text
 final class Viewer: WebSocketDelegate {
     let socket: WebSocket
     let room: RoomName
-    private let hub: any Hub
+    private let handle: RoomHandle
     private let onClose: (Viewer) -> Void
 
-    init(_ socket: WebSocket, room: RoomName, hub: any Hub, onClose: @escaping (Viewer) -> Void) {
-        (self.socket, self.room, self.hub, self.onClose) = (socket, room, hub, onClose)
+    init(_ socket: WebSocket, room: RoomName, handle: RoomHandle, onClose: @escaping (Viewer) -> Void) {
+        self.socket = socket
+        self.room = room
+        self.handle = handle
+        self.onClose = onClose
         socket.delegate = self
     }
 
     func webSocket(_ socket: WebSocket, receivedText text: Bytes) {
         do {
-            hub.publish(
-                try signal(in: text), in: room, except: nil,
-                .confirmed { if case .failure(let reason) = $0 { self.complain(reason) } })
+            try handle.send(
+                signal(in: text), .confirmed { if case .failure(let reason) = $0 { self.complain(reason) } })
         } catch {
             complain(error)
         }
@@ -39,7 +42,7 @@ final class Viewer: WebSocketDelegate {
         guard let user = request["user"]?.string.flatMap(UserID.init) else { throw Refusal(UserID.rule) }
         var signal = try SignalPayload.read(
             Bytes(request["payload"]?.string ?? ""), as: kind, user: user, limits: AppLimits())
-        signal.via = "console"
+        signal.enter(by: .console)
         return signal
     }
 

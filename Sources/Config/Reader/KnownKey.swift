@@ -14,8 +14,17 @@ package struct KnownKey: Equatable, Sendable {
         case section(shorthand: String? = nil)
     }
 
+    /// What a running gateway does with a new value.
+    package enum Reload: Equatable, Sendable {
+        case live
+        case needsRestart
+        /// It is taken, unless a change to this other key waits for a restart.
+        case waitsWith(String)
+    }
+
     /// From the top of the file. `[]` stands for any item of a list, and `*` for any name.
     package let path: [String]
     package let shape: Shape
     package let isRequired: Bool
+    package let reload: Reload
 }

@@ -1,3 +1,4 @@
+import Net
 import Text
 
 /// One pass over a configuration file: what its values may refer to, and what has been found so far.
@@ -8,9 +9,24 @@ final class Reading {
     let isSurvey: Bool
     private(set) var problems: [ConfigProblem] = []
     var knownKeys: [KnownKey] = []
+    /// While a door's sections are read, a listener that is off loopback.
+    var exposedListener: Endpoint?
 
-    init(file: String, environment: [String: String], isSurvey: Bool = false) {
-        (self.file, self.environment, self.isSurvey) = (file, environment, isSurvey)
+    /// Nil unless the file is being read for a gateway that is running.
+    let reload: (running: FixedValues, wanted: FixedValues)?
+    var fixedValues: FixedValues
+    /// The settings whose change needs a restart.
+    var waiting: [String] = []
+
+    init(
+        file: String, environment: [String: String], isSurvey: Bool = false,
+        reload: (running: FixedValues, wanted: FixedValues)? = nil
+    ) {
+        self.file = file
+        self.environment = environment
+        self.isSurvey = isSurvey
+        self.reload = reload
+        fixedValues = reload?.running ?? FixedValues()
     }
 
     func report(_ complaint: Complaint, line: Int?) {

@@ -1,7 +1,7 @@
 import { byId, count, doorBadge, doors, element } from "./dom.js";
 
 const KEPT = 60;
-const sides = [["mqtt", "MQTT"], ...doors];
+const titles = new Map([["mqtt", "MQTT"], ...doors]);
 
 function describe({ signal, emoji, online, lat, lon }) {
   if (signal === "like") return ["❤️", "likes"];
@@ -14,8 +14,8 @@ function describe({ signal, emoji, online, lat, lon }) {
 const unfolded = (text) => text.replace(/("(?:[^"\\]|\\.)*")|,/g, (match, string) => string ?? ",\n ");
 
 function forms(signal) {
-  const panes = sides.map(([door, title]) => {
-    const text = unfolded(signal.forms[door]);
+  const panes = Object.entries(signal.forms).map(([door, form]) => {
+    const [title, text] = [titles.get(door) ?? door, unfolded(form)];
     return element("section", { "data-door": door }, element("h3", { class: "door" }, title), element("pre", {}, text));
   });
   return element("div", { class: "forms" }, ...panes);

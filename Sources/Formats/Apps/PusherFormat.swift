@@ -35,7 +35,7 @@ package enum PusherFormat {
         switch signal.body {
         case .like(let emoji):
             data.add("uuid", signal.user)
-            if signal.via == Door.pusher.rawValue { data.add("emoji", emoji) }
+            if signal.door == .pusher { data.add("emoji", emoji) }
             return Event(channel: .likes, name: like, data: data.followed(by: signal.data).text)
         case .reaction(let emoji): data.add("emoji", emoji)
         case .location(let position?): data.add(position)
@@ -49,11 +49,6 @@ package enum PusherFormat {
         return Event(channel: .presence, name: name, data: data.followed(by: signal.data).text, userID: signal.user)
     }
 
-    /// A location on its user's own channel, where no roster would show that it has ended.
-    package static func eventForFollowers(of location: Signal) -> Event {
-        event(for: location) ?? endOfPosition(of: location.user)
-    }
-
     package static func endOfPosition(of user: UserID) -> Event {
         Event(channel: .presence, name: locationEnded, data: JSONValue.object(["user_id": user]).text, userID: user)
     }
@@ -61,7 +56,7 @@ package enum PusherFormat {
     /// A Pusher member's own `user_info`, untouched. Anyone else's is strings only, with a `name`, because apps cast
     /// it to `[String: String]`.
     package static func userInfo(of member: Signal) -> JSONValue? {
-        guard member.via != Door.pusher.rawValue else { return member.info }
+        guard member.door != .pusher else { return member.info }
         let fields = (member.info?.object?.fields ?? []).filter { $0.value != .null }
         let strings = JSONObject(fields: fields.map { .init($0.key, .string($0.value.string ?? $0.value.text)) })
         let name: JSONObject = ["name": member.name ?? strings["name"]?.string ?? member.user.text]
@@ -98,7 +93,7 @@ package enum PusherFormat {
                 (signal.body, signal.user, signal.data) = (.like(), liker, others)
             }
         }
-        signal.via = Door.pusher.rawValue
+        signal.enter(by: .pusher)
         return signal
     }
 
@@ -108,7 +103,7 @@ package enum PusherFormat {
         guard let user = UserID(id) else { throw Refusal(UserID.rule) }
         let info = channelData["user_info"].flatMap { $0 == .null ? nil : $0 }
         return Signal(
-            .presence(online: true), user: user, name: info?["name"]?.identifier, info: info, via: Door.pusher.rawValue)
+            .presence(online: true), user: user, name: info?["name"]?.identifier, info: info, door: .pusher)
     }
 }
 

@@ -28,7 +28,7 @@ package enum SocketIOFormat {
     /// Reads the first argument of a client's event.
     package static func signal(_ kind: Signal.Kind, argument: JSONValue?, user: UserID?) throws(Refusal) -> Signal {
         var signal = try SignalReader(kind: kind, user: user, source: .app).read(argument ?? .null)
-        signal.via = Door.socketio.rawValue
+        signal.enter(by: .socketio)
         return signal
     }
 

@@ -36,7 +36,7 @@ package enum VideoSDKFormat {
         guard let kind = kind(ofTopic: message.topic) else { return nil }
         var signal = try message.signal(kind, user: user)
         if case .reaction(let emoji) = signal.body, isLike(emoji, likes) { signal.body = .like(emoji: emoji) }
-        signal.via = Door.videosdk.rawValue
+        signal.enter(by: .videosdk)
         return signal
     }
 
@@ -51,11 +51,11 @@ package enum VideoSDKFormat {
 extension VideoSDKFormat {
     static let format = Format(
         "videosdk", read: { payload throws(Refusal) in [try decode(payload.value, context: payload.context)] },
-        write: encode, isForApps: true)
+        write: { encode($0, likes: $1.videoSDKLikes) }, isForApps: true)
 
-    private static func encode(_ signal: Signal, context: FormatContext) -> Bytes? {
+    package static func encode(_ signal: Signal, likes: [String]) -> Bytes? {
         guard case .presence(let online) = signal.body else {
-            return message(for: signal, likes: context.videoSDKLikes)?.json.encoded()
+            return message(for: signal, likes: likes)?.json.encoded()
         }
         let participant: JSONObject = ["id": signal.user, "name": signal.name ?? signal.user.text]
         return JSONValue.object(["event": online ? joined : left, "participant": participant]).encoded()
@@ -68,7 +68,7 @@ extension VideoSDKFormat {
                 Signal(
                     .presence(online: event == joined),
                     user: try reader.speaker(claimed: value["participant"]?["id"]?.identifier),
-                    name: value["participant"]?["name"]?.string, via: Door.videosdk.rawValue))
+                    name: value["participant"]?["name"]?.string, door: .videosdk))
         }
         guard var message = value.object.flatMap(PubSubMessage.init) else {
             if let event = value["event"]?.string {

@@ -17,7 +17,8 @@ package enum Demo {
         var problem: NetProblem?
         var remaining = count
         let devices = (0..<count).map { number in
-            DemoDevice(number: number, of: count, topics: "\(settings.root)/\(room)", broker: broker) { failure in
+            DemoDevice(number: number, of: count, topics: "\(settings.presence.root)/\(room)", broker: broker) {
+                failure in
                 problem =
                     problem ?? failure.map { NetProblem("cannot use the broker at \(settings.broker.url): \($0)") }
                 remaining -= 1

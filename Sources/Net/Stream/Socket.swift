@@ -4,13 +4,6 @@ import Text
 
 /// A non-blocking TCP socket, with or without TLS.
 struct Socket {
-    enum Outcome {
-        case moved(Int)
-        case wantsRead, wantsWrite
-        case ended
-        case failed(String)
-    }
-
     let descriptor: Int32
     private let session: OpaquePointer?
 
@@ -27,12 +20,12 @@ struct Socket {
     /// TLS gives one record a read, and a buffer of this size never leaves part of one behind unannounced.
     static let readSize = 65_536
 
-    func read(into buffer: inout Bytes) -> Outcome {
+    func read(into buffer: inout Bytes) -> Transfer {
         guard let session else { return outcome(recv(descriptor, &buffer, buffer.count, 0), orBlocked: .wantsRead) }
         return outcome(of: session, SSL_read(session, &buffer, Int32(buffer.count)))
     }
 
-    func write(_ bytes: ArraySlice<UInt8>) -> Outcome {
+    func write(_ bytes: ArraySlice<UInt8>) -> Transfer {
         bytes.withUnsafeBytes { raw in
             guard let session else {
                 return outcome(send(descriptor, raw.baseAddress, raw.count, 0), orBlocked: .wantsWrite)
@@ -61,13 +54,13 @@ struct Socket {
         Glibc.close(descriptor)
     }
 
-    private func outcome(_ count: Int, orBlocked blocked: Outcome) -> Outcome {
+    private func outcome(_ count: Int, orBlocked blocked: Transfer) -> Transfer {
         if count > 0 { return .moved(count) }
         if count == 0 { return .ended }
         return errno == EAGAIN || errno == EINTR ? blocked : .failed(String(cString: strerror(errno)))
     }
 
-    private func outcome(of session: OpaquePointer, _ result: Int32) -> Outcome {
+    private func outcome(of session: OpaquePointer, _ result: Int32) -> Transfer {
         if result > 0 { return .moved(Int(result)) }
         switch SSL_get_error(session, result) {
         case SSL_ERROR_WANT_READ: return .wantsRead

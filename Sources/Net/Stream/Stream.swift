@@ -28,7 +28,7 @@ final class Stream {
     /// This turn's bytes, as ranges of the fan-out's buffer.
     var due = DueRanges()
 
-    private let socket: Socket
+    private let socket: any Transport
     private var state = State.open
     private var hasOverflowed = false
     private var peerHasFinished = false
@@ -39,11 +39,11 @@ final class Stream {
     private var writer: DescriptorWatcher?
     private var lingerTimer: Timer?
 
-    init(socket: Socket, peer: SocketAddress, network: Network) {
+    init(socket: any Transport, peer: SocketAddress, network: Network) {
         (self.socket, self.peer, self.network) = (socket, peer, network)
         fanout = network.fanout
         network.streamOpened()
-        reader = DescriptorWatcher(network.loop, descriptor: socket.descriptor, until: .readable) { self.readable() }
+        reader = socket.watcher(on: network.loop, until: .readable) { self.readable() }
         reader?.start()
     }
 
@@ -133,7 +133,7 @@ final class Stream {
         }
     }
 
-    private func readable() {
+    func readable() {
         switch socket.read(into: &network.readBuffer) {
         case .moved(let count): if state == .open { delegate?.streamReceived(network.readBuffer[..<count]) }
         // A TLS handshake may have been all that held up a write.
@@ -172,7 +172,7 @@ final class Stream {
     private func watchForRoom() {
         writer =
             writer
-            ?? DescriptorWatcher(network.loop, descriptor: socket.descriptor, until: .writable) { self.writable() }
+            ?? socket.watcher(on: network.loop, until: .writable) { self.writable() }
         writer?.start()
     }
 

@@ -1,3 +1,4 @@
+import Containers
 import Crypto
 import Text
 import Time
@@ -11,7 +12,7 @@ package protocol WebSocketDelegate: AnyObject {
 }
 
 /// An open WebSocket. It answers pings and closes, and keeps itself and its delegate alive until it is closed.
-package final class WebSocket {
+package final class WebSocket: HashableByIdentity {
     package var delegate: (any WebSocketDelegate)?
     /// The close code for a peer that does not keep up with what it is sent.
     package var slowReaderCode = 1008

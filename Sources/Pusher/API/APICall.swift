@@ -1,4 +1,5 @@
 import Net
+import Rooms
 import Signals
 import Text
 
@@ -21,7 +22,21 @@ struct APICall {
     func answer(_ response: @autoclosure () -> HTTPResponse, if published: Result<Void, Refusal>) {
         switch published {
         case .success: exchange.respond(response())
-        case .failure(let reason): refuse(.unavailable(reason.description))
+        case .failure(let reason): refuse(APIError(reason))
+        }
+    }
+
+    /// Sends something in a room, and answers once the broker has it.
+    func send(
+        in place: Place, answering response: @autoclosure @escaping () -> HTTPResponse,
+        _ body: (RoomHandle, Delivery) throws(Refusal) -> Void
+    ) throws(APIError) {
+        do throws(Refusal) {
+            try context.hub.visit(place, as: .pusher) { room throws(Refusal) in
+                try body(room, .confirmed { answer(response(), if: $0) })
+            }
+        } catch {
+            throw APIError(error)
         }
     }
 

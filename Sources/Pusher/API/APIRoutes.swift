@@ -1,16 +1,14 @@
 import JSON
 import Net
+import Signals
 import Time
 
 /// The signed HTTP API, under `/apps/<id>`.
 final class APIRoutes: HTTPHandler {
     private let context: PusherContext
-    private let publisher: Publisher
-    private let cache: ChannelCache
+    private let sender: EventSender
 
-    init(_ context: PusherContext, publisher: Publisher, cache: ChannelCache) {
-        (self.context, self.publisher, self.cache) = (context, publisher, cache)
-    }
+    init(_ context: PusherContext, sender: EventSender) { (self.context, self.sender) = (context, sender) }
 
     func handle(_ exchange: HTTPExchange) -> Bool {
         let call = APICall(exchange: exchange, context: context)
@@ -38,14 +36,17 @@ final class APIRoutes: HTTPHandler {
             call.exchange.respond(.json(try queries().channel(channel, info: ChannelAttribute.list(request["info"]))))
         case .users(let channel): call.exchange.respond(.json(try queries().users(of: channel)))
         case .terminate(let user):
-            context.hub.terminateConnections(of: user, .confirmed { call.answer(.json([:]), if: $0) })
+            let event = UserAddress.termination(of: user)
+            try call.send(in: .door(event.address), answering: .json([:])) { room, delivery throws(Refusal) in
+                try room.send(event, delivery)
+            }
         }
     }
 
     private func publish(_ trigger: Trigger, _ call: APICall) throws(APIError) {
         let channels = trigger.events.map(\.channel)
         let answer = trigger.info.isEmpty ? [:] : try queries().table(of: channels, info: trigger.info)
-        try publisher.publish(trigger.events) { call.answer(.json(answer), if: $0) }
+        sender.send(trigger.events) { call.answer(.json(answer), if: $0) }
     }
 
     private func publish(_ batch: [Trigger], _ call: APICall) throws(APIError) {
@@ -56,10 +57,10 @@ final class APIRoutes: HTTPHandler {
                 "batch": batch.flatMap { item in item.events.map { queries.attributes(item.info, of: $0.channel) } }
             ]
         }
-        try publisher.publish(batch.flatMap(\.events)) { [answer] in call.answer(.json(answer), if: $0) }
+        sender.send(batch.flatMap(\.events)) { [answer] in call.answer(.json(answer), if: $0) }
     }
 
-    private func queries() throws(APIError) -> ChannelQueries { try ChannelQueries(context, cache: cache) }
+    private func queries() throws(APIError) -> ChannelQueries { try ChannelQueries(context) }
 }
 
 extension APIRequest {

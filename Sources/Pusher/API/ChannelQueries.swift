@@ -1,15 +1,17 @@
 import JSON
+import Rooms
 import Text
 
 /// The API's answers about channels, over all gateways.
 struct ChannelQueries {
     private let context: PusherContext
-    private let cache: ChannelCache
 
     /// Throws while the answers could be wrong, since "nobody is there" would be believed.
-    init(_ context: PusherContext, cache: ChannelCache) throws(APIError) {
-        guard context.hub.isReady else { throw .unavailable("this gateway has not got the state from the broker") }
-        (self.context, self.cache) = (context, cache)
+    init(_ context: PusherContext) throws(APIError) {
+        guard context.hub.standing.isReady else {
+            throw .unavailable("this gateway has not got the state from the broker")
+        }
+        self.context = context
     }
 
     func channels(prefix: String, info: [ChannelAttribute]) throws(APIError) -> JSONObject {
@@ -17,7 +19,7 @@ struct ChannelQueries {
             throw .badRequest("user_count needs a filter_by_prefix that starts with presence-")
         }
         guard !info.contains(.cache) else { throw .badRequest("cache can be asked of one channel at a time") }
-        let occupied = context.hub.tallies(of: .pusher).keys.compactMap { ChannelName($0) }
+        let occupied = context.hub.subscribedAddresses(of: .pusher).compactMap { ChannelName($0) }
             .filter { $0.kind != .user && $0.text.begins(with: prefix) }
         return table(of: occupied.sorted { $0.text < $1.text }, info: info)
     }
@@ -27,13 +29,13 @@ struct ChannelQueries {
             throw .badRequest("a channel of the kind of \(channel) has no \(misfit.rawValue)")
         }
         var answer = attributes(info, of: channel)
-        answer["occupied"] = .bool(context.hub.tally(at: channel.address) > 0)
+        answer["occupied"] = .bool(context.hub.subscriberCount(at: channel.address) > 0)
         return answer
     }
 
     func users(of channel: ChannelName) throws(APIError) -> JSONObject {
         guard channel.kind == .presence else { throw .badRequest("only a presence channel has users") }
-        let users = context.hub.whole.members(of: context.settings.channels.place(of: channel)).map(\.user).sorted()
+        let users = (roster(of: channel)?.members ?? []).map(\.user).sorted()
         return ["users": users.map { ["id": $0] as JSONObject }]
     }
 
@@ -48,9 +50,15 @@ struct ChannelQueries {
 
     private func value(of attribute: ChannelAttribute, in channel: ChannelName) -> JSONValue {
         switch attribute {
-        case .userCount: context.hub.whole.memberCount(of: context.settings.channels.place(of: channel)).json
-        case .subscriptionCount: context.hub.tally(at: channel.address).json
-        case .cache: cache[channel].map { .object(["data": $0.event.data, "ttl": $0.ttl]) } ?? .null
+        case .userCount: (roster(of: channel)?.memberCount ?? 0).json
+        case .subscriptionCount: context.hub.subscriberCount(at: channel.address).json
+        case .cache:
+            context.hub.state(of: context.settings.channels.home(of: channel))?.cachedEvent(on: channel)
+                .map { .object(["data": $0.event.data, "ttl": $0.ttl]) } ?? .null
         }
+    }
+
+    private func roster(of channel: ChannelName) -> RoomState? {
+        context.settings.channels.roster(of: channel).flatMap(context.hub.state)
     }
 }

@@ -1,51 +1,51 @@
+import Containers
 import Net
-import Time
 
 /// Gives each new subscriber of a cache channel its last event, or says that there is none.
 final class CacheReplay {
-    private static let retryInterval: Seconds = 0.1
-
     private let context: PusherContext
-    private let cache: ChannelCache
+    private let onMiss: (ChannelName) -> Void
     /// Clients are back within moments of a restart, and a miss is only true once the broker's state is loaded.
-    private var waiting: [ChannelName: [ObjectIdentifier: WebSocket]] = [:]
-    private lazy var timer = Timer(context.loop) { [weak self] in self?.retry() }
+    private var waiting = Groups<ChannelName, WebSocket>()
+    private var isAwaitingReadiness = false
 
-    init(_ context: PusherContext, cache: ChannelCache) { (self.context, self.cache) = (context, cache) }
+    init(_ context: PusherContext, onMiss: @escaping (ChannelName) -> Void) {
+        (self.context, self.onMiss) = (context, onMiss)
+    }
 
     func subscribed(_ socket: WebSocket, to channel: ChannelName) {
         guard channel.isCached else { return }
-        if let cached = cache[channel] {
-            socket.send(text: ServerFrame.event(cached.event).encoded)
-        } else if context.hub.isReady {
+        if let event = cachedEvent(on: channel) {
+            socket.send(text: ServerFrame.event(event).encoded)
+        } else if context.hub.standing.isReady {
             socket.send(text: ServerFrame.cacheMiss(channel).encoded)
-            cache.onCacheMiss?(channel)
+            onMiss(channel)
         } else {
-            waiting[channel, default: [:]][ObjectIdentifier(socket)] = socket
-            if !timer.isRunning { timer.start(after: Self.retryInterval) }
+            waiting.insert(socket, under: channel)
+            if !isAwaitingReadiness { context.hub.onceReady(answerWaiting) }
+            isAwaitingReadiness = true
         }
     }
 
-    func unsubscribed(_ socket: WebSocket, from channel: ChannelName) {
-        waiting[channel]?[ObjectIdentifier(socket)] = nil
-        if waiting[channel]?.isEmpty == true { waiting[channel] = nil }
+    func unsubscribed(_ socket: WebSocket, from channel: ChannelName) { waiting.remove(socket, from: channel) }
+
+    /// The channel's subscribers have been sent the event that is now cached, so none of them need wait any longer.
+    func eventSent(on channel: ChannelName) {
+        if isAwaitingReadiness { for socket in waiting[channel] { waiting.remove(socket, from: channel) } }
     }
 
-    /// For an event that the channel's subscribers are being sent, so none of them need wait any longer.
-    func keep(_ event: ChannelEvent) {
-        guard event.channel.isCached else { return }
-        waiting[event.channel] = nil
-        var event = event
-        (event.user, event.except) = (nil, nil)
-        cache.store(event)
-    }
-
-    private func retry() {
-        guard !waiting.isEmpty else { return }
-        guard context.hub.isReady else { return timer.start(after: Self.retryInterval) }
-        for (channel, sockets) in waiting {
-            for socket in sockets.values { subscribed(socket, to: channel) }
+    /// Not one that a reload has since put off the room's `receive` list.
+    private func cachedEvent(on channel: ChannelName) -> ChannelEvent? {
+        let channels = context.settings.channels
+        return context.hub.visit(channels.home(of: channel), as: .pusher) { room in
+            guard let event = room.state?.cachedEvent(on: channel)?.event else { return nil }
+            return channels.signal(named: event.name, on: channel).map(room.receives) == false ? nil : event
         }
-        waiting = [:]
+    }
+
+    private func answerWaiting() {
+        let answered = waiting
+        (waiting, isAwaitingReadiness) = (Groups(), false)
+        for channel in answered.keys { for socket in answered[channel] { subscribed(socket, to: channel) } }
     }
 }

@@ -1,91 +1,73 @@
-import Net
+import Formats
+import Rooms
 import Signals
+import Text
 import Time
 
-/// What cache channels replay. Every gateway keeps each event as it comes back from the broker, so they agree on the
-/// last. The leader also retains it on `<channel>/cache`, for gateways that start later.
-final class ChannelCache: HubListener {
-    private static let path = ["cache"]
-    private static let sweepInterval: Seconds = 60
+/// The last event of each cache channel. Every gateway keeps each event as it comes back from the broker, so they agree on
+/// the last. The leader also retains it on `<channel>/cache`, for gateways that start later.
+enum ChannelCache {
+    static let folder = "cache"
+    private static let lifetime: Seconds = 1800
 
-    /// Called on the subscriber's gateway for each subscriber that finds nothing.
-    var onCacheMiss: ((ChannelName) -> Void)?
-
-    private let context: PusherContext
-    private var table = CacheTable()
-    /// When each record that is still on its way was sent. One at a time, so a busy channel makes few.
-    private var writes: [ChannelName: Seconds] = [:]
-    private lazy var sweepTimer = Timer(context.loop) { [weak self] in self?.sweep() }
-
-    init(_ context: PusherContext) {
-        self.context = context
-        sweepTimer.start(after: Self.sweepInterval)
+    static func recordKind(_ app: PusherSettings) -> RecordKind {
+        var kind = RecordKind(folder, check: check)
+        var limits = RecordLimits()
+        limits.count = app.cachedChannels
+        limits.bytes = app.cacheSize
+        limits.lifetime = lifetime
+        kind.limits = limits
+        kind.isWrittenByLeader = true
+        let cachesLikes = (app.rooms.named.values + [app.rooms.template]).contains { $0?.likes?.mayBeCached == true }
+        kind.leftBy = { event, place in
+            if case .like = event, !cachesLikes { return nil }
+            return cacheable(event, in: place, app: app).map {
+                DoorRecord(address: $0.channel.address, path: [folder], payload: $0.record)
+            }
+        }
+        return kind
     }
 
-    var count: Int { table.count }
-
-    /// The channel's last event, and the whole seconds for which it will still be kept.
-    subscript(channel: ChannelName) -> (event: ChannelEvent, ttl: Int)? {
-        let now = context.loop.now
-        return table.entry(for: channel, at: now).map { ($0.event, Int(($0.expiry - now).rounded(.up))) }
-    }
-
-    /// `Broadcaster` calls this for what the HTTP API and MQTT publish, so a publisher need not.
-    func store(_ event: ChannelEvent) {
-        guard event.channel.isCached else { return }
-        table.eventHeard(event, at: context.loop.now)
-        evict()
-        record(event.channel)
-    }
-
-    func hear(_ event: HubEvent) {
+    /// What the HTTP API and MQTT publish is kept. Client events, reactions and locations are not.
+    private static func cacheable(_ event: RoomEvent, in place: Place, app: PusherSettings) -> ChannelEvent? {
         switch event {
-        case .record(let record) where record.path == Self.path:
-            if let channel = ChannelName(record.address), channel.isCached { read(record, of: channel) }
-        case .leadership(true):
-            writes = [:]
-            table.unrecorded.forEach(record)
-        case .record, .leadership, .signal, .presence, .doorEvent, .tallyChanged:
-            break
+        case .doorEvent(let event):
+            guard ChannelName(event.address)?.isCached == true, let event = try? ChannelEvent(event, limits: app.limits)
+            else { return nil }
+            return event.isFromClient ? nil : event
+        case .like(let signal, _):
+            guard let channel = place.room.flatMap({ app.channels.channel(.likes, of: $0) }), channel.isCached,
+                let like = PusherFormat.event(for: signal)
+            else { return nil }
+            return try? ChannelEvent(channel: channel, name: like.name, data: like.data)
+        case .reaction, .moved, .positionEnded, .joined, .left, .record, .subscribers: return nil
         }
     }
 
-    private func read(_ stored: DoorRecord, of channel: ChannelName) {
-        writes[channel] = nil
-        guard !stored.payload.isEmpty else { return table.remove(channel) }
-        let event: ChannelEvent
-        do { event = try ChannelEvent(record: stored.payload, on: channel) } catch {
-            return context.log.warning("pusher: ignored the cache of \(channel): \(error)")
+    private static func check(_ record: DoorRecord) throws(Refusal) -> Timestamp? {
+        guard let channel = ChannelName(record.address), channel.isCached else {
+            throw Refusal("only a channel with a prefix such as cache- or private-cache- has a cache")
         }
-        let isCurrent = table.recordHeard(event, lifetime: stored.lifetime.map(Seconds.init), at: context.loop.now)
-        if isCurrent { evict() } else { record(channel) }
-    }
-
-    private func record(_ channel: ChannelName) {
-        let now = context.loop.now
-        guard context.hub.isLeader, now >= writes[channel, default: -.infinity] + CacheTable.recordDelay,
-            let (event, ttl) = self[channel]
-        else { return }
-        writes[channel] = now
-        context.hub.store(
-            DoorRecord(address: channel.address, path: Self.path, payload: event.record, lifetime: ttl), .queued)
-    }
-
-    private func evict() {
-        let evicted = table.evict(over: (context.settings.cachedChannels, context.settings.cacheSize))
-        guard !evicted.isEmpty else { return }
-        context.log.warning(
-            "pusher: dropped the \(evicted.count) oldest cached events (pusher.cached_channels, pusher.cache_size)")
-        for channel in evicted where context.hub.isLeader {
-            writes[channel] = nil
-            context.hub.store(DoorRecord(address: channel.address, path: Self.path, payload: []), .queued)
+        do { _ = try ChannelEvent(record: record.payload, on: channel) } catch {
+            throw Refusal("ignored the cache of \(channel): \(error)")
         }
+        return nil
     }
+}
 
-    private func sweep() {
-        table.removeExpired(at: context.loop.now)
-        writes = [:]
-        table.unrecorded.forEach(record)
-        sweepTimer.start(after: Self.sweepInterval)
+extension RoomState {
+    /// With the whole seconds for which it will still be kept.
+    func cachedEvent(on channel: ChannelName) -> (event: ChannelEvent, ttl: Int?)? {
+        guard let record = record(at: channel.address, path: [ChannelCache.folder]),
+            let event = try? ChannelEvent(record: record.payload, on: channel)
+        else { return nil }
+        return (event, record.lifetime)
+    }
+}
+
+extension NameTemplate {
+    /// A room's name may complete the prefix.
+    fileprivate var mayBeCached: Bool {
+        ChannelName.cachePrefixes.contains { prefix.begins(with: $0) || mentions(.room) && $0.begins(with: prefix) }
     }
 }

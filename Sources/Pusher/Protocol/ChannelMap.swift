@@ -21,27 +21,29 @@ struct ChannelMap: Equatable {
         directory(of: role).room(called: channel.text)
     }
 
-    /// The signal that an event's name and channel make it, if any.
-    func meaning(of event: ChannelEvent) -> (kind: Signal.Kind, room: RoomName)? {
-        for role in [PusherFormat.Channel.likes, .presence] {
-            if let kind = PusherFormat.kind(ofEvent: event.name, on: role),
-                let room = room(whose: role, is: event.channel)
-            {
-                return (kind, room)
-            }
-        }
-        return nil
+    /// The signal that an event of this name is on this channel, if any. It is of the channel's `home`.
+    func signal(named name: String, on channel: ChannelName) -> Signal.Kind? {
+        [PusherFormat.Channel.likes, .presence].lazy.compactMap { role in
+            PusherFormat.kind(ofEvent: name, on: role).flatMap { self.room(whose: role, is: channel) == nil ? nil : $0 }
+        }.first
     }
 
-    /// Where the members of a presence channel are counted.
-    func place(of channel: ChannelName) -> Place {
-        room(whose: .presence, is: channel).map(Place.room) ?? .door(channel.address)
+    /// Where a channel's own events, records and subscriber counts belong: the room that names it, if one does.
+    func home(of channel: ChannelName) -> Place {
+        (room(whose: .likes, is: channel) ?? room(whose: .presence, is: channel)).map(Place.room)
+            ?? .door(channel.address)
+    }
+
+    /// Where the members of a presence channel are counted. Nil for any other channel.
+    func roster(of channel: ChannelName) -> Place? {
+        guard channel.kind == .presence else { return nil }
+        return room(whose: .presence, is: channel).map(Place.room) ?? .door(channel.address)
     }
 
     func presenceChannel(of place: Place) -> ChannelName? {
         switch place {
         case .room(let room): channel(.presence, of: room)
-        case .door(let address): ChannelName(address).flatMap { self.place(of: $0) == place ? $0 : nil }
+        case .door(let address): ChannelName(address).flatMap { roster(of: $0) == place ? $0 : nil }
         }
     }
 

@@ -16,7 +16,7 @@ package struct ChannelName: Hashable, Sendable, CustomStringConvertible, JSONRep
     package static let rule = "a channel name is 1 to 200 letters, digits or any of _ - = @ , . ;"
 
     private static let userPrefix = "#server-to-user-"
-    private static let cachePrefixes = ["cache-", "private-cache-", "private-encrypted-cache-", "presence-cache-"]
+    static let cachePrefixes = ["cache-", "private-cache-", "private-encrypted-cache-", "presence-cache-"]
 
     /// A user's id may be any text, so names are compared as bytes.
     private let name: ExactText

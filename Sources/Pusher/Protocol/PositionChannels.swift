@@ -69,7 +69,7 @@ struct PositionChannels: Equatable {
 
 extension NameTemplate {
     /// Whether it gives private channels that are neither encrypted nor cached, one for each user.
-    package var suitsPositionChannels: Bool {
+    var suitsPositionChannels: Bool {
         guard PositionChannels.isWellFormed(self), prefix.begins(with: "private-"),
             let channel = PositionChannels.channel(of: RoomUser(.anonymous, in: .lobby), by: self)
         else { return false }

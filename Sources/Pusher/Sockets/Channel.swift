@@ -1,65 +1,123 @@
-import Formats
+import Doors
 import Net
+import Rooms
 import Signals
 import Text
 
-/// This gateway's subscribers to one channel.
-final class Channel {
-    private struct Membership {
-        let user: UserID
-        let seat: Seat
+/// This gateway's subscribers to one channel, and its handles on the rooms that the channel stands for.
+final class Channel: RoomListener {
+    /// What the settings make of a channel. It may be all three.
+    private struct Meaning: Equatable {
+        let home: Place
+        let carriesLikes: Bool
+        let roster: Place?
+        let followed: RoomUser?
+
+        init(of name: ChannelName, in map: ChannelMap) {
+            home = map.home(of: name)
+            carriesLikes = map.room(whose: .likes, is: name) != nil
+            roster = map.roster(of: name)
+            followed = map.position(on: name)
+        }
     }
 
     let name: ChannelName
+
+    private unowned let table: ChannelTable
     /// The sockets whose subscription has been acknowledged.
-    let audience: Audience
-
-    private let hub: any Hub
-    private let replay: CacheReplay
+    private var audience: UserAudience<WebSocket>
     /// On a presence channel, every subscriber, acknowledged or not.
-    private var memberships: [ObjectIdentifier: Membership] = [:]
-    private var socketsByUser: [UserID: [WebSocket]] = [:]
+    private var memberships: [WebSocket: Membership] = [:]
+    private var meaning: Meaning?
+    private var home: RoomHandle?
+    /// It is `home`, as a rule.
+    private var roster: RoomHandle?
+    private var followed: RoomHandle?
 
-    init(_ name: ChannelName, context: PusherContext, replay: CacheReplay) {
-        (self.name, audience, hub, self.replay) = (name, Audience(context.fanout), context.hub, replay)
+    init(_ name: ChannelName, in table: ChannelTable) {
+        (self.name, self.table) = (name, table)
+        audience = UserAudience(Audience(table.context.fanout))
+        followSettings()
     }
 
     /// Sockets, acknowledged or not.
-    var count: Int { max(audience.count, memberships.count) }
-    var isEmpty: Bool { count == 0 }
+    var count: Int { max(audience.group.count, memberships.count) }
 
-    func sockets(of user: UserID) -> [WebSocket] { socketsByUser[user] ?? [] }
+    private var context: PusherContext { table.context }
 
-    func frame(for signal: Signal) -> Bytes? { PusherFormat.event(for: signal)?.frame(on: name.text) }
+    /// Opens the rooms that the channel now stands for.
+    func followSettings() {
+        let (fresh, hub) = (Meaning(of: name, in: context.settings.channels), context.hub)
+        guard fresh != meaning else { return }
+        let followsAnother = fresh.followed != meaning?.followed
+        close()
+        meaning = fresh
+        home = hub.open(fresh.home, as: .pusher, listener: self)
+        roster = fresh.roster.flatMap { $0 == fresh.home ? home : hub.open($0, as: .pusher, listener: self) }
+        followed = fresh.followed.map { hub.follow($0, as: .pusher, listener: self) }
+        if followsAnother { for frame in positionFrames(from: followed) { broadcast(frame) } }
+    }
 
-    func add(_ socket: WebSocket) { acknowledge(socket, roster: nil) }
+    func close() { for handle in [home, roster, followed] { handle?.close() } }
 
-    /// The acknowledgement waits for the hub, so that whoever has it can count on the others seeing them.
-    func add(_ socket: WebSocket, as member: Signal, of place: Place) throws(Refusal) {
-        let seat = try hub.join(place, as: member) { [weak self] in self?.admit(socket, as: member, of: place) }
-        memberships[ObjectIdentifier(socket)] = Membership(user: member.user, seat: seat)
-        socketsByUser[member.user, default: []].append(socket)
+    /// On a presence channel the acknowledgement waits until the others can see the member.
+    func add(_ socket: WebSocket, as member: Signal?) throws(Refusal) {
+        guard let member, let roster else { return acknowledge(socket, as: nil) }
+        memberships[socket] = try roster.join(as: member) { [unowned self] in
+            acknowledge(socket, as: memberships[socket])
+        }
     }
 
     func remove(_ socket: WebSocket) {
-        audience.remove(socket)
-        replay.unsubscribed(socket, from: name)
-        guard let membership = memberships.removeValue(forKey: ObjectIdentifier(socket)) else { return }
-        socketsByUser[membership.user]?.removeAll { $0 === socket }
-        if sockets(of: membership.user).isEmpty { socketsByUser[membership.user] = nil }
-        hub.leave(membership.seat)
+        let membership = memberships.removeValue(forKey: socket)
+        audience.remove(socket, of: membership?.user)
+        table.cacheReplay.unsubscribed(socket, from: name)
+        membership?.leave()
     }
 
-    private func admit(_ socket: WebSocket, as member: Signal, of place: Place) {
-        // With the broker slow or away the roster lacks the joiner, whom clients expect to find in it.
-        let isListed = hub.member(member.user, of: place) != nil
-        acknowledge(socket, roster: hub.members(of: place) + (isListed ? [] : [member]))
-        for frame in (place.room.map(hub.positions) ?? []).compactMap(frame) { socket.send(text: frame) }
+    func broadcast(_ frame: Bytes) { audience.group.broadcast(text: frame) }
+
+    func hear(_ event: RoomEvent, through handle: RoomHandle) {
+        switch event {
+        case .like:
+            guard handle === home, meaning?.carriesLikes == true else { return }
+            send(event, from: handle, except: sender(of: event))
+            table.cacheReplay.eventSent(on: name)
+        case .reaction, .moved, .positionEnded:
+            if handle === roster || handle === followed { send(event, from: handle, except: sender(of: event)) }
+        case .joined(let member), .left(let member):
+            // A user's own sockets were given a roster with them in it, and PusherSwift would list them twice.
+            if handle === roster { send(event, from: handle, except: audience.sockets(of: member.user)) }
+        case .doorEvent(let doorEvent):
+            guard doorEvent.address == name.address,
+                let own = try? ChannelEvent(doorEvent, limits: context.settings.limits)
+            else { return }
+            audience.group.broadcast(text: ServerFrame.event(own).encoded, except: sender(of: event))
+            if !own.isFromClient { table.cacheReplay.eventSent(on: name) }
+        case .subscribers(let address, _, let count):
+            if address == name.address { table.counts.changed(on: name, to: count) }
+        case .record: break
+        }
     }
 
-    private func acknowledge(_ socket: WebSocket, roster: [Signal]?) {
-        socket.send(text: ServerFrame.subscribed(name, roster: roster).encoded)
-        audience.add(socket)
-        replay.subscribed(socket, to: name)
+    private func send(_ event: RoomEvent, from handle: RoomHandle, except skipped: [WebSocket]) {
+        audience.group.withdraw(handle.withdrawnKey(by: event))
+        let isForFollowers = handle === followed
+        guard let frame = isForFollowers ? event.frameForFollowers(on: name) : event.frame(on: name) else { return }
+        audience.group.broadcast(
+            text: frame, except: isForFollowers ? [] : skipped, replacing: handle.replacementKey(for: event))
+    }
+
+    private func sender(of event: RoomEvent) -> [WebSocket] { event.except.flatMap(context.socket).map { [$0] } ?? [] }
+
+    private func acknowledge(_ socket: WebSocket, as membership: Membership?) {
+        socket.send(text: ServerFrame.subscribed(name, roster: membership?.roster).encoded)
+        audience.add(socket, of: membership?.user)
+        table.cacheReplay.subscribed(socket, to: name)
+        for frame in positionFrames(from: roster ?? followed) { socket.send(text: frame) }
+    }
+
+    private func positionFrames(from handle: RoomHandle?) -> [Bytes] {
+        (handle?.state?.positions ?? []).compactMap { RoomEvent($0).frame(on: name) }
     }
 }

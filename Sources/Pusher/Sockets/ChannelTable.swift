@@ -3,13 +3,13 @@ import Signals
 
 /// The channels that have a subscriber on this gateway.
 final class ChannelTable {
-    let replay: CacheReplay
-
-    private let context: PusherContext
+    let context: PusherContext
+    let cacheReplay: CacheReplay
+    private(set) lazy var counts = SubscriptionCounts(context, channels: self)
     private var channels: [ChannelName: Channel] = [:]
 
-    init(_ context: PusherContext, cache: ChannelCache) {
-        (self.context, replay) = (context, CacheReplay(context, cache: cache))
+    init(_ context: PusherContext, onCacheMiss: @escaping (ChannelName) -> Void) {
+        (self.context, cacheReplay) = (context, CacheReplay(context, onMiss: onCacheMiss))
     }
 
     var count: Int { channels.count }
@@ -17,25 +17,24 @@ final class ChannelTable {
     subscript(name: ChannelName) -> Channel? { channels[name] }
 
     func subscribe(_ socket: WebSocket, to name: ChannelName, as member: Signal?) throws(Refusal) {
-        let channel = channels[name] ?? Channel(name, context: context, replay: replay)
-        if let member {
-            try channel.add(socket, as: member, of: context.settings.channels.place(of: name))
-        } else {
-            channel.add(socket)
-            if let key = context.settings.channels.position(on: name),
-                let frame = context.hub.whole.position(of: key.user, in: key.room).flatMap(channel.frame)
-            {
-                socket.send(text: frame)
-            }
-        }
+        let channel = channels[name] ?? Channel(name, in: self)
         channels[name] = channel
-        context.hub.setTally(channel.count, at: name.address)
+        defer { countChanged(of: channel) }
+        try channel.add(socket, as: member)
     }
 
     func unsubscribe(_ socket: WebSocket, from name: ChannelName) {
         guard let channel = channels[name] else { return }
         channel.remove(socket)
-        context.hub.setTally(channel.count, at: name.address)
-        if channel.isEmpty { channels[name] = nil }
+        countChanged(of: channel)
+    }
+
+    func followSettings() { for channel in channels.values { channel.followSettings() } }
+
+    private func countChanged(of channel: Channel) {
+        context.hub.setSubscriberCount(channel.count, at: channel.name.address)
+        guard channel.count == 0 else { return }
+        channel.close()
+        channels[channel.name] = nil
     }
 }

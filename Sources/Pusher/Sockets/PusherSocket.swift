@@ -73,7 +73,7 @@ final class PusherSocket: WebSocketDelegate {
             if channel.kind.isSigned { table.authorized(session.id) }
         case .unsubscribe(let channel): table.channels.unsubscribe(webSocket, from: channel)
         case .publish(let event):
-            do { try table.publisher.queue(event) } catch { throw PusherError("dropped a client event: \(error)") }
+            do { try table.sender.queue(event) } catch { throw PusherError("dropped a client event: \(error)") }
         }
     }
 

@@ -11,7 +11,7 @@ final class SocketTable: HTTPHandler {
     let context: PusherContext
     let channels: ChannelTable
     let users: UserTable
-    let publisher: Publisher
+    let sender: EventSender
 
     private var sockets: [SocketID: PusherSocket] = [:]
     /// When each socket that has shown no signature is closed. Empty without `authorization_timeout`.
@@ -20,14 +20,16 @@ final class SocketTable: HTTPHandler {
     /// One timer for all, since one each would cost more memory than the rest of a socket's state.
     private lazy var sweepTimer = Timer(context.loop) { [weak self] in self?.sweep() }
 
-    init(_ context: PusherContext, channels: ChannelTable, users: UserTable, publisher: Publisher) {
-        (self.context, self.channels, self.users, self.publisher) = (context, channels, users, publisher)
+    init(_ context: PusherContext, channels: ChannelTable, users: UserTable, sender: EventSender) {
+        self.context = context
+        self.channels = channels
+        self.users = users
+        self.sender = sender
+        context.socket = { [unowned self] in SocketID($0).flatMap { sockets[$0] }?.webSocket }
         scheduleSweep()
     }
 
     var count: Int { sockets.count }
-
-    subscript(id: SocketID) -> PusherSocket? { sockets[id] }
 
     func handle(_ exchange: HTTPExchange) -> Bool {
         let request = exchange.request

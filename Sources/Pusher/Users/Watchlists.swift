@@ -1,40 +1,45 @@
 import Net
+import Rooms
 import Signals
 
-/// Tells sockets when the users whom they watch come and go.
-final class Watchlists {
-    private let fanout: Fanout
-    /// Signed in on any gateway. The hub's tallies run ahead of its events, so reading those could tell news twice.
-    private var online: Set<UserID> = []
-    private var watchers: [UserID: Audience] = [:]
-    private var lists: [ObjectIdentifier: (socket: WebSocket, users: [UserID])] = [:]
+/// Tells sockets when the users whom they watch come and go, on any gateway.
+final class Watchlists: RoomListener {
+    private let context: PusherContext
+    private var watched: [UserID: (watchers: Audience, handle: RoomHandle)] = [:]
+    private var lists: [WebSocket: [UserID]] = [:]
 
-    init(_ fanout: Fanout) { self.fanout = fanout }
+    init(_ context: PusherContext) { self.context = context }
 
     /// Replaces the socket's list, and tells it the state of everyone on the new one.
     func set(_ users: [UserID], for socket: WebSocket) {
-        for user in lists.removeValue(forKey: ObjectIdentifier(socket))?.users ?? [] {
-            watchers[user]?.remove(socket)
-            if watchers[user]?.isEmpty == true { watchers[user] = nil }
+        for user in lists.removeValue(forKey: socket) ?? [] {
+            watched[user]?.watchers.remove(socket)
+            if watched[user]?.watchers.isEmpty == true { watched.removeValue(forKey: user)?.handle.close() }
         }
         guard !users.isEmpty else { return }
-        lists[ObjectIdentifier(socket)] = (socket, users)
-        for user in users {
-            let audience = watchers[user] ?? Audience(fanout)
-            audience.add(socket)
-            watchers[user] = audience
-        }
-        let (present, absent) = (users.filter(online.contains), users.filter { !online.contains($0) })
-        socket.send(text: ServerFrame.watchlist(online: present, offline: absent).encoded)
+        lists[socket] = users
+        for user in users { watchers(of: user).add(socket) }
+        socket.send(
+            text: ServerFrame.watchlist(online: users.filter(isOnline), offline: users.filter { !isOnline($0) }).encoded
+        )
     }
 
-    func removeAll() {
-        for (socket, _) in lists.values { set([], for: socket) }
+    func removeAll() { for socket in lists.keys { set([], for: socket) } }
+
+    func hear(_ event: RoomEvent, through handle: RoomHandle) {
+        guard case .subscribers(let address, let before, let count) = event, (before > 0) != (count > 0),
+            let user = UserAddress.user(at: address)
+        else { return }
+        let frame = ServerFrame.watchlist(online: count > 0 ? [user] : [], offline: count > 0 ? [] : [user])
+        watched[user]?.watchers.broadcast(text: frame.encoded)
     }
 
-    func update(_ user: UserID, isOnline: Bool) {
-        guard isOnline ? online.insert(user).inserted : online.remove(user) != nil else { return }
-        watchers[user]?.broadcast(
-            text: ServerFrame.watchlist(online: isOnline ? [user] : [], offline: isOnline ? [] : [user]).encoded)
+    private func isOnline(_ user: UserID) -> Bool { context.hub.subscriberCount(at: UserAddress.of(user)) > 0 }
+
+    private func watchers(of user: UserID) -> Audience {
+        if let known = watched[user] { return known.watchers }
+        let watchers = Audience(context.fanout)
+        watched[user] = (watchers, context.hub.open(.door(UserAddress.of(user)), as: .pusher, listener: self))
+        return watchers
     }
 }

@@ -62,7 +62,7 @@ struct ParticipantSession {
         let info = data["metaData"]?.object?.json
         if let info { try limits.check(info.encoded(), called: "metaData") }
         (state, name) = (.joining, displayName)
-        return Signal(.presence(online: true), user: user, name: name, info: info, via: Door.videosdk.rawValue)
+        return Signal(.presence(online: true), user: user, name: name, info: info, door: .videosdk)
     }
 
     private mutating func topic(of request: ProtooRequest, at now: Seconds, limits: AppLimits) throws(Refusal)

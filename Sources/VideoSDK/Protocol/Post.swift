@@ -18,6 +18,13 @@ struct Post: Equatable {
     }
 
     func isFor(_ user: UserID) -> Bool { sendOnly.isEmpty || sendOnly.contains(user) }
+
+    /// What it counts as for a room's lists, even if it cannot be read as a signal.
+    func signalKind(likes: [String]) -> Signal.Kind? {
+        let kind = VideoSDKFormat.kind(ofTopic: message.topic)
+        guard kind == .reaction else { return kind }
+        return (try? VideoSDKFormat.signal(from: message, user: .anonymous, likes: likes))?.kind ?? .reaction
+    }
 }
 
 extension Post {
@@ -33,6 +40,13 @@ extension Post {
             throw Refusal("sendOnly must be a list of participant ids")
         }
         sendOnly = Set(users).sorted()
+    }
+
+    init(_ event: DoorEvent, limits: AppLimits) throws(Refusal) {
+        try self.init(payload: event.payload, limits: limits)
+        message.topic = event.name
+        message.senderID = event.user?.text ?? message.senderID ?? UserID.anonymous.text
+        message.senderName = message.senderName ?? message.senderID
     }
 
     /// From the broker: an object with a `message`, or other text, which is then the message itself.

@@ -33,6 +33,9 @@ enum ProtooFrame: Equatable {
     case peerClosed(UserID)
     case message(JSONValue)
 
+    /// Bytes in a list that goes in one frame. The Python SDK hangs up on a frame over a mebibyte.
+    static let largestList = 512 * 1024
+
     var encoded: Bytes {
         let frame: JSONObject =
             switch self {

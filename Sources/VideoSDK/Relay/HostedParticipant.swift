@@ -3,16 +3,16 @@ import Time
 
 /// What a relay knows of someone in the hosted room.
 struct HostedParticipant {
-    enum Seating { case none, asked, admitted }
+    enum Joining { case none, asked, admitted }
 
     var rate: RateLimit
-    var seating = Seating.none
-    /// The signals that wait for their seat, oldest first.
+    var joining = Joining.none
+    /// The signals that wait for their admission, oldest first.
     var held: [Signal] = []
-    /// They have gone, and are unseated once the held signals are out.
+    /// They have gone, and leave once the held signals are out.
     var hasLeft = false
     /// Their last position, until another for the same user replaces it.
-    var position: Position?
+    var location: Signal?
 
     /// Only the newest position is kept, and there is always room for it.
     mutating func hold(_ signal: Signal) -> Bool {
@@ -24,6 +24,4 @@ struct HostedParticipant {
         held.append(signal)
         return true
     }
-
-    func isAt(_ other: Position?) -> Bool { position?.lat == other?.lat && position?.lon == other?.lon }
 }

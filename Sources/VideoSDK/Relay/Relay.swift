@@ -1,12 +1,18 @@
 import Crypto
 import JSON
 import Net
+import Rooms
 import Signals
 import Text
 import Time
 
-/// Keeps one room joined to its hosted room, from when it is made until `stop`.
-final class Relay {
+/// Keeps one room joined to its hosted room, while this gateway leads.
+final class Relay: LeaderTask, RoomListener {
+    struct Rule: Equatable {
+        let room: RoomName
+        let settings: RelaySettings
+    }
+
     private enum Link {
         case waiting
         case asking(HTTPClient)
@@ -17,12 +23,13 @@ final class Relay {
     /// A socket that ends sooner than this resets neither the back-off nor what has been logged.
     private static let steadyTime: Seconds = 30
 
-    let settings: RelaySettings
+    private let settings: RelaySettings
     private let room: RoomName
     private let context: RelayContext
     private var link = Link.waiting
     private var session: RelaySession
-    private var seats: [UserID: Seat] = [:]
+    private lazy var handle = context.hub.open(.room(room), as: .videosdk, listener: self)
+    private var memberships: [UserID: Membership] = [:]
     private var backoff = Backoff(first: 0.5, ceiling: 60)
     private var lastFailure: RelayFailure?
     /// Whether the log has told of a socket that has yet to prove steady. It tells of no other until one does.
@@ -34,26 +41,33 @@ final class Relay {
     private lazy var retryTimer = Timer(context.network.loop) { [unowned self] in askForURL() }
     private lazy var pingTimer = Timer(context.network.loop) { [unowned self] in checkSocket() }
 
-    init(room: RoomName, settings: RelaySettings, context: RelayContext) {
-        (self.room, self.settings, self.context) = (room, settings, context)
+    init(_ rule: Rule, context: RelayContext) {
+        (room, settings, self.context) = (rule.room, rule.settings, context)
         session = RelaySession(settings)
+        _ = handle
         askForURL()
     }
 
     var isConnected: Bool { socket != nil }
 
-    func hear(_ signal: Signal, except: String?) {
-        if isConnected { session.heard(signal, except: except, at: now).forEach(perform) }
+    func hear(_ event: RoomEvent, through handle: RoomHandle) {
+        guard isConnected, let signal = event.signal else { return }
+        session.heard(signal, except: event.except, at: now).forEach(perform)
     }
 
-    func stop() {
+    func stop(because reason: LeaderTaskEnd) {
+        disconnect()
+        handle.close()
+    }
+
+    private func disconnect() {
         socket?.delegate = nil
         socket?.send(text: RelaySession.closing.encoded())
         socket?.close(code: 1000)
         link = .waiting
         for timer in [retryTimer, pingTimer, steadyTimer, rateTimer] { timer.stop() }
-        for seat in seats.values { context.hub.leave(seat) }
-        (seats, session) = ([:], RelaySession(settings))
+        for membership in memberships.values { membership.leave() }
+        (memberships, session) = ([:], RelaySession(settings))
     }
 
     private var now: Seconds { context.network.loop.now }
@@ -116,7 +130,7 @@ final class Relay {
     }
 
     private func retry(after failure: RelayFailure) {
-        stop()
+        disconnect()
         context.failures.add()
         retryTimer.start(after: backoff.next())
         guard !failure.repeats(lastFailure) else { return }
@@ -125,14 +139,14 @@ final class Relay {
         if failure.isAboutToken { context.log.error(line) } else { context.log.warning(line) }
     }
 
-    private func seat(_ member: Signal) throws(Refusal) {
+    private func join(_ member: Signal) throws(Refusal) {
         do throws(Refusal) {
-            seats[member.user] = try context.hub.join(.room(room), as: member) { [weak self] in
+            memberships[member.user] = try handle.join(as: member) { [weak self] in
                 guard let self else { return }
-                session.seated(member.user, isAdmitted: true).forEach(perform)
+                session.joinAnswered(member.user, isAdmitted: true).forEach(perform)
             }
         } catch {
-            session.seated(member.user, isAdmitted: false).forEach(perform)
+            session.joinAnswered(member.user, isAdmitted: false).forEach(perform)
             throw error
         }
     }
@@ -141,11 +155,9 @@ final class Relay {
         do throws(Refusal) {
             switch action {
             case .send(let frame): socket?.send(text: frame.encoded())
-            case .seat(let member): try seat(member)
-            case .unseat(let user): if let seat = seats.removeValue(forKey: user) { context.hub.leave(seat) }
-            case .publish(let signal):
-                try context.hub.checkLimits(for: signal, in: room)
-                context.hub.publish(signal, in: room, except: RelaySession.mark, .queued)
+            case .join(let member): try join(member)
+            case .leave(let user): memberships.removeValue(forKey: user)?.leave()
+            case .publish(let signal): try handle.send(signal, except: RelaySession.mark, .queued)
             case .refuse(let reason): throw Refusal(reason)
             case .shed: context.shed.add()
             case .wake(let delay): rateTimer.start(after: delay)

@@ -1,10 +1,11 @@
+import Doors
 import Net
-import Signals
+import Rooms
 import Telemetry
 
 /// What all of a gateway's relays share.
 struct RelayContext {
-    unowned let hub: any Hub
+    unowned let hub: Hub
     let log: Log
     /// Their own, so that they neither count as clients nor are bound by the clients' limits.
     let network: Network
@@ -12,8 +13,9 @@ struct RelayContext {
     let shed: Counter
     let refused: Counter
 
-    init(hub: any Hub, loop: EventLoop, log: Log, metrics: Metrics) {
-        (self.hub, self.log) = (hub, log)
+    init(_ door: DoorContext) {
+        (hub, log) = (door.hub, door.log)
+        let (loop, metrics) = (door.loop, door.metrics)
         network = Network(loop: loop, limits: NetLimits(), log: log, metrics: Metrics())
         failures = metrics.counter("relay_failures", "Failed attempts and lost sockets of VideoSDK relays.")
         shed = metrics.counter("relay_shed", "Signals not sent to a hosted room, for being over the relay's rate.")

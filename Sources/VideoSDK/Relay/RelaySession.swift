@@ -8,9 +8,9 @@ import Time
 package struct RelaySession {
     package enum Action: Equatable {
         case send(JSONObject)
-        /// To be answered with `seated`.
-        case seat(Signal)
-        case unseat(UserID)
+        /// To be answered with `joinAnswered`.
+        case join(Signal)
+        case leave(UserID)
         case publish(Signal)
         /// Something from the hosted room was of no use.
         case refuse(String)
@@ -67,11 +67,11 @@ package struct RelaySession {
         }
     }
 
-    /// The hub's answer to `seat`. Signals cross without a seat too, and the next one asks again.
-    package mutating func seated(_ user: UserID, isAdmitted: Bool) -> [Action] {
+    /// The hub's answer to `join`. Signals cross without a membership too, and the next one asks again.
+    package mutating func joinAnswered(_ user: UserID, isAdmitted: Bool) -> [Action] {
         guard var participant = participants[user] else { return [] }
         let actions = participant.held.map(Action.publish)
-        (participant.seating, participant.held) = (isAdmitted ? .admitted : .none, [])
+        (participant.joining, participant.held) = (isAdmitted ? .admitted : .none, [])
         participants[user] = participant
         return participant.hasLeft ? actions + part(with: user) : actions
     }
@@ -81,11 +81,10 @@ package struct RelaySession {
         let isMarked = except == Self.mark
         if signal.kind == .location {
             // A position that a gateway restores to the broker has lost its mark.
-            if signal.via == Door.videosdk.rawValue, participants[signal.user]?.isAt(signal.position) == true {
-                return []
-            }
-            if !isMarked || participants[signal.user]?.position == nil {
-                participants[signal.user]?.position = isMarked ? signal.position : nil
+            let last = participants[signal.user]?.location
+            if signal.door == .videosdk, last.map(signal.novelty)?.isUnchanged == true { return [] }
+            if !isMarked || last == nil {
+                participants[signal.user]?.location = isMarked && signal.position != nil ? signal : nil
             }
         }
         guard !isMarked, let message = VideoSDKFormat.message(for: signal, likes: settings.likes) else { return [] }
@@ -114,15 +113,15 @@ package struct RelaySession {
         guard let signal = try VideoSDKFormat.signal(from: message, user: user, likes: settings.likes) else {
             return []
         }
-        let seating = try meet(user, name: message.senderName)
+        let joining = try meet(user, name: message.senderName)
         guard participants[user]?.rate.admits(at: now) == true else {
-            return seating + [.refuse("a participant sends more than limits.messages_per_second")]
+            return joining + [.refuse("a participant sends more than limits.messages_per_second")]
         }
-        if participants[user]?.seating != .admitted, participants[user]?.hold(signal) != true {
-            throw Refusal("\(Self.holdLimit) signals of a participant wait for their seat already")
+        if participants[user]?.joining != .admitted, participants[user]?.hold(signal) != true {
+            throw Refusal("\(Self.holdLimit) signals of a participant wait for their admission already")
         }
-        if signal.kind == .location { participants[user]?.position = signal.position }
-        return participants[user]?.seating == .admitted ? [.publish(signal)] : seating
+        if signal.kind == .location { participants[user]?.location = signal }
+        return participants[user]?.joining == .admitted ? [.publish(signal)] : joining
     }
 
     private mutating func meet(_ user: UserID, name: String?) throws(Refusal) -> [Action] {
@@ -133,9 +132,9 @@ package struct RelaySession {
             participants[user] ?? HostedParticipant(rate: RateLimit(perSecond: settings.limits.messagesPerSecond))
         defer { participants[user] = participant }
         participant.hasLeft = false
-        guard participant.seating == .none else { return [] }
-        participant.seating = .asked
-        return [.seat(Signal(.presence(online: true), user: user, name: name, via: Door.videosdk.rawValue))]
+        guard participant.joining == .none else { return [] }
+        participant.joining = .asked
+        return [.join(Signal(.presence(online: true), user: user, name: name, door: .videosdk))]
     }
 
     private mutating func part(with user: UserID) -> [Action] {
@@ -145,7 +144,7 @@ package struct RelaySession {
             return []
         }
         participants[user] = nil
-        return [.unseat(user)]
+        return [.leave(user)]
     }
 
     private mutating func admits(_ kind: Signal.Kind, at now: Seconds) -> Bool {

@@ -9,14 +9,21 @@ import Time
 final class Entrance {
     private static let configPath = "/infra/v1/meetings/server-init-config"
     private static let farewell = "the gateway is shutting down"
+    private static let sweepInterval = ParticipantSocket.patience / 6
 
     let context: VideoSDKContext
-    let pubSub: PubSub
 
-    private(set) var sockets: [ObjectIdentifier: ParticipantSocket] = [:]
+    private var sockets: [ObjectIdentifier: ParticipantSocket] = [:]
+    private var meetings: [RoomName: Meeting] = [:]
     private var isShutDown = false
+    private lazy var sweepTimer = Timer(context.loop) { [unowned self] in sweep() }
 
-    init(_ context: VideoSDKContext, pubSub: PubSub) { (self.context, self.pubSub) = (context, pubSub) }
+    init(_ context: VideoSDKContext) {
+        self.context = context
+        sweepTimer.start(after: Self.sweepInterval)
+    }
+
+    var socketCount: Int { sockets.count }
 
     func handle(_ exchange: HTTPExchange) -> Bool {
         let request = exchange.request
@@ -30,10 +37,22 @@ final class Entrance {
         return true
     }
 
-    func remove(_ socket: ParticipantSocket) { sockets[ObjectIdentifier(socket)] = nil }
+    func remove(_ socket: ParticipantSocket) {
+        sockets[ObjectIdentifier(socket)] = nil
+        socket.meeting.socketCount -= 1
+        if socket.meeting.socketCount == 0 { meetings.removeValue(forKey: socket.meeting.room)?.handle.close() }
+    }
+
+    func apply(_ settings: VideoSDKSettings) {
+        context.settings = settings
+        for socket in sockets.values where settings.roomIDs.room(called: socket.roomID) != socket.meeting.room {
+            socket.webSocket.close(code: 1012, reason: "the room's settings have changed")
+        }
+    }
 
     func shutDown() {
         isShutDown = true
+        sweepTimer.stop()
         for socket in sockets.values { socket.webSocket.close(code: 1012, reason: Self.farewell) }
     }
 
@@ -58,8 +77,16 @@ final class Entrance {
         let room = try ticket.room(under: context.settings, at: Clock.wall)
         let subprotocol = exchange.request.headers.list("sec-websocket-protocol").first { $0 == "protoo" }
         guard let webSocket = exchange.upgrade(into: context.fanout, subprotocol: subprotocol) else { return }
-        let socket = ParticipantSocket(webSocket, roomID: roomID, user: user, room: room, entrance: self)
+        let meeting = meetings[room] ?? Meeting(room, context: context)
+        meetings[room] = meeting
+        meeting.socketCount += 1
+        let socket = ParticipantSocket(webSocket, roomID: roomID, user: user, meeting: meeting, entrance: self)
         sockets[ObjectIdentifier(socket)] = socket
+    }
+
+    private func sweep() {
+        for socket in sockets.values { socket.checkLife(at: context.loop.now) }
+        sweepTimer.start(after: Self.sweepInterval)
     }
 
     private func refuse(_ exchange: HTTPExchange, status: Int, _ reason: Refusal) {

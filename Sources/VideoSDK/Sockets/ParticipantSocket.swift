@@ -1,5 +1,6 @@
 import JSON
 import Net
+import Rooms
 import Signals
 import Text
 import Time
@@ -12,23 +13,25 @@ final class ParticipantSocket: WebSocketDelegate {
     let webSocket: WebSocket
     /// What the participant calls the room.
     let roomID: String
-    let room: RoomName
+    let meeting: Meeting
 
     private let entrance: Entrance
     private let opened: Seconds
     private var session: ParticipantSession
-    private var seat: Seat?
+    private var membership: Membership?
     private var heartbeat = WebSocketHeartbeat()
 
-    init(_ webSocket: WebSocket, roomID: String, user: UserID, room: RoomName, entrance: Entrance) {
-        (self.webSocket, self.roomID, self.room, self.entrance) = (webSocket, roomID, room, entrance)
+    init(_ webSocket: WebSocket, roomID: String, user: UserID, meeting: Meeting, entrance: Entrance) {
+        self.webSocket = webSocket
+        self.roomID = roomID
+        self.meeting = meeting
+        self.entrance = entrance
         opened = webSocket.lastHeard
         session = ParticipantSession(user: user, limits: entrance.context.settings.limits)
         webSocket.delegate = self
     }
 
     private var context: VideoSDKContext { entrance.context }
-    private var audiences: Audiences { entrance.pubSub.audiences }
 
     func webSocket(_ socket: WebSocket, receivedText text: Bytes) {
         do {
@@ -43,9 +46,9 @@ final class ParticipantSocket: WebSocketDelegate {
     }
 
     func webSocketClosed(_ socket: WebSocket) {
-        for topic in session.topics { unsubscribe(from: topic) }
-        audiences.remove(socket, of: session.user, from: .roster(room))
-        if let seat = seat.take() { context.hub.leave(seat) }
+        for topic in session.topics { meeting.unsubscribe(socket, of: session.user, from: topic) }
+        meeting.participants.remove(socket, of: session.user)
+        membership.take()?.leave()
         entrance.remove(self)
     }
 
@@ -69,12 +72,10 @@ final class ParticipantSocket: WebSocketDelegate {
             try carryOut(action, answering: request.id)
         } catch {
             // The Python SDK does not show its app a refusal, so the operator is told too.
-            let name = (request.data["topic"]?.string ?? request.method).excerpt
-            let event = DoorEvent(address: DoorAddress(.videosdk, room.text), name: name, payload: [])
             context.refusedRequests.add()
-            context.hub.refuse(fromApp: event, because: error)
+            meeting.handle.report(error, ofEvent: request.data["topic"]?.string ?? request.method, at: meeting.address)
             send(.failure(request.id, error))
-            if session.state == .joining, seat == nil { webSocket.close(code: 1013, reason: error.description) }
+            if session.state == .joining, membership == nil { webSocket.close(code: 1013, reason: error.description) }
         }
     }
 
@@ -83,34 +84,31 @@ final class ParticipantSocket: WebSocketDelegate {
         case .answer(let data): send(.success(id, data))
         case .allowEntry:
             send(.success(id, [:]))
-            send(.entryAllowed(session.user, room: room))
-        case .join(let member): seat = try context.hub.join(.room(room), as: member) { self.admitted(answering: id) }
+            send(.entryAllowed(session.user, room: meeting.room))
+        case .join(let member): membership = try meeting.handle.join(as: member) { self.admitted(answering: id) }
         case .subscribe(let topic):
-            let place = RoomTopic(room: room, topic: topic)
-            let backlog = entrance.pubSub.backlog(of: place, for: session.user)
+            let backlog = meeting.backlog(of: topic, for: session.user)
             let fitting = Self.fittingOneFrame(backlog)
             send(.success(id, ["messages": fitting]))
             for message in backlog.dropFirst(fitting.count) { send(.message(message)) }
-            audiences.add(webSocket, of: session.user, to: .topic(place))
+            meeting.subscribe(webSocket, of: session.user, to: topic)
         case .unsubscribe(let topic):
-            unsubscribe(from: topic)
+            meeting.unsubscribe(webSocket, of: session.user, from: topic)
             send(.success(id, [:]))
         case .publish(let post):
-            try entrance.pubSub.publish(post, from: session.user, in: room)
+            try meeting.publish(post, from: session.user)
             send(.success(id, [:]))
         }
     }
 
     private func admitted(answering id: JSONNumber) {
         session.admitted()
-        let others = context.hub.members(of: .room(room)).filter { $0.user != session.user }.sorted {
-            $0.user < $1.user
-        }
+        let others = (membership?.roster ?? []).filter { $0.user != session.user }.sorted { $0.user < $1.user }
         let peers = Self.fittingOneFrame(others.map { ProtooFrame.peer($0).json })
         send(.success(id, ["peers": peers, "messages": JSONValue.array([])]))
         // The Python SDK makes participants only of these, not of the answer's list.
         for member in others { send(.newPeer(member)) }
-        audiences.add(webSocket, of: session.user, to: .roster(room))
+        meeting.participants.add(webSocket, of: session.user)
     }
 
     private static func fittingOneFrame(_ values: [JSONValue]) -> [JSONValue] {
@@ -118,17 +116,13 @@ final class ParticipantSocket: WebSocketDelegate {
         return Array(
             values.prefix {
                 bytes += $0.encoded().count
-                return bytes <= HistoryTable.topicSize
+                return bytes <= ProtooFrame.largestList
             })
-    }
-
-    private func unsubscribe(from topic: ExactText) {
-        audiences.remove(webSocket, of: session.user, from: .topic(RoomTopic(room: room, topic: topic)))
     }
 
     private func close(because reason: Refusal) {
         context.refusedRequests.add()
-        context.log.debug("videosdk: closed a socket in \(room): \(reason)")
+        context.log.debug("videosdk: closed a socket in \(meeting.room): \(reason)")
         webSocket.close(code: 1008, reason: reason.description)
     }
 

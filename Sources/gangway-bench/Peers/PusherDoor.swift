@@ -1,6 +1,8 @@
 struct PusherDoor: Peer {
     var isSecure = false
     var brokerSettings = ""
+    /// How many rooms bridge.yml names before the lobby.
+    var otherRooms = 0
     let isRival = false
 
     var name: String { isSecure ? "pusher-tls" : "pusher" }
@@ -9,10 +11,12 @@ struct PusherDoor: Peer {
     func handshake(inRoom number: Int) -> Handshake { handshake(channel: "likes-r\(number)") }
 
     func start(on stage: Stage) throws -> Ports {
-        try stage.startGateway(
+        let others = (0..<otherRooms).map { "  other\($0): { pusher: { likes: hearts\($0) } }\n" }.joined()
+        return try stage.startGateway(
             """
             pusher: { app_id: "1", key: demo-key, secret: demo-secret }
             rooms:
+            \(others)
               lobby:
                 pusher: { likes: likes, presence: presence-chat }
               "{room}":

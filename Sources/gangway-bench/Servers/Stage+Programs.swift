@@ -1,5 +1,4 @@
 import Glibc
-import Text
 
 extension Stage {
     /// Returns its MQTT port. `settings` are further lines of its configuration file.
@@ -47,7 +46,7 @@ extension Stage {
 
             """
         try start(
-            "gangway", command: [Self.gangway, "run", "-c", try write(config, toFile: "bridge.yml")], listeningOn: admin
+            "gangway", command: [gangway, "run", "-c", try write(config, toFile: "bridge.yml")], listeningOn: admin
         )
         return (doors, admin)
     }
@@ -64,9 +63,5 @@ extension Stage {
     private static var mosquitto: String {
         // Debian puts it where only root's PATH looks.
         environment("MOSQUITTO") ?? (access("/usr/sbin/mosquitto", X_OK) == 0 ? "/usr/sbin/mosquitto" : "mosquitto")
-    }
-
-    private static var gangway: String {
-        environment("GANGWAY") ?? CommandLine.arguments[0].removing(suffix: "-bench") ?? "gangway"
     }
 }

@@ -1,8 +1,10 @@
 import Glibc
+import Text
 import Time
 
 /// The servers and files of one trial.
 final class Stage {
+    var gangway = environment("GANGWAY") ?? CommandLine.arguments[0].removing(suffix: "-bench") ?? "gangway"
     private let directory: String
     private var files: [String] = []
     private var reservations: [Socket] = []

@@ -14,6 +14,14 @@ struct Trial {
     let isRival: Bool
     /// All trials of a work give the same figures in the same order.
     let run: (Stage) throws -> [Figure]
+
+    /// The same trial on another build of the gateway, as its rival.
+    func asBaseline(_ program: String) -> Trial {
+        Trial(subject: "baseline", isRival: true) { stage in
+            stage.gangway = program
+            return try run(stage)
+        }
+    }
 }
 
 struct Figure: CustomStringConvertible {

@@ -1,4 +1,3 @@
-import Config
 import Gateway
 import Text
 
@@ -9,7 +8,7 @@ extension Command {
         operands: ["schema|man|bash|zsh|fish"], example: "gangway generate schema > bridge.schema.json"
     ) { arguments throws(UsageError) in
         switch arguments.operands[0] {
-        case "schema": Console.print(Configuration.schema.text)
+        case "schema": Console.print(Configuration.knownKeys.schema.text)
         case "man": Console.print(manPage)
         case "bash": Console.print(bashCompletions)
         case "zsh": Console.print(zshCompletions)

@@ -5,9 +5,9 @@ extension Command {
         name: "run", summary: "Serve apps and devices until SIGINT or SIGTERM", flags: [.config, .withBroker],
         example: "gangway run -c bridge.yml --with-broker"
     ) { arguments in
-        guard let configuration = arguments.loadConfiguration() else { return ExitStatus.badUsage }
+        guard let file = arguments.loadFile() else { return ExitStatus.badUsage }
         return Gateway.run(
-            configuration: configuration, path: arguments.configPath, environment: Console.environment,
+            file, path: arguments.configPath, environment: Console.environment,
             withBroker: arguments.has(.withBroker))
     }
 }

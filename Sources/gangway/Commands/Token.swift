@@ -1,4 +1,6 @@
 import Crypto
+import Doors
+import Gateway
 import JSON
 import Signals
 import Time
@@ -9,7 +11,11 @@ extension Command {
         flags: [.config, .door, .user, .room, .name, .seconds],
         example: "gangway token --door socketio --user ana --room lobby"
     ) { arguments throws(UsageError) in
-        let door: Door = try arguments.choice(.door) ?? .socketio
+        let doors = Configuration.doorModules.map { $0.id }
+        let choices = "the choices are " + doors.map(\.description).joined(separator: ", ")
+        let door =
+            try arguments.value(.door, rule: choices) { name in doors.first { $0 == DoorID(name.lowercased()) } }
+            ?? .socketio
         guard let user = try arguments.value(.user, rule: UserID.rule, UserID.init) else {
             throw UsageError("--user is missing.")
         }
@@ -19,24 +25,13 @@ extension Command {
         }
         guard let configuration = arguments.loadConfiguration() else { return ExitStatus.badUsage }
         let expiry = Int(Clock.wall.seconds) + (lifetime ?? 3600)
-
-        let claims: JSONObject
-        let secret: Secret?
-        switch door {
-        case .pusher:
-            throw UsageError("Pusher has no tokens: its server SDKs sign each subscription with pusher.secret.")
-        case .socketio:
-            secret = configuration.socketio?.rooms[room] == nil ? nil : configuration.socketio?.secret
-            claims = ["sub": user, "room": room, "name": arguments[.name], "exp": expiry]
-        case .videosdk:
-            let id = configuration.videosdk?.rooms[room]?.id.filled(room: room)
-            secret = id == nil ? nil : configuration.videosdk?.secret
-            claims = ["permissions": ["allow_join"], "roomId": id, "participantId": user, "exp": expiry]
+        let request = TokenRequest(user: user, room: room, name: arguments[.name], expiry: expiry)
+        guard let module = configuration.doors.all.first(where: { $0.id == door })?.module else {
+            return ExitStatus.failure
         }
-        guard let secret else {
-            throw UsageError("\(arguments.configPath) needs \(door).secret, and a \(door) entry for the room \(room).")
+        do { return Console.print(try module.token(for: request)) } catch {
+            throw UsageError("\(arguments.configPath): \(error).")
         }
-        return Console.print(WebToken.sign(claims, with: secret))
     }
 }
 

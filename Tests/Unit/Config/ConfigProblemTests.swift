@@ -1,11 +1,12 @@
 import Config
+import Gateway
 import Testing
 import Text
 
 @Suite struct ConfigProblemTests {
     private func problems(_ yaml: Bytes) -> [ConfigProblem] {
         #expect(throws: ConfigProblems.self) {
-            try Configuration.parse(yaml, path: "bridge.yml", environment: ["EMPTY": "", "TOKEN": "hunter2"])
+            try ConfigFile<Configuration>(yaml, path: "bridge.yml", environment: ["EMPTY": "", "TOKEN": "hunter2"])
         }?.problems ?? []
     }
 
@@ -108,7 +109,7 @@ import Text
     @Test("A missing file is a problem with no line")
     func missingFile() {
         let error = #expect(throws: ConfigProblems.self) {
-            try Configuration.load(path: "no/such.yml", environment: [:])
+            try ConfigFile<Configuration>(path: "no/such.yml", environment: [:])
         }
         #expect(error?.description.begins(with: "no/such.yml: cannot be read: No such file or directory.") == true)
     }

@@ -1,6 +1,7 @@
 import Config
 import Crypto
 import FoundationEssentials
+import Gateway
 import Signals
 import Testing
 import Text
@@ -8,24 +9,31 @@ import Text
 @testable import Pusher
 @testable import SocketIO
 
+extension Configuration {
+    fileprivate var pusher: PusherSettings? { doors.module(PusherModule.self).flatMap { $0.isOn ? $0.settings : nil } }
+    fileprivate var socketio: SocketIOSettings? {
+        doors.module(SocketIOModule.self).flatMap { $0.isOn ? $0.settings : nil }
+    }
+}
+
 @Suite struct ConfigurationTests {
     private static let project = URL(filePath: #filePath).deletingLastPathComponent().appending(path: "../../..").path
 
     private func parse(_ yaml: String, _ environment: [String: String] = [:]) throws -> Configuration {
-        try Configuration.parse(Bytes(yaml), path: "bridge.yml", environment: environment)
+        try ConfigFile(Bytes(yaml), path: "bridge.yml", environment: environment).settings
     }
 
     @Test("The sample file serves the lobby to the tutorial apps, and other rooms by template")
     func sample() throws {
-        let sample = try Configuration.load(path: Self.project + "/bridge.yml", environment: [:])
+        let sample = try ConfigFile(path: Self.project + "/bridge.yml", environment: [:]).settings
         let vans = try #require(RoomName("vans"))
         #expect(sample.listeners.map(\.url.port) == [6001] && sample.admin?.listener.url.port == 6002)
         #expect(sample.pusher?.guestRoom == .lobby && sample.pusher?.clientEvents == true)
         #expect(sample.pusher?.channels.room(whose: .presence, is: .named("presence-chat")) == .lobby)
         #expect(sample.pusher?.channels.room(whose: .likes, is: .named("likes-vans")) == vans)
         #expect(sample.socketio?.rooms[.lobby]?.open == true && sample.socketio?.rooms[vans]?.open == false)
-        #expect(sample.mqtt.outputs.map(\.format.rawValue) == ["pusher", "socketio", "videosdk"])
-        #expect(sample.mqtt.formats[vans]?.likesChannel == NameTemplate("likes-{room}"))
+        #expect(sample.fleets.outputs.map(\.format.rawValue) == ["pusher", "socketio", "videosdk"])
+        #expect(sample.fleets.formats[vans]?.likesChannel == NameTemplate("likes-{room}"))
     }
 
     @Test("Without its section a door is off, and whatever opens one is off by default")
@@ -48,7 +56,7 @@ import Text
               "{room}": { videosdk: { room: "{room}" } }
             inputs: []
             """)
-        #expect(configuration.mqtt.formats[.lobby]?.videoSDKLikes == ["👍"])
+        #expect(configuration.fleets.formats[.lobby]?.videoSDKLikes == ["👍"])
     }
 
     @Test(
@@ -62,7 +70,7 @@ import Text
             "mqtt:\n  keepalive: ${N}s\n  root: ${UNSET:-a}\n  username: ${UNSET:-}",
         ])
     func spellings(yaml: String) throws {
-        #expect(try parse(yaml, ["N": "60"]) == parse("mqtt:\n  keepalive: 60\n  root: a"))
+        #expect(try parse(yaml, ["N": "60"]).mqtt == parse("mqtt:\n  keepalive: 60\n  root: a").mqtt)
     }
 
     @Test("A value is taken as it is written, and a variable's value as it is set")
@@ -79,9 +87,11 @@ import Text
             pusher: { app_id: 1, key: k, secret: s }
             socketio: {}
             """)
-        let apps = [configuration.pusher?.limits, configuration.socketio?.limits, configuration.mqtt.appLimits]
+        let apps = [
+            configuration.pusher?.limits, configuration.socketio?.limits, configuration.mqtt.presence.appLimits,
+        ]
         #expect(apps.map { $0?.payloadSize } == [1536, 1536, 1536])
-        #expect(configuration.mqtt.limits.outbox == 2_000_000 && configuration.pusher?.guestLimit == 5)
+        #expect(configuration.mqtt.outboxLimit == 2_000_000 && configuration.pusher?.guestLimit == 5)
         #expect(configuration.net.headerTime == 0.5 && configuration.net.idleTime == 120)
         #expect(configuration.net.connections == 10_000)
     }
@@ -92,8 +102,9 @@ import Text
         try FileManager.default.createDirectory(at: directory, withIntermediateDirectories: true)
         defer { try? FileManager.default.removeItem(at: directory) }
         try Data("\u{FEFF}s3 cret\r\n".utf8).write(to: directory.appending(path: "secret"))
-        let configuration = try Configuration.parse(
-            Bytes("socketio: {secret: {file: secret}}"), path: directory.path + "/bridge.yml", environment: [:])
+        let configuration = try ConfigFile(
+            Bytes("socketio: {secret: {file: secret}}"), path: directory.path + "/bridge.yml", environment: [:]
+        ).settings
         #expect(configuration.socketio?.secret == Secret("s3 cret"))
     }
 
@@ -112,6 +123,15 @@ import Text
         #expect(keys.first { $0.path == ["rooms", "*", "socketio", "open"] }?.shape == .boolean)
         #expect(keys.first { $0.path == ["outputs", "[]", "topic"] }?.isRequired == true)
         #expect(keys.first { $0.path == ["listen"] }?.shape == .list(.section(shorthand: "url")))
+    }
+
+    @Test("The manual's table of what needs a restart has every such key")
+    func documentedRestarts() throws {
+        let manual = try String(contentsOfFile: Self.project + "/docs/operations.md", encoding: .utf8)
+        let table = manual.split(separator: "\n").filter { $0.hasPrefix("|") }.joined()
+        let fixed = Configuration.knownKeys.filter { $0.reload == .needsRestart && !$0.path.contains("[]") }
+        #expect(fixed.count > 5)
+        #expect(fixed.map { $0.path.joined(separator: ".") }.filter { !table.contains("`\($0)`") } == [])
     }
 
     @Test("The manual names every key")

@@ -90,8 +90,9 @@ import Text
         let data = #"{"uuid":"ana","emoji":"👍","via":"x","time":1798189200,"room":"k","name":"N","data":{"a":1}}"#
         let like = try PusherFormat.signal(.like, data: Bytes(data), user: nil, limits: AppLimits())
         #expect(like.via == "pusher" && like.time == nil && like.name == nil)
-        let heard = try SignalPayload.read(
+        var heard = try SignalPayload.read(
             SignalPayload.write(like, room: .lobby), as: .like, user: nil, limits: AppLimits())
+        heard.enter(by: .pusher)
         #expect(PusherFormat.event(for: heard)?.data == data)
     }
 
@@ -108,7 +109,7 @@ import Text
         let info = try JSONValue(parsing: #"{"age":31,"tags":["a"],"gone":null}"#)
         var member = Signal(.presence(online: true), user: .anonymous, info: info)
         #expect(PusherFormat.userInfo(of: member)?.text == #"{"name":"anonymous","age":"31","tags":"[\"a\"]"}"#)
-        member.via = "pusher"
+        member.enter(by: .pusher)
         #expect(PusherFormat.userInfo(of: member) == info)
     }
 
@@ -123,7 +124,7 @@ import Text
         "No two users share a name on Socket.IO",
         arguments: ["a:b", "a%3Ab", "a%253Ab", "100%", "%:", "%25:", ":\u{301}"])
     func socketIONames(id: String) throws {
-        let join = Signal(.presence(online: true), user: try #require(UserID(id)), via: "socketio")
+        let join = Signal(.presence(online: true), user: try #require(UserID(id)), door: .socketio)
         let event = try #require(Format.socketio.encode(join, context: FormatContext()))
         #expect(!event.contains(UInt8(ascii: ":")))
         #expect(try Format.socketio.decode(event, context: FormatContext()) == [join])

@@ -51,10 +51,10 @@ import Testing
     @Test("A presence channel is its room's, or else a place of its own")
     func places() throws {
         let rooms = PusherSettings.example.channels
-        #expect(rooms.place(of: .named("presence-chat")) == .room(.lobby))
-        #expect(rooms.place(of: .named("presence-room-gig")) == .room(try #require(RoomName("gig"))))
+        #expect(rooms.roster(of: .named("presence-chat")) == .room(.lobby))
+        #expect(rooms.roster(of: .named("presence-room-gig")) == .room(try #require(RoomName("gig"))))
         // The lobby has names of its own, so the template does not give it a second channel.
-        #expect(rooms.place(of: .named("presence-room-lobby")) == .door(DoorAddress(.pusher, "presence-room-lobby")))
+        #expect(rooms.roster(of: .named("presence-room-lobby")) == .door(DoorAddress(.pusher, "presence-room-lobby")))
     }
 
     @Test("Only this door's own places have a presence channel")
@@ -80,7 +80,6 @@ import Testing
             ("likes", "client-reaction", nil), ("presence-team", "client-reaction", nil),
         ] as [(String, String, Signal.Kind?)])
     func meaning(channel: String, name: String, kind: Signal.Kind?) throws {
-        let event = try ChannelEvent(channel: .named(channel), name: name, data: "")
-        #expect(PusherSettings.example.channels.meaning(of: event)?.kind == kind)
+        #expect(PusherSettings.example.channels.signal(named: name, on: .named(channel)) == kind)
     }
 }

@@ -25,7 +25,7 @@ import Testing
     @Test("A roster has a key for each member, and a name for those of other doors")
     func roster() throws {
         let roster = [
-            Signal(.presence(online: true), user: try #require(UserID("10")), via: "pusher"),
+            Signal(.presence(online: true), user: try #require(UserID("10")), door: .pusher),
             Signal(.presence(online: true), user: try #require(UserID("van"))),
         ]
         let expected = #"{"presence":{"ids":["10","van"],"hash":{"10":null,"van":{"name":"van"}},"count":2}}"#

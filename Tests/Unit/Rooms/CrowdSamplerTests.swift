@@ -5,7 +5,7 @@ import Text
 @Suite struct CrowdSamplerTests {
     /// Plays (time, emoji) pairs through a sampler, and gives what passed and when.
     private func play(_ signals: [(time: Double, emoji: String)], rate: Int) -> [(time: Double, emoji: String)] {
-        var sampler = CrowdSampler<String>(rate: rate)
+        let sampler = CrowdSampler<String>(rate: rate)
         var (passed, nextTick) = ([(time: Double, emoji: String)](), 0.25)
         func advance(to time: Double) {
             while nextTick <= time {

@@ -34,20 +34,20 @@ struct RelayTests {
         .send(["event": "message", "topic": "LOCATION", "data": position])
     }
 
-    @Test("A participant who was there first is seated when first heard, and leaves once")
-    func seating() {
+    @Test("A participant who was there first joins when first heard, and leaves once")
+    func joining() {
         var session = RelaySession(settings)
-        let member = Signal(.presence(online: true), user: ana, name: "Ana", via: "videosdk")
-        let signal = Signal(.reaction(emoji: "🎉"), user: ana, name: "Ana", via: "videosdk")
-        #expect(session.received(reaction(from: "ana"), at: 0) == [.seat(member)])
-        #expect(session.seated(ana, isAdmitted: true) == [.publish(signal)])
+        let member = Signal(.presence(online: true), user: ana, name: "Ana", door: .videosdk)
+        let signal = Signal(.reaction(emoji: "🎉"), user: ana, name: "Ana", door: .videosdk)
+        #expect(session.received(reaction(from: "ana"), at: 0) == [.join(member)])
+        #expect(session.joinAnswered(ana, isAdmitted: true) == [.publish(signal)])
         #expect(session.received(reaction(from: "ana"), at: 0) == [.publish(signal)])
         let left = Bytes(#"{"event":"participant-left","participant":{"id":"ana"}}"#)
-        #expect(session.received(left, at: 0) == [.unseat(ana)])
+        #expect(session.received(left, at: 0) == [.leave(ana)])
         #expect(session.received(left, at: 0) == [])
     }
 
-    @Test("Signals wait for their seat up to a limit, and so does a leave that follows them")
+    @Test("Signals wait for their admission up to a limit, and so does a leave that follows them")
     func holding() {
         var session = RelaySession(settings)
         _ = session.received(reaction(from: "ana"), at: 0)
@@ -55,21 +55,21 @@ struct RelayTests {
             #expect(session.received(reaction(from: "ana"), at: Double(time)) == [])
         }
         let overflow = session.received(reaction(from: "ana"), at: 100)
-        #expect(overflow == [.refuse("64 signals of a participant wait for their seat already")])
+        #expect(overflow == [.refuse("64 signals of a participant wait for their admission already")])
         #expect(session.received(Bytes(#"{"event":"participant-left","participant":{"id":"ana"}}"#), at: 100) == [])
-        let signal = Signal(.reaction(emoji: "🎉"), user: ana, name: "Ana", via: "videosdk")
+        let signal = Signal(.reaction(emoji: "🎉"), user: ana, name: "Ana", door: .videosdk)
         let released = Array(repeating: RelaySession.Action.publish(signal), count: RelaySession.holdLimit)
-        #expect(session.seated(ana, isAdmitted: true) == released + [.unseat(ana)])
+        #expect(session.joinAnswered(ana, isAdmitted: true) == released + [.leave(ana)])
     }
 
-    @Test("A refused seat holds no signal back, and is asked for again when the participant is next heard")
+    @Test("A refused join holds no signal back, and is asked for again when the participant is next heard")
     func refusedSeat() {
         var session = RelaySession(settings)
-        let member = Signal(.presence(online: true), user: ana, name: "Ana", via: "videosdk")
-        let signal = Signal(.reaction(emoji: "🎉"), user: ana, name: "Ana", via: "videosdk")
+        let member = Signal(.presence(online: true), user: ana, name: "Ana", door: .videosdk)
+        let signal = Signal(.reaction(emoji: "🎉"), user: ana, name: "Ana", door: .videosdk)
         for isAdmitted in [false, false, true] {
-            #expect(session.received(reaction(from: "ana"), at: 0) == [.seat(member)])
-            #expect(session.seated(ana, isAdmitted: isAdmitted) == [.publish(signal)])
+            #expect(session.received(reaction(from: "ana"), at: 0) == [.join(member)])
+            #expect(session.joinAnswered(ana, isAdmitted: isAdmitted) == [.publish(signal)])
         }
     }
 
@@ -111,7 +111,7 @@ struct RelayTests {
     @Test("What the relay published stays out, and a like from the door crosses as the first like, up to the rate")
     func outward() {
         var session = RelaySession(settings)
-        let like = Signal(.like(), user: ana, via: "videosdk")
+        let like = Signal(.like(), user: ana, door: .videosdk)
         let sent = RelaySession.Action.send(["event": "message", "topic": "REACTION", "data": "👍"])
         #expect(session.heard(like, except: RelaySession.mark, at: 0) == [])
         #expect(session.heard(like, except: nil, at: 0) == [sent])

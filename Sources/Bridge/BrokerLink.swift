@@ -1,0 +1,127 @@
+import MQTT
+import Mosquitto
+import Net
+import Presence
+import Telemetry
+import Time
+
+/// Keeps a run's two connections up.
+///
+/// The speaker publishes and carries the run's will. The listener subscribes. They are apart because a broker that
+/// is dropping messages for a client drops its acknowledgements too, which would stall it for good; this way a storm
+/// can cost at most the listener, and that is replaced without ending the run.
+final class BrokerLink {
+    enum Event {
+        case runStarted(RunID, MQTTConnection)
+        case runStopped
+        case startedListening(MQTTConnection)
+        case stoppedListening
+        case message(MQTTMessage)
+        case acknowledged(id: Int, PublishRefusal?)
+    }
+
+    var report: (Event) -> Void = { _ in }
+    let broker: Broker
+    private let topics: Topics
+    private let payloadLimit: Int
+    private let log: Log
+    private let connects: Counter
+    private var run: RunID?
+    private var speaker: MQTTConnection?
+    private var listener: MQTTConnection?
+    private var listenerNumber = 0
+    /// Low enough that every gateway is back before the first one takes the others for gone.
+    private var backoff = Backoff(first: 0.2, ceiling: 2)
+    private var connectedAt: Seconds?
+    private var lastComplaint: String?
+    private lazy var retry = Timer(broker.loop) { [unowned self] in run == nil ? connect() : listen() }
+
+    init(broker: Broker, topics: Topics, payloadLimit: Int, log: Log, metrics: Metrics) {
+        (self.broker, self.topics, self.payloadLimit, self.log) = (broker, topics, payloadLimit, log)
+        connects = metrics.counter("mqtt_connects", "Runs started: one for each successful connection to the broker.")
+    }
+
+    func connect() {
+        let run = RunID(started: Clock.wall, salt: .random(in: .min ... .max))
+        speaker = MQTTConnection(to: broker, clientID: "gangway-\(run)", will: .deletion(of: topics.heartbeat(run))) {
+            [unowned self] event in
+            switch event {
+            case .connected: started(run)
+            case .acknowledged(let id, let refusal): report(.acknowledged(id: id, refusal))
+            case .closed(let reason): restart(because: reason)
+            case .subscribed, .message: break
+            }
+        }
+    }
+
+    func restart(because reason: String) {
+        complain(run == nil ? "cannot use" : "lost", reason)
+        stop(cleanly: false)
+        retryLater()
+    }
+
+    func renewListener() {
+        listener.take()?.abandon()
+        if run != nil { listen() }
+    }
+
+    func stop(cleanly: Bool) {
+        retry.stop()
+        listener.take()?.disconnect()
+        if cleanly { speaker.take()?.disconnect() } else { speaker.take()?.abandon() }
+        if run.take() != nil { report(.runStopped) }
+    }
+
+    private func started(_ run: RunID) {
+        guard let speaker else { return }
+        (self.run, connectedAt) = (run, broker.loop.now)
+        connects.add()
+        log.info("connected to the broker at \(broker.settings.url) as run \(run)")
+        report(.runStarted(run, speaker))
+        listen()
+    }
+
+    private func listen() {
+        guard let run else { return }
+        listenerNumber += 1
+        var (isSubscribed, wasRefused) = (false, false)
+        listener = MQTTConnection(
+            to: broker, clientID: "gangway-\(run)-in\(listenerNumber)", payloadLimit: payloadLimit
+        ) {
+            [unowned self] event in
+            switch event {
+            case .message(let message): report(.message(message))
+            case .connected: listener?.subscribe(Subscription(topics.everything, id: Node.live, mode: .liveOnly))
+            case .subscribed(nil):
+                guard !isSubscribed, let listener else { return }
+                isSubscribed = true
+                report(.startedListening(listener))
+            case .subscribed(let refusal?):
+                log.error("the broker refused a subscription: \(refusal). Let the gateway's user read its topics")
+            case .acknowledged(_, let refusal?):
+                if !wasRefused { log.error("cannot load the roster through \(topics.fence(run)): \(refusal)") }
+                wasRefused = true
+            case .acknowledged(_, nil): break
+            case .closed(let reason):
+                listener = nil
+                report(.stoppedListening)
+                // If the broker has gone, the speaker is about to say so.
+                if speaker?.isConnected == true { complain("cannot listen to", reason) }
+                if self.run != nil { retryLater() }
+            }
+        }
+    }
+
+    private func retryLater() {
+        // A broker that accepts us and drops us at once must not be hammered.
+        if let connectedAt = connectedAt.take(), broker.loop.now - connectedAt > Timing.heartbeat { backoff.reset() }
+        retry.start(after: backoff.next())
+    }
+
+    /// Each cause is logged once, however many attempts it spoils.
+    private func complain(_ what: String, _ reason: String) {
+        let complaint = "\(what) the broker at \(broker.settings.url): \(reason)"
+        if complaint != lastComplaint || connectedAt != nil { log.error(complaint + ". Still trying") }
+        lastComplaint = complaint
+    }
+}

@@ -1,0 +1,163 @@
+import MQTT
+import Mosquitto
+import Presence
+import Rooms
+import Signals
+import Telemetry
+import Time
+
+/// The connection that a run publishes on.
+protocol Speaker: AnyObject {
+    /// How many QoS 1 messages may await their acknowledgement.
+    var window: Int { get }
+
+    /// Gives the id that its acknowledgement will carry.
+    func publish(_ publication: Publication) throws(PublishRefusal) -> Int
+    func batch(_ body: () -> Void)
+}
+
+extension MQTTConnection: Speaker {}
+
+/// Feeds the outbox to the speaking connection, and accounts for every message that does not get through.
+final class Publisher {
+    typealias Answer = (Result<Void, Refusal>) -> Void
+
+    private enum Loss: String, CaseIterable {
+        case expired, overflow, denied, rejected, shutdown
+    }
+
+    /// More in flight gains nothing, and a heartbeat would wait behind it.
+    private static let largestWindow = 256
+
+    var limit: Int
+    var onReceipt: (Receipt) -> Void = { _ in }
+    /// While nothing is listening, we would miss our own messages.
+    var isListening = false { didSet { schedule() } }
+    private let scheduler: any Scheduler
+    private let log: Log
+    private var outbox = Outbox()
+    private var speaker: (connection: any Speaker, run: RunID)?
+    private var answers: [Int: Answer] = [:]
+    private var answerDeadlines = Deadlines<Int>()
+    private var lastNumber = 0
+    private var isScheduled = false
+    private let published: Counter
+    private let losses: [Loss: Counter]
+
+    init(limit: Int, scheduler: any Scheduler, log: Log, metrics: Metrics) {
+        (self.limit, self.scheduler, self.log) = (limit, scheduler, log)
+        published = metrics.counter("mqtt_published", "Messages that the broker accepted from us.")
+        let help = "Messages that did not reach the broker, by reason."
+        losses = Dictionary(
+            uniqueKeysWithValues: Loss.allCases.map {
+                ($0, metrics.counter("mqtt_unsent", help, ["reason": $0.rawValue]))
+            })
+        metrics.gauge("outbox_bytes", "Bytes waiting for the broker.") { [weak self] in self?.outbox.size ?? 0 }
+    }
+
+    var isIdle: Bool { outbox.isEmpty }
+
+    /// State cannot be dropped as a signal can. When it piles up, the cure is a new run, which starts afresh.
+    var isSwamped: Bool { outbox.size > limit * 2 + (256 << 20) }
+
+    func publishState(_ publication: Publication, receipt: Receipt? = nil, isUrgent: Bool = false) {
+        guard speaker != nil else { return }
+        outbox.add(
+            Outbox.Item(publication: publication, purpose: .state(receipt), deadline: .infinity), isUrgent: isUrgent)
+        schedule()
+    }
+
+    func publish(_ publication: Publication, _ delivery: Delivery, asRun: Bool = true) {
+        var item: Outbox.Item
+        switch delivery {
+        case .queued:
+            item = Outbox.Item(publication: publication, purpose: .queued, deadline: scheduler.now + Timing.outboxWait)
+        case .confirmed(let answer):
+            guard speaker != nil else {
+                return scheduler.atEndOfTurn { answer(.failure(.unavailable("the broker is not connected"))) }
+            }
+            lastNumber += 1
+            item = Outbox.Item(
+                publication: publication, purpose: .confirmed(lastNumber), deadline: scheduler.now + Timing.answerWait)
+            answers[lastNumber] = answer
+            answerDeadlines.set(lastNumber, at: item.deadline)
+        }
+        item.takesRun = asRun
+        guard outbox.size + item.size <= limit else {
+            return lose([item], .overflow, "the outbox is full (limits.outbox)")
+        }
+        outbox.add(item)
+        schedule()
+    }
+
+    func connected(_ connection: any Speaker, run: RunID) { speaker = (connection, run) }
+
+    func disconnected() {
+        speaker = nil
+        for item in outbox.connectionLost() {
+            answer(item, .failure(.unavailable("the connection to the broker was lost")))
+        }
+    }
+
+    func acknowledged(id: Int, refusal: PublishRefusal?) {
+        guard let item = outbox.acknowledged(id: id) else { return }
+        schedule()
+        if let refusal { return lose([item], refusal == .notAuthorized ? .denied : .rejected, refusal.description) }
+        published.add()
+        answer(item, .success(()))
+        if case .state(let receipt?) = item.purpose { onReceipt(receipt) }
+    }
+
+    func tick() {
+        lose(outbox.takeExpired(at: scheduler.now), .expired, "the broker did not take it in time")
+        for number in answerDeadlines.takeExpired(at: scheduler.now) {
+            answers.removeValue(forKey: number)?(.failure(.unavailable("the broker did not acknowledge it in time")))
+        }
+    }
+
+    func giveUp() {
+        disconnected()
+        lose(outbox.takeExpired(at: .infinity), .shutdown, "the gateway is stopping")
+    }
+
+    private func schedule() {
+        guard !isScheduled, outbox.waitingCount > 0 else { return }
+        isScheduled = true
+        scheduler.atEndOfTurn { [self] in
+            isScheduled = false
+            if outbox.waitingCount > 1 { speaker?.connection.batch(send) } else { send() }
+        }
+    }
+
+    private func send() {
+        guard let (connection, run) = speaker else { return }
+        while let item = outbox.next(window: min(connection.window, Self.largestWindow), urgentOnly: !isListening) {
+            guard item.deadline > scheduler.now else {
+                lose([item], .expired, "the broker did not take it in time")
+                continue
+            }
+            do {
+                let id = try connection.publish(item.takesRun ? item.publication.by(run) : item.publication)
+                if item.publication.qos > 0 { outbox.sent(item, id: id) } else { published.add() }
+            } catch {
+                lose([item], .rejected, error.description)
+            }
+        }
+    }
+
+    private func lose(_ items: [Outbox.Item], _ loss: Loss, _ reason: String) {
+        guard let first = items.first else { return }
+        losses[loss]?.add(items.count)
+        let others = items.count > 1 ? " and \(items.count - 1) more" : ""
+        log.warning("dropped a message on \(first.publication.topic)\(others): \(reason)")
+        for item in items { answer(item, .failure(.unavailable(reason))) }
+    }
+
+    private func answer(_ item: Outbox.Item, _ result: Result<Void, Refusal>) {
+        guard case .confirmed(let number) = item.purpose, let answer = answers.removeValue(forKey: number) else {
+            return
+        }
+        answerDeadlines.cancel(number)
+        scheduler.atEndOfTurn { answer(result) }
+    }
+}

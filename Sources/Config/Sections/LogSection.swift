@@ -1,8 +1,0 @@
-import Telemetry
-
-extension Log.Settings {
-    mutating func read(_ section: Section) {
-        section.set(&level, "level", .choice)
-        section.set(&format, "format", .choice)
-    }
-}

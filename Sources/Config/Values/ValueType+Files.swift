@@ -1,0 +1,49 @@
+import Crypto
+import Glibc
+import Text
+
+extension ValueType where Value == String {
+    /// The path of a file that can be read.
+    package static var file: Self {
+        Self(shape: .path, expected: "the path of a file") { node, reading throws(Complaint) in
+            guard let path = try Self.text.read(node, reading).map(reading.resolve) else { return nil }
+            guard access(path, R_OK) == 0 else { throw FileFailure(errno).complaint(path: path) }
+            return path
+        }
+    }
+}
+
+extension ValueType where Value == Secret {
+    /// The one in the sample file is public, so a door may have it on loopback only.
+    package static var secret: Self {
+        Self(shape: .secret, expected: foreignSecret.expected) { node, reading throws(Complaint) in
+            let secret = try foreignSecret.read(node, reading)
+            guard let exposed = reading.exposedListener, secret?.matches("demo-secret") == true else { return secret }
+            throw Complaint(
+                "is the public demo-secret, and \(exposed) is not on loopback",
+                "Give a secret of your own, such as the output of 'openssl rand -hex 32'.")
+        }
+    }
+
+    /// One that we show to someone else, and that lets nobody in here.
+    package static var foreignSecret: Self {
+        Self(shape: .secret, expected: "text, ${VAR} or { file: PATH }") { node, reading throws(Complaint) in
+            guard let entries = node.entries else {
+                return try ValueType<String>.text.read(node, reading).map(Secret.init)
+            }
+            guard entries.map(\.key) == ["file"], let path = try ValueType<String>.file.read(entries[0].value, reading)
+            else { throw Complaint("is neither text nor a file", "Give text, ${VAR} or { file: PATH }.") }
+            let bytes: Bytes
+            do throws(FileFailure) { bytes = try Bytes(contentsOfFile: path) } catch {
+                throw error.complaint(path: path)
+            }
+            // Editors and `echo` add a line end, and some a byte order mark.
+            var secret = bytes.starts(with: "\u{FEFF}".utf8) ? Bytes(bytes[3...]) : bytes
+            while let last = secret.last, last == "\n" || last == "\r" { secret.removeLast() }
+            guard let text = secret.text, !text.isEmpty, !secret.contains(0) else {
+                throw Complaint("names \(path), which is empty or not UTF-8 text", "Put the secret in it, as one line.")
+            }
+            return Secret(text)
+        }
+    }
+}

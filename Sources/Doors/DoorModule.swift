@@ -1,0 +1,121 @@
+import Config
+import Formats
+import Net
+import Rooms
+import Signals
+import Telemetry
+import Text
+
+/// All that the gateway knows of one app protocol. A value of it is that door's part of bridge.yml.
+///
+/// What every door has is done for it: `send` and `receive` under each room, the guard on `demo-secret`, and that
+/// turning it on or off needs a restart.
+package protocol DoorModule: DoorRules, SendableMetatype {
+    /// What it has under each of `rooms`.
+    associatedtype RoomEntry: Equatable, Sendable
+
+    /// Also the name of its sections.
+    static var id: DoorID { get }
+    /// Its own keys under `limits`, each a count.
+    static var limitKeys: [String] { get }
+
+    static func readRoom(_ section: Section, naming: inout RoomNaming) -> RoomEntry?
+    /// For an entry that rules out what the room's lists would allow.
+    static func narrow(_ policy: inout SignalPolicy, for entry: RoomEntry)
+    /// `section` is nil if the file has none for this door.
+    init(_ section: Section?, rooms: RoomCatalog<RoomEntry>, surroundings: DoorSurroundings)
+
+    var isOn: Bool { get }
+    /// What it is after a reload that would turn it on or off.
+    func staying(despite wanted: Self) -> Self
+    /// The ways into a room that need no credentials, each in words that follow "anyone can enter".
+    var openEntrances: [String] { get }
+    /// Loads every certificate file as serving would.
+    func checkCertificates() throws(NetProblem)
+
+    /// Tells the format of the same name what this door calls things in a room. Nil is the template.
+    func describe(_ room: RoomName?, in context: inout FormatContext)
+    func serves(_ room: RoomName) -> Bool
+    /// What its apps are sent for an event that the room's policy lets through. Throws why they are sent nothing.
+    func message(for event: RoomEvent, in room: RoomName) throws(Refusal) -> Bytes
+    /// The same for apps that follow one user, where it has those.
+    func messageForFollowers(of event: RoomEvent, in room: RoomName) -> Bytes?
+
+    /// Throws why it can make none.
+    func token(for request: TokenRequest) throws(Refusal) -> String
+
+    /// Nil if it has nothing to do.
+    func open(in context: DoorContext) -> (any Door)?
+}
+
+extension DoorModule {
+    package static var limitKeys: [String] { [] }
+
+    package static func narrow(_ policy: inout SignalPolicy, for entry: RoomEntry) {}
+    package func staying(despite wanted: Self) -> Self { self }
+    package func checkCertificates() throws(NetProblem) {}
+    package func describe(_ room: RoomName?, in context: inout FormatContext) {}
+    package func messageForFollowers(of event: RoomEvent, in room: RoomName) -> Bytes? { nil }
+}
+
+/// A door at work.
+package protocol Door: HTTPHandler {
+    associatedtype Module: DoorModule
+
+    /// Takes its new settings, and closes only the sockets for which those have no place.
+    func apply(_ module: Module)
+    /// Closes every socket, and any that comes later, in the way that makes its client reconnect.
+    func shutDown()
+}
+
+extension Door {
+    package func applyOwn(among doors: DoorSettings) { doors.module(Module.self).map(apply) }
+}
+
+/// What a door's section needs from the rest of the file.
+package struct DoorSurroundings {
+    package let limits: AppLimits
+    /// Those of its `limitKeys` that the file has.
+    package let ownLimits: [String: Int]
+    /// Lets a check against the rooms keep quiet when they are already known to be wrong.
+    package let roomsHaveProblems: Bool
+}
+
+/// What a door is given when it opens.
+package struct DoorContext {
+    package let hub: Hub
+    package let loop: EventLoop
+    package let log: Log
+    package let metrics: Metrics
+
+    package init(hub: Hub, loop: EventLoop, log: Log, metrics: Metrics) {
+        self.hub = hub
+        self.loop = loop
+        self.log = log
+        self.metrics = metrics
+    }
+}
+
+/// For `gangway token`.
+package struct TokenRequest {
+    package let user: UserID
+    package let room: RoomName
+    package let name: String?
+    /// Seconds since 1970.
+    package let expiry: Int
+
+    package init(user: UserID, room: RoomName, name: String?, expiry: Int) {
+        self.user = user
+        self.room = room
+        self.name = name
+        self.expiry = expiry
+    }
+
+    package func unserved(by door: DoorID) -> Refusal {
+        Refusal("the file needs \(door).secret, and a \(door) entry for the room \(room)")
+    }
+}
+
+extension Refusal {
+    package static var noMessage: Refusal { Refusal("this door has no message for it") }
+}

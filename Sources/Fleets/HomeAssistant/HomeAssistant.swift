@@ -1,0 +1,131 @@
+import MQTT
+import Rooms
+import Signals
+import Text
+import Time
+
+/// Announces rooms and users to Home Assistant, keeps their states, and removes those that stay away.
+final class HomeAssistant: LeaderTask, RoomObserver {
+    private typealias Device = Discovery.Device
+
+    private struct Announced {
+        var name: String?
+        /// A position's name does not replace such a one, or the two would take turns.
+        var isNamedByPresence = false
+        /// Home Assistant records every event, and a crowd's would swamp it.
+        var events = RateLimit(perSecond: 10)
+    }
+
+    private let settings: HomeAssistantSettings
+    private let context: FleetContext
+    private let discovery: Discovery
+    private var devices: [Device: Announced] = [:]
+    private var removals = Deadlines<Device>()
+    private var uncounted: Set<RoomName> = []
+    private var subscriptions: [any ClientSubscription] = []
+
+    init(_ settings: HomeAssistantSettings, context: FleetContext) {
+        (self.settings, self.context) = (settings, context)
+        discovery = Discovery(prefix: settings.prefix, topics: context.topics)
+        context.forEachPresent(observe)
+        subscriptions = [
+            context.client.subscribe(to: discovery.birthTopic) { [weak self] in self?.heardBirth($0) },
+            context.client.subscribe(to: discovery.configFilter) { [weak self] in self?.heardConfig($0) },
+        ]
+    }
+
+    func hear(_ event: RoomEvent, in place: Place) {
+        if let room = place.room, let signal = event.signal { observe(signal, in: room) }
+    }
+
+    func stop(because reason: LeaderTaskEnd) { for subscription in subscriptions { subscription.cancel() } }
+
+    private func heardBirth(_ message: Publication) {
+        guard message.payload == Bytes("online"), !message.isRetained else { return }
+        for device in devices.keys { announce(device) }
+    }
+
+    /// One that is replayed is an earlier leader's, and away now. Its time away counts from here.
+    private func heardConfig(_ message: Publication) {
+        guard message.isRetained, let (device, name) = discovery.device(inConfig: message.payload),
+            devices[device] == nil, !isFull
+        else { return }
+        devices[device] = Announced(name: name)
+        publishStates(of: device)
+        scheduleRemoval(of: device)
+    }
+
+    private func observe(_ signal: Signal, in room: RoomName) {
+        guard settings.rooms?.contains(room) != false else { return }
+        let (whole, user) = (Device(room: room), Device(room: room, user: signal.user))
+        guard meet(whole) != nil else { return }
+        switch signal.body {
+        case .like(let emoji): passOn(signal, emoji: emoji, of: whole)
+        case .reaction(let emoji): passOn(signal, emoji: emoji, of: whole)
+        case .location(let position):
+            if meet(user, in: signal) == .known { publish(discovery.position(of: user, position)) }
+        case .presence(let isOnline):
+            uncounted.insert(room)
+            guard meet(user, in: signal) == .known else { return }
+            publish(discovery.presence(of: user, isOnline: isOnline))
+            if !isOnline { publish(discovery.position(of: user, nil)) }
+        }
+    }
+
+    func tick() {
+        for room in uncounted { publishStates(of: Device(room: room)) }
+        uncounted = []
+        for device in removals.takeExpired(at: context.now) where isAway(device) {
+            devices[device] = nil
+            discovery.removals(of: device).forEach(publish)
+        }
+    }
+
+    private enum Meeting { case known, announced }
+
+    private var isFull: Bool { devices.count >= context.settings.limits.members }
+
+    /// Nil when there is no room for another.
+    private func meet(_ device: Device, in signal: Signal? = nil) -> Meeting? {
+        let known = devices[device]
+        guard known != nil || !isFull else { return nil }
+        scheduleRemoval(of: device)
+        var entry = known ?? Announced()
+        if let signal, let name = signal.name, signal.kind == .presence || !entry.isNamedByPresence {
+            (entry.name, entry.isNamedByPresence) = (name, signal.kind == .presence)
+        }
+        devices[device] = entry
+        guard known == nil || entry.name != known?.name else { return .known }
+        announce(device)
+        return .announced
+    }
+
+    /// Every signal puts it off, and leaving is a signal, so the last deadline is the one that counts.
+    private func scheduleRemoval(of device: Device) { removals.set(device, at: context.now + settings.removeAfter) }
+
+    private func isAway(_ device: Device) -> Bool {
+        guard let state = context.state(of: device.room) else { return false }
+        guard let user = device.user else { return !state.isOccupied }
+        return state.member(user) == nil && state.position(of: user) == nil
+    }
+
+    private func announce(_ device: Device) {
+        discovery.configs(of: device, name: devices[device]?.name).forEach(publish)
+        publishStates(of: device)
+    }
+
+    private func publishStates(of device: Device) {
+        guard let state = context.state(of: device.room) else { return }
+        guard let user = device.user else { return publish(discovery.members(of: device, state.memberCount)) }
+        publish(discovery.presence(of: device, isOnline: state.member(user) != nil))
+        publish(discovery.position(of: device, state.position(of: user)?.position))
+    }
+
+    private func passOn(_ signal: Signal, emoji: String?, of room: Device) {
+        if devices[room]?.events.admits(at: context.now) == true {
+            publish(discovery.event(of: room, signal, emoji: emoji))
+        }
+    }
+
+    private func publish(_ publication: Publication) { context.client.publish(publication) }
+}

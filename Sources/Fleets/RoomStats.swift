@@ -1,0 +1,84 @@
+import JSON
+import MQTT
+import Presence
+import Rooms
+import Signals
+import Text
+import Time
+
+/// Writes `<root>/<room>/stats` once a second while anything changes. Every like is counted in exactly one message.
+final class RoomStats: LeaderTask, RoomObserver {
+    private final class Second {
+        var likes = 0
+        var reactions: [ExactText: Int] = [:]
+
+        var isQuiet: Bool { likes == 0 && reactions.isEmpty }
+    }
+
+    private static let lease = 60
+    /// Further emoji in one second are counted together, so that a message stays small.
+    private static let emojiLimit = 500
+
+    private let context: FleetContext
+    private var current: [RoomName: Second] = [:]
+    /// The member count on the broker for each room whose last message had no likes or reactions; else nil.
+    private var written: [RoomName: Int?] = [:]
+    private var renewals = Deadlines<RoomName>()
+    private var nextSecond: Seconds
+
+    init(_ context: FleetContext) {
+        (self.context, nextSecond) = (context, context.now + 1)
+        for room in context.hub.occupiedRooms where memberCount(of: room) > 0 {
+            current[room] = Second()
+        }
+    }
+
+    func hear(_ event: RoomEvent, in place: Place) {
+        guard let room = place.room, let signal = event.signal, signal.kind != .location,
+            current[room] != nil || current.count < context.settings.limits.rooms
+        else { return }
+        let second = current[room] ?? Second()
+        current[room] = second
+        switch signal.body {
+        case .like: second.likes += 1
+        case .reaction(let emoji):
+            let fits = second.reactions.count < Self.emojiLimit || second.reactions[ExactText(emoji)] != nil
+            second.reactions[ExactText(fits ? emoji : "other"), default: 0] += 1
+        case .presence, .location: break
+        }
+    }
+
+    func tick() {
+        // Half a tick early is nearer the mark than half a tick late.
+        guard context.now >= nextSecond - Timing.tick / 2 else { return }
+        nextSecond = max(nextSecond + 1, context.now + 0.5)
+        var seconds = current
+        current = [:]
+        for room in renewals.takeExpired(at: context.now) {
+            written[room] = nil
+            if seconds[room] == nil && memberCount(of: room) > 0 { seconds[room] = Second() }
+        }
+        for (room, second) in seconds { write(second, in: room) }
+    }
+
+    func stop(because reason: LeaderTaskEnd) {
+        guard reason == .shutdown else { return }
+        for room in written.keys { context.client.publishState(.deletion(of: topic(room))) }
+    }
+
+    private func write(_ second: Second, in room: RoomName) {
+        let members = memberCount(of: room)
+        guard !second.isQuiet || written[room] != members else { return }
+        written[room] = .some(second.isQuiet ? members : nil)
+        // A busy second is followed by another message, if only to say that it is over.
+        if !second.isQuiet { current[room] = Second() }
+        let reactions = JSONObject(fields: second.reactions.sorted { $0.key < $1.key }.map { .init($0.text, $1.json) })
+        let stats: JSONObject = ["members": members, "likes": second.likes, "reactions": reactions]
+        context.client.publishState(Publication(topic(room), stats.encoded(), retained: true, expiry: Self.lease))
+        renewals.set(room, at: context.now + Double(Self.lease) * (members > 0 ? Timing.renewal : 1))
+    }
+
+    private func memberCount(of room: RoomName) -> Int { context.state(of: room)?.memberCount ?? 0 }
+
+    private func topic(_ room: RoomName) -> String { context.topics.stats(room) }
+}

@@ -1,0 +1,26 @@
+import Text
+
+/// A client that reconnects, and subscribes again, by itself.
+package protocol MQTTClient: AnyObject {
+    /// What is retained comes first, and it alone has the retain flag.
+    func subscribe(to filter: String, hear: @escaping (Publication) -> Void) -> any ClientSubscription
+    /// Waits for a while if the broker is away, and is dropped if too much waits.
+    func publish(_ publication: Publication)
+    /// Is never dropped on a connection, and never kept for the next, since its writer will then start afresh.
+    func publishState(_ publication: Publication)
+}
+
+package protocol ClientSubscription {
+    func cancel()
+}
+
+extension String {
+    /// Whether a client may publish to it.
+    package var isTopicName: Bool {
+        !begins(with: "$") && utf8.count <= 1024
+            && !unicodeScalars.contains {
+                $0 == "+" || $0 == "#" || $0.properties.generalCategory == .control
+                    || $0.properties.isNoncharacterCodePoint
+            }
+    }
+}

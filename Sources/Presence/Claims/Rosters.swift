@@ -1,0 +1,78 @@
+import Containers
+import Signals
+import Text
+
+/// The claims that count. A user is a member while at least one does.
+final class Rosters {
+    enum Change {
+        case joined, left
+        /// A claim that came without its properties no longer counts. Its gateway's positions came without them too.
+        case strippedClaimEnded
+    }
+
+    /// The name of what stands in for a claim of ours that is not heard yet, as between two runs, so that nobody who is
+    /// attached here is seen to leave.
+    private static let standIn = ExactText("")
+
+    /// For rooms only, since nothing else has positions.
+    var onChange: (RoomUser, Change) -> Void = { _, _ in }
+    private let quotas: Quotas
+    private let decisions: Decisions
+    /// Oldest first. The oldest claim's name and info stand for the member.
+    private var claims = ShardedDictionary<Subject, [Claim]>()
+
+    init(quotas: Quotas, decisions: Decisions) { (self.quotas, self.decisions) = (quotas, decisions) }
+
+    func isMember(_ key: RoomUser) -> Bool { claims[.member(.room(key.room), key.user)] != nil }
+
+    /// Whether the user would be a member without this gateway.
+    func isPresent(_ subject: Subject, apartFrom run: RunID) -> Bool {
+        claims[subject]?.contains { $0.claimant != .run(run) && $0.name != Self.standIn } ?? false
+    }
+
+    /// Also for a claim that counts already. `hasChanged` says whether its content has.
+    func add(_ claim: Claim, hasChanged: Bool) {
+        guard case .member(let place, _) = claim.subject else { return }
+        guard let index = claims[claim.subject].map({ $0.firstIndex(of: claim) }) else {
+            claims[claim.subject] = [claim]
+            quotas.occupants.add(place)
+            announce(claim)
+            return report(.joined, of: claim)
+        }
+        if index == nil { claims[claim.subject]?.append(claim) }
+        if index == 0 && hasChanged { announce(claim) }
+    }
+
+    /// If the user is `attachedHere` and this was their last claim, a stand-in takes its place.
+    func remove(_ claim: Claim, attachedHere: Bool) {
+        let subject = claim.subject
+        guard case .member(let place, let user) = subject, let index = claims[subject]?.firstIndex(of: claim) else {
+            return
+        }
+        if claim.isStripped { report(.strippedClaimEnded, of: claim) }
+        claims[subject]?.remove(at: index)
+        if let oldest = claims[subject]?.first {
+            if index == 0, oldest.presence !== claim.presence { announce(oldest) }
+        } else if attachedHere {
+            claims[subject] = [Claim(Self.standIn, about: subject, by: .device, content: claim.content)]
+        } else {
+            claims[subject] = nil
+            quotas.occupants.remove(place)
+            decisions.announce(.absent(user, place))
+            report(.left, of: claim)
+        }
+    }
+
+    func removeStandIn(for subject: Subject) {
+        if let oldest = claims[subject]?.first, oldest.name == Self.standIn { remove(oldest, attachedHere: false) }
+    }
+
+    private func announce(_ claim: Claim) {
+        guard case .member(let place, _) = claim.subject, let presence = claim.presence else { return }
+        decisions.announce(.present(presence, place))
+    }
+
+    private func report(_ change: Change, of claim: Claim) {
+        if case .member(.room(let room), let user) = claim.subject { onChange(RoomUser(user, in: room), change) }
+    }
+}

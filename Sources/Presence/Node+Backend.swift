@@ -1,0 +1,108 @@
+import Rooms
+import Signals
+
+/// What the hub asks of a node.
+extension Node: Backend {
+    package func publish(_ message: Outgoing, _ delivery: Delivery) throws(Refusal) {
+        try stepLater { () throws(Refusal) in
+            switch message {
+            case .signal(let signal, let room, let socket): try send(signal, in: room, except: socket, delivery)
+            case .event(let event): decisions.act(.send(topics.publication(of: event), delivery))
+            case .record(let record): decisions.act(.send(topics.publication(of: record), delivery))
+            }
+        }
+    }
+
+    package func claim(_ member: SharedSignal, in place: Place) throws(Refusal) {
+        try stepLater { () throws(Refusal) in
+            let subject = Subject.member(place, member.signal.user)
+            if !ownClaims.contains(subject), !hasWithdrawn {
+                try quotas.checkRoomForClaim(in: place)
+                ownClaims.hold(subject, as: .presence(member), at: moment.now)
+            }
+            admissions.add(subject, until: moment.now + Timing.answerWait)
+        }
+    }
+
+    package func release(_ user: UserID, in place: Place) {
+        stepLater {
+            let subject = Subject.member(place, user)
+            admissions.remove(subject)
+            ownClaims.release(subject)
+            rosters.removeStandIn(for: subject)
+        }
+    }
+
+    package func abandonPosition(of key: RoomUser) { stepLater { positions.senderLeft(key, at: moment.now) } }
+
+    package func setSubscriberCount(_ count: Int, at address: DoorAddress) {
+        guard !hasWithdrawn else { return }
+        stepLater {
+            claims.subscribers.setOwn(count, at: address)
+            guard count > 0 else { return ownClaims.release(.subscribers(address)) }
+            ownClaims.hold(.subscribers(address), as: .subscribers(count), at: moment.now)
+        }
+    }
+
+    package func replayRecords(of door: DoorID, in folder: String) {
+        stepLater { decisions.act(.load(filter: topics.records(of: door, in: folder), fences: [])) }
+    }
+
+    package func report(_ refusal: Refusal, at address: DoorAddress, path: [String], isFromApp: Bool) {
+        stepLater { refuse(topics.door(address, path), refusal, isHeardByAll: !isFromApp) }
+    }
+
+    private func send(_ signal: Signal, in room: RoomName, except socket: String?, _ delivery: Delivery) throws(Refusal)
+    {
+        var signal = signal
+        var delivery = delivery
+        signal.time = signal.time ?? moment.wall
+        if signal.kind != .location {
+            signal.eventID = signal.eventID ?? eventIDs.next()
+        } else if case .confirmed(let answer) = delivery {
+            // A request is answered by the broker, even when it says nothing new.
+            try positions.willSend(signal, in: room, at: moment.now)
+            delivery = .confirmed { [self, key = RoomUser(signal.user, in: room)] result in
+                if case .failure = result { positions.sendingFailed(key) }
+                answer(result)
+            }
+        } else {
+            guard positions.isWorthSending(signal, in: room, at: moment.now) else { return }
+            try positions.willSend(signal, in: room, at: moment.now)
+        }
+        decisions.act(.send(topics.publication(of: signal, in: room).except(socket), delivery))
+    }
+}
+
+extension Node: SignalTopics {
+    package func claims(ofInput name: String) -> [(room: RoomName, presence: Signal)] { claims.all(ofInput: name) }
+
+    package func lastPosition(of key: RoomUser) -> Signal? { positions.last(of: key) }
+
+    package func refuse(_ topic: String, because reason: Refusal) {
+        stepLater { refuse(topic, reason, isHeardByAll: true) }
+    }
+}
+
+/// What an input needs of the topics under the root, beyond what the rooms show.
+package protocol SignalTopics: AnyObject {
+    /// Those that an input has made, perhaps under an earlier leader.
+    func claims(ofInput name: String) -> [(room: RoomName, presence: Signal)]
+    /// The position that the broker retains, even if it has ended.
+    func lastPosition(of key: RoomUser) -> Signal?
+    /// Reports a message that was of no use, in the log and on the errors topic.
+    func refuse(_ topic: String, because reason: Refusal)
+}
+
+/// Ids that no other process makes.
+struct EventIDs {
+    private let prefix: String
+    private var count = 0
+
+    init(prefix: String) { self.prefix = prefix }
+
+    mutating func next() -> String {
+        count += 1
+        return prefix + String(count, radix: 36)
+    }
+}

@@ -1,0 +1,71 @@
+import JSON
+import MQTT
+import Signals
+import Text
+
+/// Hands each message under the root to the part that it concerns.
+extension Node {
+    func hear(_ message: Publication, isReplay: Bool) {
+        do {
+            try hear(
+                Incoming(message, isReplay: isReplay, topics: topics, limits: settings.appLimits), message, isReplay)
+        } catch {
+            // Clearing a retained message from a wrong topic is the remedy, not another mistake.
+            if !message.isDeletion { refuse(message.topic, error, isHeardByAll: true) }
+        }
+    }
+
+    /// Of what every gateway hears and refuses, only one says so on the errors topic.
+    func refuse(_ topic: String, _ reason: Refusal, isHeardByAll: Bool) {
+        decisions.act(.notice(.refused(topic: topic, reason)))
+        // `standing` would miss what is refused while loading.
+        guard !isHeardByAll || runs.mayLead(at: moment.now), errorBudget.admits(at: moment.now) else { return }
+        let error: JSONObject = ["topic": topic, "reason": reason.description]
+        decisions.act(.send(Publication(topics.errors, error.encoded()), .queued))
+    }
+
+    private func hear(_ incoming: Incoming, _ message: Publication, _ isReplay: Bool) throws(Refusal) {
+        switch incoming {
+        case .signal(let signal, let room):
+            guard !recentEvents.isRepeat(signal, in: room, at: moment.now) else { return }
+            decisions.announce(.signal(signal, room, except: message.exceptedSocket))
+        case .location(let location, let room):
+            // A deletion, a replay and an app's renewal are state, and may rightly come twice.
+            guard isReplay || message.run != nil || !recentEvents.isRepeat(location, in: room, at: moment.now) else {
+                return
+            }
+            try positions.heard(location, in: room, message, isReplay: isReplay, at: moment)
+        case .deviceClaim(let claim): try hear(claim, message, isReplay: isReplay)
+        case .gatewayState(let subject, let run):
+            try claims.heardGateway(message, about: subject, run: run, limits: settings.appLimits, at: moment.now)
+            if run == runs.own { admissions.review(subject) }
+        case .doorEvent(let event): decisions.announce(.doorEvent(event))
+        case .record(let record): decisions.announce(.record(record, isRetained: message.isRetained))
+        case .heartbeat(let run):
+            follow(liveness.heard(message, of: run, isReplay: isReplay, at: moment))
+            reviewStanding()
+        case .fence(let run): if run == runs.own { fenceReturned(message) }
+        case .status: if standing == .leading && message.payload != Bytes("online") { decisions.act(.assertStatus) }
+        case .nothing: break
+        }
+    }
+
+    private func hear(_ claim: DeviceClaim, _ message: Publication, isReplay: Bool) throws(Refusal) {
+        let outcome = try claims.heardDevice(claim, message, at: moment)
+        guard case .withdrawn(let leavesGhost) = outcome else { return }
+        if let room = claim.place.room {
+            positions.userSaidOffline(RoomUser(claim.presence.user, in: room), isReplay: isReplay, at: moment.now)
+        }
+        guard leavesGhost else { return }
+        throw Refusal(
+            "this offline is not retained but the online before it was, so the user will be back when a gateway "
+                + "next starts. Retain the will too")
+    }
+
+    private func fenceReturned(_ fence: Publication) {
+        guard let number = fence.payload.text.flatMap({ Int($0) }) else { return }
+        // A broker with upgrade_outgoing_qos delivers both fences at QoS 1.
+        let sentQoS = fence[property: "qos"] == "0" ? 0 : 1
+        follow(loader.fenceReturned(number, qos: sentQoS, at: moment.now))
+    }
+}

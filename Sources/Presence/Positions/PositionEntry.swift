@@ -1,0 +1,71 @@
+import Containers
+import Signals
+import Time
+
+/// All that a gateway knows of one user's position in one room.
+final class PositionEntry: HashableByIdentity {
+    enum State: Equatable {
+        /// We have sent one, and the broker has none that we know of. It is forgotten when none can come any more.
+        case unheard(until: Seconds)
+        case shown(until: Seconds)
+        /// Too old to show. A longer `location.ttl` brings it back.
+        case expired
+        /// Its user has left. It is remembered while the broker has it, so that a replay does not bring it back.
+        case ended
+        /// Its user is back. If its owner saw them leave too, a deletion comes before this time. If not, only we did.
+        case returning(at: Seconds)
+        /// Its user has left, and its owner is not known. A living owner deletes it first, and nobody else would.
+        case stray(deletedAt: Seconds)
+    }
+
+    /// What we have sent and not yet heard back. Nothing else is written to the topic meanwhile.
+    struct Sending {
+        let location: SharedSignal
+        var until: Seconds
+    }
+
+    let key: RoomUser
+    var state: State
+    /// The last that was heard, except while the state is `unheard`.
+    var location: SharedSignal
+    var sending: Sending?
+    /// The run that looks after it; nil for a device's, which we never delete.
+    var owner: RunID?
+    /// From when its age counts.
+    var datedAt: Seconds = 0
+    /// When a device's message expires, which ends it whatever its `ttl`.
+    var expiresAt = Seconds.infinity
+    /// Until when the broker retains something on its topic.
+    var retainedUntil = -Seconds.infinity
+    /// Set while it is ours.
+    var renewAt = Seconds.infinity
+    /// The socket that sent it has gone, so it lasts only while its user is a member.
+    var isAbandoned = false
+    /// It has no owner, but came while its user had a claim that had lost its properties, so it is an app's.
+    var hasLostItsOwner = false
+    /// The pass over the retained state in which it was last heard.
+    var pass = 0
+    /// What `nextDeadline` was when it was last put among the deadlines.
+    var scheduledFor = Seconds.infinity
+
+    init(_ key: RoomUser, location: SharedSignal, forgottenAt: Seconds) {
+        (self.key, self.location, state) = (key, location, .unheard(until: forgottenAt))
+    }
+
+    var isShown: Bool { if case .shown = state { true } else { false } }
+    var heard: Signal? { if case .unheard = state { nil } else { location.signal } }
+
+    /// When its state changes by itself.
+    var stateDeadline: Seconds {
+        switch state {
+        case .unheard(let time), .shown(let time), .returning(let time), .stray(let time): time
+        case .expired, .ended: retainedUntil
+        }
+    }
+
+    var nextDeadline: Seconds { min(stateDeadline, sending?.until ?? .infinity, renewAt) }
+
+    func end(underDefault defaultTTL: Seconds?) -> Seconds {
+        min(datedAt + (location.signal.ttl?.value ?? defaultTTL ?? .infinity), expiresAt)
+    }
+}

@@ -1,0 +1,190 @@
+import MQTT
+import Signals
+import Time
+
+/// Decides which of the positions heard from the broker are shown, and which of an app's are worth sending.
+final class PositionLedger {
+    /// Set when we may have missed a user's leaving, at which the other gateways ended the position.
+    var mayBeOutOfStep = false
+
+    let table: PositionTable
+    let runs: RunTable
+    let rosters: Rosters
+    let topics: Topics
+    let decisions: Decisions
+    private(set) var defaultTTL: Seconds?
+    private(set) var pass = 0
+    /// Users whose retained claim says offline, for as long as their positions may still be replayed.
+    private var replayedOffline: Set<RoomUser> = []
+
+    init(runs: RunTable, rosters: Rosters, quotas: Quotas, topics: Topics, decisions: Decisions) {
+        self.runs = runs
+        self.rosters = rosters
+        self.topics = topics
+        self.decisions = decisions
+        table = PositionTable(quotas: quotas, decisions: decisions)
+    }
+
+    /// Ended or not.
+    func last(of key: RoomUser) -> Signal? { table[key]?.heard }
+
+    func passStarted() { pass += 1 }
+
+    func loadFinished() { replayedOffline = [] }
+
+    // MARK: Sending
+
+    /// False if an app is only saying again what the broker has, or is about to have.
+    func isWorthSending(_ location: Signal, in room: RoomName, at now: Seconds) -> Bool {
+        guard let entry = table[RoomUser(location.user, in: room)], !entry.isAbandoned else { return true }
+        if let sent = entry.sending { return !location.novelty(after: sent.location.signal).isUnchanged }
+        guard entry.isShown, isOwn(entry), location.novelty(after: entry.location.signal).isUnchanged else {
+            return true
+        }
+        return now - entry.datedAt > (location.ttl?.value ?? defaultTTL ?? .infinity) / 2
+    }
+
+    func willSend(_ location: Signal, in room: RoomName, at now: Seconds) throws(Refusal) {
+        let (key, shared) = (RoomUser(location.user, in: room), SharedSignal(location))
+        let entry: PositionEntry
+        if let known = table[key] { entry = known } else { entry = try table.add(shared, for: key, at: now) }
+        entry.sending = PositionEntry.Sending(location: shared, until: now + Timing.outboxWait)
+        entry.isAbandoned = false
+        table.schedule(entry)
+    }
+
+    func sendingFailed(_ key: RoomUser) {
+        guard let entry = table[key] else { return }
+        entry.sending?.until = 0
+        table.schedule(entry)
+    }
+
+    func senderLeft(_ key: RoomUser, at now: Seconds) {
+        guard let entry = table[key], entry.owner != nil || entry.sending != nil || entry.heard == nil else { return }
+        entry.isAbandoned = true
+        if entry.isShown, hasLostItsSender(entry) { end(entry, as: .ended) }
+    }
+
+    // MARK: Hearing
+
+    func heard(_ location: Signal, in room: RoomName, _ message: Publication, isReplay: Bool, at moment: Moment)
+        throws(Refusal)
+    {
+        let key = RoomUser(location.user, in: room)
+        let (owner, known) = (message.run, table[key])
+        if owner != nil, let sent = known?.sending, location.novelty(after: sent.location.signal) == .repeated {
+            known?.sending = nil
+        }
+        guard location.position != nil else {
+            return known.map { heardDeletion(of: $0, by: owner, at: moment.now) } ?? ()
+        }
+        let novelty = owner == nil ? nil : known?.heard.map(location.novelty)
+        // A broker restored from an old save has an older position of our app's, and we are about to restore the newer.
+        if isReplay, novelty == .older, known?.owner.map(runs.wasOwn) == true { return }
+
+        let shared = SharedSignal(location)
+        let entry: PositionEntry
+        if let known { entry = known } else { entry = try table.add(shared, for: key, at: moment.now) }
+        // A gateway that still keeps a position knows better than we do whether its user has left.
+        let isVouchedFor = owner != nil && !entry.isShown && (!isReplay || rosters.isMember(key))
+        let isRepeat = (isReplay || owner != nil) && !isVouchedFor && entry.heard == location
+        note(message, in: entry, at: moment.now)
+        guard !isRepeat else { return table.schedule(entry) }
+
+        entry.location = shared
+        entry.datedAt = moment.instant(of: location.time)
+        // An app's expiry is only its lease, which its owner renews.
+        entry.expiresAt = owner == nil ? message.expiry.map { moment.now + Double($0) } ?? .infinity : .infinity
+        entry.hasLostItsOwner = false
+        if hasLostItsSender(entry) || isReplay && isLeftBehind(entry) { return end(entry, as: .ended) }
+        show(
+            entry, isNews: !entry.isShown || novelty?.isUnchanged != true, except: message.exceptedSocket,
+            at: moment.now)
+    }
+
+    func rosterChanged(_ change: Rosters.Change, for key: RoomUser, at now: Seconds) {
+        guard let entry = table[key], entry.heard != nil else { return }
+        switch change {
+        case .strippedClaimEnded: entry.hasLostItsOwner = entry.owner == nil
+        case .left: end(entry, as: entry.hasLostItsOwner ? .stray(deletedAt: now + Timing.willGrace) : .ended)
+        case .joined:
+            if !entry.isShown, entry.state != .expired { table.move(entry, to: .returning(at: now + Timing.warmUp)) }
+        }
+    }
+
+    func userSaidOffline(_ key: RoomUser, isReplay: Bool, at now: Seconds) {
+        guard !rosters.isMember(key) else { return }
+        if isReplay {
+            replayedOffline.insert(key)
+        } else if let entry = table[key], entry.isShown || entry.state == .expired {
+            end(entry, as: .ended)
+        }
+    }
+
+    /// It holds for the positions that are there already too.
+    func setDefaultTTL(_ ttl: Seconds?, at now: Seconds) {
+        guard ttl != defaultTTL else { return }
+        defaultTTL = ttl
+        // An app's position is deleted when it expires, so only a device's can come back.
+        for entry in table.all where entry.isShown || entry.state == .expired && entry.owner == nil {
+            show(entry, isNews: !entry.isShown, except: nil, at: now)
+        }
+    }
+
+    // MARK: States
+
+    func isOwn(_ entry: PositionEntry) -> Bool { entry.owner != nil && entry.owner == runs.own }
+
+    func hasLostItsSender(_ entry: PositionEntry) -> Bool {
+        entry.isAbandoned && (isOwn(entry) || entry.owner.map(runs.wasOwn) == true) && !rosters.isMember(entry.key)
+    }
+
+    /// Unless it is too old.
+    func show(_ entry: PositionEntry, isNews: Bool, except socket: String?, at now: Seconds) {
+        let deadline = entry.end(underDefault: defaultTTL)
+        guard deadline > now else { return end(entry, as: .expired) }
+        table.move(entry, to: .shown(until: deadline))
+        let room = entry.key.room
+        decisions.announce(
+            isNews ? .moved(entry.location, room, except: socket) : .positionRenewed(entry.location, room))
+    }
+
+    func end(_ entry: PositionEntry, as state: PositionEntry.State) {
+        table.move(entry, to: state)
+        if isOwn(entry) { delete(entry, as: entry.owner) }
+    }
+
+    /// The broker has nothing on its topic.
+    func forget(_ entry: PositionEntry, at now: Seconds) {
+        guard entry.sending != nil else { return table.remove(entry) }
+        table.hand(entry, to: nil)
+        entry.retainedUntil = -.infinity
+        table.move(entry, to: .unheard(until: now + Double(Timing.lease)))
+    }
+
+    private func note(_ message: Publication, in entry: PositionEntry, at now: Seconds) {
+        let owner = message.run
+        entry.pass = pass
+        if message.isRetained {
+            entry.retainedUntil = owner == nil ? message.expiry.map { now + Double($0) } ?? .infinity : .infinity
+        }
+        hand(entry, to: owner, at: now)
+        if entry.isAbandoned, entry.sending == nil, !isOwn(entry), owner.map(runs.wasOwn) != true {
+            entry.isAbandoned = false
+        }
+    }
+
+    private func heardDeletion(of entry: PositionEntry, by writer: RunID?, at now: Seconds) {
+        guard entry.heard != nil else { return }
+        guard let writer, let owner = entry.owner, writer != owner, runs.isOnline(owner), entry.isShown,
+            rosters.isMember(entry.key)
+        else { return forget(entry, at: now) }
+        // One gateway cleared up after a user just as they sent a position through another.
+        if isOwn(entry) { writeAgain(entry) }
+    }
+
+    /// Whether a replayed position is of a user who has gone, or of a run that has.
+    private func isLeftBehind(_ entry: PositionEntry) -> Bool {
+        (entry.owner.map { !runs.isOnline($0) } ?? replayedOffline.contains(entry.key)) && !rosters.isMember(entry.key)
+    }
+}

@@ -1,0 +1,74 @@
+import Containers
+import Signals
+import Time
+
+/// The entries of all positions, with their indexes. Every change of state goes through here, which keeps the quotas,
+/// the deadlines and what the rooms are told in step with it.
+final class PositionTable {
+    private let quotas: Quotas
+    private let decisions: Decisions
+    private var entries = ShardedDictionary<RoomUser, PositionEntry>()
+    private var byOwner = Groups<RunID, PositionEntry>()
+    private var deadlines = Deadlines<PositionEntry>()
+
+    init(quotas: Quotas, decisions: Decisions) { (self.quotas, self.decisions) = (quotas, decisions) }
+
+    var all: [PositionEntry] { entries.values }
+    var owners: [RunID] { byOwner.keys }
+
+    subscript(key: RoomUser) -> PositionEntry? { entries[key] }
+
+    func all(ownedBy run: RunID) -> Set<PositionEntry> { byOwner[run] }
+
+    /// Throws at a limit. A user who has an entry may always move.
+    func add(_ location: SharedSignal, for key: RoomUser, at now: Seconds) throws(Refusal) -> PositionEntry {
+        try quotas.checkRoomForPosition(in: key.room)
+        try quotas.addTopic(of: key.user)
+        quotas.positionCount += 1
+        let entry = PositionEntry(key, location: location, forgottenAt: now + Double(Timing.lease))
+        entries[key] = entry
+        return entry
+    }
+
+    func remove(_ entry: PositionEntry) {
+        guard entries.removeValue(forKey: entry.key) != nil else { return }
+        quotas.removeTopic(of: entry.key.user)
+        quotas.positionCount -= 1
+        hand(entry, to: nil)
+        (entry.sending, entry.retainedUntil) = (nil, .infinity)
+        move(entry, to: .ended)
+    }
+
+    /// That a position is shown is for the caller to announce, who knows whether it is news.
+    func move(_ entry: PositionEntry, to state: PositionEntry.State) {
+        let wasShown = entry.isShown
+        entry.state = state
+        schedule(entry)
+        guard entry.isShown != wasShown else { return }
+        guard wasShown else { return quotas.occupants.add(.room(entry.key.room)) }
+        quotas.occupants.remove(.room(entry.key.room))
+        decisions.announce(.positionEnded(entry.key))
+    }
+
+    func hand(_ entry: PositionEntry, to owner: RunID?, renewingAt renewal: Seconds = .infinity) {
+        entry.renewAt = renewal
+        guard owner != entry.owner else { return }
+        if let previous = entry.owner { byOwner.remove(entry, from: previous) }
+        if let owner { byOwner.insert(entry, under: owner) }
+        entry.owner = owner
+    }
+
+    /// Must follow any change to an entry's times.
+    func schedule(_ entry: PositionEntry) {
+        let deadline = entry.nextDeadline
+        guard deadline != entry.scheduledFor else { return }
+        entry.scheduledFor = deadline
+        deadlines.set(entry, at: deadline == .infinity ? nil : deadline)
+    }
+
+    func takeDue(at now: Seconds) -> [PositionEntry] {
+        let due = deadlines.takeExpired(at: now)
+        for entry in due { entry.scheduledFor = .infinity }
+        return due
+    }
+}

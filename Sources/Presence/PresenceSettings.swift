@@ -1,0 +1,30 @@
+import Signals
+import Time
+
+package struct PresenceSettings: Equatable, Sendable {
+    /// One or more topic levels, without wildcards.
+    package var root = "live"
+    /// How many app members get an MQTT connection of their own, for its will.
+    package var wills = 100
+    /// The age at which a position without a `ttl` of its own ends.
+    package var locationTTL: Seconds?
+    package var limits = PresenceLimits()
+    package var appLimits = AppLimits()
+
+    package init() {}
+}
+
+package struct PresenceLimits: Equatable, Sendable {
+    /// Rooms and presence channels that have a member or a position.
+    package var rooms = 100_000
+    /// Claims to be present, in all rooms together.
+    package var members = 1_000_000
+    /// In all rooms together.
+    package var positions = 1_000_000
+    /// Positions and device claims of one user, in all rooms together.
+    package var topicsPerUser = 10_000
+    /// Event ids remembered for dropping repeats.
+    package var eventIDs = 1_000_000
+
+    package init() {}
+}

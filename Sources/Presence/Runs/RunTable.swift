@@ -1,0 +1,101 @@
+import Text
+import Time
+
+/// Which runs are online, which have ended for good, and which leads.
+final class RunTable {
+    private struct Peer {
+        var lastHeard: Seconds
+        /// Heard live, not merely replayed, since we started listening.
+        var isProven: Bool
+        var pass: Int
+        /// Set by its will.
+        var endsAt: Seconds?
+    }
+
+    enum News { case none, appeared, hasEnded }
+
+    /// Longer than any lease, so nothing of a run outlives the memory of its end.
+    private static let memory = Seconds(2 * Timing.countLease)
+
+    private(set) var own: RunID?
+    private(set) var startedAt: Seconds = 0
+    /// Counts passes over the retained state. A run that was last heard in an earlier one is absent from the broker.
+    private var pass = 0
+    private var peers: [RunID: Peer] = [:]
+    private var ended: [RunID: (time: Seconds, wasOwn: Bool)] = [:]
+
+    var online: [RunID] { (Array(peers.keys) + [own].compactMap { $0 }).sorted() }
+
+    func isOnline(_ run: RunID) -> Bool { run == own || peers[run] != nil }
+    func hasEnded(_ run: RunID) -> Bool { ended[run] != nil }
+    func wasOwn(_ run: RunID) -> Bool { ended[run]?.wasOwn ?? false }
+
+    /// The oldest run heard live.
+    var leader: RunID? { online.first { $0 == own || peers[$0].map { $0.isProven && $0.endsAt == nil } == true } }
+
+    /// An older run that was only replayed may be alive, and gets a moment to say so.
+    func mayLead(at now: Seconds) -> Bool {
+        guard let own, leader == own else { return false }
+        return now >= startedAt + Timing.introduction || !peers.contains { $0.key < own && $0.value.endsAt == nil }
+    }
+
+    func start(_ run: RunID, at now: Seconds) { (own, startedAt) = (run, now) }
+
+    func stop(at now: Seconds) -> RunID? {
+        if let own { ended[own] = (now, true) }
+        return own.take()
+    }
+
+    func passStarted() { pass += 1 }
+
+    func heard(_ run: RunID, isLive: Bool, at now: Seconds) -> News {
+        guard ended[run] == nil else { return .hasEnded }
+        let known = peers[run]
+        var peer = known ?? Peer(lastHeard: now, isProven: false, pass: pass)
+        peer.pass = pass
+        if isLive { (peer.lastHeard, peer.isProven) = (now, true) }
+        peers[run] = peer
+        return known == nil ? .appeared : .none
+    }
+
+    func heardWill(of run: RunID, at now: Seconds) {
+        guard let peer = peers[run] else {
+            if run != own && ended[run] == nil { ended[run] = (now, false) }
+            return
+        }
+        peers[run]?.endsAt = peer.endsAt ?? now + Timing.willGrace
+    }
+
+    /// We may have missed heartbeats, so every silence counts from now.
+    func forgiveSilence(at now: Seconds) {
+        for run in peers.keys { peers[run]?.lastHeard = now }
+    }
+
+    /// Nothing that we knew from before can be relied on, for life or for death.
+    func startedListening(at now: Seconds) {
+        peers = peers.mapValues { Peer(lastHeard: now, isProven: false, pass: $0.pass) }
+    }
+
+    func hasSilence(at now: Seconds) -> Bool { peers.values.contains { $0.lastHeard + Timing.silence <= now } }
+
+    /// Silence is measured up to when one of our own heartbeats was sent that has since come back. Whatever the
+    /// others sent before it has come too, so neither a backlog nor a pause of ours can be taken for their death.
+    func endSilent(heardUpTo horizon: Seconds, at now: Seconds) -> [RunID] {
+        end(at: now) { $0.lastHeard + Timing.silence <= horizon }
+    }
+
+    func endWilled(at now: Seconds) -> [RunID] {
+        if ended.values.contains(where: { $0.time + Self.memory < now }) {
+            ended = ended.filter { $1.time + Self.memory >= now }
+        }
+        return end(at: now) { $0.endsAt.map { $0 <= now } ?? false }
+    }
+
+    func endAbsent(at now: Seconds) -> [RunID] { end(at: now) { $0.pass < pass } }
+
+    private func end(at now: Seconds, where isOver: (Peer) -> Bool) -> [RunID] {
+        let over = peers.filter { isOver($0.value) }.keys.sorted()
+        for run in over { (peers[run], ended[run]) = (nil, (now, false)) }
+        return over
+    }
+}

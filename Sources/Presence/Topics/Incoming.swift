@@ -1,0 +1,74 @@
+import Formats
+import MQTT
+import Signals
+import Text
+
+/// What one message under the root says, read with no memory of any other. A node and `gangway try` both begin here.
+package enum Incoming {
+    /// A like or a reaction.
+    case signal(Signal, RoomName)
+    case location(Signal, RoomName)
+    case deviceClaim(DeviceClaim)
+    /// A claim or subscriber count under a run. It is not read yet, since one under our own is repaired whatever it says.
+    case gatewayState(Subject, RunID)
+    case doorEvent(DoorEvent)
+    case record(DoorRecord)
+    case heartbeat(RunID)
+    case fence(RunID)
+    case status
+    /// What gateways write for others to read, or an event that is over.
+    case nothing
+
+    package init(_ message: Publication, isReplay: Bool, topics: Topics, limits: AppLimits) throws(Refusal) {
+        // An event that someone retained happened once, and clearing it is no event.
+        let isEvent = !isReplay && !message.isDeletion
+        let isByGateway = message.run != nil
+        func read(_ kind: Signal.Kind, _ user: UserID?) throws(Refusal) -> Signal {
+            try Signal(message.payload, as: kind, user: user, isByGateway: isByGateway, limits: limits)
+        }
+        switch try topics.meaning(of: message.topic) {
+        case .signal(.location, let room, let user): self = .location(try read(.location, user), room)
+        case .signal(let kind, let room, let user): self = isEvent ? .signal(try read(kind, user), room) : .nothing
+        case .claim(let place, let user?, .run(let run)): self = .gatewayState(.member(place, user), run)
+        case .claim(let place, let user, let claimant):
+            let presence = try Signal(message.payload, as: .presence, user: user, isByGateway: false, limits: limits)
+            // Users named only in the payload share a topic, but not a claim.
+            let name = user == nil ? message.topic + "/#/" + presence.user.text : message.topic
+            self = .deviceClaim(
+                DeviceClaim(presence: presence, place: place, claimant: claimant, name: ExactText(name)))
+        case .subscribers(let address, let run): self = .gatewayState(.subscribers(address), run)
+        case .doorEvent(let address, let name) where isEvent:
+            try (isByGateway ? limits.withEnvelope : limits).check(size: message.payload.count)
+            var event = DoorEvent(
+                address: address, name: name, payload: message.payload, except: message.exceptedSocket,
+                user: message.user)
+            event.isByGateway = isByGateway
+            self = .doorEvent(event)
+        case .record(let address, let path):
+            // A record may hold a whole payload and what the door notes about it.
+            try limits.withEnvelope.check(size: message.payload.count)
+            self = .record(DoorRecord(address: address, path: path, payload: message.payload, lifetime: message.expiry))
+        case .heartbeat(let run): self = .heartbeat(run)
+        case .fence(let run): self = .fence(run)
+        case .status: self = .status
+        case .doorEvent, .report: self = .nothing
+        }
+    }
+}
+
+/// A device's or an input's word that a user is online or offline.
+package struct DeviceClaim {
+    package let presence: Signal
+    package let place: Place
+    let claimant: Claimant
+    /// Tells it from the same user's other claims.
+    let name: ExactText
+}
+
+extension Signal {
+    /// Only in a gateway's message does `via` name a door.
+    init(_ payload: Bytes, as kind: Kind, user: UserID?, isByGateway: Bool, limits: AppLimits) throws(Refusal) {
+        self = try SignalPayload.read(payload, as: kind, user: user, limits: isByGateway ? limits.withEnvelope : limits)
+        if isByGateway { door = via.map(DoorID.init) }
+    }
+}

@@ -1,0 +1,145 @@
+import MQTT
+import Signals
+import Text
+
+/// What a topic under the root means.
+enum Topic: Equatable {
+    /// A like, a reaction or a location.
+    case signal(Signal.Kind, RoomName, UserID?)
+    case claim(Place, UserID?, by: Claimant)
+    case subscribers(DoorAddress, RunID)
+    case doorEvent(DoorAddress, name: String)
+    case record(DoorAddress, path: [String])
+    case heartbeat(RunID)
+    case fence(RunID)
+    case status
+    /// Written by gateways for others to read, such as `_errors`.
+    case report
+}
+
+/// Who makes a claim, by the last level of its topic.
+enum Claimant: Equatable {
+    case device
+    case input(name: String)
+    case run(RunID)
+
+    init(level: String) {
+        self = RunID(level: level).map(Claimant.run) ?? level.removing(prefix: "~").map(Claimant.input) ?? .device
+    }
+
+    var run: RunID? { if case .run(let run) = self { run } else { nil } }
+}
+
+/// What a gateway keeps a retained message about, under its run.
+/// Indirect, since it is large and many tables are keyed by each.
+package indirect enum Subject: Hashable {
+    case member(Place, UserID)
+    case subscribers(DoorAddress)
+
+    var room: RoomName? { if case .member(let place, _) = self { place.room } else { nil } }
+}
+
+/// Topic names, to and from their meanings.
+package struct Topics {
+    package let root: String
+    private let prefix: String
+
+    package init(root: String) { (self.root, prefix) = (root, root + "/") }
+
+    package var everything: String { prefix + "#" }
+    package var status: String { prefix + "_status" }
+    var errors: String { prefix + "_errors" }
+
+    /// Filters for all retained state, in an order in which each part needs only those before it.
+    var retainedState: [String] {
+        ["_gateways/+", "+/presence/#", "+/location/#", "_doors/#"].map { prefix + $0 }
+    }
+
+    package func contains(_ topic: String) -> Bool { topic.begins(with: prefix) }
+
+    package func stats(_ room: RoomName) -> String { "\(prefix)\(room)/stats" }
+
+    package func heartbeat(_ run: RunID) -> String { "\(prefix)_gateways/\(run)" }
+    package func fence(_ run: RunID) -> String { heartbeat(run) + "/fence" }
+
+    package func signal(_ kind: Signal.Kind, _ room: RoomName, _ user: UserID) -> String {
+        prefix + room.text + "/" + kind.rawValue + "/" + TopicLevel.escape(user.text)
+    }
+
+    package func claim(ofInput name: String, for key: RoomUser) -> String {
+        signal(.presence, key.room, key.user) + "/~" + name
+    }
+
+    func records(of door: DoorID, in folder: String) -> String { "\(prefix)_doors/\(door)/+/\(folder)/#" }
+
+    func door(_ address: DoorAddress, _ path: [String]) -> String {
+        prefix
+            + (["_doors", address.door.description, address.name] + path).map(TopicLevel.escape).joined(separator: "/")
+    }
+
+    func topic(of subject: Subject, run: RunID) -> String {
+        switch subject {
+        case .member(.room(let room), let user): signal(.presence, room, user) + "/@\(run)"
+        case .member(.door(let address), let user): door(address, ["presence", user.text, "@\(run)"])
+        case .subscribers(let address): door(address, ["subscribers", "@\(run)"])
+        }
+    }
+
+    func meaning(of topic: String) throws(Refusal) -> Topic {
+        guard let levels = topic.removing(prefix: prefix)?.fields(separatedBy: "/") else { throw unknown }
+        switch (levels[0], levels.count) {
+        case ("_status", 1): return .status
+        case ("_errors", 1): return .report
+        case ("_gateways", 2): return .heartbeat(try run(levels[1]))
+        case ("_gateways", 3): return levels[2] == "fence" ? .fence(try run(levels[1])) : .report
+        case ("_doors", _): return try doorMeaning(levels.map(TopicLevel.unescape))
+        default: return try roomMeaning(levels)
+        }
+    }
+
+    private var unknown: Refusal {
+        Refusal("no such topic: use \(root)/<room>/like, reaction, location or presence, then /<user>")
+    }
+
+    private func roomMeaning(_ levels: [String]) throws(Refusal) -> Topic {
+        guard let room = RoomName(levels[0]) else { throw Refusal(RoomName.rule) }
+        guard levels.count > 1, let kind = Signal.Kind(rawValue: levels[1]) else {
+            if levels.count == 2 && levels[1] == "stats" { return .report }
+            throw unknown
+        }
+        guard levels.count <= (kind == .presence ? 4 : 3) else {
+            throw Refusal("the topic has too many levels: a '/' in a user id is written %2F")
+        }
+        let user = levels.count > 2 ? try user(TopicLevel.unescape(levels[2])) : nil
+        guard kind == .presence else { return .signal(kind, room, user) }
+        return .claim(.room(room), user, by: levels.count > 3 ? Claimant(level: levels[3]) : .device)
+    }
+
+    private func doorMeaning(_ levels: [String]) throws(Refusal) -> Topic {
+        guard levels.count > 3 else { throw Refusal("no such topic: use \(root)/_doors/<door>/<address>/event/<name>") }
+        let address = DoorAddress(DoorID(levels[1]), levels[2])
+        switch (levels[3], levels.count) {
+        case ("event", 5): return .doorEvent(address, name: levels[4])
+        case ("event", _): throw Refusal("an event's name is one level: a '/' in it is written %2F")
+        case ("presence", 5): return .claim(.door(address), try user(levels[4]), by: .device)
+        case ("presence", 6): return .claim(.door(address), try user(levels[4]), by: Claimant(level: levels[5]))
+        case ("presence", _): throw Refusal("a claim is presence/<user> or presence/<user>/<device>")
+        case ("subscribers", _):
+            guard levels.count == 5, let run = RunID(level: levels[4]) else {
+                throw Refusal("only gateways count subscribers")
+            }
+            return .subscribers(address, run)
+        default: return .record(address, path: Array(levels[3...]))
+        }
+    }
+
+    private func user(_ text: String) throws(Refusal) -> UserID {
+        guard let user = UserID(text) else { throw Refusal(UserID.rule) }
+        return user
+    }
+
+    private func run(_ text: String) throws(Refusal) -> RunID {
+        guard let run = RunID(text) else { throw Refusal("only gateways write under \(root)/_gateways") }
+        return run
+    }
+}

@@ -1,0 +1,33 @@
+import Formats
+import MQTT
+import Signals
+
+extension Topics {
+    /// An app's like, reaction or location.
+    package func publication(of signal: Signal, in room: RoomName) -> Publication {
+        let isState = signal.kind == .location
+        return Publication(
+            self.signal(signal.kind, room, signal.user), SignalPayload.write(signal, room: room), retained: isState,
+            expiry: isState ? Timing.lease : nil)
+    }
+
+    func publication(of event: DoorEvent) -> Publication {
+        Publication(door(event.address, ["event", event.name]), event.payload)
+            .except(event.except).with("user", event.user.map { TopicLevel.escape($0.text) })
+    }
+
+    func publication(of record: DoorRecord) -> Publication {
+        Publication(door(record.address, record.path), record.payload, retained: true, expiry: record.lifetime)
+    }
+}
+
+// A property may hold no more than a topic may, so values are escaped in the same way.
+extension Publication {
+    /// The gateway run that wrote it.
+    var run: RunID? { self[property: "run"].flatMap(RunID.init(_:)) }
+    var exceptedSocket: String? { self[property: "except"].map(TopicLevel.unescape) }
+    var user: UserID? { self[property: "user"].map(TopicLevel.unescape).flatMap(UserID.init) }
+
+    package func by(_ run: RunID?) -> Self { with("run", run?.description) }
+    func except(_ socket: String?) -> Self { with("except", socket.map(TopicLevel.escape)) }
+}

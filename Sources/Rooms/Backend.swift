@@ -1,0 +1,76 @@
+import Signals
+
+/// What carries signals between gateways and keeps the rooms' state: the broker, or in a test an array.
+///
+/// Nothing is delivered directly. What is published comes back to every gateway's listener, in one order, and never
+/// from within one of these calls.
+package protocol Backend: AnyObject {
+    var listener: (any BackendListener)? { get set }
+
+    /// Throws when a limit is reached. A signal is given its event id and time here.
+    func publish(_ message: Outgoing, _ delivery: Delivery) throws(Refusal)
+
+    /// Claims that a user is present, unless this gateway does already. Each call is followed by `claimed`.
+    func claim(_ member: SharedSignal, in place: Place) throws(Refusal)
+    func release(_ user: UserID, in place: Place)
+    /// The socket that sent this position has gone, so it lasts only while its user is a member.
+    func abandonPosition(of key: RoomUser)
+
+    /// How many sockets this gateway has at an address.
+    func setSubscriberCount(_ count: Int, at address: DoorAddress)
+    /// Brings a door's records whose path starts with `folder` again.
+    func replayRecords(of door: DoorID, in folder: String)
+    /// Tells the operator that something at a door's address was of no use.
+    func report(_ refusal: Refusal, at address: DoorAddress, path: [String], isFromApp: Bool)
+}
+
+package protocol BackendListener: AnyObject {
+    func hear(_ event: BackendEvent)
+}
+
+package enum Outgoing: Equatable {
+    /// A like, a reaction or a location, and the socket that must not hear it.
+    case signal(Signal, RoomName, except: String?)
+    case event(DoorEvent)
+    /// An empty payload deletes it.
+    case record(DoorRecord)
+}
+
+package enum Delivery {
+    /// For a socket, which expects no answer: waits for a while if the broker is away.
+    case queued
+    /// For an HTTP request: never waits for the broker to return, and is answered within 2 s.
+    case confirmed((Result<Void, Refusal>) -> Void)
+}
+
+package enum BackendEvent {
+    /// A like or a reaction.
+    case signal(Signal, RoomName, except: String?)
+    case moved(SharedSignal, RoomName, except: String?)
+    /// The same position with a later date, which is no news to anyone.
+    case positionRenewed(SharedSignal, RoomName)
+    case positionEnded(RoomUser)
+    /// A new member, or a new name or info for one.
+    case present(SharedSignal, Place)
+    /// The user's last claim has gone, and their position with it.
+    case absent(UserID, Place)
+    /// The others can see this gateway's claim, or it has had its 2 s because the broker is slow or away.
+    case claimed(UserID, Place)
+    case doorEvent(DoorEvent)
+    case record(DoorRecord, isRetained: Bool)
+    /// The sum over all gateways.
+    case subscribers(DoorAddress, count: Int)
+    case standing(Standing)
+}
+
+/// Where a gateway stands among the others.
+package enum Standing: Sendable {
+    /// It has no broker, or has yet to load the broker's state.
+    case unready
+    /// It does not yet know who leads.
+    case undecided
+    case following, leading
+    case stopping
+
+    package var isReady: Bool { self != .unready && self != .stopping }
+}

@@ -1,0 +1,21 @@
+import Signals
+
+/// What the hub must know of a door's own topics, `<root>/_doors/<door>/<address>/…`. They are checked on every gateway,
+/// with or without a listener, so that a mistake is always reported.
+package protocol DoorRules {
+    /// Where whatever is said at an address belongs. Throws for one that the door does not have.
+    func place(of address: DoorAddress) throws(Refusal) -> Place
+    /// Throws for an event from the broker that the door's apps cannot be sent.
+    func check(_ event: DoorEvent) throws(Refusal)
+    /// The signal that an event is named for. A room's policy goes by this, so data that does not parse is no way round.
+    func signal(namedBy event: DoorEvent) -> Signal.Kind?
+    /// Whether an address that is no room has members of its own.
+    func hasRoster(at address: DoorAddress) -> Bool
+    var recordKinds: [RecordKind] { get }
+}
+
+extension DoorRules {
+    package func signal(namedBy event: DoorEvent) -> Signal.Kind? { nil }
+    package func hasRoster(at address: DoorAddress) -> Bool { false }
+    package var recordKinds: [RecordKind] { [] }
+}

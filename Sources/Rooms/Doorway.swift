@@ -1,0 +1,95 @@
+import Containers
+import Signals
+import Time
+
+/// One door's way into one room. All of that door's handles hear the room through it, so its `receive` list is applied
+/// once, and a crowd is sampled once for an app that listens on several.
+final class Doorway: HashableByIdentity {
+    let room: Room
+    let door: DoorID
+    /// Set if it shows this user's position and nothing else. Only an app's backend decides who may follow a user, so
+    /// the `receive` list does not apply.
+    let followed: UserID?
+    private(set) var policy = SignalPolicy.everything
+    /// What its listeners are told of. Until the room has loaded, that is neither members nor positions.
+    private(set) var shown: Set<Signal.Kind> = []
+    private(set) var crowdRate: Int?
+    private var sampler: CrowdSampler<RoomEvent>?
+    private var handles: [RoomHandle] = []
+
+    init(into room: Room, door: DoorID, following followed: UserID? = nil) {
+        (self.room, self.door, self.followed) = (room, door, followed)
+        readRules()
+    }
+
+    var state: RoomState { RoomState(room, showing: shown, of: followed, at: room.hub.scheduler.now) }
+
+    func add(_ handle: RoomHandle) { handles.append(handle) }
+
+    func remove(_ handle: RoomHandle) {
+        handles.removeAll { $0 === handle }
+        if handles.isEmpty { room.remove(self) }
+    }
+
+    func pass(_ event: RoomEvent, namedFor kind: Signal.Kind? = nil) {
+        guard let event = event.passing(shown, namedFor: kind) else { return }
+        guard let crowdRate, let emoji = Self.emoji(of: event, namedFor: kind) else { return tell(event) }
+        if sampler == nil {
+            sampler = CrowdSampler(rate: crowdRate)
+            room.hub.sampling.insert(self)
+        }
+        if sampler?.admits(event, emoji: emoji, at: room.hub.scheduler.now) == true { tell(event) }
+    }
+
+    func passSample(at now: Seconds) {
+        sampler?.tick(at: now).forEach(tell)
+        if sampler?.isAtRest != false { stopSampling() }
+    }
+
+    /// Brings what its listeners know in line with what they may now know.
+    func refresh() {
+        let (before, wasShown) = (state, shown)
+        readRules()
+        if sampler?.rate != crowdRate { stopSampling() }
+        let (lost, gained) = (wasShown.subtracting(shown), shown.subtracting(wasShown))
+        if lost.contains(.location) {
+            for user in before.positions.map(\.user) {
+                tell(.positionEnded(user, isLeaving: lost.contains(.presence) && before.member(user) != nil))
+            }
+        }
+        if lost.contains(.presence) {
+            for member in before.members { tell(.left(member.leaving(at: room.hub.scheduler.wall))) }
+        }
+        if gained.contains(.presence) { for member in state.members { tell(.joined(member)) } }
+        // An app drops a member's position with the member, so it needs that again too.
+        for position in gained.contains(.location) || lost.contains(.presence) ? state.positions : [] {
+            tell(.moved(position, except: nil))
+        }
+    }
+
+    private func readRules() {
+        let hub = room.hub
+        policy = hub.rules.policy(of: door, in: room.place)
+        crowdRate = hub.rules.crowdRate(of: door, in: room.place)
+        shown = followed == nil ? policy.receive : [.location]
+        if !hub.isLoaded { shown.subtract([.presence, .location]) }
+    }
+
+    private func stopSampling() {
+        guard let waiting = sampler.take()?.waiting else { return }
+        room.hub.sampling.remove(self)
+        waiting.forEach(tell)
+    }
+
+    private func tell(_ event: RoomEvent) { for handle in handles { handle.tell(event) } }
+
+    /// Nil for what is never sampled.
+    private static func emoji(of event: RoomEvent, namedFor kind: Signal.Kind?) -> String? {
+        switch event {
+        case .like: ""
+        case .reaction(let signal, _): if case .reaction(let emoji) = signal.body { emoji } else { "" }
+        case .doorEvent(let event): kind == .like || kind == .reaction ? event.name : nil
+        case .moved, .positionEnded, .joined, .left, .record, .subscribers: nil
+        }
+    }
+}

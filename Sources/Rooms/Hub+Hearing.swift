@@ -1,0 +1,75 @@
+import Signals
+
+/// Hands each event from the backend to the one room that it concerns.
+extension Hub: BackendListener {
+    package func hear(_ event: BackendEvent) {
+        switch event {
+        case .signal(let signal, let room, let except): deliver(RoomEvent(signal, except: except), in: .room(room))
+        case .moved(let location, let room, let except): change(.room(room)) { $0.move(to: location, except: except) }
+        case .positionRenewed(let location, let room): change(.room(room)) { $0.setPosition(location) }
+        case .positionEnded(let key): change(.room(key.room)) { $0.endPosition(of: key.user) }
+        case .present(let member, let place): add(member, to: place)
+        case .absent(let user, let place): change(place) { $0.remove(member: user) }
+        case .claimed(let user, let place):
+            for membership in rooms[place]?.attendance.memberships(of: user) ?? [] { membership.admit() }
+        case .doorEvent(let event): route(event)
+        case .record(let record, let isRetained): route(record, isRetained: isRetained)
+        case .subscribers(let address, let count): setTotal(count, at: address)
+        case .standing(let standing): standingChanged(to: standing)
+        }
+    }
+
+    private func change(_ place: Place, _ body: (Room) -> Void) {
+        let room = room(at: place)
+        let wasOccupied = room.isOccupied
+        body(room)
+        let isOccupied = room.isOccupied
+        if isOccupied != wasOccupied { census.occupiedRooms += isOccupied ? 1 : -1 }
+        if !isOccupied { forgetIfUnused(room) }
+    }
+
+    private func deliver(_ event: RoomEvent, in place: Place, namedFor kind: Signal.Kind? = nil) {
+        for mirror in mirrors { mirror.keepRecord(leftBy: event, in: place, namedFor: kind) }
+        if let room = rooms[place] { room.deliver(event, namedFor: kind) } else { tellObservers(event, in: place) }
+    }
+
+    /// A claim at an address with no roster is reported and still kept, since a reload may give it one.
+    private func add(_ member: SharedSignal, to place: Place) {
+        let user = member.signal.user
+        if case .door(let address) = place, rooms[place]?.members[user] == nil {
+            do { try rules.checkRoster(at: address) } catch {
+                backend.report(error, at: address, path: ["presence", user.text], isFromApp: false)
+            }
+        }
+        change(place) { $0.add(member: member) }
+    }
+
+    private func route(_ event: DoorEvent) {
+        do {
+            if let (place, kind) = try rules.route(event) { deliver(.doorEvent(event), in: place, namedFor: kind) }
+        } catch {
+            backend.report(error, at: event.address, path: ["event", event.name], isFromApp: false)
+        }
+    }
+
+    private func route(_ record: DoorRecord, isRetained: Bool) {
+        let mirror = record.path.first.flatMap { self.mirror(of: $0, at: record.address.door) }
+        do {
+            guard let (place, time) = try rules.route(record) else { return }
+            mirror?.heard(record, in: place, madeAt: time)
+            deliver(.record(record), in: place)
+        } catch {
+            // Clearing a retained message from a wrong topic is the remedy, not another mistake.
+            guard !(isRetained && record.payload.isEmpty) else { return }
+            if isRetained { mirror?.leftOneOut() }
+            backend.report(error, at: record.address, path: record.path, isFromApp: false)
+        }
+    }
+
+    private func setTotal(_ count: Int, at address: DoorAddress) {
+        let before = subscriberCount(at: address)
+        subscriberCounts[address] = count > 0 ? count : nil
+        guard let place = try? rules[address.door]?.rules.place(of: address) else { return }
+        deliver(.subscribers(address, from: before, to: count), in: place)
+    }
+}

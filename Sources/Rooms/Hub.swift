@@ -1,0 +1,150 @@
+import Containers
+import Signals
+import Time
+
+/// This gateway's rooms. A door opens the ones that it serves, and the leader's tasks observe them all.
+package final class Hub {
+    /// What all rooms hold together. A member counts once for each room that they are in.
+    package struct Census {
+        package internal(set) var occupiedRooms = 0
+        package internal(set) var members = 0
+        package internal(set) var positions = 0
+    }
+
+    package let scheduler: any Scheduler
+    package private(set) var rules: RoomRules
+    package private(set) var standing = Standing.unready
+    /// True from the first load on. Without the broker, rooms stay as they were last known.
+    package private(set) var isLoaded = false
+    package internal(set) var census = Census()
+
+    let backend: any Backend
+    private(set) var rooms = ShardedDictionary<Place, Room>()
+    var subscriberCounts = ShardedDictionary<DoorAddress, Int>()
+    /// The doorways that are thinning a crowd.
+    var sampling: Set<Doorway> = []
+    private(set) var mirrors: [RecordMirror] = []
+    private var observers: [any RoomObserver] = []
+    private var taskGroups: [any LeaderTaskGroup] = []
+    private var awaitingReadiness: [() -> Void] = []
+
+    package init(backend: any Backend, rules: RoomRules, scheduler: any Scheduler) {
+        (self.backend, self.rules, self.scheduler) = (backend, rules, scheduler)
+        backend.listener = self
+        for door in rules.doors where door.isOn {
+            mirrors += door.recordKinds.compactMap { RecordMirror($0, of: door.id, hub: self) }
+        }
+        for mirror in mirrors { whileLeading { RecordWriter(mirror) } }
+    }
+
+    // MARK: Rooms
+
+    package func open(_ place: Place, as door: DoorID, listener: (any RoomListener)?) -> RoomHandle {
+        RoomHandle(room(at: place).doorway(of: door), listener: listener)
+    }
+
+    /// Opens a room for one user's position alone.
+    package func follow(_ key: RoomUser, as door: DoorID, listener: any RoomListener) -> RoomHandle {
+        RoomHandle(room(at: .room(key.room)).doorway(following: key.user, door: door), listener: listener)
+    }
+
+    /// For a request, which sends or reads and does not stay to listen.
+    package func visit<Value, Failure>(
+        _ place: Place, as door: DoorID, _ body: (RoomHandle) throws(Failure) -> Value
+    ) throws(Failure) -> Value {
+        let handle = open(place, as: door, listener: nil)
+        defer { handle.close() }
+        return try body(handle)
+    }
+
+    /// All of a room, whatever its policy, for an app's backend or a leader's task. Nil until it has loaded.
+    package func state(of place: Place) -> RoomState? {
+        isLoaded ? RoomState(rooms[place], showing: SignalPolicy.everything.receive, at: scheduler.now) : nil
+    }
+
+    /// Those with a member or a position.
+    package var occupiedRooms: [RoomName] { rooms.values.compactMap { $0.isOccupied ? $0.place.room : nil } }
+
+    package func observeAll(_ observer: any RoomObserver) { observers.append(observer) }
+
+    // MARK: Doors' addresses
+
+    /// Over all gateways.
+    package func subscriberCount(at address: DoorAddress) -> Int { subscriberCounts[address] ?? 0 }
+
+    package func subscribedAddresses(of door: DoorID) -> [DoorAddress] {
+        subscriberCounts.keys.filter { $0.door == door }
+    }
+
+    /// How many sockets this gateway has there.
+    package func setSubscriberCount(_ count: Int, at address: DoorAddress) {
+        backend.setSubscriberCount(count, at: address)
+    }
+
+    package func mirror(of folder: String, at door: DoorID) -> RecordMirror? {
+        mirrors.first { $0.door == door && $0.kind.folder == folder }
+    }
+
+    // MARK: Leading
+
+    /// Runs one task for each rule while this gateway leads. The rules may be changed at any time.
+    @discardableResult
+    package func whileLeading<Rule>(_ rules: [Rule], run make: @escaping (Rule) -> any LeaderTask) -> LeaderTasks<Rule>
+    {
+        let tasks = LeaderTasks(rules, make: make)
+        taskGroups.append(tasks)
+        tasks.standingChanged(to: standing)
+        return tasks
+    }
+
+    package func whileLeading(run make: @escaping () -> any LeaderTask) { whileLeading([true]) { _ in make() } }
+
+    package func onceReady(_ work: @escaping () -> Void) {
+        if standing.isReady { work() } else { awaitingReadiness.append(work) }
+    }
+
+    // MARK: The gateway's own calls
+
+    /// Whatever follows from the rules follows the new ones, for those who are in a room already too.
+    package func apply(_ rules: RoomRules) {
+        self.rules = rules
+        for mirror in mirrors { mirror.followRules() }
+        for room in rooms.values { room.refresh() }
+    }
+
+    /// Call it four times a second.
+    package func tick() {
+        let now = scheduler.now
+        for doorway in sampling { doorway.passSample(at: now) }
+        for mirror in mirrors { mirror.removeExpired(at: now) }
+        for group in taskGroups { group.tick() }
+    }
+
+    func standingChanged(to standing: Standing) {
+        self.standing = standing
+        if standing.isReady && !isLoaded {
+            isLoaded = true
+            for room in rooms.values { room.refresh() }
+        }
+        for group in taskGroups { group.standingChanged(to: standing) }
+        let waiting = awaitingReadiness
+        awaitingReadiness = []
+        waiting.forEach(onceReady)
+    }
+
+    func tellObservers(_ event: RoomEvent, in place: Place) {
+        for observer in observers { observer.hear(event, in: place) }
+        for group in taskGroups { group.hear(event, in: place) }
+    }
+
+    func room(at place: Place) -> Room {
+        if let room = rooms[place] { return room }
+        let room = Room(place, hub: self)
+        rooms[place] = room
+        return room
+    }
+
+    func forgetIfUnused(_ room: Room) {
+        if room.isUnused, rooms[room.place] === room { rooms[room.place] = nil }
+    }
+}

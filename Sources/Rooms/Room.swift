@@ -1,0 +1,93 @@
+import Containers
+import Signals
+
+/// One room on this gateway: what is known of it, and who here has it open. It exists only while it holds something.
+final class Room {
+    let place: Place
+    unowned let hub: Hub
+
+    /// These are always in step with the events that listeners have heard.
+    private(set) var members = ShardedDictionary<UserID, SharedSignal>()
+    private(set) var positions = ShardedDictionary<UserID, SharedSignal>()
+    var records = RecordShelf()
+
+    var attendance = Attendance()
+    private var doorways: [Doorway] = []
+    private var followers: [UserID: Doorway] = [:]
+
+    init(_ place: Place, hub: Hub) { (self.place, self.hub) = (place, hub) }
+
+    var isOccupied: Bool { !members.isEmpty || !positions.isEmpty }
+
+    var isUnused: Bool {
+        !isOccupied && doorways.isEmpty && followers.isEmpty && attendance.isEmpty && records.isEmpty
+    }
+
+    // MARK: Who has it open
+
+    func doorway(of door: DoorID) -> Doorway {
+        if let doorway = doorways.first(where: { $0.door == door }) { return doorway }
+        let doorway = Doorway(into: self, door: door)
+        doorways.append(doorway)
+        return doorway
+    }
+
+    func doorway(following user: UserID, door: DoorID) -> Doorway {
+        let doorway = followers[user] ?? Doorway(into: self, door: door, following: user)
+        followers[user] = doorway
+        return doorway
+    }
+
+    func remove(_ doorway: Doorway) {
+        if let user = doorway.followed { followers[user] = nil } else { doorways.removeAll { $0 === doorway } }
+        hub.forgetIfUnused(self)
+    }
+
+    /// The rules have changed, or the room has loaded.
+    func refresh() {
+        for doorway in doorways + followers.values { doorway.refresh() }
+        attendance.followPolicies(in: self)
+    }
+
+    // MARK: What happens in it
+
+    func deliver(_ event: RoomEvent, namedFor kind: Signal.Kind? = nil) {
+        hub.tellObservers(event, in: place)
+        for doorway in doorways where event.door ?? doorway.door == doorway.door { doorway.pass(event, namedFor: kind) }
+    }
+
+    func add(member: SharedSignal) {
+        guard members.updateValue(member, forKey: member.signal.user) == nil else { return }
+        hub.census.members += 1
+        deliver(.joined(member.signal))
+    }
+
+    func remove(member user: UserID) {
+        guard let member = members.removeValue(forKey: user) else { return }
+        hub.census.members -= 1
+        // A follower has no roster, so is told of a leaving even when there is no position.
+        if positions[user] == nil { followers[user]?.pass(.positionEnded(user, isLeaving: false)) }
+        endPosition(of: user, isLeaving: true)
+        deliver(.left(member.signal.leaving(at: hub.scheduler.wall)))
+    }
+
+    func setPosition(_ location: SharedSignal) {
+        if positions.updateValue(location, forKey: location.signal.user) == nil { hub.census.positions += 1 }
+    }
+
+    func move(to location: SharedSignal, except socket: String?) {
+        setPosition(location)
+        deliver(.moved(location.signal, except: socket), about: location.signal.user)
+    }
+
+    func endPosition(of user: UserID, isLeaving: Bool = false) {
+        guard positions.removeValue(forKey: user) != nil else { return }
+        hub.census.positions -= 1
+        deliver(.positionEnded(user, isLeaving: isLeaving), about: user)
+    }
+
+    private func deliver(_ event: RoomEvent, about user: UserID) {
+        deliver(event)
+        followers[user]?.pass(event)
+    }
+}

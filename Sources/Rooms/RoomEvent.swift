@@ -1,0 +1,79 @@
+import Signals
+
+/// What happens in a room, in the broker's order. `except` is the socket that sent it, which must not hear it.
+package enum RoomEvent: Equatable, Sendable {
+    case like(Signal, except: String?)
+    case reaction(Signal, except: String?)
+    case moved(Signal, except: String?)
+    /// With `isLeaving`, the listener's next event is that this user has left.
+    case positionEnded(UserID, isLeaving: Bool)
+    case joined(Signal)
+    case left(Signal)
+    case doorEvent(DoorEvent)
+    /// A record was stored, deleted or replayed. Its expiry is no event.
+    case record(DoorRecord)
+    case subscribers(DoorAddress, from: Int, to: Int)
+
+    package init(_ signal: Signal, except: String? = nil) {
+        switch signal.body {
+        case .like: self = .like(signal, except: except)
+        case .reaction: self = .reaction(signal, except: except)
+        case .location(.some): self = .moved(signal, except: except)
+        case .location(nil): self = .positionEnded(signal.user, isLeaving: false)
+        case .presence(let isOnline): self = isOnline ? .joined(signal) : .left(signal)
+        }
+    }
+
+    /// What a format writes for it. No format says that a position has ended as well as that its user has left.
+    package var signal: Signal? {
+        switch self {
+        case .like(let signal, _), .reaction(let signal, _), .moved(let signal, _): signal
+        case .joined(let member), .left(let member): member
+        case .positionEnded(let user, let isLeaving): isLeaving ? nil : Signal(.location(nil), user: user)
+        case .doorEvent, .record, .subscribers: nil
+        }
+    }
+
+    package var except: String? {
+        switch self {
+        case .like(_, let socket), .reaction(_, let socket), .moved(_, let socket): socket
+        case .doorEvent(let event): event.except
+        case .positionEnded, .joined, .left, .record, .subscribers: nil
+        }
+    }
+
+    /// The door whose business alone it is, if any.
+    var door: DoorID? {
+        switch self {
+        case .doorEvent(let event): event.address.door
+        case .record(let record): record.address.door
+        case .subscribers(let address, _, _): address.door
+        case .like, .reaction, .moved, .positionEnded, .joined, .left: nil
+        }
+    }
+
+    /// What is left of it for apps that receive only these signals. A door's own event may stand for one by its name.
+    package func passing(_ received: Set<Signal.Kind>, namedFor kind: Signal.Kind? = nil) -> RoomEvent? {
+        switch self {
+        case .like: return received.contains(.like) ? self : nil
+        case .reaction: return received.contains(.reaction) ? self : nil
+        case .moved: return received.contains(.location) ? self : nil
+        case .joined, .left: return received.contains(.presence) ? self : nil
+        case .positionEnded(let user, let isLeaving):
+            guard received.contains(.location) else { return nil }
+            return .positionEnded(user, isLeaving: isLeaving && received.contains(.presence))
+        case .doorEvent: return kind.map(received.contains) == false ? nil : self
+        case .record, .subscribers: return self
+        }
+    }
+}
+
+/// Hears one room, through a handle. A handle does not keep its listener alive.
+package protocol RoomListener: AnyObject {
+    func hear(_ event: RoomEvent, through handle: RoomHandle)
+}
+
+/// Hears every room, whatever its policy and crowd rate, and while it loads too.
+package protocol RoomObserver: AnyObject {
+    func hear(_ event: RoomEvent, in place: Place)
+}

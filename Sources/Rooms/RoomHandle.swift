@@ -1,0 +1,93 @@
+import Signals
+import Text
+
+/// A door's hold on one room: it hears that room alone, and all that it sends passes the room's policy here.
+///
+/// Whatever is sent comes back as an event, and never from within one of these calls.
+package final class RoomHandle {
+    private let doorway: Doorway
+    private weak var listener: (any RoomListener)?
+    private var isOpen = true
+
+    init(_ doorway: Doorway, listener: (any RoomListener)?) {
+        (self.doorway, self.listener) = (doorway, listener)
+        doorway.add(self)
+    }
+
+    package var place: Place { room.place }
+
+    /// What this door's apps may know of the room. It is nil until the room has loaded, and what is found then comes as
+    /// events.
+    package var state: RoomState? { room.hub.isLoaded ? doorway.state : nil }
+
+    package func receives(_ kind: Signal.Kind) -> Bool { doorway.policy.receive.contains(kind) }
+
+    /// What the room's `send` list would make `send` throw, for a caller that must send all of a batch or none.
+    package func checkSending(_ kind: Signal.Kind) throws(Refusal) {
+        if let name = place.room { try doorway.policy.checkSending(kind, in: name) }
+    }
+
+    /// A like, a reaction or a location. A socket's position that says nothing new is dropped.
+    package func send(_ signal: Signal, except socket: String? = nil, _ delivery: Delivery) throws(Refusal) {
+        guard let name = place.room else { throw Refusal("only a room has signals") }
+        try checkSending(signal.kind)
+        try room.hub.backend.publish(.signal(signal, name, except: socket), delivery)
+        if signal.kind == .location { room.attendance.positionSent(by: signal.user) }
+    }
+
+    package func send(_ event: DoorEvent, _ delivery: Delivery) throws(Refusal) {
+        if let kind = room.hub.rules[door]?.rules.signal(namedBy: event) { try checkSending(kind) }
+        try room.hub.backend.publish(.event(event), delivery)
+    }
+
+    /// An empty payload deletes it.
+    package func store(_ record: DoorRecord, _ delivery: Delivery) throws(Refusal) {
+        try room.hub.backend.publish(.record(record), delivery)
+    }
+
+    /// Makes one socket's user a member, given as their `online` presence. Throws when a limit is reached.
+    ///
+    /// `admitted` is called once the user is on the roster, or within 2 s if the broker is slow or away, and never
+    /// after they leave. The socket may be told the roster then.
+    package func join(as member: Signal, admitted: @escaping () -> Void) throws(Refusal) -> Membership {
+        var dated = member
+        dated.time = room.hub.scheduler.wall
+        let membership = Membership(SharedSignal(dated), through: doorway, admitted: admitted)
+        try room.attendance.add(membership, to: room)
+        return membership
+    }
+
+    /// Reports what an app sent and was refused, in the log and on the errors topic.
+    package func report(_ refusal: Refusal, ofEvent name: String, at address: DoorAddress) {
+        room.hub.backend.report(refusal, at: address, path: ["event", name.excerpt], isFromApp: true)
+    }
+
+    /// Leave first: a membership does not end with its handle.
+    package func close() {
+        guard isOpen else { return }
+        isOpen = false
+        doorway.remove(self)
+    }
+
+    /// In a room with a crowd rate, an app that is behind needs only each user's newest position. This is the key under
+    /// which the event's message may take the place of one that waits.
+    package func replacementKey(for event: RoomEvent) -> ExactText? {
+        guard case .moved(let location, _) = event, doorway.crowdRate != nil else { return nil }
+        return ExactText(location.user.text)
+    }
+
+    /// The key of a waiting position that must not follow this event.
+    package func withdrawnKey(by event: RoomEvent) -> ExactText? {
+        switch event {
+        case .positionEnded(let user, _): ExactText(user.text)
+        // The room may have had a crowd rate when that one was sent.
+        case .moved(let location, _): doorway.crowdRate == nil ? ExactText(location.user.text) : nil
+        case .like, .reaction, .joined, .left, .doorEvent, .record, .subscribers: nil
+        }
+    }
+
+    func tell(_ event: RoomEvent) { if isOpen { listener?.hear(event, through: self) } }
+
+    private var room: Room { doorway.room }
+    private var door: DoorID { doorway.door }
+}

@@ -1,0 +1,75 @@
+import Signals
+import Text
+import Time
+
+/// All that bridge.yml says about rooms. It decides where a door's message belongs and who may hear it, for the hub and
+/// for `gangway try` alike.
+package struct RoomRules {
+    package struct Door {
+        package let id: DoorID
+        package let rules: any DoorRules
+        /// A door that is off here may be on at another gateway, so what is said at its addresses is not judged.
+        package let isOn: Bool
+        package let policies: RoomCatalog<SignalPolicy>
+        let recordKinds: [RecordKind]
+
+        package init(id: DoorID, rules: any DoorRules, isOn: Bool, policies: RoomCatalog<SignalPolicy>) {
+            self.id = id
+            self.rules = rules
+            self.isOn = isOn
+            self.policies = policies
+            recordKinds = rules.recordKinds
+        }
+    }
+
+    let doors: [Door]
+    private let crowdRates: RoomCatalog<Int>
+
+    package init(doors: [Door], crowdRates: RoomCatalog<Int> = RoomCatalog()) {
+        (self.doors, self.crowdRates) = (doors, crowdRates)
+    }
+
+    /// What is no door of bridge.yml, such as the console, has no policy and no crowd rate.
+    package func policy(of door: DoorID, in place: Place) -> SignalPolicy {
+        place.room.flatMap { self[door]?.policies[$0] } ?? .everything
+    }
+
+    func crowdRate(of door: DoorID, in place: Place) -> Int? {
+        self[door] == nil ? nil : place.room.flatMap { crowdRates[$0] }
+    }
+
+    /// Nil if its door is off.
+    package func route(_ event: DoorEvent) throws(Refusal) -> (place: Place, namedFor: Signal.Kind?)? {
+        let door = try door(at: event.address)
+        guard door.isOn else { return nil }
+        let place = try door.rules.place(of: event.address)
+        try door.rules.check(event)
+        return (place, door.rules.signal(namedBy: event))
+    }
+
+    /// Nil if its door is off. The time is the record's own, if it has one.
+    package func route(_ record: DoorRecord) throws(Refusal) -> (place: Place, madeAt: Timestamp?)? {
+        let door = try door(at: record.address)
+        guard let kind = door.recordKinds.first(where: { $0.fits(record.path) }) else {
+            let forms = ["event/<name>"] + door.recordKinds.map(\.form)
+            throw Refusal("no such topic: after its address, the \(door.id) door has " + forms.joined(separator: ", "))
+        }
+        guard door.isOn else { return nil }
+        let place = try door.rules.place(of: record.address)
+        return (place, record.payload.isEmpty ? nil : try kind.check(record))
+    }
+
+    package func checkRoster(at address: DoorAddress) throws(Refusal) {
+        let door = try door(at: address)
+        guard door.isOn, !door.rules.hasRoster(at: address) else { return }
+        throw Refusal(
+            "'\(address.name.excerpt)' has no members of its own: a room's claims go on <room>/presence/<user>")
+    }
+
+    subscript(id: DoorID) -> Door? { doors.first { $0.id == id } }
+
+    private func door(at address: DoorAddress) throws(Refusal) -> Door {
+        if let door = self[address.door] { return door }
+        throw Refusal("no such topic: the doors are " + doors.map(\.id.description).joined(separator: ", "))
+    }
+}

@@ -1,0 +1,65 @@
+import Config
+import Crypto
+import Doors
+import JSON
+import Rooms
+import Signals
+import Text
+
+/// The Socket.IO door, as the gateway knows it.
+package struct SocketIOModule: DoorModule {
+    package static let id = DoorID.socketio
+
+    package let isOn: Bool
+    let settings: SocketIOSettings
+
+    package static func readRoom(_ section: Section, naming: inout RoomNaming) -> SocketIORoom? {
+        SocketIORoom(section, &naming)
+    }
+
+    package init(_ section: Section?, rooms: RoomCatalog<SocketIORoom>, surroundings: DoorSurroundings) {
+        var settings = SocketIOSettings(rooms: rooms, limits: surroundings.limits)
+        if let section { settings.read(section) }
+        (self.settings, isOn) = (settings, section != nil)
+    }
+
+    package var openEntrances: [String] {
+        let named = settings.rooms.named.filter { $0.value?.open == true }.keys.sorted()
+        let others = settings.rooms.template?.open == true ? ["every room that is not named, by Socket.IO"] : []
+        return named.map { "room \($0) by Socket.IO" } + others
+    }
+
+    package func serves(_ room: RoomName) -> Bool { isOn && settings.rooms[room] != nil }
+
+    package func message(for event: RoomEvent, in room: RoomName) throws(Refusal) -> Bytes {
+        guard let event = SocketEvent(event) else { throw .noMessage }
+        return event.json.encoded()
+    }
+
+    package func token(for request: TokenRequest) throws(Refusal) -> String {
+        guard serves(request.room), let secret = settings.secret else { throw request.unserved(by: Self.id) }
+        let claims: JSONObject = [
+            "sub": request.user, "room": request.room, "name": request.name, "exp": request.expiry,
+        ]
+        return WebToken.sign(claims, with: secret)
+    }
+
+    package func open(in context: DoorContext) -> (any Door)? { isOn ? SocketIODoor(settings, in: context) : nil }
+}
+
+/// An address is a room, and its events are the ones that the room lists.
+extension SocketIOModule: DoorRules {
+    package func place(of address: DoorAddress) throws(Refusal) -> Place { .room(try room(at: address).name) }
+
+    package func check(_ event: DoorEvent) throws(Refusal) {
+        try room(at: event.address).entry.checkPasses(event.name)
+        _ = try Arguments(payload: event.payload, limits: settings.limits)
+    }
+
+    private func room(at address: DoorAddress) throws(Refusal) -> (name: RoomName, entry: SocketIORoom) {
+        guard let room = RoomName(address.name), let entry = settings.rooms[room] else {
+            throw Refusal("'\(address.name.excerpt)' is no room with a socketio entry")
+        }
+        return (room, entry)
+    }
+}

@@ -1,0 +1,53 @@
+import Config
+import Doors
+import EngineIO
+import Signals
+import Text
+
+extension SocketIOSettings {
+    mutating func read(_ section: Section) {
+        secret = section.live.value("secret", .secret)
+        // Clients were told these when they connected.
+        section.fixed(&pingInterval, "ping_interval", .duration)
+        section.fixed(&pingTimeout, "ping_timeout", .duration)
+        section.live.set(&connectTimeout, "connect_timeout", .duration)
+        section.live.set(&origins, "origins", ValueType.list(of: .origin).map(AllowedOrigins.only))
+    }
+}
+
+extension SocketIORoom {
+    init?(_ section: Section, _ room: inout RoomNaming) {
+        let namespace = room.read("namespace", in: section, as: .namespace, of: .socketio, default: "/{room}")
+        let open = section.live.value("open", .boolean) ?? false
+        let events = section.live.value("events", .list(of: .eventName)) ?? []
+        guard let namespace else { return nil }
+        self.init(namespace: namespace, open: open, events: events)
+    }
+}
+
+extension ValueType<String> {
+    fileprivate static var eventName: Self {
+        .scalar(.text, "an event name of at most 200 bytes") { name throws(Complaint) in
+            if let objection = SocketIORoom.objection(toEvent: name) {
+                throw Complaint("holds '\(name)', which \(objection)", "Choose another name.")
+            }
+            return name.utf8.count <= 200 ? name : nil
+        }
+    }
+}
+
+extension ValueType<NameTemplate> {
+    fileprivate static var namespace: Self {
+        .name("a namespace that starts with / and holds no space, comma or ?") {
+            $0.begins(with: "/") && !$0.utf8.contains { $0 <= 0x20 || $0 == "," || $0 == "?" }
+        }
+    }
+}
+
+extension ValueType<String> {
+    fileprivate static var origin: Self {
+        .scalar(.text, "an origin such as https://example.com, with no path or wildcard") {
+            AllowedOrigins.origin(from: $0)
+        }
+    }
+}

@@ -1,0 +1,103 @@
+import Doors
+import Formats
+import JSON
+import Net
+import Rooms
+import Signals
+import Text
+
+/// This gateway's participants in one room: carries their messages to it, and its signals and messages to them.
+final class Meeting: RoomListener {
+    let room: RoomName
+    private(set) lazy var handle = context.hub.open(.room(room), as: .videosdk, listener: self)
+    /// Joined or not.
+    var socketCount = 0
+    /// Those that have joined.
+    var participants: UserAudience<WebSocket>
+
+    private let context: VideoSDKContext
+    private var subscribers: [ExactText: UserAudience<WebSocket>] = [:]
+
+    init(_ room: RoomName, context: VideoSDKContext) {
+        (self.room, self.context) = (room, context)
+        participants = UserAudience(Audience(context.fanout))
+    }
+
+    var address: DoorAddress { DoorAddress(.videosdk, room.text) }
+
+    private var settings: VideoSDKSettings { context.settings }
+
+    func subscribe(_ socket: WebSocket, of user: UserID, to topic: ExactText) {
+        subscribers[topic, default: UserAudience(Audience(context.fanout))].add(socket, of: user)
+    }
+
+    func unsubscribe(_ socket: WebSocket, of user: UserID, from topic: ExactText) {
+        subscribers[topic]?.remove(socket, of: user)
+        if subscribers[topic]?.hasUsers == false { subscribers[topic] = nil }
+    }
+
+    /// What a new subscriber has missed, oldest first. The current positions are the history of LOCATION.
+    func backlog(of topic: ExactText, for user: UserID) -> [JSONValue] {
+        guard let state = handle.state else { return [] }
+        var posts = History.posts(on: topic.text, in: room, of: state, limits: settings.limits).filter {
+            $0.isFor(user) && $0.signalKind(likes: settings.likes).map(handle.receives) != false
+        }
+        if topic.text == VideoSDKFormat.locationTopic {
+            posts += state.positions.sorted { $0.user < $1.user }.compactMap(post)
+        }
+        return posts.map(\.message.json)
+    }
+
+    func publish(_ post: Post, from user: UserID) throws(Refusal) {
+        let post = context.stamped(post)
+        let payload = post.encoded
+        try settings.limits.check(payload, called: "a message")
+        let record = post.persist ? History.record(of: post, in: room, limits: settings.history) : nil
+        // A signal is heard by the whole room, so a reaction or position for a few stays within this door.
+        guard post.sendOnly.isEmpty,
+            let signal = try VideoSDKFormat.signal(from: post.message, user: user, likes: settings.likes)
+        else {
+            try handle.send(
+                DoorEvent(address: address, name: post.message.topic, payload: payload, user: user), .queued)
+            if let record { try handle.store(record, .queued) }
+            return
+        }
+        // A signal does not say that it persists, so its record goes first, or a subscriber could fall between the two.
+        if let record, signal.kind != .location {
+            try handle.checkSending(signal.kind)
+            try handle.store(record, .queued)
+        }
+        try handle.send(signal, .queued)
+    }
+
+    func hear(_ event: RoomEvent, through handle: RoomHandle) {
+        if let key = handle.withdrawnKey(by: event) {
+            subscribers[ExactText(VideoSDKFormat.locationTopic)]?.group.withdraw(key)
+        }
+        switch event {
+        case .like(let signal, _), .reaction(let signal, _), .moved(let signal, _):
+            if let post = post(for: signal) { deliver(post, replacing: handle.replacementKey(for: event)) }
+        case .joined(let member): announce(.newPeer(member), about: member.user)
+        case .left(let member): announce(.peerClosed(member.user), about: member.user)
+        case .doorEvent(let event):
+            if let post = try? Post(event, limits: settings.limits) { deliver(context.stamped(post)) }
+        case .positionEnded, .record, .subscribers: break
+        }
+    }
+
+    /// Participants are not told of their own coming and going.
+    private func announce(_ frame: ProtooFrame, about user: UserID) {
+        participants.group.broadcast(text: frame.encoded, except: participants.sockets(of: user))
+    }
+
+    private func deliver(_ post: Post, replacing key: ExactText? = nil) {
+        guard let audience = subscribers[ExactText(post.message.topic)] else { return }
+        let frame = ProtooFrame.message(post.message.json).encoded
+        guard !post.sendOnly.isEmpty else { return audience.group.broadcast(text: frame, replacing: key) }
+        for socket in post.sendOnly.flatMap(audience.sockets) { socket.send(text: frame) }
+    }
+
+    private func post(for signal: Signal) -> Post? {
+        VideoSDKFormat.message(for: signal, likes: settings.likes).map { context.stamped(Post(message: $0)) }
+    }
+}

@@ -1,0 +1,111 @@
+import Fleets
+import JSON
+import MQTT
+import Rooms
+import Signals
+import Testing
+import Text
+import Time
+
+/// A real hub on a model link, with a record of what its apps were told.
+final class ModelGateway: RoomListener {
+    static let channel = DoorAddress(.pusher, "orders")
+
+    let link: ModelLink
+    let hub: Hub
+    var frozenUntil: Seconds = 0
+    /// The last time that a fault hit this gateway alone.
+    var troubledAt: Seconds = -100
+    private(set) var sockets: [(key: RoomUser, membership: Membership)] = []
+    private(set) var subscribers = 0
+    /// When the broker first had the claim of each user who has a socket here.
+    private(set) var claimedAt: [RoomUser: Seconds] = [:]
+    private(set) var roster: Set<RoomUser> = []
+    private(set) var pins: [RoomUser: Position] = [:]
+    var onRemoval: (RoomUser) -> Void = { _ in }
+
+    private let broker: ModelBroker
+    private var handles: [RoomName: RoomHandle] = [:]
+    private var fleets: FleetTasks?
+
+    init(broker: ModelBroker, scenario: Scenario) {
+        self.broker = broker
+        link = ModelLink(broker: broker, uptime: scenario.uptime)
+        hub = Hub(backend: link.node, rules: RoomRules(doors: []), scheduler: link.clock)
+        for room in scenario.rooms { handles[room] = hub.open(.room(room), as: .socketio, listener: self) }
+        fleets = scenario.fleets.map {
+            FleetTasks(settings: $0, hub: hub, client: link, topics: link.node.topics, retained: link.node)
+        }
+        link.onPublish = { [unowned self] in noteClaim($0) }
+        link.onRestart = { [unowned self] in
+            guard !broker.isStopping else { return }
+            #expect(
+                broker.now < max(troubledAt, frozenUntil) + 20, "seed \(broker.seed): a healthy run was declared dead")
+            troubledAt = broker.now
+        }
+    }
+
+    var isFrozen: Bool { broker.now < frozenUntil }
+
+    func join(_ key: RoomUser) throws {
+        link.readClock()
+        let handle = try #require(handles[key.room])
+        sockets.append((key, try handle.join(as: Signal(.presence(online: true), user: key.user)) {}))
+    }
+
+    func leave(socket index: Int) {
+        link.readClock()
+        let (key, membership) = sockets.remove(at: index)
+        if !sockets.contains(where: { $0.key == key }) { claimedAt[key] = nil }
+        membership.leave()
+    }
+
+    func move(_ key: RoomUser, to latitude: Int) throws {
+        link.readClock()
+        let position = Position(lat: JSONNumber(latitude), lon: JSONNumber(0))
+        try handles[key.room]?.send(Signal(.location(position), user: key.user), .queued)
+    }
+
+    func setSubscribers(_ count: Int) {
+        link.readClock()
+        subscribers = count
+        hub.setSubscriberCount(count, at: Self.channel)
+    }
+
+    func tick() {
+        guard !isFrozen else { return }
+        // It cannot recover from a fault of its own while the broker is away.
+        if !broker.isUp && broker.now < max(troubledAt, frozenUntil) + 8 { troubledAt = max(troubledAt, broker.now) }
+        link.tick()
+        hub.tick()
+    }
+
+    func exchange() -> Bool { !isFrozen && link.exchange() }
+
+    func hear(_ event: RoomEvent, through handle: RoomHandle) {
+        guard let room = handle.place.room else { return }
+        switch event {
+        case .joined(let member):
+            broker.trace("\(link.name) tells apps \(member.user) joined \(room)")
+            #expect(roster.insert(RoomUser(member.user, in: room)).inserted, "\(member.user) joined twice")
+        case .left(let member):
+            broker.trace("\(link.name) tells apps \(member.user) left \(room)")
+            #expect(roster.remove(RoomUser(member.user, in: room)) != nil, "\(member.user) left without having joined")
+            onRemoval(RoomUser(member.user, in: room))
+        case .moved(let location, _):
+            broker.trace("\(link.name) tells apps \(location.user) is at \(location.position?.text ?? "") in \(room)")
+            pins[RoomUser(location.user, in: room)] = location.position
+        case .positionEnded(let user, _):
+            broker.trace("\(link.name) tells apps \(user) has no position in \(room)")
+            #expect(pins.removeValue(forKey: RoomUser(user, in: room)) != nil, "\(user) had no position to end")
+        case .like, .reaction, .doorEvent, .record, .subscribers: break
+        }
+    }
+
+    private func noteClaim(_ message: Publication) {
+        guard !message.payload.isEmpty, message.topic.contains(byte: "@") else { return }
+        for (key, _) in sockets where message.topic.begins(with: "live/\(key.room)/presence/\(key.user)/") {
+            claimedAt[key] = claimedAt[key] ?? broker.now
+        }
+    }
+}

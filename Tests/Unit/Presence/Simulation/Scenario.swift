@@ -1,0 +1,30 @@
+import Config
+import Fleets
+import Gateway
+import Signals
+import Text
+import Time
+
+/// The size of a schedule's world.
+struct Scenario {
+    var rooms = [RoomName.lobby]
+    /// How long each gateway's process has been running when the schedule begins.
+    var uptime: Seconds = 0
+    var fleets: FleetSettings?
+    var countsSubscribers = false
+    /// The times in which apps are used and faults happen.
+    var busy: [Range<Seconds>] = [0..<24]
+    /// Long enough after that for the longest freeze to end, and for silence and the sweep to run their course.
+    var end: Seconds = 72
+
+    static let brief = Scenario()
+
+    /// Its quiet spells outlast every lease, so what is not renewed is lost.
+    static func long() throws -> Scenario {
+        let yaml = "inputs: [{ topic: 'fleet/{room}/{user}', signal: presence }]"
+        let fleets = try ConfigFile<Configuration>(Bytes(yaml), path: "bridge.yml", environment: [:]).settings.fleets
+        return Scenario(
+            rooms: ["lobby", "yard", "sea"].compactMap(RoomName.init), uptime: 365 * 86_400, fleets: fleets,
+            countsSubscribers: true, busy: [0..<30, 330..<360], end: 1000)
+    }
+}

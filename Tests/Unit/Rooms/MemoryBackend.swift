@@ -1,0 +1,74 @@
+import Rooms
+import Signals
+import Time
+
+/// The backend of a lone gateway whose broker never fails: what is published comes back at the end of the turn.
+final class MemoryBackend: Backend {
+    weak var listener: (any BackendListener)?
+    /// What a limit would make `publish` and `claim` throw.
+    var refusal: Refusal?
+    private(set) var published: [Outgoing] = []
+    private(set) var reports: [Refusal] = []
+    private(set) var claims: [Place: Set<UserID>] = [:]
+    private(set) var records: [DoorRecord] = []
+    private let scheduler: any Scheduler
+
+    init(scheduler: any Scheduler) { self.scheduler = scheduler }
+
+    /// As if a device or another gateway had caused it.
+    func announce(_ event: BackendEvent) { scheduler.atEndOfTurn { self.listener?.hear(event) } }
+
+    /// The same for a signal of any kind.
+    func announce(_ signal: Signal, in room: RoomName, except socket: String? = nil) {
+        switch signal.body {
+        case .like, .reaction: announce(.signal(signal, room, except: socket))
+        case .location(.some): announce(.moved(SharedSignal(signal), room, except: socket))
+        case .location(nil): announce(.positionEnded(RoomUser(signal.user, in: room)))
+        case .presence(online: true): announce(.present(SharedSignal(signal), .room(room)))
+        case .presence(online: false): announce(.absent(signal.user, .room(room)))
+        }
+    }
+
+    func retain(_ record: DoorRecord) {
+        records.removeAll { $0.address == record.address && $0.path == record.path }
+        if !record.payload.isEmpty { records.append(record) }
+        announce(.record(record, isRetained: true))
+    }
+
+    func publish(_ message: Outgoing, _ delivery: Delivery) throws(Refusal) {
+        if let refusal { throw refusal }
+        published.append(message)
+        switch message {
+        case .signal(let signal, let room, let socket): announce(signal, in: room, except: socket)
+        case .event(var event):
+            event.isByGateway = true
+            announce(.doorEvent(event))
+        case .record(let record): retain(record)
+        }
+        if case .confirmed(let answer) = delivery { scheduler.atEndOfTurn { answer(.success(())) } }
+    }
+
+    func claim(_ member: SharedSignal, in place: Place) throws(Refusal) {
+        if let refusal { throw refusal }
+        if claims[place, default: []].insert(member.signal.user).inserted { announce(.present(member, place)) }
+        announce(.claimed(member.signal.user, place))
+    }
+
+    func release(_ user: UserID, in place: Place) {
+        if claims[place]?.remove(user) != nil { announce(.absent(user, place)) }
+    }
+
+    func abandonPosition(of key: RoomUser) { announce(.positionEnded(key)) }
+
+    func setSubscriberCount(_ count: Int, at address: DoorAddress) { announce(.subscribers(address, count: count)) }
+
+    func replayRecords(of door: DoorID, in folder: String) {
+        for record in records where record.address.door == door && record.path.first == folder {
+            announce(.record(record, isRetained: true))
+        }
+    }
+
+    func report(_ refusal: Refusal, at address: DoorAddress, path: [String], isFromApp: Bool) {
+        reports.append(refusal)
+    }
+}
