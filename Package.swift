@@ -27,7 +27,7 @@ let package = Package(
         .target(name: "Bridge", dependencies: edge + ["Presence", "Mosquitto", "MQTT"]),
 
         .target(name: "Doors", dependencies: edge),
-        .target(name: "Presence", dependencies: core + ["Rooms", "Formats", "MQTT"]),
+        .target(name: "Presence", dependencies: core + ["Rooms", "Formats", "MQTT", "Crypto"]),
 
         .target(name: "Rooms", dependencies: core),
         .target(name: "Formats", dependencies: core),

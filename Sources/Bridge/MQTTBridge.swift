@@ -30,7 +30,7 @@ package final class MQTTBridge {
         node = Node(settings: settings.presence, eventIDPrefix: randomBytes(9).base64URL, scheduler: loop)
         let (topics, payloadLimit) = (node.topics, settings.presence.appLimits.withEnvelope.payloadSize)
         link = BrokerLink(broker: broker, topics: topics, payloadLimit: payloadLimit, log: log, metrics: metrics)
-        publisher = Publisher(limit: settings.outboxLimit, scheduler: loop, log: log, metrics: metrics)
+        publisher = Publisher(for: node, limit: settings.outboxLimit, scheduler: loop, log: log, metrics: metrics)
         subscriptions = ForeignSubscriptions(outside: topics, scheduler: loop)
         wills = WillPool(broker: broker, log: log)
         status = StatusKeeper(broker: broker, topic: topics.status, log: log)
@@ -38,7 +38,6 @@ package final class MQTTBridge {
 
         node.perform = { [unowned self] in perform($0) }
         link.report = { [unowned self] in linkDid($0) }
-        publisher.onReceipt = node.acknowledged
         wills.report = { [node] subject, isOpen in
             isOpen ? node.willOpened(for: subject) : node.willClosed(for: subject)
         }
@@ -69,7 +68,8 @@ package final class MQTTBridge {
         node.withdrawEverything()
         shutdownTimer = Timer(loop) { [unowned self] in
             guard publisher.isIdle || node.run == nil || loop.now >= deadline else {
-                return shutdownTimer?.start(after: 0.01) ?? ()
+                shutdownTimer?.start(after: 0.01)
+                return
             }
             link.stop(cleanly: publisher.isIdle)
             publisher.giveUp()
@@ -86,6 +86,7 @@ package final class MQTTBridge {
         case .acknowledged(let id, let refusal): publisher.acknowledged(id: id, refusal: refusal)
         case .runStarted(let run, let speaker):
             publisher.connected(speaker, run: run)
+            node.largestPacket = speaker.largestPacket
             node.runStarted(run)
         case .runStopped:
             listen(on: nil)
@@ -109,9 +110,10 @@ package final class MQTTBridge {
 
     private func perform(_ action: NodeAction) {
         switch action {
-        case .publish(let publication, let receipt): publisher.publishState(publication, receipt: receipt)
-        case .beat(let heartbeat, let receipt): publisher.publishState(heartbeat, receipt: receipt, isUrgent: true)
-        case .send(let publication, let delivery): publisher.publish(publication, delivery)
+        case .publish(let publication, let place, let receipt):
+            publisher.publishState(publication, in: place, receipt: receipt)
+        case .beat(let heartbeat, let receipt): publisher.publishState(heartbeat, in: nil, receipt: receipt)
+        case .send(let publication, let place, let delivery): publisher.publish(publication, in: place, delivery)
         case .load(let filter, let fences): load(filter, fences: fences)
         case .openWill(let subject, let will): if let run = node.run { wills.open(for: subject, will: will, run: run) }
         case .closeWill(let subject): wills.close(for: subject)
@@ -162,7 +164,7 @@ extension MQTTBridge: MQTTClient {
         subscriptions.add(filter, hear: hear)
     }
 
-    package func publish(_ publication: Publication) { publisher.publish(publication, .queued, asRun: false) }
+    package func publish(_ publication: Publication) { publisher.publish(publication, in: nil, .queued, asRun: false) }
 
-    package func publishState(_ publication: Publication) { publisher.publishState(publication) }
+    package func publishState(_ publication: Publication) { publisher.publishState(publication, in: nil) }
 }

@@ -1,8 +1,13 @@
+import Containers
 import MQTT
 import Presence
+import Signals
 import Time
 
-/// What waits for the broker, in order and within a bound. libmosquitto is given only what it can send at once.
+/// What waits for the broker. libmosquitto is given only what it can send at once.
+///
+/// Heartbeats go first. The rest goes in order, except that a place has only so much in the line: its excess is parked
+/// and joins the end of the line as that drains. So a busy room delays a quiet one by no more than its share.
 struct Outbox {
     struct Item {
         enum Purpose {
@@ -15,64 +20,131 @@ struct Outbox {
         }
 
         let publication: Publication
+        /// Nil for what belongs to no room, which counts as one more.
+        let place: Place?
         let purpose: Purpose
         let deadline: Seconds
         /// Whether it is marked with the run that sends it, which may not have begun yet.
         var takesRun = false
 
         var size: Int { publication.topic.utf8.count + publication.payload.count + 192 }
-
         var isQueued: Bool { if case .queued = purpose { true } else { false } }
+        var isState: Bool { if case .state = purpose { true } else { false } }
+        var isHeartbeat: Bool { if case .state(.heartbeat) = purpose { true } else { false } }
     }
 
-    private var urgent: [Item] = []
-    private var waiting: ArraySlice<Item> = []
+    /// In bytes: one place's share of the line, and what may await acknowledgement ahead of a heartbeat.
+    private static let share = 32 << 10
+    private static let mostInFlight = 256 << 10
+
+    private var heartbeats = Queue<Item>()
+    private var line = Queue<Item>()
+    private var bytesInLine: [Place?: Int] = [:]
+    private var parked: [Place?: (items: Queue<Item>, bytes: Int)] = [:]
     private var inFlight: [(id: Int, item: Item)] = []
+    private var bytesInFlight = 0
+    private var earliestDeadline = Seconds.infinity
+    private(set) var waitingCount = 0
     private(set) var size = 0
+    private(set) var sizeOfState = 0
 
     var isEmpty: Bool { waitingCount == 0 && inFlight.isEmpty }
-    var waitingCount: Int { urgent.count + waiting.count }
+    /// The broker answers in order, so it has this one in hand.
+    var oldestInFlight: Item? { inFlight.first?.item }
 
-    mutating func add(_ item: Item, isUrgent: Bool = false) {
-        size += item.size
-        if isUrgent { urgent.append(item) } else { waiting.append(item) }
+    mutating func add(_ item: Item) {
+        account(for: item, by: 1)
+        earliestDeadline = min(earliestDeadline, item.deadline)
+        if item.isHeartbeat {
+            heartbeats.append(item)
+        } else if bytesInLine[item.place] ?? 0 < Self.share {
+            joinLine(item)
+        } else {
+            parked[item.place, default: (Queue(), 0)].items.append(item)
+            parked[item.place]?.bytes += item.size
+        }
     }
 
     /// The next to send, if the window has room. Follow with `sent`, unless it is not sent.
-    mutating func next(window: Int, urgentOnly: Bool) -> Item? {
+    mutating func next(window: Int, heartbeatsOnly: Bool) -> Item? {
         guard inFlight.count < window else { return nil }
-        guard let item = urgent.isEmpty ? (urgentOnly ? nil : waiting.popFirst()) : urgent.removeFirst() else {
-            return nil
-        }
-        size -= item.size
-        // A slice keeps what was taken from it.
-        if waiting.startIndex > max(waiting.count, 256) { waiting = Array(waiting)[...] }
+        guard
+            let item = heartbeats.popFirst()
+                ?? (heartbeatsOnly || bytesInFlight >= Self.mostInFlight ? nil : leaveLine())
+        else { return nil }
+        account(for: item, by: -1)
         return item
     }
 
-    mutating func sent(_ item: Item, id: Int) { inFlight.append((id, item)) }
+    mutating func sent(_ item: Item, id: Int) {
+        inFlight.append((id, item))
+        bytesInFlight += item.size
+    }
 
     mutating func acknowledged(id: Int) -> Item? {
-        inFlight.firstIndex { $0.id == id }.map { inFlight.remove(at: $0).item }
+        guard let index = inFlight.firstIndex(where: { $0.id == id }) else { return nil }
+        bytesInFlight -= inFlight[index].item.size
+        return inFlight.remove(at: index).item
+    }
+
+    /// Makes room for a place's message by taking out the oldest parked signal of one that has parked more.
+    mutating func takeFromBusiest(for place: Place?) -> Item? {
+        let candidates = parked.lazy.filter { $0.value.items.first?.isState == false }
+        guard let busiest = candidates.max(by: { $0.value.bytes < $1.value.bytes })?.key,
+            parked[busiest]?.bytes ?? 0 > (parked[place]?.bytes ?? 0) + Self.share, let item = unpark(from: busiest)
+        else { return nil }
+        account(for: item, by: -1)
+        return item
     }
 
     /// Takes out what has waited too long.
     mutating func takeExpired(at now: Seconds) -> [Item] {
-        guard waiting.contains(where: { $0.deadline <= now }) else { return [] }
-        return take { $0.deadline <= now }
+        guard waitingCount > 0, earliestDeadline <= now else { return [] }
+        return rebuild(after: []) { $0.deadline <= now }
     }
 
     /// Takes out all but what sockets sent. Of that, what was not acknowledged will be sent again.
     mutating func connectionLost() -> [Item] {
-        waiting = (inFlight.map(\.item) + urgent + waiting)[...]
-        (inFlight, urgent) = ([], [])
-        return take { !$0.isQueued }
+        let unacknowledged = inFlight.map(\.item)
+        (inFlight, bytesInFlight) = ([], 0)
+        return rebuild(after: unacknowledged) { !$0.isQueued }
     }
 
-    private mutating func take(where isTaken: (Item) -> Bool) -> [Item] {
-        let taken = waiting.filter(isTaken)
-        waiting = waiting.filter { !isTaken($0) }[...]
-        size = (urgent + waiting).reduce(0) { $0 + $1.size }
-        return taken
+    private mutating func account(for item: Item, by change: Int) {
+        waitingCount += change
+        size += change * item.size
+        if item.isState { sizeOfState += change * item.size }
+        if waitingCount == 0 { earliestDeadline = .infinity }
+    }
+
+    private mutating func joinLine(_ item: Item) {
+        line.append(item)
+        bytesInLine[item.place, default: 0] += item.size
+    }
+
+    private mutating func leaveLine() -> Item? {
+        guard let item = line.popFirst() else { return nil }
+        let left = (bytesInLine[item.place] ?? 0) - item.size
+        bytesInLine[item.place] = left > 0 ? left : nil
+        while !parked.isEmpty, bytesInLine[item.place] ?? 0 < Self.share, let next = unpark(from: item.place) {
+            joinLine(next)
+        }
+        return item
+    }
+
+    private mutating func unpark(from place: Place?) -> Item? {
+        guard let item = parked[place]?.items.popFirst() else { return nil }
+        parked[place]?.bytes -= item.size
+        if parked[place]?.bytes == 0 { parked[place] = nil }
+        return item
+    }
+
+    private mutating func rebuild(after earlier: [Item], without isTaken: (Item) -> Bool) -> [Item] {
+        let all = earlier + heartbeats + line + parked.values.flatMap(\.items)
+        var fresh = Outbox()
+        (fresh.inFlight, fresh.bytesInFlight) = (inFlight, bytesInFlight)
+        for item in all where !isTaken(item) { fresh.add(item) }
+        self = fresh
+        return all.filter(isTaken)
     }
 }

@@ -29,8 +29,13 @@ final class Publisher {
     /// More in flight gains nothing, and a heartbeat would wait behind it.
     private static let largestWindow = 256
 
+    /// Bulk work goes on only while fewer than this wait, but takes so many steps at each tick however many do.
+    private static let roomForBulk = 64
+    private static let leastBulkInTick = 128
+
     var limit: Int
-    var onReceipt: (Receipt) -> Void = { _ in }
+    private let node: Node
+    private var breaking = BreakingMessages()
     /// While nothing is listening, we would miss our own messages.
     var isListening = false { didSet { schedule() } }
     private let scheduler: any Scheduler
@@ -44,8 +49,9 @@ final class Publisher {
     private let published: Counter
     private let losses: [Loss: Counter]
 
-    init(limit: Int, scheduler: any Scheduler, log: Log, metrics: Metrics) {
+    init(for node: Node, limit: Int, scheduler: any Scheduler, log: Log, metrics: Metrics) {
         (self.limit, self.scheduler, self.log) = (limit, scheduler, log)
+        self.node = node
         published = metrics.counter("mqtt_published", "Messages that the broker accepted from us.")
         let help = "Messages that did not reach the broker, by reason."
         losses = Dictionary(
@@ -58,33 +64,36 @@ final class Publisher {
     var isIdle: Bool { outbox.isEmpty }
 
     /// State cannot be dropped as a signal can. When it piles up, the cure is a new run, which starts afresh.
-    var isSwamped: Bool { outbox.size > limit * 2 + (256 << 20) }
+    var isSwamped: Bool { outbox.sizeOfState > limit + (256 << 20) }
 
-    func publishState(_ publication: Publication, receipt: Receipt? = nil, isUrgent: Bool = false) {
+    func publishState(_ publication: Publication, in place: Place?, receipt: Receipt? = nil) {
         guard speaker != nil else { return }
-        outbox.add(
-            Outbox.Item(publication: publication, purpose: .state(receipt), deadline: .infinity), isUrgent: isUrgent)
+        outbox.add(Outbox.Item(publication: publication, place: place, purpose: .state(receipt), deadline: .infinity))
         schedule()
     }
 
-    func publish(_ publication: Publication, _ delivery: Delivery, asRun: Bool = true) {
+    func publish(_ publication: Publication, in place: Place?, _ delivery: Delivery, asRun: Bool = true) {
         var item: Outbox.Item
         switch delivery {
         case .queued:
-            item = Outbox.Item(publication: publication, purpose: .queued, deadline: scheduler.now + Timing.outboxWait)
+            item = Outbox.Item(
+                publication: publication, place: place, purpose: .queued, deadline: scheduler.now + Timing.outboxWait)
         case .confirmed(let answer):
             guard speaker != nil else {
                 return scheduler.atEndOfTurn { answer(.failure(.unavailable("the broker is not connected"))) }
             }
             lastNumber += 1
             item = Outbox.Item(
-                publication: publication, purpose: .confirmed(lastNumber), deadline: scheduler.now + Timing.answerWait)
+                publication: publication, place: place, purpose: .confirmed(lastNumber),
+                deadline: scheduler.now + Timing.answerWait)
             answers[lastNumber] = answer
             answerDeadlines.set(lastNumber, at: item.deadline)
         }
         item.takesRun = asRun
-        guard outbox.size + item.size <= limit else {
-            return lose([item], .overflow, "the outbox is full (limits.outbox)")
+        while outbox.size - outbox.sizeOfState + item.size > limit {
+            let displaced = outbox.takeFromBusiest(for: place)
+            lose([displaced ?? item], .overflow, "the outbox is full (limits.outbox)")
+            if displaced == nil { return }
         }
         outbox.add(item)
         schedule()
@@ -94,6 +103,10 @@ final class Publisher {
 
     func disconnected() {
         speaker = nil
+        defer { schedule() }
+        if let last = outbox.oldestInFlight, !last.isHeartbeat {
+            breaking.connectionBroke(on: last.publication, at: scheduler.now)
+        }
         for item in outbox.connectionLost() {
             answer(item, .failure(.unavailable("the connection to the broker was lost")))
         }
@@ -102,13 +115,16 @@ final class Publisher {
     func acknowledged(id: Int, refusal: PublishRefusal?) {
         guard let item = outbox.acknowledged(id: id) else { return }
         schedule()
-        if let refusal { return lose([item], refusal == .notAuthorized ? .denied : .rejected, refusal.description) }
+        if let refusal { return lose(item, refused: refusal) }
+        breaking.accepted(item.publication)
         published.add()
         answer(item, .success(()))
-        if case .state(let receipt?) = item.purpose { onReceipt(receipt) }
+        if case .state(let receipt?) = item.purpose { node.acknowledged(receipt) }
     }
 
     func tick() {
+        node.bulkGate.letThrough(steps: Self.leastBulkInTick)
+        defer { schedule() }
         lose(outbox.takeExpired(at: scheduler.now), .expired, "the broker did not take it in time")
         for number in answerDeadlines.takeExpired(at: scheduler.now) {
             answers.removeValue(forKey: number)?(.failure(.unavailable("the broker did not acknowledge it in time")))
@@ -121,28 +137,44 @@ final class Publisher {
     }
 
     private func schedule() {
+        node.bulkGate.isOpen = outbox.waitingCount < Self.roomForBulk
         guard !isScheduled, outbox.waitingCount > 0 else { return }
         isScheduled = true
         scheduler.atEndOfTurn { [self] in
             isScheduled = false
             if outbox.waitingCount > 1 { speaker?.connection.batch(send) } else { send() }
+            node.bulkGate.isOpen = outbox.waitingCount < Self.roomForBulk
         }
     }
 
     private func send() {
         guard let (connection, run) = speaker else { return }
-        while let item = outbox.next(window: min(connection.window, Self.largestWindow), urgentOnly: !isListening) {
+        while let item = outbox.next(window: min(connection.window, Self.largestWindow), heartbeatsOnly: !isListening) {
             guard item.deadline > scheduler.now else {
                 lose([item], .expired, "the broker did not take it in time")
                 continue
             }
+            if let objection = breaking.objection(to: item.publication, at: scheduler.now) {
+                lose(item, refused: .unfit(objection))
+                continue
+            }
             do {
-                let id = try connection.publish(item.takesRun ? item.publication.by(run) : item.publication)
+                let id = try connection.publish(
+                    node.sealed(item.takesRun ? item.publication.by(run) : item.publication))
                 if item.publication.qos > 0 { outbox.sent(item, id: id) } else { published.add() }
             } catch {
-                lose([item], .rejected, error.description)
+                lose(item, refused: error)
             }
         }
+    }
+
+    private func lose(_ item: Outbox.Item, refused refusal: PublishRefusal) {
+        if case .unfit(let reason) = refusal {
+            let tooLarge = Refusal(reason, cause: .tooLarge)
+            answer(item, .failure(tooLarge))
+            if case .state(let receipt?) = item.purpose { node.refusedForGood(receipt, because: tooLarge) }
+        }
+        lose([item], refusal == .notAuthorized ? .denied : .rejected, refusal.description)
     }
 
     private func lose(_ items: [Outbox.Item], _ loss: Loss, _ reason: String) {

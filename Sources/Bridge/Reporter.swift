@@ -37,6 +37,10 @@ final class Reporter {
             silentRuns.add()
             log.warning("gateway run \(run) has been silent for \(Int(Timing.silence)) s; its members are gone")
         case .runEnded(let run, wasSilent: false): log.info("gateway run \(run) has ended")
+        case .clockDiffers(let run, let seconds):
+            log.error(
+                "the clock of gateway run \(run) is \(abs(seconds)) s \(seconds > 0 ? "ahead of" : "behind") ours, so one of "
+                    + "us hides members and positions as too old. Set both clocks by NTP")
         case .heardNothing:
             // Mosquitto grants a subscription that its ACL forbids, and then delivers nothing.
             log.error(

@@ -18,6 +18,17 @@
     @inlinable package var keys: [Key] { shards.isEmpty ? Array(unsplit.keys) : shards.flatMap(\.keys) }
     @inlinable package var values: [Value] { shards.isEmpty ? Array(unsplit.values) : shards.flatMap(\.values) }
 
+    /// Walks a table that changes meanwhile, without holding a copy of it. A key that is there throughout comes once.
+    /// One that comes may have gone since.
+    @inlinable package static func walkKeys(of table: @escaping () -> Self) -> AnyIterator<Key> {
+        var keys = Array(table().unsplit.keys)
+        var unread = table().shards.indices
+        return AnyIterator {
+            while keys.isEmpty, let shard = unread.popFirst() { keys = Array(table().shards[shard].keys) }
+            return keys.popLast()
+        }
+    }
+
     @inlinable package subscript(key: Key) -> Value? {
         get { shards.isEmpty ? unsplit[key] : shards[shard(of: key)][key] }
         _modify {
@@ -36,6 +47,12 @@
                 yield &shards[shard(of: key)][key, default: fallback()]
             }
         }
+    }
+
+    /// With the key as it is stored, for a caller that would rather share that than keep its own equal one.
+    @inlinable package func entry(for key: Key) -> (key: Key, value: Value)? {
+        let table = shards.isEmpty ? unsplit : shards[shard(of: key)]
+        return table.index(forKey: key).map { table[$0] }
     }
 
     @inlinable package mutating func updateValue(_ value: Value, forKey key: Key) -> Value? {

@@ -1,3 +1,4 @@
+import Containers
 import JSON
 import Net
 import Telemetry
@@ -12,8 +13,9 @@ package final class EngineServer: HTTPHandler {
     let timing: EngineTiming
     let loop: EventLoop
     let pollers = Pollers()
-    /// As of the latest request.
-    private(set) var limits = NetLimits()
+    let chores: Chores
+    /// That of the latest request.
+    private(set) var network: Network?
 
     private let path: String
     package var origins: AllowedOrigins
@@ -22,9 +24,10 @@ package final class EngineServer: HTTPHandler {
     private let refusedSessions: Counter
     /// With a copy of each one's next deadline, so that looking for those that are due touches none of the others.
     private var sockets: [SessionID: (socket: EngineSocket, deadline: Seconds)] = [:]
+    private var unclaimed = UnclaimedSessions()
     private var fanouts: [Generation: Fanout] = [:]
     /// Sockets whose listeners have yet to hear of their end.
-    private var departed: [EngineSocket] = []
+    private var departed = Queue<EngineSocket>()
     /// A slow reader has no poll open when it is dismissed, so its next one is told why.
     private var dismissed: [SessionID] = []
     private var isShutDown = false
@@ -36,6 +39,7 @@ package final class EngineServer: HTTPHandler {
         path: String, timing: EngineTiming, origins: AllowedOrigins = .all, loop: EventLoop, log: Log, metrics: Metrics
     ) {
         (self.path, self.timing, self.origins, self.loop, self.log) = (path, timing, origins, loop, log)
+        chores = Chores(.requests, on: loop)
         slowReaders = metrics.slowReaders
         refusedSessions = metrics.counter("engineio_sessions_refused", "Polling sessions refused at the limit.")
         let help = "Open Engine.IO sessions."
@@ -46,9 +50,11 @@ package final class EngineServer: HTTPHandler {
         metrics.gauge("engineio_queue_bytes", "Bytes that wait for a poll.") { [pollers] in pollers.queuedBytes }
     }
 
+    var limits: NetLimits { network?.limits ?? NetLimits() }
+
     package func handle(_ exchange: HTTPExchange) -> Bool {
         guard exchange.request.path == path + "/" || exchange.request.path == path else { return false }
-        limits = exchange.limits
+        network = exchange.network
         do throws(RequestError) {
             guard origins.admit(exchange.request) else {
                 let origin = exchange.request.headers["origin"] ?? ""
@@ -80,7 +86,7 @@ package final class EngineServer: HTTPHandler {
         isShutDown = true
         timer.stop()
         for socket in sockets.values.map(\.socket) { socket.close(.shutdown) }
-        announceDepartures()
+        while announceDeparture() {}
     }
 
     func fanout(for generation: Generation) -> Fanout {
@@ -93,7 +99,8 @@ package final class EngineServer: HTTPHandler {
 
     func ended(_ socket: EngineSocket, because reason: SessionEnd) {
         sockets[socket.id] = nil
-        if departed.isEmpty { loop.atEndOfTurn(announceDepartures) }
+        unclaimed.remove(socket.id)
+        if departed.isEmpty { loop.inSlices(.departures, announceDeparture) }
         departed.append(socket)
         switch reason {
         case .slowReader:
@@ -109,28 +116,58 @@ package final class EngineServer: HTTPHandler {
         guard !isShutDown else { return exchange.answer(.text(SessionEnd.shutdown.description, status: 503)) }
         switch request {
         case .preflight: exchange.answerPreflight()
-        case .openPolling(let dialect):
-            guard pollers.count < limits.connections else {
-                refusedSessions.add()
-                log.warning("engine.io: refused a polling session at limits.connections (\(limits.connections))")
-                return exchange.answer(.text("there are too many polling sessions", status: 503))
-            }
-            let session = EngineSession(
-                dialect.generation, packetsPerPoll: dialect.packetsPerPoll, at: loop.now, timing)
-            open(session, dialect, for: exchange)
+        case .openPolling(let dialect): openPolling(dialect, for: exchange)
         case .openWebSocket(let dialect):
             guard let webSocket = exchange.acceptWebSocket(into: fanout(for: dialect.generation)) else { return }
             open(EngineSession(dialect.generation, at: loop.now, timing), dialect, on: webSocket, for: exchange)
+                .listener?.began()
         case .poll(let id): try poller(id).polled(by: exchange)
         case .post(let id): try poller(id).posted(by: exchange)
         case .upgrade(let id):
-            guard let socket = sockets[id]?.socket else { throw .unknownSession }
+            let socket = try claimed(id)
             exchange.acceptWebSocket(into: socket.fanout).map(socket.offered)
         }
     }
 
-    private func poller(_ id: SessionID) throws(RequestError) -> EngineSocket {
+    private func openPolling(_ dialect: Dialect, for exchange: HTTPExchange) {
+        func refuse(status: Int, _ words: String, cause: String) {
+            refusedSessions.add()
+            log.warning("engine.io: refused a polling session " + cause)
+            exchange.answer(.text(words, status: status))
+        }
+        let limit = limits.connections
+        guard unclaimed.hasRoom(on: exchange.connectionNumber, sessionLimit: limit) else {
+            return refuse(
+                status: 429, "this connection has opened too many sessions and used none",
+                cause: "from \(exchange.client.ip), which uses none of those that it opens")
+        }
+        if pollers.count >= limit, let oldest = unclaimed.popDispensable(at: loop.now) { endUnclaimed(oldest) }
+        guard pollers.count < limit else {
+            return refuse(status: 503, "there are too many polling sessions", cause: "at limits.connections (\(limit))")
+        }
+        do {
+            let ticket = try exchange.network.addresses.take(for: exchange.client)
+            let session = EngineSession(
+                dialect.generation, packetsPerPoll: dialect.packetsPerPoll, at: loop.now, timing)
+            let socket = open(session, dialect, for: exchange)
+            pollers.hold(ticket, for: socket)
+            unclaimed.add(socket.id, on: exchange.connectionNumber, at: loop.now)
+        } catch {
+            refuse(status: 429, "this address has too many sessions", cause: "because \(error)")
+        }
+    }
+
+    private func endUnclaimed(_ id: SessionID) { sockets[id]?.socket.close(.connectionLost) }
+
+    /// A session begins with the first request that names it.
+    private func claimed(_ id: SessionID) throws(RequestError) -> EngineSocket {
         guard let socket = sockets[id]?.socket else { throw .unknownSession }
+        if unclaimed.remove(id) { socket.listener?.began() }
+        return socket
+    }
+
+    private func poller(_ id: SessionID) throws(RequestError) -> EngineSocket {
+        let socket = try claimed(id)
         guard socket.session.isPolling else { throw .unserved("the session is on a WebSocket") }
         return socket
     }
@@ -138,7 +175,7 @@ package final class EngineServer: HTTPHandler {
     private func open(
         _ session: consuming EngineSession, _ dialect: Dialect, on webSocket: WebSocket? = nil,
         for exchange: HTTPExchange
-    ) {
+    ) -> EngineSocket {
         let socket = EngineSocket(session, dialect: dialect, webSocket: webSocket, server: self)
         sockets[socket.id] = (socket, socket.nextDeadline)
         if socket.session.isPolling {
@@ -155,17 +192,19 @@ package final class EngineServer: HTTPHandler {
         socket.send(packet: .open(handshake.encoded()))
         socket.listener = application?.opened(socket, by: exchange.request)
         if !timer.isRunning { timer.start(after: timing.resolution) }
+        return socket
     }
 
     private func timePassed() {
         let now = loop.now
-        for due in sockets.values.filter({ $0.deadline <= now }) { due.socket.timePassed(to: now) }
+        chores.drain { [self] in unclaimed.popExpired(at: now).map(endUnclaimed) != nil }
+        chores.forEach(sockets.values.filter { $0.deadline <= now }) { $0.socket.timePassed(to: now) }
         if !sockets.isEmpty { timer.start(after: timing.resolution) }
     }
 
-    private func announceDepartures() {
-        let sockets = departed
-        departed = []
-        for socket in sockets { socket.listener.take()?.ended() }
+    /// True if there are more.
+    private func announceDeparture() -> Bool {
+        departed.popFirst()?.listener.take()?.ended()
+        return !departed.isEmpty
     }
 }

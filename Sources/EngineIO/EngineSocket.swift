@@ -9,15 +9,24 @@ package protocol EngineApplication: AnyObject {
 }
 
 package protocol EngineListener: AnyObject {
+    /// The client is really there: it has a WebSocket, or has come back after its handshake.
+    func began()
     func received(_ message: EngineMessage)
     /// Called once, and never from within a call on a socket or a group.
     func ended()
+}
+
+extension EngineListener {
+    package func began() {}
 }
 
 /// One client, over whichever transport it is using. Carries out its `EngineSession`.
 package final class EngineSocket {
     /// When the session is ended, however lively it is, on the loop's clock.
     package var expiry = Seconds.infinity { didSet { server.deadlineChanged(of: self) } }
+
+    /// A longer post is given up with its connection, or one sender could pile up any number of them.
+    private static let packetsAfterHangUp = 1000
 
     let id = SessionID.random()
     private let dialect: Dialect
@@ -45,6 +54,11 @@ package final class EngineSocket {
 
     package func close(_ reason: SessionEnd) { advance { $0.end(reason) } }
 
+    /// The layer above keeps this much of a message that has not all come.
+    package func holdPartialInput(_ bytes: Int) {
+        server.network?.partialInput.set(session.hasEnded ? 0 : bytes, for: self)
+    }
+
     func send(packet: EnginePacket, replacing key: ReplacementKey? = nil) {
         advance { $0.send(packet, replacing: key) }
     }
@@ -70,8 +84,17 @@ package final class EngineSocket {
 
     func posted(by exchange: HTTPExchange) {
         do throws(SessionEnd) {
-            for packet in try dialect.packets(postedIn: exchange.request) { receive(packet) }
-            exchange.answer(.text("ok"))
+            var packets = try dialect.packets(postedIn: exchange.request)[...]
+            var isAbandoned = false
+            exchange.onHangUp = { isAbandoned = packets.count > Self.packetsAfterHangUp }
+            server.chores.drain { [self] in
+                guard !isAbandoned, !session.hasEnded, let packet = packets.popFirst() else {
+                    exchange.answer(.text("ok"))
+                    return false
+                }
+                receive(packet)
+                return true
+            }
         } catch {
             exchange.refuse(.badRequest, because: error.description)
             close(error)
@@ -128,6 +151,7 @@ package final class EngineSocket {
         case .end(let reason):
             poll.take()?.answer(.text(reason.description, status: 503))
             webSocket?.close(code: reason.closeCode, reason: reason.description)
+            holdPartialInput(0)
             server.ended(self, because: reason)
         }
     }
@@ -140,6 +164,18 @@ extension EngineSocket: WebSocketDelegate {
 
     package func webSocketClosed(_ socket: WebSocket) {
         if socket === webSocket { webSocketFailed(.connectionLost) }
+    }
+}
+
+extension EngineSocket: PartialInputHolder {
+    package func dropPartialInput(because reason: String) { close(.violation(reason)) }
+}
+
+extension EngineSocket: PacedReader {
+    package var backlogSize: Int { session.isPolling ? session.queuedBytes : webSocket?.backlogSize ?? 0 }
+
+    package func whenCaughtUp(_ work: @escaping () -> Void) {
+        if session.isPolling { server.pollers.whenCaughtUp(self, work) } else { webSocket?.whenCaughtUp(work) }
     }
 }
 

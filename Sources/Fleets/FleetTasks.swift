@@ -11,9 +11,13 @@ package final class FleetTasks {
     private let outputs: LeaderTasks<[OutputRule]>
     private let homeAssistant: LeaderTasks<HomeAssistantSettings>
 
-    package init(settings: FleetSettings, hub: Hub, client: any MQTTClient, topics: Topics, retained: any SignalTopics)
-    {
-        let context = FleetContext(settings: settings, hub: hub, client: client, topics: topics, retained: retained)
+    /// `gate` is open while the client has room for bulk work.
+    package init(
+        settings: FleetSettings, hub: Hub, client: any MQTTClient, topics: Topics, retained: any SignalTopics,
+        gate: Gate
+    ) {
+        let context = FleetContext(
+            settings: settings, hub: hub, client: client, topics: topics, retained: retained, gate: gate)
         self.context = context
         inputs = hub.whileLeading([]) { Input($0, context: context) }
         outputs = hub.whileLeading([]) { Outputs($0, context: context) }
@@ -37,8 +41,13 @@ final class FleetContext {
     let client: any MQTTClient
     let topics: Topics
     let retained: any SignalTopics
+    let gate: Gate
 
-    init(settings: FleetSettings, hub: Hub, client: any MQTTClient, topics: Topics, retained: any SignalTopics) {
+    init(
+        settings: FleetSettings, hub: Hub, client: any MQTTClient, topics: Topics, retained: any SignalTopics,
+        gate: Gate
+    ) {
+        self.gate = gate
         self.settings = settings
         self.hub = hub
         self.client = client
@@ -52,11 +61,6 @@ final class FleetContext {
     /// A leader has always loaded the rooms.
     func state(of room: RoomName) -> RoomState? { hub.state(of: .room(room)) }
 
-    /// Every member's presence and every position.
-    func forEachPresent(_ body: (Signal, RoomName) -> Void) {
-        for room in hub.occupiedRooms {
-            guard let state = state(of: room) else { continue }
-            for signal in state.members + state.positions { body(signal, room) }
-        }
-    }
+    /// For publishing much, no faster than the broker takes it.
+    func pacedChores() -> Chores { Chores(.fleets, on: hub.scheduler, gate: gate) }
 }

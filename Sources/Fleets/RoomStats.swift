@@ -20,6 +20,7 @@ final class RoomStats: LeaderTask, RoomObserver {
     private static let emojiLimit = 500
 
     private let context: FleetContext
+    private let chores: Chores
     private var current: [RoomName: Second] = [:]
     /// The member count on the broker for each room whose last message had no likes or reactions; else nil.
     private var written: [RoomName: Int?] = [:]
@@ -28,8 +29,9 @@ final class RoomStats: LeaderTask, RoomObserver {
 
     init(_ context: FleetContext) {
         (self.context, nextSecond) = (context, context.now + 1)
-        for room in context.hub.occupiedRooms where memberCount(of: room) > 0 {
-            current[room] = Second()
+        chores = context.pacedChores()
+        chores.forEach(context.hub.walkRoomNames()) { [self] in
+            if current[$0] == nil && memberCount(of: $0) > 0 { current[$0] = Second() }
         }
     }
 
@@ -50,18 +52,19 @@ final class RoomStats: LeaderTask, RoomObserver {
 
     func tick() {
         // Half a tick early is nearer the mark than half a tick late.
-        guard context.now >= nextSecond - Timing.tick / 2 else { return }
+        guard context.now >= nextSecond - Timing.tick / 2, chores.isEmpty else { return }
         nextSecond = max(nextSecond + 1, context.now + 0.5)
-        var seconds = current
-        current = [:]
         for room in renewals.takeExpired(at: context.now) {
             written[room] = nil
-            if seconds[room] == nil && memberCount(of: room) > 0 { seconds[room] = Second() }
+            if current[room] == nil && memberCount(of: room) > 0 { current[room] = Second() }
         }
-        for (room, second) in seconds { write(second, in: room) }
+        chores.forEach(Array(current.keys)) { [self] room in
+            if let second = current.removeValue(forKey: room) { write(second, in: room) }
+        }
     }
 
     func stop(because reason: LeaderTaskEnd) {
+        chores.cancelAll()
         guard reason == .shutdown else { return }
         for room in written.keys { context.client.publishState(.deletion(of: topic(room))) }
     }

@@ -91,6 +91,9 @@ struct SignalReader {
         guard let emoji = value == .null ? "" : value.string?.trimmed else { throw Refusal("the emoji is not text") }
         guard !emoji.isEmpty else { throw Refusal("no emoji") }
         guard emoji.utf8.count <= emojiLimit else { throw Refusal("the emoji is longer than \(emojiLimit) bytes") }
+        guard !emoji.unicodeScalars.contains("\u{FFFD}") else {
+            throw Refusal("the emoji is cut in half, as by taking one UTF-16 unit of a string")
+        }
         return emoji
     }
 

@@ -55,7 +55,10 @@ package struct DryRun {
         case .record(let record):
             _ = try rules.route(record)
             add("nothing", "the gateways use this topic among themselves")
-        case .gatewayState, .heartbeat, .fence, .status, .nothing:
+        case .gatewayState(let subject, _):
+            try subject.check(message.payload, limits: configuration.mqtt.presence.appLimits)
+            add("nothing", "the gateways use this topic among themselves")
+        case .heartbeat, .fence, .status, .nothing:
             add("nothing", "the gateways use this topic among themselves")
         }
     }

@@ -15,7 +15,8 @@ package enum Gateway {
         var running = file
         let log = Log()
         log.settings = configuration.log
-        let loop = EventLoop()
+        // For tests of a long uptime.
+        let loop = EventLoop(age: environment["GANGWAY_UPTIME"].flatMap(UInt32.init).map(Seconds.init) ?? 0)
         let descriptors = DescriptorBudget.raiseLimit()
         do throws(NetProblem) {
             let service = try Service(configuration, descriptors: descriptors, loop: loop, log: log)

@@ -39,12 +39,15 @@ final class Service {
 
         let metrics = Metrics()
         metrics.gauge("build_info", "Always 1; the label is the version.", ["version": Gateway.version]) { 1 }
+        metrics.counter("log_lines_dropped", "Lines that the log's reader had no room for.") { log.droppedLines }
+        loop.onTurn = TurnWatch(log: log, metrics: metrics).record
         bridge = try MQTTBridge(settings: configuration.mqtt, loop: loop, log: log, metrics: metrics)
         let node = bridge.node
         hub = Hub(backend: node, rules: configuration.doors.roomRules, scheduler: loop)
         hub.observeAll(RoomMetrics(hub: hub, metrics: metrics))
         fleets = FleetTasks(
-            settings: configuration.fleets, hub: hub, client: bridge, topics: node.topics, retained: node)
+            settings: configuration.fleets, hub: hub, client: bridge, topics: node.topics, retained: node,
+            gate: node.bulkGate)
         let context = DoorContext(hub: hub, loop: loop, log: log, metrics: metrics)
         doors = configuration.doors.all.compactMap { $0.module.open(in: context) }
         network = Network(loop: loop, limits: configuration.net, log: log, metrics: metrics)

@@ -17,6 +17,22 @@ package enum JSONValue: Equatable, Sendable {
     package var identifier: String? { string ?? number?.digits }
 
     package subscript(key: String) -> JSONValue? { object?[key] }
+
+    /// About the memory that it takes beyond its own slot.
+    package var footprint: Int {
+        let arrayHeader = 32
+        return switch self {
+        case .null, .bool: 0
+        case .number(let number): number.digits.utf8.count
+        case .string(let text): text.utf8.count
+        case .array(let items):
+            items.reduce(arrayHeader + items.capacity * MemoryLayout<Self>.stride) { $0 + $1.footprint }
+        case .object(let object):
+            object.fields.reduce(arrayHeader + object.fields.capacity * MemoryLayout<JSONObject.Field>.stride) {
+                $0 + $1.key.utf8.count + $1.value.footprint
+            }
+        }
+    }
 }
 
 /// A number as it was written, so that no digit is gained or lost on the way through.

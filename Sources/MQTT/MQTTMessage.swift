@@ -19,6 +19,14 @@ package struct Publication: Equatable, Sendable {
 
     package var isDeletion: Bool { isRetained && payload.isEmpty }
 
+    /// The most bytes that its PUBLISH packet can take.
+    package var packetSize: Int {
+        let headers = 18
+        return properties.reduce(headers + topic.utf8.count + payload.count) {
+            $0 + 5 + $1.name.utf8.count + $1.value.utf8.count
+        }
+    }
+
     package func with(_ name: String, _ value: String?) -> Self {
         var publication = self
         if let value { publication.properties.append(UserProperty(name: name, value: value)) }

@@ -6,6 +6,7 @@ struct BrokerTerms {
     let retains: Bool
     let maximumQoS: Int
     let hasSubscriptionIDs: Bool
+    let largestPacket: Int?
 
     /// Why a gateway cannot work on these terms.
     var shortcoming: String? {

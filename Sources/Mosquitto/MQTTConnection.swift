@@ -1,6 +1,7 @@
 import Glibc
 import MQTT
 import Net
+import Text
 import Time
 
 /// One MQTT 5 connection with a clean start, driven from our loop. It never reconnects: make another.
@@ -16,10 +17,13 @@ package final class MQTTConnection {
 
     /// Bounds a turn, so that a storm from the broker cannot starve the apps' sockets.
     private static let readsPerTurn = 4096
-    private static let timePerTurn: Seconds = 0.02
+    private static let timePerTurn: Seconds = 0.01
+    /// Mosquitto disconnects whoever publishes to a topic with more.
+    private static let mostSlashes = 200
 
     /// How many QoS 1 messages may await their acknowledgement; zero until connected, and after closing.
     package private(set) var window = 0
+    package private(set) var largestPacket: Int?
     private let broker: Broker
     private let makeHandle: () throws(MQTTHandle.Failure) -> MQTTHandle
     private var report: ((Event) -> Void)?
@@ -55,6 +59,13 @@ package final class MQTTConnection {
     /// Gives the id that its acknowledgement will carry. The library queues without bound: keep within `window`.
     package func publish(_ publication: Publication) throws(PublishRefusal) -> Int {
         guard let wire, isConnected else { throw .unsent("not connected") }
+        // libmosquitto 2.0.11 undercounts in its own check, and then aborts.
+        if let largestPacket, publication.packetSize > largestPacket {
+            throw .unfit("the broker takes no packet over \(largestPacket) bytes (max_packet_size)")
+        }
+        guard publication.topic.utf8.count(where: { $0 == "/" }) <= Self.mostSlashes else {
+            throw .unfit("its topic has more than \(Self.mostSlashes) levels")
+        }
         defer { wire.watchForRoom() }
         do { return try wire.handle.publish(publication) } catch { throw .unsent(error.reason) }
     }
@@ -144,6 +155,7 @@ package final class MQTTConnection {
     private func accepted(on terms: BrokerTerms, by wire: MQTTWire) {
         if let shortcoming = terms.shortcoming { return close(shortcoming) }
         (window, keepalive, broker.provenAddress) = (max(terms.window, 1), terms.keepalive ?? keepalive, wire.address)
+        largestPacket = terms.largestPacket
         wire.handle.stopLogging()
         timer.start(after: Double(keepalive) / 5)
         report?(.connected)

@@ -29,9 +29,11 @@ final class MQTTHandle {
     /// Noted with the complaint, because a handshake that fails within `connect` takes its session with it.
     private var certificateFault: String?
     /// Until the broker has answered CONNECT.
-    private var isOpeningTLS = false
+    private var isOpening = true
+    private let usesTLS: Bool
 
     init(clientID: String, will: Publication?, settings: BrokerSettings, tls: TLSContext?) throws(Failure) {
+        usesTLS = tls != nil
         if Self.isLibraryReady { client = mosquitto_new(clientID, true, Unmanaged.passUnretained(self).toOpaque()) }
         guard client != nil else { throw Failure(reason: String(cString: strerror(errno))) }
         mosquitto_int_option(client, MOSQ_OPT_PROTOCOL_VERSION, MQTT_PROTOCOL_V5)
@@ -39,7 +41,6 @@ final class MQTTHandle {
         mosquitto_int_option(client, MOSQ_OPT_RECEIVE_MAXIMUM, 65_535)
         mosquitto_int_option(client, MOSQ_OPT_TCP_NODELAY, 1)
         if let tls {
-            isOpeningTLS = true
             mosquitto_int_option(client, MOSQ_OPT_SSL_CTX_WITH_DEFAULTS, 0)
             try check(mosquitto_void_option(client, MOSQ_OPT_SSL_CTX, UnsafeMutableRawPointer(tls.pointer)))
         }
@@ -113,22 +114,46 @@ final class MQTTHandle {
     private func check(_ status: Int32) throws(Failure) {
         guard status != MOSQ_ERR_SUCCESS.rawValue else { return }
         let code = errno
-        let reason =
-            status == MOSQ_ERR_CONN_LOST.rawValue
-            ? "it closed the connection" : String(cString: mosquitto_strerror(status))
+        // An older broker's CONNACK has no properties, and newer libraries give up on it without calling back.
+        if isOpening && status == MOSQ_ERR_MALFORMED_PACKET.rawValue {
+            throw Failure(reason: BrokerTerms.refusal(reasonCode: 0x84))
+        }
+        let reason = Self.describe(status: status)
         if let failure = certificateFault ?? session.flatMap(TLSContext.verificationFailure) {
             throw Failure(reason: "its certificate was rejected: \(failure). Check mqtt.ca and the host in mqtt.url")
         }
         // Under TLS 1.3 the broker's alert races with our CONNECT. If the write fails first, only EPROTO is left.
-        let isCutOff = isOpeningTLS && tlsComplaint == nil && status == MOSQ_ERR_ERRNO.rawValue && code == EPROTO
+        let isCutOff =
+            isOpening && usesTLS && tlsComplaint == nil && status == MOSQ_ERR_ERRNO.rawValue && code == EPROTO
         if isCutOff || tlsComplaint?.ends(with: "certificate required") == true {
             throw Failure(
                 reason: "it ended TLS, probably for want of a client certificate. Check mqtt.cert and mqtt.key")
         }
         if let tlsComplaint {
-            throw Failure(reason: "TLS failed: \(tlsComplaint). Check mqtt.url, mqtt.ca, mqtt.cert and mqtt.key")
+            let advice = "Check mqtt.url, mqtt.ca, mqtt.cert and mqtt.key. If that port is plain MQTT, use mqtt://"
+            throw Failure(reason: "TLS failed: \(tlsComplaint). \(advice)")
         }
-        throw Failure(reason: reason.removing(suffix: ".") ?? reason)
+        throw Failure(reason: (reason.removing(suffix: ".") ?? reason) + advice(on: status, errno: code))
+    }
+
+    private static func describe(status: Int32) -> String {
+        switch status {
+        case MOSQ_ERR_CONN_LOST.rawValue: "it closed the connection"
+        case MOSQ_ERR_MALFORMED_PACKET.rawValue: "it sent a malformed packet"
+        default: String(cString: mosquitto_strerror(status))
+        }
+    }
+
+    private func advice(on status: Int32, errno code: Int32) -> String {
+        let isMalformed = [MOSQ_ERR_PROTOCOL, MOSQ_ERR_MALFORMED_PACKET].map(\.rawValue).contains(status)
+        guard isOpening else {
+            return isMalformed
+                ? ". libmosquitto rejects a packet of the broker's: a refusal under message_size_limit, or a message with "
+                    + "an invalid MQTT 5 property that an old Mosquitto passes on. See \"A broken connection\" in broker.md"
+                : ""
+        }
+        let isCutOff = status == MOSQ_ERR_CONN_LOST.rawValue || status == MOSQ_ERR_ERRNO.rawValue && code == ECONNRESET
+        return !usesTLS && (isCutOff || isMalformed) ? ". If that port speaks TLS, use mqtts://" : ""
     }
 
     private static func handle(_ context: UnsafeMutableRawPointer?) -> MQTTHandle? {
@@ -144,7 +169,7 @@ final class MQTTHandle {
             handle.certificateFault = handle.session.flatMap(TLSContext.verificationFailure)
         }
         mosquitto_connect_v5_callback_set(client) { _, context, reason, _, properties in
-            MQTTHandle.handle(context)?.isOpeningTLS = false
+            MQTTHandle.handle(context)?.isOpening = false
             let terms = MQTTProperties.terms(inConnack: properties)
             MQTTHandle.handle(context)?.events.append(
                 reason == 0 ? .accepted(terms) : .refused(reasonCode: Int(reason)))

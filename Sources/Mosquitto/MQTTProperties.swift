@@ -40,6 +40,8 @@ enum MQTTProperties {
     static func terms(inConnack list: OpaquePointer?) -> BrokerTerms {
         var (window, retains, maximumQoS, hasIdentifiers): (UInt16, UInt8, UInt8, UInt8) = (20, 1, 2, 1)
         var keepalive: UInt16 = 0
+        var largestPacket: UInt32 = 0
+        mosquitto_property_read_int32(list, MQTT_PROP_MAXIMUM_PACKET_SIZE.code, &largestPacket, false)
         mosquitto_property_read_int16(list, MQTT_PROP_RECEIVE_MAXIMUM.code, &window, false)
         mosquitto_property_read_int16(list, MQTT_PROP_SERVER_KEEP_ALIVE.code, &keepalive, false)
         mosquitto_property_read_byte(list, MQTT_PROP_RETAIN_AVAILABLE.code, &retains, false)
@@ -47,7 +49,8 @@ enum MQTTProperties {
         mosquitto_property_read_byte(list, MQTT_PROP_SUBSCRIPTION_ID_AVAILABLE.code, &hasIdentifiers, false)
         return BrokerTerms(
             window: Int(window), keepalive: keepalive > 0 ? Int(keepalive) : nil, retains: retains != 0,
-            maximumQoS: Int(maximumQoS), hasSubscriptionIDs: hasIdentifiers != 0)
+            maximumQoS: Int(maximumQoS), hasSubscriptionIDs: hasIdentifiers != 0,
+            largestPacket: largestPacket > 0 ? Int(largestPacket) : nil)
     }
 
     private static func take(_ text: UnsafeMutablePointer<CChar>?) -> String {

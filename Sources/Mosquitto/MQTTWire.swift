@@ -3,6 +3,8 @@ import Net
 
 /// A handle's socket, as the loop sees it.
 final class MQTTWire {
+    private static let advice = ". If that port is plain MQTT, use mqtt://"
+
     let handle: MQTTHandle
     let address: SocketAddress
     private let descriptor: Int32
@@ -16,8 +18,8 @@ final class MQTTWire {
     ) throws(MQTTHandle.Failure) {
         descriptor = try handle.connect(to: address, keepalive: keepalive)
         (self.handle, self.address) = (handle, address)
-        reader = DescriptorWatcher(loop, descriptor: descriptor, until: .readable, handler: onReadable)
-        writer = DescriptorWatcher(loop, descriptor: descriptor, until: .writable, handler: onWritable)
+        reader = DescriptorWatcher(loop, descriptor: descriptor, until: .readable, for: .broker, handler: onReadable)
+        writer = DescriptorWatcher(loop, descriptor: descriptor, until: .writable, for: .broker, handler: onWritable)
         reader.start()
         watchForRoom()
     }
@@ -37,8 +39,9 @@ final class MQTTWire {
         guard handle.isHandshaking else { return nil }
         var byte: UInt8 = 0
         let count = recv(descriptor, &byte, 1, Int32(MSG_PEEK))
-        if count == 0 { return "it is not listening, or closed the connection during the TLS handshake" }
-        return count < 0 && errno != EAGAIN ? String(cString: strerror(errno)) : nil
+        if count == 0 { return "it is not listening, or closed the connection during the TLS handshake" + Self.advice }
+        guard count < 0, case let code = errno, code != EAGAIN else { return nil }
+        return String(cString: strerror(code)) + (code == ECONNRESET ? Self.advice : "")
     }
 
     /// Any call into the library may have queued a packet.

@@ -4,6 +4,8 @@ package struct NetLimits: Equatable, Sendable {
     package var connections = 100_000
     /// What the log calls `connections` when they run out.
     package var connectionsName = "limits.connections"
+    /// Many honest users share an address, so there is none unless it is asked for.
+    package var connectionsPerAddress: Int?
     /// Bytes in a request's line and headers.
     package var headerSize = 16_384
     /// From a connection's start, or a later request's first byte, to the end of the headers.
@@ -17,6 +19,8 @@ package struct NetLimits: Equatable, Sendable {
     /// Bytes that one client may leave unread.
     package var sendQueue = 8 << 20
     package var totalSendQueue = 512 << 20
+    /// Memory for all half-received messages and requests.
+    package var totalReceiveBuffer = 256 << 20
 
     package init() {}
 }

@@ -1,23 +1,27 @@
+import MQTT
 import Rooms
 import Signals
 
 /// What the hub asks of a node.
 extension Node: Backend {
-    package func publish(_ message: Outgoing, _ delivery: Delivery) throws(Refusal) {
+    package func publish(_ message: Outgoing, in place: Place, _ delivery: Delivery) throws(Refusal) {
         try stepLater { () throws(Refusal) in
             switch message {
             case .signal(let signal, let room, let socket): try send(signal, in: room, except: socket, delivery)
-            case .event(let event): decisions.act(.send(topics.publication(of: event), delivery))
-            case .record(let record): decisions.act(.send(topics.publication(of: record), delivery))
+            case .event(let event):
+                decisions.act(.send(try fitting(topics.publication(of: event)), in: place, delivery))
+            case .record(let record):
+                decisions.act(.send(try fitting(topics.publication(of: record)), in: place, delivery))
             }
         }
     }
 
     package func claim(_ member: SharedSignal, in place: Place) throws(Refusal) {
         try stepLater { () throws(Refusal) in
-            let subject = Subject.member(place, member.signal.user)
+            let subject = Subject.member(place, member.outline.user)
             if !ownClaims.contains(subject), !hasWithdrawn {
                 try quotas.checkRoomForClaim(in: place)
+                try quotas.checkClaimBytes(growingBy: member.weight)
                 ownClaims.hold(subject, as: .presence(member), at: moment.now)
             }
             admissions.add(subject, until: moment.now + Timing.answerWait)
@@ -57,25 +61,36 @@ extension Node: Backend {
         var signal = signal
         var delivery = delivery
         signal.time = signal.time ?? moment.wall
-        if signal.kind != .location {
-            signal.eventID = signal.eventID ?? eventIDs.next()
-        } else if case .confirmed(let answer) = delivery {
+        if signal.kind != .location { signal.eventID = signal.eventID ?? eventIDs.next() }
+        let publication = try fitting(topics.publication(of: signal, in: room).except(socket))
+        if signal.kind == .location, case .confirmed(let answer) = delivery {
             // A request is answered by the broker, even when it says nothing new.
             try positions.willSend(signal, in: room, at: moment.now)
             delivery = .confirmed { [self, key = RoomUser(signal.user, in: room)] result in
                 if case .failure = result { positions.sendingFailed(key) }
                 answer(result)
             }
-        } else {
+        } else if signal.kind == .location {
             guard positions.isWorthSending(signal, in: room, at: moment.now) else { return }
             try positions.willSend(signal, in: room, at: moment.now)
         }
-        decisions.act(.send(topics.publication(of: signal, in: room).except(socket), delivery))
+        decisions.act(.send(publication, in: .room(room), delivery))
+    }
+
+    /// Throws for what the broker or the gateways would not take.
+    private func fitting(_ publication: Publication) throws(Refusal) -> Publication {
+        try settings.appLimits.withEnvelope.check(size: publication.payload.count, of: "the message")
+        if let largestPacket, publication.packetSize + Proofs.sealSize > largestPacket {
+            throw Refusal("the broker takes no packet over \(largestPacket) bytes (max_packet_size)", cause: .tooLarge)
+        }
+        return publication
     }
 }
 
 extension Node: SignalTopics {
-    package func claims(ofInput name: String) -> [(room: RoomName, presence: Signal)] { claims.all(ofInput: name) }
+    package func claims(ofInput name: String) -> AnySequence<(room: RoomName, presence: Signal)> {
+        claims.all(ofInput: name)
+    }
 
     package func lastPosition(of key: RoomUser) -> Signal? { positions.last(of: key) }
 
@@ -86,8 +101,8 @@ extension Node: SignalTopics {
 
 /// What an input needs of the topics under the root, beyond what the rooms show.
 package protocol SignalTopics: AnyObject {
-    /// Those that an input has made, perhaps under an earlier leader.
-    func claims(ofInput name: String) -> [(room: RoomName, presence: Signal)]
+    /// Those that an input has made, perhaps under an earlier leader, for a walk over many turns.
+    func claims(ofInput name: String) -> AnySequence<(room: RoomName, presence: Signal)>
     /// The position that the broker retains, even if it has ended.
     func lastPosition(of key: RoomUser) -> Signal?
     /// Reports a message that was of no use, in the log and on the errors topic.

@@ -1,4 +1,5 @@
 import MQTT
+import Signals
 import Text
 
 /// What the connections to the broker tell a node.
@@ -6,8 +7,9 @@ extension Node {
     package func runStarted(_ run: RunID) {
         step {
             runs.start(run, at: moment.now)
+            proofs.runStarted(run)
             liveness.runStarted(at: moment)
-            ownClaims.runStarted(run, at: moment.now)
+            ownClaims.runStarted(run)
             positions.mayBeOutOfStep = false
         }
     }
@@ -41,8 +43,15 @@ extension Node {
             switch receipt {
             case .heartbeat(let sentAt): liveness.acknowledged(sentAt: sentAt)
             case .withdrawal(let subject): ownClaims.withdrawalAcknowledged(subject)
+            case .claim: break
             }
         }
+    }
+
+    /// Sending it again would change nothing.
+    package func refusedForGood(_ receipt: Receipt, because reason: Refusal) {
+        guard case .claim(.member(let place, let user)) = receipt else { return }
+        step { decisions.announce(.claimRefused(user, place, reason)) }
     }
 
     /// Every message on the listening connection, whoever subscribed to it, since a gap in their ids shows a loss.
@@ -67,8 +76,7 @@ extension Node {
     func follow(_ changes: [Liveness.Change]) {
         for change in changes {
             switch change {
-            case .appeared(let run): claims.runAppeared(run)
-            case .ended(let run): claims.runEnded(run)
+            case .appeared(let run), .ended(let run): claims.recount(run)
             }
         }
     }
@@ -89,15 +97,15 @@ extension Node {
             case .finished(let isComplete): loadFinished(isComplete: isComplete)
             case .settled:
                 follow(liveness.removeAbsent(at: moment.now))
-                claims.removeAbsent(at: moment.now)
-                positions.removeAbsent(at: moment.now)
+                claims.removeAbsent()
+                positions.removeAbsent()
             }
         }
     }
 
     private func loadFinished(isComplete: Bool) {
         positions.loadFinished()
-        positions.sweep(at: moment.now, where: runs.wasOwn)
+        positions.sweep(where: runs.wasOwn)
         decisions.act(.notice(.loaded(isComplete: isComplete)))
         if standing == .leading { decisions.act(.assertStatus) }
         admissions.reviewAll()

@@ -2,10 +2,12 @@ import JSON
 import MQTT
 import Signals
 import Text
+import Time
 
 /// Hands each message under the root to the part that it concerns.
 extension Node {
     func hear(_ message: Publication, isReplay: Bool) {
+        let message = proofs.vetted(message, wasStored: isReplay || !loader.hasLoaded)
         do {
             try hear(
                 Incoming(message, isReplay: isReplay, topics: topics, limits: settings.appLimits), message, isReplay)
@@ -19,15 +21,18 @@ extension Node {
     func refuse(_ topic: String, _ reason: Refusal, isHeardByAll: Bool) {
         decisions.act(.notice(.refused(topic: topic, reason)))
         // `standing` would miss what is refused while loading.
-        guard !isHeardByAll || runs.mayLead(at: moment.now), errorBudget.admits(at: moment.now) else { return }
+        guard !isHeardByAll || standing == .leading || runs.isFirstInLine, errorBudget.admits(at: moment.now) else {
+            return
+        }
         let error: JSONObject = ["topic": topic, "reason": reason.description]
-        decisions.act(.send(Publication(topics.errors, error.encoded()), .queued))
+        decisions.act(.send(Publication(topics.errors, error.encoded()), in: nil, .queued))
     }
 
     private func hear(_ incoming: Incoming, _ message: Publication, _ isReplay: Bool) throws(Refusal) {
         switch incoming {
         case .signal(let signal, let room):
             guard !recentEvents.isRepeat(signal, in: room, at: moment.now) else { return }
+            guard !message.isRetained || !recentEvents.isResent(signal, in: room) else { return }
             decisions.announce(.signal(signal, room, except: message.exceptedSocket))
         case .location(let location, let room):
             // A deletion, a replay and an app's renewal are state, and may rightly come twice.
@@ -35,9 +40,14 @@ extension Node {
                 return
             }
             try positions.heard(location, in: room, message, isReplay: isReplay, at: moment)
+            if !isReplay, message.run == nil, location.position != nil {
+                try checkIsFresh(location, ttl: location.ttl?.value ?? settings.locationTTL)
+            }
         case .deviceClaim(let claim): try hear(claim, message, isReplay: isReplay)
         case .gatewayState(let subject, let run):
-            try claims.heardGateway(message, about: subject, run: run, limits: settings.appLimits, at: moment.now)
+            try claims.heardGateway(
+                message, about: subject, run: run, isStripped: proofs.losesProperties(run), limits: settings.appLimits,
+                at: moment.now)
             if run == runs.own { admissions.review(subject) }
         case .doorEvent(let event): decisions.announce(.doorEvent(event))
         case .record(let record): decisions.announce(.record(record, isRetained: message.isRetained))
@@ -56,10 +66,21 @@ extension Node {
         if let room = claim.place.room {
             positions.userSaidOffline(RoomUser(claim.presence.user, in: room), isReplay: isReplay, at: moment.now)
         }
+        if !isReplay, claim.presence.body == .presence(online: true) {
+            try checkIsFresh(claim.presence, ttl: claim.presence.ttl?.value)
+        }
         guard leavesGhost else { return }
         throw Refusal(
             "this offline is not retained but the online before it was, so the user will be back when a gateway "
                 + "next starts. Retain the will too")
+    }
+
+    /// What is hidden as soon as it is published was most likely dated by a wrong clock.
+    private func checkIsFresh(_ signal: Signal, ttl: Seconds?) throws(Refusal) {
+        guard let ttl, case let age = moment.now - moment.instant(of: signal.time), age >= ttl else { return }
+        throw Refusal(
+            "it is dated \(Int(age)) s ago, which is past its ttl, so it is hidden. If it is fresh, set the clocks of its "
+                + "sender and of this gateway by NTP, or leave its time out")
     }
 
     private func fenceReturned(_ fence: Publication) {

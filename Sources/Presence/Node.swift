@@ -1,3 +1,4 @@
+import MQTT
 import Rooms
 import Signals
 import Time
@@ -8,14 +9,22 @@ package final class Node {
     /// The ids of its two kinds of subscription. A replay's also repeats live messages for a moment.
     package static let (live, replay) = (1, 2)
 
+    private static let admissionsInStep = 8
+
     package weak var listener: (any BackendListener)?
     package var perform: (NodeAction) -> Void = { _ in }
     package let topics: Topics
     package private(set) var standing = Standing.unready
+    /// Open while the outbox has room for bulk work.
+    package let bulkGate = Gate()
+    /// The broker's limit on a packet, if it has named one.
+    package var largestPacket: Int?
 
     private(set) var settings: PresenceSettings
     let decisions = Decisions()
     let runs = RunTable()
+    let proofs: Proofs
+    let upkeep: Upkeep
     let quotas: Quotas
     let liveness: Liveness
     let ownClaims: OwnClaims
@@ -37,6 +46,7 @@ package final class Node {
     private let scheduler: any Scheduler
     private var isScheduled = false
     private var isCarryingOut = false
+    private var isAdmittingLater = false
 
     /// `eventIDPrefix` must be one that no other process has.
     package init(settings: PresenceSettings, eventIDPrefix: String, scheduler: any Scheduler) {
@@ -45,16 +55,21 @@ package final class Node {
         moment = scheduler.moment
         topics = Topics(root: settings.root)
         quotas = Quotas(settings.limits)
-        liveness = Liveness(runs: runs, topics: topics, decisions: decisions)
-        ownClaims = OwnClaims(willLimit: settings.wills, topics: topics, decisions: decisions)
+        proofs = Proofs(runs: runs)
+        upkeep = Upkeep(on: scheduler, gate: bulkGate)
+        liveness = Liveness(runs: runs, proofs: proofs, topics: topics, decisions: decisions)
+        ownClaims = OwnClaims(willLimit: settings.wills, topics: topics, decisions: decisions, upkeep: upkeep)
         rosters = Rosters(quotas: quotas, decisions: decisions)
         claims = ClaimLedger(
-            runs: runs, own: ownClaims, rosters: rosters, quotas: quotas, topics: topics, decisions: decisions)
-        positions = PositionLedger(runs: runs, rosters: rosters, quotas: quotas, topics: topics, decisions: decisions)
+            runs: runs, own: ownClaims, rosters: rosters, quotas: quotas, topics: topics, decisions: decisions,
+            upkeep: upkeep)
+        positions = PositionLedger(
+            runs: runs, rosters: rosters, quotas: quotas, topics: topics, decisions: decisions, upkeep: upkeep)
         loader = Loader(stageCount: topics.retainedState.count)
         recentEvents = RecentEvents(capacity: settings.limits.eventIDs)
         eventIDs = EventIDs(prefix: eventIDPrefix)
-        positions.setDefaultTTL(settings.locationTTL, at: moment.now)
+        for chores in upkeep.all { chores.surround = { [weak self] work in self?.step(work) } }
+        positions.setDefaultTTL(settings.locationTTL)
         rosters.onChange = { [unowned self] key, change in positions.rosterChanged(change, for: key, at: moment.now) }
     }
 
@@ -67,6 +82,9 @@ package final class Node {
 
     var isReady: Bool { runs.own != nil && loader.hasLoaded && !hasWithdrawn }
 
+    /// What must be done to every publication last of all.
+    package func sealed(_ publication: Publication) -> Publication { proofs.sealed(publication) }
+
     /// The root stays as it is.
     package func apply(_ settings: PresenceSettings) {
         step {
@@ -74,7 +92,7 @@ package final class Node {
             quotas.limits = settings.limits
             ownClaims.willLimit = settings.wills
             recentEvents.capacity = settings.limits.eventIDs
-            positions.setDefaultTTL(settings.locationTTL, at: moment.now)
+            positions.setDefaultTTL(settings.locationTTL)
         }
     }
 
@@ -86,14 +104,15 @@ package final class Node {
             admissions.timePassed(to: now)
             guard runs.own != nil, !hasWithdrawn else { return }
             guard liveness.isAlive(at: now) else {
-                return decisions.act(.restart(reason: "no heartbeat was acknowledged for 15 s"))
+                decisions.act(.restart(reason: "no heartbeat was acknowledged for 15 s"))
+                return
             }
             follow(liveness.tick(isListening: lastHeard != nil, at: moment))
-            ownClaims.tick(at: now)
+            ownClaims.tick()
             guard isStillHearing() else { return }
             follow(loader.tick(at: now))
-            claims.tick(at: now)
-            positions.tick(at: now)
+            claims.tick()
+            positions.tick()
             reviewStanding()
             sweep()
         }
@@ -105,10 +124,11 @@ package final class Node {
             // We will not hear our own apps leave, and the next leader will not have heard it as a leader.
             claims.announceOwnLeaving()
             hasWithdrawn = true
+            for chores in upkeep.all { chores.cancelAll() }
             reviewStanding()
             positions.withdrawAll()
-            for subject in ownClaims.subjects { ownClaims.release(subject) }
-            if let run = runs.own { decisions.act(.publish(.deletion(of: topics.heartbeat(run)).by(run))) }
+            ownClaims.releaseAll()
+            if let run = runs.own { decisions.act(.publish(.deletion(of: topics.heartbeat(run)).by(run), in: nil)) }
         }
     }
 
@@ -119,7 +139,12 @@ package final class Node {
         guard !isCarryingOut else { return }
         isCarryingOut = true
         defer { isCarryingOut = false }
-        repeat { decisions.drain(carryOut) } while admitNext()
+        var admitted = 0
+        repeat {
+            decisions.drain(carryOut)
+            admitted += 1
+        } while admitted <= Self.admissionsInStep && admitNext()
+        if admissions.hasDue && !isAdmittingLater { admitLater() }
     }
 
     /// For a call from the hub, which must not be called back before it returns.
@@ -136,6 +161,7 @@ package final class Node {
     }
 
     func reviewStanding() {
+        if !hasWithdrawn { liveness.setReadiness(isReady, at: moment) }
         let fresh: Standing =
             if hasWithdrawn {
                 .stopping
@@ -167,6 +193,12 @@ package final class Node {
         return true
     }
 
+    /// Every step admits some, so this one needs only to be taken.
+    private func admitLater() {
+        isAdmittingLater = true
+        upkeep.local.later { [self] in isAdmittingLater = false }
+    }
+
     private func isStillHearing() -> Bool {
         guard let lastHeard else { return false }
         guard moment.now >= lastHeard + Timing.silence else { return true }
@@ -179,9 +211,11 @@ package final class Node {
 
     private func sweep() {
         guard standing == .leading, moment.now >= runs.startedAt + Timing.warmUp else { return }
-        // A run that we never heard of is dead only if we have heard everything.
-        func isDead(_ run: RunID) -> Bool { runs.hasEnded(run) || loader.isSettled && !runs.isOnline(run) }
-        claims.sweep(at: moment.now, where: isDead)
-        positions.sweep(at: moment.now, where: isDead)
+        guard upkeep.sweeps.isEmpty else { return }
+        claims.sweep(where: isDead)
+        positions.sweep(where: isDead)
     }
+
+    /// A run that we never heard of is dead only if we have heard everything.
+    private func isDead(_ run: RunID) -> Bool { runs.hasEnded(run) || loader.isSettled && !runs.isOnline(run) }
 }

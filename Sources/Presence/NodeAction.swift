@@ -6,11 +6,11 @@ import Time
 /// What a node asks of its connections to the broker.
 package enum NodeAction {
     /// State. It is not kept for a later run, which publishes all that it holds anyway.
-    case publish(Publication, Receipt? = nil)
+    case publish(Publication, in: Place?, Receipt? = nil)
     /// Ahead of whatever is waiting, so that a storm cannot silence a healthy run.
     case beat(Publication, Receipt)
     /// What an app sent. It is marked with the run that finally sends it, which may not have begun yet.
-    case send(Publication, Delivery)
+    case send(Publication, in: Place?, Delivery)
     /// On the listening connection and back to back: replay this filter, then send these fences.
     case load(filter: String?, fences: [Publication])
     case openWill(Subject, Publication)
@@ -26,9 +26,10 @@ package enum NodeAction {
     case notice(Notice)
 }
 
-/// What to tell the node when the broker has acknowledged a publication.
+/// What to tell the node when the broker has answered a publication.
 package enum Receipt: Equatable {
     case heartbeat(sentAt: Seconds)
+    case claim(Subject)
     case withdrawal(Subject)
 }
 
@@ -38,6 +39,8 @@ package enum Notice: Equatable {
     case dropped(count: Int)
     case loaded(isComplete: Bool)
     case runEnded(RunID, wasSilent: Bool)
+    /// Its clock is so many seconds ahead of ours, or behind.
+    case clockDiffers(RunID, by: Int)
     case heardNothing
     case repaired
 }

@@ -21,6 +21,9 @@ package struct PresenceLimits: Equatable, Sendable {
     package var members = 1_000_000
     /// In all rooms together.
     package var positions = 1_000_000
+    /// Bytes of names, `info` and `data` in all claims, and in all positions, beyond a few for each.
+    package var memberData = 256 << 20
+    package var positionData = 256 << 20
     /// Positions and device claims of one user, in all rooms together.
     package var topicsPerUser = 10_000
     /// Event ids remembered for dropping repeats.

@@ -6,6 +6,9 @@ final class Quotas {
     var limits: PresenceLimits
     var claimCount = 0
     var positionCount = 0
+    /// The weights of all claims, and of all positions.
+    var claimBytes = 0
+    var positionBytes = 0
     /// The members and current positions of each place.
     var occupants = Counts<Place>()
     private var topicsByUser = Counts<UserID>()
@@ -22,6 +25,16 @@ final class Quotas {
         guard positionCount < limits.positions else {
             throw .limit(limits.positions, of: "positions", key: "positions")
         }
+    }
+
+    func checkClaimBytes(growingBy growth: Int) throws(Refusal) {
+        guard growth > 0, claimBytes + growth > limits.memberData else { return }
+        throw .limit(limits.memberData, of: "bytes of members' data", key: "member_data")
+    }
+
+    func checkPositionBytes(growingBy growth: Int) throws(Refusal) {
+        guard growth > 0, positionBytes + growth > limits.positionData else { return }
+        throw .limit(limits.positionData, of: "bytes of positions' data", key: "position_data")
     }
 
     func addTopic(of user: UserID) throws(Refusal) {

@@ -2,6 +2,7 @@ import Doors
 import Net
 import Rooms
 import Telemetry
+import Time
 
 /// What every part of the door shares.
 final class PusherContext {
@@ -10,6 +11,7 @@ final class PusherContext {
     let loop: EventLoop
     let log: Log
     let fanout: Fanout
+    let welcomes: Chores
     let refusedSockets: Counter
     let refusedFrames: Counter
     let refusedRequests: Counter
@@ -20,6 +22,7 @@ final class PusherContext {
         self.settings = settings
         (hub, loop, log) = (door.hub, door.loop, door.log)
         fanout = Fanout(loop)
+        welcomes = Chores(.welcomes, on: loop)
         let metrics = door.metrics
         let help = "What the Pusher door has turned down."
         refusedSockets = metrics.counter("pusher_refusals", help, ["of": "connect"])

@@ -9,7 +9,7 @@ import Text
 /// The Pusher door, as the gateway knows it.
 package struct PusherModule: DoorModule {
     package static let id = DoorID.pusher
-    package static let limitKeys = ["guests"]
+    package static let limitKeys = ["guests", "public_channels"]
 
     package let isOn: Bool
     let settings: PusherSettings

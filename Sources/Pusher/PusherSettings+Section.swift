@@ -21,6 +21,7 @@ extension PusherSettings {
         webhooks = section.fixed("webhooks") { $0.list("webhooks", shorthand: "url") { WebhookSettings($0) } }
         limits = surroundings.limits
         guestLimit = surroundings.ownLimits["guests"] ?? guestLimit
+        publicChannelLimit = surroundings.ownLimits["public_channels"] ?? publicChannelLimit
 
         if let guestRoom, !surroundings.roomsHaveProblems, rooms[guestRoom] ?? PusherRoom() == PusherRoom() {
             section.complain(

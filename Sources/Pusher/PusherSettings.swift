@@ -12,6 +12,8 @@ package struct PusherSettings: Equatable, Sendable {
     package var guestRoom: RoomName?
     /// How many guests are listed. Any more can still log in.
     package var guestLimit = 1000
+    /// Public channels with a subscriber on this gateway.
+    package var publicChannelLimit = 50_000
     package let rooms: RoomCatalog<PusherRoom>
     let channels: ChannelMap
     package var limits = AppLimits()

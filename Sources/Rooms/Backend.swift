@@ -7,8 +7,9 @@ import Signals
 package protocol Backend: AnyObject {
     var listener: (any BackendListener)? { get set }
 
-    /// Throws when a limit is reached. A signal is given its event id and time here.
-    func publish(_ message: Outgoing, _ delivery: Delivery) throws(Refusal)
+    /// Throws when a limit is reached. A signal is given its event id and time here. What is published in one place
+    /// keeps its order, but a quiet place may overtake a busy one.
+    func publish(_ message: Outgoing, in place: Place, _ delivery: Delivery) throws(Refusal)
 
     /// Claims that a user is present, unless this gateway does already. Each call is followed by `claimed`.
     func claim(_ member: SharedSignal, in place: Place) throws(Refusal)
@@ -56,6 +57,8 @@ package enum BackendEvent {
     case absent(UserID, Place)
     /// The others can see this gateway's claim, or it has had its 2 s because the broker is slow or away.
     case claimed(UserID, Place)
+    /// The broker will not take this gateway's claim.
+    case claimRefused(UserID, Place, Refusal)
     case doorEvent(DoorEvent)
     case record(DoorRecord, isRetained: Bool)
     /// The sum over all gateways.

@@ -41,6 +41,8 @@ final class Doorway: HashableByIdentity {
         if sampler?.admits(event, emoji: emoji, at: room.hub.scheduler.now) == true { tell(event) }
     }
 
+    func memberChanged(_ user: UserID) { for handle in handles { handle.memberChanged(user) } }
+
     func passSample(at now: Seconds) {
         sampler?.tick(at: now).forEach(tell)
         if sampler?.isAtRest != false { stopSampling() }
@@ -61,8 +63,9 @@ final class Doorway: HashableByIdentity {
             for member in before.members { tell(.left(member.leaving(at: room.hub.scheduler.wall))) }
         }
         if gained.contains(.presence) { for member in state.members { tell(.joined(member)) } }
+        guard gained.contains(.location) || lost.contains(.presence) else { return }
         // An app drops a member's position with the member, so it needs that again too.
-        for position in gained.contains(.location) || lost.contains(.presence) ? state.positions : [] {
+        for position in state.positions where gained.contains(.location) || before.isMember(position.user) {
             tell(.moved(position, except: nil))
         }
     }

@@ -12,6 +12,10 @@ extension Hub: BackendListener {
         case .absent(let user, let place): change(place) { $0.remove(member: user) }
         case .claimed(let user, let place):
             for membership in rooms[place]?.attendance.memberships(of: user) ?? [] { membership.admit() }
+        case .claimRefused(let user, let place, let reason):
+            for membership in rooms[place]?.attendance.memberships(of: user) ?? [] {
+                membership.refuse(because: reason)
+            }
         case .doorEvent(let event): route(event)
         case .record(let record, let isRetained): route(record, isRetained: isRetained)
         case .subscribers(let address, let count): setTotal(count, at: address)
@@ -35,7 +39,7 @@ extension Hub: BackendListener {
 
     /// A claim at an address with no roster is reported and still kept, since a reload may give it one.
     private func add(_ member: SharedSignal, to place: Place) {
-        let user = member.signal.user
+        let user = member.outline.user
         if case .door(let address) = place, rooms[place]?.members[user] == nil {
             do { try rules.checkRoster(at: address) } catch {
                 backend.report(error, at: address, path: ["presence", user.text], isFromApp: false)

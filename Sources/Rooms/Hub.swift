@@ -24,12 +24,14 @@ package final class Hub {
     /// The doorways that are thinning a crowd.
     var sampling: Set<Doorway> = []
     private(set) var mirrors: [RecordMirror] = []
+    private let chores: Chores
     private var observers: [any RoomObserver] = []
     private var taskGroups: [any LeaderTaskGroup] = []
     private var awaitingReadiness: [() -> Void] = []
 
     package init(backend: any Backend, rules: RoomRules, scheduler: any Scheduler) {
         (self.backend, self.rules, self.scheduler) = (backend, rules, scheduler)
+        chores = Chores(.control, on: scheduler)
         backend.listener = self
         for door in rules.doors where door.isOn {
             mirrors += door.recordKinds.compactMap { RecordMirror($0, of: door.id, hub: self) }
@@ -64,6 +66,17 @@ package final class Hub {
 
     /// Those with a member or a position.
     package var occupiedRooms: [RoomName] { rooms.values.compactMap { $0.isOccupied ? $0.place.room : nil } }
+
+    /// Every member's presence and every position, for a walk over many turns.
+    package func walkPresent() -> some Sequence<(signal: Signal, room: RoomName)> {
+        walkRooms().lazy.flatMap { room in
+            let signals = room.place.room == nil ? [] : [room.walk(\.members), room.walk(\.positions)]
+            return signals.joined().lazy.compactMap { signal in room.place.room.map { (signal: signal, room: $0) } }
+        }
+    }
+
+    /// The rooms that this gateway knows of, for a walk over many turns.
+    package func walkRoomNames() -> some Sequence<RoomName> { walkRooms().lazy.compactMap(\.place.room) }
 
     package func observeAll(_ observer: any RoomObserver) { observers.append(observer) }
 
@@ -109,7 +122,7 @@ package final class Hub {
     package func apply(_ rules: RoomRules) {
         self.rules = rules
         for mirror in mirrors { mirror.followRules() }
-        for room in rooms.values { room.refresh() }
+        refreshRooms()
     }
 
     /// Call it four times a second.
@@ -124,7 +137,7 @@ package final class Hub {
         self.standing = standing
         if standing.isReady && !isLoaded {
             isLoaded = true
-            for room in rooms.values { room.refresh() }
+            refreshRooms()
         }
         for group in taskGroups { group.standingChanged(to: standing) }
         let waiting = awaitingReadiness
@@ -137,11 +150,21 @@ package final class Hub {
         for group in taskGroups { group.hear(event, in: place) }
     }
 
+    func place(of address: DoorAddress) -> Place {
+        (try? rules[address.door]?.rules.place(of: address)) ?? .door(address)
+    }
+
     func room(at place: Place) -> Room {
         if let room = rooms[place] { return room }
         let room = Room(place, hub: self)
         rooms[place] = room
         return room
+    }
+
+    private func refreshRooms() { chores.forEach(walkRooms()) { $0.refresh() } }
+
+    private func walkRooms() -> some Sequence<Room> {
+        ShardedDictionary.walkKeys { self.rooms }.lazy.compactMap { self.rooms[$0] }
     }
 
     func forgetIfUnused(_ room: Room) {

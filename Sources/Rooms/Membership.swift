@@ -7,25 +7,34 @@ package final class Membership {
     /// False where the room's `send` list lacks presence, so that the socket is there unseen.
     package internal(set) var isSeen = false
     private var admitted: (() -> Void)?
+    private var refused: ((Refusal) -> Void)?
 
-    init(_ member: SharedSignal, through doorway: Doorway, admitted: @escaping () -> Void) {
-        (self.member, self.doorway, self.admitted) = (member, doorway, admitted)
+    init(
+        _ member: SharedSignal, through doorway: Doorway, admitted: @escaping () -> Void,
+        refused: @escaping (Refusal) -> Void
+    ) {
+        self.member = member
+        self.doorway = doorway
+        self.admitted = admitted
+        self.refused = refused
     }
 
-    package var user: UserID { member.signal.user }
+    package var user: UserID { member.outline.user }
 
     /// The members that its app may see, and always its own user, whom clients expect to find there.
-    package var roster: [Signal] {
-        let state = doorway.state
-        return state.member(user) == nil ? state.members + [member.signal] : state.members
-    }
+    package var roster: [Signal] { doorway.state.members + [unlistedSelf].compactMap { $0 } }
+
+    /// Its own presence, unless that is among the members that its app may see.
+    package var unlistedSelf: Signal? { doorway.state.isMember(user) ? nil : member.signal }
 
     package func leave() {
-        admitted = nil
+        (admitted, refused) = (nil, nil)
         let room = doorway.room
         room.attendance.remove(self, from: room)
         room.hub.forgetIfUnused(room)
     }
 
     func admit() { admitted.take()?() }
+
+    func refuse(because reason: Refusal) { if isSeen { refused.take()?(reason) } }
 }

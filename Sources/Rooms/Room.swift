@@ -13,7 +13,7 @@ final class Room {
 
     var attendance = Attendance()
     private var doorways: [Doorway] = []
-    private var followers: [UserID: Doorway] = [:]
+    private var followers: [UserID: [Doorway]] = [:]
 
     init(_ place: Place, hub: Hub) { (self.place, self.hub) = (place, hub) }
 
@@ -21,6 +21,12 @@ final class Room {
 
     var isUnused: Bool {
         !isOccupied && doorways.isEmpty && followers.isEmpty && attendance.isEmpty && records.isEmpty
+    }
+
+    /// For a walk over many turns. Each is as it is when it is taken.
+    func walk(_ table: KeyPath<Room, ShardedDictionary<UserID, SharedSignal>>) -> AnyIterator<Signal> {
+        let users = ShardedDictionary.walkKeys { self[keyPath: table] }
+        return AnyIterator(users.lazy.compactMap { self[keyPath: table][$0]?.signal }.makeIterator())
     }
 
     // MARK: Who has it open
@@ -33,19 +39,25 @@ final class Room {
     }
 
     func doorway(following user: UserID, door: DoorID) -> Doorway {
-        let doorway = followers[user] ?? Doorway(into: self, door: door, following: user)
-        followers[user] = doorway
+        if let doorway = followers[user]?.first(where: { $0.door == door }) { return doorway }
+        let doorway = Doorway(into: self, door: door, following: user)
+        followers[user, default: []].append(doorway)
         return doorway
     }
 
     func remove(_ doorway: Doorway) {
-        if let user = doorway.followed { followers[user] = nil } else { doorways.removeAll { $0 === doorway } }
+        if let user = doorway.followed {
+            followers[user]?.removeAll { $0 === doorway }
+            if followers[user]?.isEmpty == true { followers[user] = nil }
+        } else {
+            doorways.removeAll { $0 === doorway }
+        }
         hub.forgetIfUnused(self)
     }
 
     /// The rules have changed, or the room has loaded.
     func refresh() {
-        for doorway in doorways + followers.values { doorway.refresh() }
+        for doorway in doorways + followers.values.joined() { doorway.refresh() }
         attendance.followPolicies(in: self)
     }
 
@@ -53,11 +65,16 @@ final class Room {
 
     func deliver(_ event: RoomEvent, namedFor kind: Signal.Kind? = nil) {
         hub.tellObservers(event, in: place)
-        for doorway in doorways where event.door ?? doorway.door == doorway.door { doorway.pass(event, namedFor: kind) }
+        for doorway in doorways where event.door == nil || event.door == doorway.door {
+            doorway.pass(event, namedFor: kind)
+        }
     }
 
     func add(member: SharedSignal) {
-        guard members.updateValue(member, forKey: member.signal.user) == nil else { return }
+        guard members.updateValue(member, forKey: member.outline.user) == nil else {
+            for doorway in doorways { doorway.memberChanged(member.outline.user) }
+            return
+        }
         hub.census.members += 1
         deliver(.joined(member.signal))
     }
@@ -66,18 +83,18 @@ final class Room {
         guard let member = members.removeValue(forKey: user) else { return }
         hub.census.members -= 1
         // A follower has no roster, so is told of a leaving even when there is no position.
-        if positions[user] == nil { followers[user]?.pass(.positionEnded(user, isLeaving: false)) }
+        if positions[user] == nil { tellFollowers(of: user, .positionEnded(user, isLeaving: false)) }
         endPosition(of: user, isLeaving: true)
         deliver(.left(member.signal.leaving(at: hub.scheduler.wall)))
     }
 
     func setPosition(_ location: SharedSignal) {
-        if positions.updateValue(location, forKey: location.signal.user) == nil { hub.census.positions += 1 }
+        if positions.updateValue(location, forKey: location.outline.user) == nil { hub.census.positions += 1 }
     }
 
     func move(to location: SharedSignal, except socket: String?) {
         setPosition(location)
-        deliver(.moved(location.signal, except: socket), about: location.signal.user)
+        deliver(.moved(location.signal, except: socket), about: location.outline.user)
     }
 
     func endPosition(of user: UserID, isLeaving: Bool = false) {
@@ -88,6 +105,10 @@ final class Room {
 
     private func deliver(_ event: RoomEvent, about user: UserID) {
         deliver(event)
-        followers[user]?.pass(event)
+        tellFollowers(of: user, event)
+    }
+
+    private func tellFollowers(of user: UserID, _ event: RoomEvent) {
+        for doorway in followers[user] ?? [] { doorway.pass(event) }
     }
 }

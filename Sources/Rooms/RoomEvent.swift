@@ -71,6 +71,12 @@ package enum RoomEvent: Equatable, Sendable {
 /// Hears one room, through a handle. A handle does not keep its listener alive.
 package protocol RoomListener: AnyObject {
     func hear(_ event: RoomEvent, through handle: RoomHandle)
+    /// A member may have a new name or info. No protocol tells its apps of that, so it is no event.
+    func memberChanged(_ user: UserID)
+}
+
+extension RoomListener {
+    package func memberChanged(_ user: UserID) {}
 }
 
 /// Hears every room, whatever its policy and crowd rate, and while it loads too.

@@ -1,3 +1,4 @@
+import Containers
 import Signals
 import Text
 
@@ -20,6 +21,15 @@ package final class RoomHandle {
     /// events.
     package var state: RoomState? { room.hub.isLoaded ? doorway.state : nil }
 
+    /// The members that `state` has, for a walk over many turns. Whoever joins meanwhile may come too.
+    package func walkMembers() -> AnyIterator<Signal> { walk(\.members, showing: .presence) }
+
+    /// The same for its positions. Each is the latest when it is taken.
+    package func walkPositions() -> AnyIterator<Signal> {
+        guard doorway.followed == nil else { return AnyIterator((state?.positions ?? []).makeIterator()) }
+        return walk(\.positions, showing: .location)
+    }
+
     package func receives(_ kind: Signal.Kind) -> Bool { doorway.policy.receive.contains(kind) }
 
     /// What the room's `send` list would make `send` throw, for a caller that must send all of a batch or none.
@@ -31,28 +41,31 @@ package final class RoomHandle {
     package func send(_ signal: Signal, except socket: String? = nil, _ delivery: Delivery) throws(Refusal) {
         guard let name = place.room else { throw Refusal("only a room has signals") }
         try checkSending(signal.kind)
-        try room.hub.backend.publish(.signal(signal, name, except: socket), delivery)
+        try room.hub.backend.publish(.signal(signal, name, except: socket), in: place, delivery)
         if signal.kind == .location { room.attendance.positionSent(by: signal.user) }
     }
 
     package func send(_ event: DoorEvent, _ delivery: Delivery) throws(Refusal) {
         if let kind = room.hub.rules[door]?.rules.signal(namedBy: event) { try checkSending(kind) }
-        try room.hub.backend.publish(.event(event), delivery)
+        try room.hub.backend.publish(.event(event), in: place, delivery)
     }
 
     /// An empty payload deletes it.
     package func store(_ record: DoorRecord, _ delivery: Delivery) throws(Refusal) {
-        try room.hub.backend.publish(.record(record), delivery)
+        try room.hub.backend.publish(.record(record), in: place, delivery)
     }
 
     /// Makes one socket's user a member, given as their `online` presence. Throws when a limit is reached.
     ///
     /// `admitted` is called once the user is on the roster, or within 2 s if the broker is slow or away, and never
-    /// after they leave. The socket may be told the roster then.
-    package func join(as member: Signal, admitted: @escaping () -> Void) throws(Refusal) -> Membership {
+    /// after they leave. The socket may be told the roster then. `refused` is called if the broker will not take the
+    /// claim, before or after that, and the socket must leave.
+    package func join(
+        as member: Signal, admitted: @escaping () -> Void, refused: @escaping (Refusal) -> Void = { _ in }
+    ) throws(Refusal) -> Membership {
         var dated = member
         dated.time = room.hub.scheduler.wall
-        let membership = Membership(SharedSignal(dated), through: doorway, admitted: admitted)
+        let membership = Membership(SharedSignal(dated), through: doorway, admitted: admitted, refused: refused)
         try room.attendance.add(membership, to: room)
         return membership
     }
@@ -87,6 +100,16 @@ package final class RoomHandle {
     }
 
     func tell(_ event: RoomEvent) { if isOpen { listener?.hear(event, through: self) } }
+
+    func memberChanged(_ user: UserID) { if isOpen { listener?.memberChanged(user) } }
+
+    private func walk(_ table: KeyPath<Room, ShardedDictionary<UserID, SharedSignal>>, showing kind: Signal.Kind)
+        -> AnyIterator<Signal>
+    {
+        guard doorway.shown.contains(kind), !room[keyPath: table].isEmpty else { return AnyIterator { nil } }
+        let signals = room.walk(table)
+        return AnyIterator { [doorway] in doorway.shown.contains(kind) ? signals.next() : nil }
+    }
 
     private var room: Room { doorway.room }
     private var door: DoorID { doorway.door }

@@ -1,4 +1,5 @@
 import Signals
+import Text
 import Time
 
 /// A loaded room as one listener may know it. Read it at once: it is a view, not a copy.
@@ -22,6 +23,8 @@ package struct RoomState {
     package var members: [Signal] { showsMembers ? room?.members.values.map(\.signal) ?? [] : [] }
     package var memberCount: Int { showsMembers ? room?.members.count ?? 0 : 0 }
 
+    package func isMember(_ user: UserID) -> Bool { showsMembers && room?.members[user] != nil }
+
     package func member(_ user: UserID) -> Signal? { showsMembers ? room?.members[user]?.signal : nil }
 
     /// The location of each user who has a position.
@@ -31,7 +34,7 @@ package struct RoomState {
     }
 
     package func position(of user: UserID) -> Signal? {
-        showsPositions && followed ?? user == user ? room?.positions[user]?.signal : nil
+        showsPositions && (followed == nil || followed == user) ? room?.positions[user]?.signal : nil
     }
 
     package var isOccupied: Bool { room?.isOccupied ?? false }
@@ -39,6 +42,18 @@ package struct RoomState {
     /// Its `lifetime` is what is left of it.
     package func record(at address: DoorAddress, path: [String]) -> DoorRecord? {
         room?.records[RecordKey(address: address, path: path)]?.current(at: now)
+    }
+
+    package func recordCount(at address: DoorAddress, in folder: [String]) -> Int {
+        room?.records.count(in: RecordKey(address: address, path: folder)) ?? 0
+    }
+
+    /// The last level of each one's path, with its payload, in no order.
+    package func recordPayloads(at address: DoorAddress, in folder: [String]) -> [(name: ExactText, payload: Bytes)] {
+        let stored = room?.records.all(in: RecordKey(address: address, path: folder)) ?? []
+        return stored.compactMap { record in
+            record.key.path.last.flatMap { record.expiry > now ? ($0, record.payload) : nil }
+        }
     }
 
     /// Those whose path is `folder` and one more level, oldest first.

@@ -1,4 +1,4 @@
-/// What a location says beside the last one of the same user. Apps, devices, inputs and relays are all judged by this.
+/// What a location says beside the last one of the same user. Whatever a gateway passes on is judged by this.
 package enum Novelty: Sendable {
     /// It is dated before the last.
     case older

@@ -1,3 +1,4 @@
+import Containers
 import Time
 
 /// The event ids of the last minute, for dropping repeats.
@@ -9,21 +10,19 @@ package struct RecentEvents {
     package var capacity: Int
     /// Forgotten before their minute was over, to stay within the capacity.
     package private(set) var evicted = 0
-    private var hashes: Set<Int> = []
-    private var arrivals: ArraySlice<(hash: Int, time: Seconds)> = []
+    private var hashes = ShardedDictionary<Int, Void>()
+    /// For each sender that retains its events, the last one's id.
+    private var retained = ShardedDictionary<Int, Int>()
+    private var retainedOrder = Queue<Int>()
+    private var arrivals = Queue<(hash: Int, time: Seconds)>()
 
     package init(capacity: Int) { self.capacity = capacity }
 
     package mutating func isRepeat(_ signal: Signal, in room: RoomName, at now: Seconds) -> Bool {
         guard let id = signal.eventID else { return false }
         forget(at: now)
-        var hasher = Hasher()
-        for part in [room.text, signal.user.text, signal.kind.rawValue, id] {
-            for byte in part.utf8 { hasher.combine(byte) }
-            hasher.combine(0xFF as UInt8)
-        }
-        let hash = hasher.finalize()
-        guard hashes.insert(hash).inserted else { return true }
+        let hash = Self.hash(room.text, signal.user.text, signal.kind.rawValue, id)
+        guard hashes.updateValue((), forKey: hash) == nil else { return true }
         arrivals.append((hash, now))
         while arrivals.count > capacity {
             evicted += 1
@@ -32,12 +31,32 @@ package struct RecentEvents {
         return false
     }
 
+    /// Whether it has the id of its sender's last, however long ago that was. A bridge between brokers sends what is
+    /// retained again each time that it connects.
+    package mutating func isResent(_ signal: Signal, in room: RoomName) -> Bool {
+        guard let id = signal.eventID ?? signal.time?.description else { return false }
+        let (sender, event) = (Self.hash(room.text, signal.user.text, signal.kind.rawValue), Self.hash(id))
+        if let last = retained.updateValue(event, forKey: sender) { return last == event }
+        retainedOrder.append(sender)
+        while retainedOrder.count > capacity, let oldest = retainedOrder.popFirst() { retained[oldest] = nil }
+        return false
+    }
+
     package mutating func forget(at now: Seconds) {
         while let oldest = arrivals.first, now - oldest.time > Self.memory { forgetOldest() }
     }
 
     private mutating func forgetOldest() {
-        hashes.remove(arrivals.removeFirst().hash)
-        if arrivals.isEmpty { (hashes, arrivals) = ([], []) }
+        if let oldest = arrivals.popFirst() { hashes[oldest.hash] = nil }
+        if arrivals.isEmpty { hashes = ShardedDictionary() }
+    }
+
+    private static func hash(_ parts: String...) -> Int {
+        var hasher = Hasher()
+        for var part in parts {
+            part.withUTF8 { hasher.combine(bytes: UnsafeRawBufferPointer($0)) }
+            hasher.combine(0xFF as UInt8)
+        }
+        return hasher.finalize()
     }
 }

@@ -16,6 +16,8 @@ package struct RoomDirectory: Equatable, Sendable {
         }
     }
 
+    package func isNamed(_ name: String) -> Bool { rooms[ExactText(name)] != nil }
+
     package func room(called name: String) -> RoomName? {
         if let room = rooms[ExactText(name)] { return room }
         guard let room = template?.room(in: name), names[room] == nil else { return nil }

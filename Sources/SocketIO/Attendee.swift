@@ -7,6 +7,9 @@ import Signals
 
 /// One socket in one room. It may speak at once, and hears the room from the moment that it is admitted.
 final class Attendee: SocketListener {
+    /// A roster counts as one message for each so many members.
+    private static let membersInMessage = 100
+
     let socket: Socket
     private let admission: Admission
     private let room: RoomSockets
@@ -17,22 +20,32 @@ final class Attendee: SocketListener {
     init(socket: Socket, admission: Admission, room: RoomSockets) throws(Refusal) {
         (self.socket, self.admission, self.room) = (socket, admission, room)
         let member = Signal(.presence(online: true), user: admission.user, name: admission.name, door: .socketio)
-        membership = try room.handle.join(as: member) { self.admitted() }
+        membership = try room.handle.join(as: member) {
+            self.admitted()
+        } refused: {
+            self.socket.refuse(because: $0)
+            self.disconnected()
+        }
         room.attendeeCount += 1
     }
 
-    var isAdmitted: Bool { true }
+    var isAdmitted: Bool { membership != nil }
 
     private var settings: SocketIOSettings { room.rooms.settings }
 
     func received(_ event: SocketEvent, ackID: Int?) {
-        if event.name == "members" { return answer(ackID, with: roster) }
+        guard isAdmitted else { return refusedEvent(ackID: ackID, because: Refusal("the socket is not in the room")) }
+        if event.name == "members" { return ackID.map(sendRoster) ?? () }
         do {
             try send(event)
             answer(ackID, with: (["ok": true] as JSONObject).json)
         } catch {
             refuse(eventNamed: event.name, ackID: ackID, because: error)
         }
+    }
+
+    func surcharge(for event: SocketEvent) -> Int {
+        event.name == "members" ? (room.handle.state?.memberCount ?? 0) / Self.membersInMessage : 0
     }
 
     func refusedEvent(ackID: Int?, because reason: Refusal) {
@@ -62,18 +75,22 @@ final class Attendee: SocketListener {
     }
 
     private func sendPositions() {
-        for position in room.handle.state?.positions ?? [] where !(hasSentLocation && position.user == admission.user) {
-            SocketEvent(RoomEvent(position)).map(socket.emit)
+        let isStillIn = { self.isAdmitted }
+        Welcome(room.handle.walkPositions(), to: socket.engine, chores: room.rooms.welcomes, while: isStillIn) {
+            [self] position in
+            if !(hasSentLocation && position.user == admission.user) {
+                SocketEvent(RoomEvent(position)).map(socket.emit)
+            }
         }
     }
 
-    private var roster: JSONValue {
-        // An app that is in the room unseen is not on the roster that it shares with the others.
-        let isApart = membership?.isSeen == false && room.handle.receives(.presence)
-        let members = (isApart ? room.handle.state?.members : membership?.roster) ?? []
-        return members.sorted { $0.user < $1.user }.map { member -> JSONObject in
-            ["user": SocketIOFormat.name(of: member.user), "name": member.name, "info": member.info]
-        }.json
+    private func sendRoster(answering ackID: Int) {
+        room.roster { [self] in
+            // An app that is in the room unseen is not on the roster that it shares with the others.
+            membership?.isSeen == false && room.handle.receives(.presence) ? nil : membership?.unlistedSelf
+        } then: { [self] roster in
+            if isAdmitted { socket.acknowledge(ackID, withEncoded: roster) }
+        }
     }
 
     private func send(_ event: SocketEvent) throws(Refusal) {

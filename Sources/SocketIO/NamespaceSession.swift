@@ -30,6 +30,11 @@ struct NamespaceSession<Socket> {
 
     mutating func entered(_ namespace: String, as socket: Socket) { entered.append((namespace, socket)) }
 
+    /// The memory that a packet takes while its attachments are awaited.
+    var heldBytes: Int { assembler.heldBytes }
+
+    mutating func charge(messages: Int) { rate.charge(messages) }
+
     /// Gives up every socket.
     mutating func ended() -> [Socket] {
         defer { entered = [] }

@@ -22,6 +22,12 @@ struct PacketAssembler {
 
     private var state = State.idle
 
+    var heldBytes: Int {
+        guard case .awaiting(let whole, _) = state else { return 0 }
+        let attachments = (try? whole.attachments.get()) ?? []
+        return attachments.reduce(whole.packet.json.count + whole.packet.namespace.utf8.count) { $0 + $1.count }
+    }
+
     /// Nil while attachments are missing.
     mutating func received(_ message: EngineMessage, _ limits: AppLimits) throws(SessionEnd) -> Whole? {
         switch (message, state) {

@@ -1,5 +1,7 @@
 import Doors
 import EngineIO
+import Formats
+import JSON
 import Rooms
 import Signals
 import Text
@@ -14,6 +16,7 @@ final class RoomSockets: RoomListener {
     /// Those that have been admitted.
     var audience = UserAudience<Attendee>(BroadcastGroup())
     private unowned let hub: Hub
+    private var rosterText: RosterText?
 
     init(_ name: RoomName, of rooms: SocketRooms, hub: Hub) { (self.name, self.rooms, self.hub) = (name, rooms, hub) }
 
@@ -27,12 +30,47 @@ final class RoomSockets: RoomListener {
         case .positionEnded: broadcast(SocketEvent(event), except: [])
         // Users are not told of their own coming and going.
         case .joined(let member), .left(let member):
+            memberChanged(member.user)
             broadcast(SocketEvent(event), except: audience.sockets(of: member.user))
         case .doorEvent(let named):
             guard let arguments = try? Arguments(payload: named.payload, limits: rooms.settings.limits) else { return }
             broadcast(SocketEvent(named.name, arguments), except: sender(named.except, of: named.user))
         case .record, .subscribers: break
         }
+    }
+
+    func memberChanged(_ user: UserID) {
+        if rosterText?.isUnwanted == true { rosterText = nil }
+        rosterText?.refresh(user)
+    }
+
+    /// The answer to `members`, as JSON. `unlisted` is asked for someone whom the room's roster lacks.
+    func roster(adding unlisted: @escaping () -> Signal?, then answer: @escaping (Bytes) -> Void) {
+        guard handle.state?.memberCount ?? 0 > RosterText.leastMembers else {
+            let members = (handle.state?.members ?? []) + [unlisted()].compactMap { $0 }
+            return answer(Self.list(members.sorted { $0.user < $1.user }.map(Self.entry)))
+        }
+        let text =
+            rosterText
+            ?? RosterText(of: handle, columns: 1, on: hub.scheduler, chores: rooms.welcomes) { [Self.entry(for: $0)] }
+        rosterText = text
+        text.whenCurrent { answer(Self.list([$0.columns[0].bytes, unlisted().map(Self.entry) ?? []])) }
+    }
+
+    private static func list(_ entries: [Bytes]) -> Bytes {
+        var list = Bytes("[")
+        for entry in entries where !entry.isEmpty {
+            if list.count > 1 { list += Bytes(",") }
+            list += entry
+        }
+        return list + Bytes("]")
+    }
+
+    private static func entry(for member: Signal) -> Bytes {
+        let entry: JSONObject = [
+            "user": SocketIOFormat.name(of: member.user), "name": member.name, "info": member.info,
+        ]
+        return entry.json.encoded(asciiOnly: true)
     }
 
     /// The sender alone is left out: the user's other sockets hear it.

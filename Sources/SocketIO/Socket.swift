@@ -22,6 +22,13 @@ package struct Socket {
         send(.ack, .array(arguments.values), arguments.attachments, ackID: ackID)
     }
 
+    /// `value` is JSON in ASCII, which suits every dialect.
+    func acknowledge(_ ackID: Int, withEncoded value: Bytes) {
+        let json = Bytes("[") + value + Bytes("]")
+        engine.send(
+            .text(SocketPacket(kind: .ack, attachmentCount: 0, namespace: namespace, ackID: ackID, json: json).encoded))
+    }
+
     func acknowledge(_ ackID: Int, refusing reason: Refusal) {
         acknowledge(ackID, with: Arguments([.object(["error": reason.description])]))
     }
@@ -46,7 +53,13 @@ package protocol SocketListener: AnyObject {
     /// Whether the socket gives its client a right to stay connected.
     var isAdmitted: Bool { get }
     func received(_ event: SocketEvent, ackID: Int?)
+    /// How many more messages the event counts for, by the work that it causes.
+    func surcharge(for event: SocketEvent) -> Int
     /// An event passed a limit, and was not read.
     func refusedEvent(ackID: Int?, because reason: Refusal)
     func disconnected()
+}
+
+extension SocketListener {
+    package func surcharge(for event: SocketEvent) -> Int { 0 }
 }

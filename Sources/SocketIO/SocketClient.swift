@@ -14,6 +14,9 @@ final class SocketClient: EngineListener {
         (self.engine, self.queryToken, self.server) = (engine, queryToken, server)
         session = NamespaceSession(dialect: Dialect(engine.generation), limits: server.settings.limits)
         limitIdleness()
+    }
+
+    func began() {
         if Dialect(engine.generation) == .old {
             enter(SocketPacket.mainNamespace, auth: JSONObject(), by: server.application.connectUnasked)
         }
@@ -22,6 +25,7 @@ final class SocketClient: EngineListener {
     func received(_ message: EngineMessage) {
         do throws(SessionEnd) {
             perform(try session.received(message, at: server.loop.now, server.settings.limits))
+            engine.holdPartialInput(session.heldBytes)
         } catch {
             engine.close(error)
         }
@@ -38,7 +42,9 @@ final class SocketClient: EngineListener {
         case .connect(let namespace, let auth): enter(namespace, auth: auth, by: server.application.connect)
         case .refuseConnect(let namespace, let reason):
             Socket(namespace: namespace, engine: engine).refuse(because: reason)
-        case .deliver(let event, let listener, let ackID): listener.received(event, ackID: ackID)
+        case .deliver(let event, let listener, let ackID):
+            session.charge(messages: listener.surcharge(for: event))
+            listener.received(event, ackID: ackID)
         case .refuseEvent(let listener, let ackID, let reason): listener.refusedEvent(ackID: ackID, because: reason)
         case .disconnect(let listener):
             listener.disconnected()

@@ -9,6 +9,7 @@ import Time
 final class SocketRooms: SocketApplication {
     var settings: SocketIOSettings
     let refusedEvents: Counter
+    let welcomes: Chores
     private let refusedConnects: Counter
     private let hub: Hub
     private let log: Log
@@ -17,6 +18,7 @@ final class SocketRooms: SocketApplication {
 
     init(settings: SocketIOSettings, hub: Hub, log: Log, metrics: Metrics) {
         (self.settings, self.hub, self.log) = (settings, hub, log)
+        welcomes = Chores(.welcomes, on: hub.scheduler)
         let help = "What Socket.IO clients asked for and were refused."
         refusedEvents = metrics.counter("socketio_refusals", help, ["of": "event"])
         refusedConnects = metrics.counter("socketio_refusals", help, ["of": "connect"])

@@ -6,7 +6,7 @@ import Time
 /// One line an entry, as text or JSON.
 ///
 /// A peer can neither forge a line, since control characters are escaped, nor flood the log, since each call site
-/// has a budget and what exceeds it is only counted.
+/// has a budget and what exceeds it is only counted. Nor can a reader that has stalled stop us: its lines are dropped.
 package final class Log {
     package enum Level: String, CaseIterable, Sendable {
         case debug, info, warning, error
@@ -36,11 +36,25 @@ package final class Log {
     private static let longestMessage = 2000
 
     package var settings = Settings()
-    private let sink: (Bytes) -> Void
+    package private(set) var droppedLines = 0
+    /// False if it had no room for the line.
+    private let sink: (Bytes) -> Bool
+    private var unreportedDrops = 0
     private var budgets: [Site: Budget] = [:]
 
-    package init(sink: @escaping (Bytes) -> Void = { _ = Glibc.write(STDERR_FILENO, $0, $0.count) }) {
-        self.sink = sink
+    package init(sink: @escaping (Bytes) -> Void) {
+        self.sink = {
+            sink($0)
+            return true
+        }
+    }
+
+    /// To standard error. Making that non-blocking would change it for every process that shares it.
+    package init() {
+        sink = { line in
+            var request = pollfd(fd: STDERR_FILENO, events: Int16(POLLOUT), revents: 0)
+            return poll(&request, 1, 0) == 1 && Glibc.write(STDERR_FILENO, line, line.count) > 0
+        }
     }
 
     package func debug(_ message: @autoclosure () -> String, file: String = #fileID, line: Int = #line) {
@@ -67,16 +81,29 @@ package final class Log {
             budget.suppressed += 1
             return
         }
-        var text = String(String.UnicodeScalarView(message().unicodeScalars.prefix(Self.longestMessage)))
-        if budget.suppressed > 0 { text += " (\(budget.suppressed) similar lines were left out)" }
+        var notes = budget.suppressed > 0 ? " (\(budget.suppressed) similar lines were left out)" : ""
+        if unreportedDrops > 0 { notes += " (\(unreportedDrops) lines were dropped: the log was not being read)" }
         budget.suppressed = 0
+        if sink(line(level, message().unicodeScalars.prefix(Self.longestMessage), notes: notes)) {
+            unreportedDrops = 0
+        } else {
+            unreportedDrops += 1
+            droppedLines += 1
+        }
+    }
+
+    /// No longer than a pipe that has any room takes without blocking.
+    private func line(_ level: Level, _ message: Substring.UnicodeScalarView, notes: String) -> Bytes {
+        let text = String(message) + notes
+        let line: Bytes
         switch settings.format {
         case .text:
-            sink(Bytes("\(Clock.wall) \(level.rawValue) \(text.unicodeScalars.map(Self.printable).joined())\n"))
+            line = Bytes("\(Clock.wall) \(level.rawValue) \(text.unicodeScalars.map(Self.printable).joined())\n")
         case .json:
             let entry: JSONObject = ["time": Clock.wall, "level": level.rawValue, "message": text]
-            sink(entry.json.encoded(asciiOnly: true) + Bytes("\n"))
+            line = entry.json.encoded(asciiOnly: true) + Bytes("\n")
         }
+        return line.count <= PIPE_BUF ? line : self.line(level, message.prefix(message.count / 2), notes: notes)
     }
 
     private static func printable(_ scalar: Unicode.Scalar) -> String {

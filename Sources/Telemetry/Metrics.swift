@@ -4,6 +4,30 @@ package final class Counter {
     package func add(_ amount: Int = 1) { value += amount }
 }
 
+package final class Histogram {
+    private let bounds: [Double]
+    /// The last is for what is past every bound.
+    private var counts: [Int]
+    private var sum = 0.0
+
+    init(bounds: [Double]) {
+        self.bounds = bounds
+        counts = Array(repeating: 0, count: bounds.count + 1)
+    }
+
+    package func add(_ value: Double) {
+        counts[bounds.firstIndex { value <= $0 } ?? bounds.count] += 1
+        sum += value
+    }
+
+    func samples(named name: String) -> [String] {
+        let buckets = (bounds.map(\.description) + ["+Inf"]).enumerated().map { index, bound in
+            "\(name)_bucket{le=\"\(bound)\"} \(counts[...index].reduce(0, +))\n"
+        }
+        return buckets + ["\(name)_sum \(Int(sum))\n", "\(name)_count \(counts.reduce(0, +))\n"]
+    }
+}
+
 /// The process's figures. Series are registered at start-up, with labels from the code, so their number is fixed.
 package final class Metrics {
     package typealias Labels = KeyValuePairs<String, String>
@@ -12,6 +36,7 @@ package final class Metrics {
         let type: String
         let help: String
         var series: [String: () -> Double] = [:]
+        var histogram: Histogram?
     }
 
     private var families: [String: Family] = [:]
@@ -38,13 +63,22 @@ package final class Metrics {
         register(name, Family(type: "gauge", help: help), labels) { Double(read()) }
     }
 
+    /// The histogram `gangway_<name>`, with rising bounds. Its sum is a whole number, like every other sample.
+    package func histogram(_ name: String, _ help: String, bounds: [Double]) -> Histogram {
+        let histogram = Histogram(bounds: bounds)
+        families[name] = Family(type: "histogram", help: help, histogram: histogram)
+        return histogram
+    }
+
     /// The sum over a family's series, by its name without the `gangway_` prefix.
     package func total(_ name: String) -> Int { Int(families[name]?.series.values.reduce(0) { $0 + $1() } ?? 0) }
 
     /// Prometheus's text format.
     package var exposition: String {
         families.sorted { $0.key < $1.key }.map { name, family in
-            let samples = family.series.sorted { $0.key < $1.key }.map { "gangway_\(name)\($0) \(Int($1()))\n" }
+            let samples =
+                family.histogram?.samples(named: "gangway_" + name)
+                ?? family.series.sorted { $0.key < $1.key }.map { "gangway_\(name)\($0) \(Int($1()))\n" }
             return "# HELP gangway_\(name) \(family.help)\n# TYPE gangway_\(name) \(family.type)\n" + samples.joined()
         }.joined()
     }

@@ -33,14 +33,20 @@ import Containers
     }
 
     /// Earlier slots come first.
-    @inlinable package mutating func takeExpired(at now: Double) -> [Key] {
+    @inlinable package mutating func popExpired(at now: Double) -> Key? {
         let last = Int(min(now, 1e12) / Self.resolution)
-        guard earliest <= last else { return [] }
-        // After a long gap there are fewer slots in use than slots gone by.
-        let due = last - earliest < keys.count ? Array(earliest...last) : keys.keys.filter { $0 <= last }.sorted()
-        let expired = due.flatMap { keys.removeValue(forKey: $0) ?? [] }
-        for key in expired { slots[key] = nil }
-        earliest = last + 1
+        while earliest <= last, keys[earliest] == nil {
+            // After a long gap there are fewer slots in use than slots gone by.
+            earliest = last - earliest < keys.count ? earliest + 1 : keys.keys.min() ?? .max
+        }
+        guard earliest <= last, let key = keys[earliest]?.first else { return nil }
+        cancel(key)
+        return key
+    }
+
+    @inlinable package mutating func takeExpired(at now: Double) -> [Key] {
+        var expired: [Key] = []
+        while let key = popExpired(at: now) { expired.append(key) }
         return expired
     }
 }

@@ -11,15 +11,3 @@ package struct Moment: Sendable {
     /// A time on the wall clock, on the monotonic one. One that is absent or still to come counts as now.
     package func instant(of time: Timestamp?) -> Seconds { now - max(wall.seconds - (time ?? wall).seconds, 0) }
 }
-
-/// The event loop as code with no socket sees it, so that a test can stand in for it.
-package protocol Scheduler: AnyObject {
-    var now: Seconds { get }
-    var wall: Timestamp { get }
-
-    func atEndOfTurn(_ work: @escaping () -> Void)
-}
-
-extension Scheduler {
-    package var moment: Moment { Moment(now: now, wall: wall) }
-}

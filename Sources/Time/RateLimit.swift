@@ -17,4 +17,7 @@ package struct RateLimit: Sendable {
         refilled = start + 1 / perSecond
         return true
     }
+
+    /// For what was admitted as one and turned out to be worth more. Later requests wait until it is paid off.
+    package mutating func charge(_ tokens: Int) { refilled += Double(tokens) / perSecond }
 }

@@ -13,6 +13,7 @@ final class VideoSDKContext {
     let loop: EventLoop
     let log: Log
     let fanout: Fanout
+    let welcomes: Chores
     let refusedEntries: Counter
     let refusedRequests: Counter
 
@@ -24,6 +25,7 @@ final class VideoSDKContext {
         self.settings = settings
         (hub, loop, log) = (door.hub, door.loop, door.log)
         fanout = Fanout(loop)
+        welcomes = Chores(.welcomes, on: loop)
         let help = "What the VideoSDK door has turned down."
         refusedEntries = door.metrics.counter("videosdk_refusals", help, ["of": "connect"])
         refusedRequests = door.metrics.counter("videosdk_refusals", help, ["of": "request"])

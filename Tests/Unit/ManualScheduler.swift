@@ -4,7 +4,11 @@ import Time
 final class ManualScheduler: Scheduler {
     /// Since the test began.
     var elapsed: Seconds = 0
+    var itemsAtOnce = 64
+    /// How many steps each piece of long work gets in a turn.
+    var stepsInSlice = 64
     private let uptime: Seconds
+    private var sliced: [() -> Bool] = []
     private var postponed: [() -> Void] = []
 
     /// `uptime` is how long its process has been running already.
@@ -15,10 +19,15 @@ final class ManualScheduler: Scheduler {
 
     func atEndOfTurn(_ work: @escaping () -> Void) { postponed.append(work) }
 
+    func inSlices(_ activity: Activity, _ step: @escaping () -> Bool) { sliced.append(step) }
+
     /// False if there was nothing to do.
     @discardableResult func finishTurn() -> Bool {
-        guard !postponed.isEmpty else { return false }
+        guard !postponed.isEmpty || !sliced.isEmpty else { return false }
         while !postponed.isEmpty { postponed.removeFirst()() }
+        let due = sliced
+        sliced = []
+        for step in due where (0..<stepsInSlice).allSatisfy({ _ in step() }) { sliced.append(step) }
         return true
     }
 }

@@ -1,3 +1,4 @@
+import Containers
 import MQTT
 import Rooms
 import Signals
@@ -19,7 +20,10 @@ final class HomeAssistant: LeaderTask, RoomObserver {
     private let settings: HomeAssistantSettings
     private let context: FleetContext
     private let discovery: Discovery
-    private var devices: [Device: Announced] = [:]
+    private let chores: Chores
+    private var devices = ShardedDictionary<Device, Announced>()
+    /// Those that wait for the broker to have room, and whether their configs are due as well as their states.
+    private var due = ShardedDictionary<Device, Bool>()
     private var removals = Deadlines<Device>()
     private var uncounted: Set<RoomName> = []
     private var subscriptions: [any ClientSubscription] = []
@@ -27,7 +31,8 @@ final class HomeAssistant: LeaderTask, RoomObserver {
     init(_ settings: HomeAssistantSettings, context: FleetContext) {
         (self.settings, self.context) = (settings, context)
         discovery = Discovery(prefix: settings.prefix, topics: context.topics)
-        context.forEachPresent(observe)
+        chores = context.pacedChores()
+        chores.forEach(context.hub.walkPresent()) { [self] in observe($0.signal, in: $0.room) }
         subscriptions = [
             context.client.subscribe(to: discovery.birthTopic) { [weak self] in self?.heardBirth($0) },
             context.client.subscribe(to: discovery.configFilter) { [weak self] in self?.heardConfig($0) },
@@ -38,11 +43,14 @@ final class HomeAssistant: LeaderTask, RoomObserver {
         if let room = place.room, let signal = event.signal { observe(signal, in: room) }
     }
 
-    func stop(because reason: LeaderTaskEnd) { for subscription in subscriptions { subscription.cancel() } }
+    func stop(because reason: LeaderTaskEnd) {
+        chores.cancelAll()
+        for subscription in subscriptions { subscription.cancel() }
+    }
 
     private func heardBirth(_ message: Publication) {
         guard message.payload == Bytes("online"), !message.isRetained else { return }
-        for device in devices.keys { announce(device) }
+        chores.forEach(ShardedDictionary.walkKeys { self.devices }) { [self] in refresh($0, withConfigs: true) }
     }
 
     /// One that is replayed is an earlier leader's, and away now. Its time away counts from here.
@@ -51,7 +59,7 @@ final class HomeAssistant: LeaderTask, RoomObserver {
             devices[device] == nil, !isFull
         else { return }
         devices[device] = Announced(name: name)
-        publishStates(of: device)
+        refresh(device)
         scheduleRemoval(of: device)
     }
 
@@ -63,22 +71,25 @@ final class HomeAssistant: LeaderTask, RoomObserver {
         case .like(let emoji): passOn(signal, emoji: emoji, of: whole)
         case .reaction(let emoji): passOn(signal, emoji: emoji, of: whole)
         case .location(let position):
-            if meet(user, in: signal) == .known { publish(discovery.position(of: user, position)) }
+            if meet(user, in: signal) == .known, !putOff(user) { publish(discovery.position(of: user, position)) }
         case .presence(let isOnline):
             uncounted.insert(room)
-            guard meet(user, in: signal) == .known else { return }
+            guard meet(user, in: signal) == .known, !putOff(user) else { return }
             publish(discovery.presence(of: user, isOnline: isOnline))
             if !isOnline { publish(discovery.position(of: user, nil)) }
         }
     }
 
     func tick() {
-        for room in uncounted { publishStates(of: Device(room: room)) }
+        if !uncounted.isEmpty { chores.forEach(uncounted) { [self] in refresh(Device(room: $0)) } }
         uncounted = []
-        for device in removals.takeExpired(at: context.now) where isAway(device) {
-            devices[device] = nil
-            discovery.removals(of: device).forEach(publish)
-        }
+        chores.drain { [self] in removals.popExpired(at: context.now).map(removeIfAway) != nil }
+    }
+
+    private func removeIfAway(_ device: Device) {
+        guard isAway(device) else { return }
+        devices[device] = nil
+        discovery.removals(of: device).forEach(publish)
     }
 
     private enum Meeting { case known, announced }
@@ -96,7 +107,7 @@ final class HomeAssistant: LeaderTask, RoomObserver {
         }
         devices[device] = entry
         guard known == nil || entry.name != known?.name else { return .known }
-        announce(device)
+        refresh(device, withConfigs: true)
         return .announced
     }
 
@@ -109,9 +120,21 @@ final class HomeAssistant: LeaderTask, RoomObserver {
         return state.member(user) == nil && state.position(of: user) == nil
     }
 
-    private func announce(_ device: Device) {
-        discovery.configs(of: device, name: devices[device]?.name).forEach(publish)
-        publishStates(of: device)
+    /// While the broker is behind, a device's changes are merged into one refresh.
+    private func putOff(_ device: Device) -> Bool {
+        guard !context.gate.isOpen || due[device] != nil else { return false }
+        refresh(device)
+        return true
+    }
+
+    private func refresh(_ device: Device, withConfigs: Bool = false) {
+        guard due.updateValue(withConfigs || due[device] == true, forKey: device) == nil else { return }
+        chores.forEach([device]) { [self] device in
+            let needsConfigs = due.removeValue(forKey: device) == true
+            guard let known = devices[device] else { return }
+            if needsConfigs { discovery.configs(of: device, name: known.name).forEach(publish) }
+            publishStates(of: device)
+        }
     }
 
     private func publishStates(of device: Device) {

@@ -17,13 +17,14 @@ final class Input: LeaderTask {
     private var names: [RoomUser: String] = [:]
     private var justPublished: [RoomUser: (location: Signal, at: Seconds)] = [:]
     private var recentEvents: RecentEvents
+    private var pressIDs: PressIDs
     private var quietUntil = -Seconds.infinity
 
     init(_ rule: InputRule, context: FleetContext) {
         (self.rule, self.context) = (rule, context)
         claims = InputClaims(rule, context: context)
         recentEvents = RecentEvents(capacity: context.settings.limits.eventIDs)
-        for (room, presence) in context.retained.claims(ofInput: rule.name) { claims.adopt(presence, in: room) }
+        pressIDs = PressIDs(input: rule.name)
         subscriptions = rule.filters.map { filter in
             context.client.subscribe(to: filter) { [weak self] in self?.heard($0, by: filter) }
         }
@@ -39,6 +40,7 @@ final class Input: LeaderTask {
     /// An input that is gone takes its devices with it.
     func stop(because reason: LeaderTaskEnd) {
         for subscription in subscriptions { subscription.cancel() }
+        claims.stop()
         guard reason == .ruleGone, !context.settings.inputs.contains(where: { $0.name == rule.name }) else { return }
         claims.withdrawAll()
     }
@@ -52,7 +54,8 @@ final class Input: LeaderTask {
                 if isUp && !isReplay { quietUntil = context.now + rule.quiet }
                 claims.parent(isUp: isUp)
             case .device(let report):
-                for reading in report.readings { try take(reading, in: report.room, isReplay: isReplay) }
+                let isOld = isReplay || report.readings.contains { isResentFix($0, in: report.room) }
+                for reading in report.readings { try take(reading, of: message, in: report.room, isReplay: isOld) }
             case nil: break
             }
         } catch {
@@ -60,7 +63,18 @@ final class Input: LeaderTask {
         }
     }
 
-    private func take(_ reading: Reading, in room: RoomName, isReplay: Bool) throws(Refusal) {
+    /// A bridge between brokers sends what is retained again each time that it connects, with no mark of that. The very
+    /// fix with which a device left is no sign that it is back.
+    private func isResentFix(_ reading: Reading, in room: RoomName) -> Bool {
+        guard let fix = rule.signal(in: reading), fix.position != nil, fix.time != nil else { return false }
+        let key = RoomUser(fix.user, in: room)
+        guard !claims.contains(key), let last = context.retained.lastPosition(of: key), last.time == fix.time else {
+            return false
+        }
+        return fix.novelty(after: last) == .repeated && context.state(of: room)?.position(of: fix.user) == nil
+    }
+
+    private func take(_ reading: Reading, of message: Publication, in room: RoomName, isReplay: Bool) throws(Refusal) {
         if case .name(let user, let name) = reading { remember(name, for: RoomUser(user, in: room)) }
         if case .signOfLife = reading, isReplay { return }
         guard var signal = rule.signal(in: reading) else { return }
@@ -72,8 +86,11 @@ final class Input: LeaderTask {
         // A timeout is for devices whose word cannot be relied on once it is old.
         case .presence: if !isReplay || rule.timeout == nil { try claims.online(signal, in: room) }
         case .like, .reaction:
+            let isResent = signal.eventID != nil && recentEvents.isResent(signal, in: room)
+            guard !isReplay, !isResent, context.now >= quietUntil else { return }
             signal.time = signal.time ?? context.wall
-            if !isReplay, context.now >= quietUntil { publish(signal, in: room) }
+            signal.eventID = signal.eventID ?? pressIDs.next(for: message, at: context.wall)
+            publish(signal, in: room)
         case .location: if isNews(signal, of: key, isReplay: isReplay) { publish(signal, in: room) }
         }
     }

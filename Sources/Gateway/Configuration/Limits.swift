@@ -21,6 +21,7 @@ struct Limits {
 
     private mutating func read(_ section: Section) {
         section.live.set(&net.connections, "connections", .count)
+        net.connectionsPerAddress = section.live.value("connections_per_address", .count)
         section.live.set(&net.headerSize, "header_size", .size)
         section.live.set(&net.headerTime, "header_time", .duration)
         section.live.set(&net.bodySize, "body_size", .size)
@@ -29,6 +30,7 @@ struct Limits {
         section.live.set(&net.messageSize, "message_size", .size)
         section.live.set(&net.sendQueue, "send_queue", .size)
         section.live.set(&net.totalSendQueue, "total_send_queue", .size)
+        section.live.set(&net.totalReceiveBuffer, "total_receive_buffer", .size)
 
         // The broker's connections are opened with it.
         section.fixed(&app.payloadSize, "payload_size", .size)
@@ -40,6 +42,8 @@ struct Limits {
         section.live.set(&presence.rooms, "rooms", .count)
         section.live.set(&presence.members, "members", .count)
         section.live.set(&presence.positions, "positions", .count)
+        section.live.set(&presence.memberData, "member_data", .size)
+        section.live.set(&presence.positionData, "position_data", .size)
         section.live.set(&presence.topicsPerUser, "topics_per_user", .count)
         section.live.set(&presence.eventIDs, "event_ids", .count)
         section.live.set(&outbox, "outbox", .size)

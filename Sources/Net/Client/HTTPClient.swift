@@ -115,7 +115,8 @@ package final class HTTPClient {
             (CURL_POLL_OUT, .writable, CURL_CSELECT_OUT),
         ]
         for (bit, readiness, event) in kinds where interest & bit != 0 {
-            let watcher = DescriptorWatcher(loop, descriptor: descriptor, until: readiness) { [unowned self] in
+            let watcher = DescriptorWatcher(loop, descriptor: descriptor, until: readiness, for: .outgoingHTTP) {
+                [unowned self] in
                 advance(descriptor, event)
             }
             watcher.start()

@@ -9,6 +9,8 @@ final class HTTPConnection {
     }
 
     let stream: Stream
+    /// Tells it from every other connection that the process has had.
+    let number: Int
     private let route: (HTTPExchange) -> Void
     private let parser: HTTPParser
     private var state = State.idle
@@ -22,6 +24,7 @@ final class HTTPConnection {
     init(_ stream: Stream, route: @escaping (HTTPExchange) -> Void) {
         (self.stream, self.route) = (stream, route)
         parser = HTTPParser(limits: stream.network.limits)
+        number = stream.network.nextConnectionNumber()
         stream.delegate = self
         timer.start(after: limits.headerTime)
     }
@@ -31,6 +34,7 @@ final class HTTPConnection {
         guard keepsAlive else { return close(with: response, includingBody: includingBody) }
         stream.write(response.encoded(includingBody: includingBody))
         state = .idle
+        accountForInput()
         timer.start(after: limits.idleTime)
         // Not now: the handler that is answering must not be given another request meanwhile.
         if !input.isEmpty && !isParsing { stream.network.loop.atEndOfTurn(parse) }
@@ -44,13 +48,18 @@ final class HTTPConnection {
         let socket = WebSocket(stream)
         let early = Bytes(input)
         input = []
+        accountForInput()
         if !early.isEmpty { stream.network.loop.atEndOfTurn { socket.streamReceived(early[...]) } }
         return socket
     }
 
     private func parse() {
         isParsing = true
-        defer { isParsing = false }
+        defer {
+            isParsing = false
+            if input.isEmpty { input = [] }
+            accountForInput()
+        }
         while !input.isEmpty, stream.isOpen {
             switch state {
             case .answering, .finished: return
@@ -60,6 +69,18 @@ final class HTTPConnection {
             case .readingHead, .readingBody: if let event = parser.next(from: &input) { act(on: event) }
             }
         }
+    }
+
+    /// A request that waits for its answer, as a poll does, still has its body.
+    private func accountForInput() {
+        guard !isParsing else { return }
+        let bytes =
+            switch state {
+            case .finished: 0
+            case .answering(let exchange, _): input.count + exchange.request.body.count
+            case .idle, .readingHead, .readingBody: input.count + parser.heldBytes
+            }
+        stream.network.partialInput.set(bytes, for: self)
     }
 
     private func act(on event: HTTPParser.Event) {
@@ -98,7 +119,6 @@ extension HTTPConnection: StreamDelegate {
     func streamReceived(_ bytes: ArraySlice<UInt8>) {
         input += bytes
         parse()
-        if input.isEmpty { input = [] }
         if input.count > limits.headerSize + limits.bodySize { stream.abort("too many pipelined requests") }
     }
 
@@ -109,6 +129,14 @@ extension HTTPConnection: StreamDelegate {
         timer.stop()
         let previous = state
         state = .finished
+        accountForInput()
         if case .answering(let exchange, _) = previous { exchange.clientHungUp() }
+    }
+}
+
+extension HTTPConnection: PartialInputHolder {
+    func dropPartialInput(because reason: String) {
+        // An answer that is still owed could not follow ours.
+        if case .answering = state { stream.abort(reason) } else { close(with: .text(reason + "\n", status: 503)) }
     }
 }

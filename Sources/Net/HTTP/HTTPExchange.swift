@@ -12,8 +12,9 @@ package final class HTTPExchange {
     package let client: SocketAddress
     /// Whether the client uses TLS, to us or to a trusted proxy.
     package let isSecure: Bool
-    /// The limits in force, for handlers that queue on a client's behalf.
-    package let limits: NetLimits
+    /// For handlers that hold memory on a client's behalf, under its limits.
+    package let network: Network
+    package let connectionNumber: Int
     /// Called if the client goes away before it is answered.
     package var onHangUp: (() -> Void)?
 
@@ -22,7 +23,8 @@ package final class HTTPExchange {
     init(_ request: HTTPRequest, on connection: HTTPConnection) {
         let stream = connection.stream
         (self.request, self.connection) = (request, connection)
-        (peer, limits) = (stream.peer, stream.network.limits)
+        (peer, network) = (stream.peer, stream.network)
+        connectionNumber = connection.number
         client = stream.network.trustedProxies.client(of: request.headers, from: peer)
         isSecure = stream.isSecure || stream.network.trustedProxies.vouchForTLS(request.headers, from: peer)
     }
@@ -41,6 +43,15 @@ package final class HTTPExchange {
         guard request.headers["sec-websocket-version"] == "13" else {
             respond(.text("Only WebSocket version 13 is spoken.\n", status: 426).adding("Sec-WebSocket-Version", "13"))
             return nil
+        }
+        // A proxy's connection becomes its client's only now.
+        if let stream = connection?.stream, stream.addressTicket == nil {
+            do { stream.addressTicket = try network.addresses.take(for: client) } catch {
+                network.refusedConnections.add()
+                network.log.warning("refused a connection: \(error)")
+                respond(.text("This address has too many connections.\n", status: 429).adding("Retry-After", "5"))
+                return nil
+            }
         }
         var response = HTTPResponse(status: 101).adding("Upgrade", "websocket").adding("Connection", "Upgrade")
         response.add("Sec-WebSocket-Accept", WebSocketFrame.acceptance(of: key))

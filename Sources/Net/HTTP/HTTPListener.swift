@@ -37,7 +37,8 @@ package final class HTTPListener {
     private func listen() throws(NetProblem) {
         guard let address = url.address else { throw NetProblem("cannot listen on \(url): give an IP address") }
         let accepted: evconnlistener_cb = { _, descriptor, peer, _, context in
-            HTTPListener.listener(context)?.accepted(descriptor, from: SocketAddress(peer))
+            guard let listener = HTTPListener.listener(context) else { return }
+            listener.network.loop.perform(.requests) { listener.accepted(descriptor, from: SocketAddress(peer)) }
         }
         let flags = LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE
         let context = Unmanaged.passUnretained(self).toOpaque()
@@ -55,20 +56,36 @@ package final class HTTPListener {
     }
 
     private func accepted(_ descriptor: Int32, from peer: SocketAddress?) {
-        guard let peer, network.streamCount < network.limits.connections else { return refuse(descriptor) }
-        let stream = Stream(socket: Socket(descriptor: descriptor, tls: tls), peer: peer, network: network)
-        _ = HTTPConnection(stream, route: route)
+        pauseIfOutOfTime()
+        let limits = network.limits
+        guard let peer, network.streamCount < limits.connections else {
+            let cause = "all \(limits.connections) of \(limits.connectionsName) are in use"
+            return refuse(descriptor, .text("The gateway has too many connections.\n", status: 503), because: cause)
+        }
+        do {
+            let ticket = network.trustedProxies.contains(peer) ? nil : try network.addresses.take(for: peer)
+            let stream = Stream(socket: Socket(descriptor: descriptor, tls: tls), peer: peer, network: network)
+            stream.addressTicket = ticket
+            _ = HTTPConnection(stream, route: route)
+        } catch {
+            refuse(descriptor, .text("This address has too many connections.\n", status: 429), because: "\(error)")
+        }
     }
 
-    private func refuse(_ descriptor: Int32) {
+    /// libevent would accept all that are waiting in one go.
+    private func pauseIfOutOfTime() {
+        guard network.loop.turn.time(spentOn: .requests) > 2 * EventLoop.slice else { return }
+        evconnlistener_disable(listener)
+        network.loop.atEndOfTurn { [weak self] in if let self { evconnlistener_enable(listener) } }
+    }
+
+    private func refuse(_ descriptor: Int32, _ response: HTTPResponse, because cause: String) {
         network.refusedConnections.add()
-        let limits = network.limits
-        network.log.warning("refused a connection: all \(limits.connections) of \(limits.connectionsName) are in use")
+        network.log.warning("refused a connection: \(cause)")
         let socket = Socket(descriptor: descriptor, tls: nil)
         if tls == nil {
             // Closing with a request unread would reset the connection, and the answer with it.
             _ = socket.read(into: &network.readBuffer)
-            let response = HTTPResponse.text("The gateway has too many connections.\n", status: 503)
             _ = socket.write(response.adding("Retry-After", "5").adding("Connection", "close").encoded()[...])
         }
         socket.close()

@@ -18,6 +18,7 @@ package final class HTTPParser {
         var headers = HTTPHeaders()
         var body = Bytes()
         var headSize = 0
+        var fieldCount = 0
         var isPastHead = false
     }
 
@@ -35,6 +36,9 @@ package final class HTTPParser {
     }
 
     deinit { parser.deallocate() }
+
+    /// The memory that the unfinished message takes.
+    var heldBytes: Int { message.headSize + message.fieldCount * 64 + message.body.capacity }
 
     /// Takes bytes from the front of `input` until it has an event, or they run out. Stop after a failure.
     package func next(from input: inout ArraySlice<UInt8>) -> Event? {
@@ -89,6 +93,7 @@ package final class HTTPParser {
         message.headers.add(
             String(decoding: message.name, as: UTF8.self), String(decoding: value, as: UTF8.self).trimmed)
         message.name = []
+        message.fieldCount += 1
     }
 
     private func headFinished() {

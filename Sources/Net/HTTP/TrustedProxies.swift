@@ -26,7 +26,7 @@ package struct TrustedProxies: Equatable, Sendable {
 
     package init(_ ranges: [AddressRange] = []) { self.ranges = ranges }
 
-    private func contains(_ address: SocketAddress) -> Bool { ranges.contains { $0.contains(address) } }
+    func contains(_ address: SocketAddress) -> Bool { ranges.contains { $0.contains(address) } }
 
     /// The nearest hop that is no proxy of ours. What stands before it in the header, that hop may have made up.
     package func client(of headers: HTTPHeaders, from peer: SocketAddress) -> SocketAddress {

@@ -4,16 +4,20 @@ import Time
 /// A libevent event that lasts as long as its owner holds it.
 package class LoopEvent {
     private let loop: EventLoop
+    private let activity: Activity
     private let handler: () -> Void
     fileprivate var event: OpaquePointer?
 
-    fileprivate init(_ loop: EventLoop, source: Int32, kind: Int32, handler: @escaping () -> Void) {
+    fileprivate init(_ loop: EventLoop, source: Int32, kind: Int32, activity: Activity, handler: @escaping () -> Void) {
         self.loop = loop
+        self.activity = activity
         self.handler = handler
         let fire: event_callback_fn = { _, _, context in
             guard let context else { return }
             // The handler may well drop the last other reference to its event.
-            withExtendedLifetime(Unmanaged<LoopEvent>.fromOpaque(context).takeUnretainedValue()) { $0.handler() }
+            withExtendedLifetime(Unmanaged<LoopEvent>.fromOpaque(context).takeUnretainedValue()) {
+                $0.loop.perform($0.activity, $0.handler)
+            }
         }
         event = event_new(loop.base, source, Int16(kind), fire, Unmanaged.passUnretained(self).toOpaque())
     }
@@ -26,7 +30,7 @@ package class LoopEvent {
 /// Fires once for each `start`. Capture its owner weakly or unowned.
 package final class Timer: LoopEvent {
     package init(_ loop: EventLoop, handler: @escaping () -> Void) {
-        super.init(loop, source: -1, kind: 0, handler: handler)
+        super.init(loop, source: -1, kind: 0, activity: .timers, handler: handler)
     }
 
     /// Replaces any earlier deadline.
@@ -43,9 +47,12 @@ package final class Timer: LoopEvent {
 package final class DescriptorWatcher: LoopEvent {
     package enum Readiness { case readable, writable }
 
-    package init(_ loop: EventLoop, descriptor: Int32, until readiness: Readiness, handler: @escaping () -> Void) {
+    package init(
+        _ loop: EventLoop, descriptor: Int32, until readiness: Readiness, for activity: Activity,
+        handler: @escaping () -> Void
+    ) {
         let kind = readiness == .readable ? EV_READ : EV_WRITE
-        super.init(loop, source: descriptor, kind: kind | EV_PERSIST, handler: handler)
+        super.init(loop, source: descriptor, kind: kind | EV_PERSIST, activity: activity, handler: handler)
     }
 
     package func start() { event_add(event, nil) }
@@ -53,7 +60,7 @@ package final class DescriptorWatcher: LoopEvent {
 
 package final class SignalWatcher: LoopEvent {
     package init(_ loop: EventLoop, signal: Int32, handler: @escaping () -> Void) {
-        super.init(loop, source: signal, kind: EV_SIGNAL | EV_PERSIST, handler: handler)
+        super.init(loop, source: signal, kind: EV_SIGNAL | EV_PERSIST, activity: .control, handler: handler)
         event_add(event, nil)
     }
 }

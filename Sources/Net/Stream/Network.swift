@@ -1,53 +1,69 @@
 import Telemetry
 import Text
+import Time
 
-/// What a process's streams share: the limits, one read buffer, and the account of unsent bytes.
+/// What a process's streams share: the limits, the buffers, the loop's time, and the accounts of their memory.
 package final class Network {
     package let loop: EventLoop
-    package var limits: NetLimits
+    package var limits: NetLimits {
+        didSet {
+            partialInput.limit = limits.totalReceiveBuffer
+            addresses.limit = limits.connectionsPerAddress
+        }
+    }
     package var trustedProxies = TrustedProxies()
+    package let partialInput: PartialInput
+    package let addresses = AddressQuota()
+    package private(set) var streamCount = 0
+
     let log: Log
     /// For whatever is not in a door's own fan-out, such as HTTP responses.
     let fanout: Fanout
     var readBuffer = Bytes(repeating: 0, count: Socket.readSize)
+    var writeBuffer = Bytes()
     var spareReader: WebSocketReader?
     private(set) lazy var resolver = Resolver(loop)
+    private(set) lazy var unsent = UnsentBytes(of: self)
 
-    package private(set) var streamCount = 0
-    private var backlogs: [ObjectIdentifier: Stream] = [:]
-    private var backlogBytes = 0
+    /// Streams that had input when the turn had no time left. Those that cost the most wait in a line of their own.
+    let reads: Chores
+    let costlyReads: Chores
+    let departures: Chores
     let slowReaders: Counter
     let refusedConnections: Counter
+    private var connectionsSoFar = 0
 
     package init(loop: EventLoop, limits: NetLimits, log: Log, metrics: Metrics) {
         (self.loop, self.limits, self.log) = (loop, limits, log)
         fanout = Fanout(loop)
+        partialInput = PartialInput(limit: limits.totalReceiveBuffer, log: log, metrics: metrics)
+        addresses.limit = limits.connectionsPerAddress
+        reads = Chores(.requests, on: loop)
+        costlyReads = Chores(.requests, on: loop)
+        departures = Chores(.departures, on: loop)
         slowReaders = metrics.slowReaders
         refusedConnections = metrics.counter("connections_refused", "Connections refused at the limit.")
         metrics.gauge("connections", "Open TCP connections of clients.") { [weak self] in self?.streamCount ?? 0 }
         metrics.gauge("send_queue_bytes", "Bytes that clients have yet to read.") { [weak self] in
-            self?.backlogBytes ?? 0
+            self?.unsent.bytes ?? 0
+        }
+        metrics.gauge("receive_buffer_bytes", "Memory held for half-received messages.") { [partialInput] in
+            partialInput.total
         }
     }
 
-    package var hasUnsentBytes: Bool { backlogBytes > 0 }
+    package var hasUnsentBytes: Bool { unsent.bytes > 0 }
+
+    var hasTimeToRead: Bool { reads.isEmpty && loop.turn.time(spentOn: .requests) < EventLoop.slice }
+
+    func nextConnectionNumber() -> Int {
+        connectionsSoFar += 1
+        return connectionsSoFar
+    }
 
     func streamOpened() { streamCount += 1 }
 
     func streamClosed() { streamCount -= 1 }
-
-    func backlog(of stream: Stream, changedBy bytes: Int) {
-        backlogBytes += bytes
-        backlogs[ObjectIdentifier(stream)] = stream.backlogSize > 0 ? stream : nil
-        guard bytes > 0, backlogBytes > limits.totalSendQueue,
-            let worst = backlogs.values.max(by: { $0.backlogSize < $1.backlogSize })
-        else { return }
-        slowReaders.add()
-        log.warning(
-            "disconnected \(worst.peer), which had the most unread when all clients together passed "
-                + "limits.total_send_queue (\(limits.totalSendQueue) bytes)")
-        worst.abort("the gateway's send queues are full")
-    }
 }
 
 extension Metrics {

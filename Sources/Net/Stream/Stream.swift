@@ -1,7 +1,7 @@
 import Text
 import Time
 
-/// Only `streamReceived` is called at once; the others wait for the end of the turn.
+/// Only `streamReceived` is called at once; the others wait for the end of the turn, or for a later one.
 protocol StreamDelegate: AnyObject {
     func streamReceived(_ bytes: ArraySlice<UInt8>)
     /// The peer is too far behind. Whatever is written now is the last, and should say why.
@@ -19,22 +19,37 @@ final class Stream {
         case closed
     }
 
+    /// What a stream has from when the kernel takes no more of its bytes until it has taken them all.
+    private final class Lag {
+        var held = HeldFrames()
+        /// What is left of the backlog with which it fell behind. A roster or a burst is no sign of a slow reader.
+        var forgiven: Int
+
+        init(forgiving backlog: Int) { forgiven = backlog }
+    }
+
     private static let lingerTime: Seconds = 10
+    private static let largestWrite = 256 << 10
+    /// After a read that took longer, the stream's next waits behind those of the others.
+    private static let costlyRead: Seconds = 0.001
 
     let network: Network
     let peer: SocketAddress
     var delegate: (any StreamDelegate)?
+    var addressTicket: AddressQuota.Ticket?
     private(set) var fanout: Fanout
-    /// This turn's bytes, as ranges of the fan-out's buffer.
-    var due = DueRanges()
+    private(set) var backlog = Backlog()
+    /// The fan-out's notes on it.
+    var notedUpTo = 0
+    var isAwaitingTurn = false
 
-    private let socket: any Transport
     private var state = State.open
     private var hasOverflowed = false
     private var peerHasFinished = false
-    private var backlog = ArraySlice<UInt8>()
-    /// Nil unless the stream is behind.
-    private var held: HeldFrames?
+    private var wasCostly = false
+    private let socket: any Transport
+    private var lag: Lag?
+    private var onCaughtUp: [() -> Void] = []
     private var reader: DescriptorWatcher?
     private var writer: DescriptorWatcher?
     private var lingerTimer: Timer?
@@ -43,31 +58,34 @@ final class Stream {
         (self.socket, self.peer, self.network) = (socket, peer, network)
         fanout = network.fanout
         network.streamOpened()
-        reader = socket.watcher(on: network.loop, until: .readable) { self.readable() }
+        reader = socket.watcher(on: network.loop, until: .readable) { self.readInTurn() }
         reader?.start()
     }
 
     var isOpen: Bool { state == .open }
     var isSecure: Bool { socket.isSecure }
-    var backlogSize: Int { backlog.count + (held?.size ?? 0) }
-    var isBehind: Bool { held != nil }
+    var backlogSize: Int { backlog.size + (lag?.held.size ?? 0) }
+    var isBehind: Bool { lag != nil }
 
     func write(_ bytes: Bytes) { fanout.send(to: self) { $0 += bytes } }
 
     func move(to other: Fanout) {
-        fanout.flush(self)
         fanout.setBehind(false, self)
-        fanout = other
+        (fanout, notedUpTo) = (other, 0)
         fanout.setBehind(isBehind, self)
     }
+
+    /// Called once the backlog is written, and never if the stream closes first. It must have a backlog now.
+    func whenCaughtUp(_ work: @escaping () -> Void) { if isOpen { onCaughtUp.append(work) } }
+
+    // MARK: Closing
 
     /// Ends the connection once all that was written has been sent.
     func close() {
         guard state == .open else { return }
-        fanout.flush(self)
-        guard state == .open else { return }
+        fanout.catchUp(self)
         state = .lingering
-        takeHeld()
+        changeHeld { $0 = HeldFrames() }
         announceClosing(failure: nil)
         lingerTimer = Timer(network.loop) { self.abort(nil) }
         lingerTimer?.start(after: Self.lingerTime)
@@ -78,48 +96,119 @@ final class Stream {
         guard state != .closed else { return }
         state = .closed
         announceClosing(failure: failure)
-        takeHeld()
-        consumeBacklog(backlog.count)
+        endLag()
+        consumeBacklog(backlog.size)
         reader?.stop()
         writer?.stop()
         (reader, writer, lingerTimer) = (nil, nil, nil)
+        addressTicket = nil
         socket.close()
         network.streamClosed()
     }
 
-    /// The only way to the socket: a turn's bytes in one write.
-    func transmit(_ bytes: ArraySlice<UInt8>) {
-        guard state == .open else { return }
-        let wasBehind = !backlog.isEmpty
-        let rest = wasBehind ? bytes : bytes.dropFirst(writeToSocket(bytes))
-        guard !rest.isEmpty, state == .open else { return }
-        if !isBehind {
-            fanout.setBehind(true, self)
-            held = HeldFrames()
+    private func finish() {
+        if peerHasFinished { abort(nil) } else { socket.finishWriting() }
+    }
+
+    private func announceClosing(failure: String?) {
+        onCaughtUp = []
+        if let delegate = delegate.take() { network.departures.later { delegate.streamClosed(failure: failure) } }
+    }
+
+    // MARK: Reading
+
+    func read() {
+        switch socket.read(into: &network.readBuffer) {
+        case .moved(let count):
+            let start = Clock.monotonic
+            if state == .open { delegate?.streamReceived(network.readBuffer[..<count]) }
+            wasCostly = Clock.monotonic - start > Self.costlyRead
+        // A TLS handshake may have been all that held up a write.
+        case .wantsRead: if isBehind { watchForRoom() }
+        case .wantsWrite: watchForRoom()
+        case .failed(let failure): abort(failure)
+        case .ended:
+            peerHasFinished = true
+            reader?.stop()
+            if state == .open { close() } else if backlog.isEmpty { finish() }
         }
-        backlog += rest
-        network.backlog(of: self, changedBy: rest.count)
-        // One large message, such as a roster, is no sign of a slow reader.
-        if wasBehind && backlog.count > network.limits.sendQueue { overflow() }
+    }
+
+    private func readInTurn() {
+        guard wasCostly || !network.hasTimeToRead else { return read() }
+        reader?.stop()
+        (wasCostly ? network.costlyReads : network.reads).later { [self] in
+            guard state != .closed else { return }
+            reader?.start()
+            read()
+        }
+    }
+
+    // MARK: Writing
+
+    func enqueue(_ range: Range<Int>, of bytes: SharedBytes) {
+        if backlog.isEmpty { network.unsent.track(self) }
+        network.unsent.changed(bytes: range.count, memory: backlog.add(range, of: bytes))
+        if let lag, backlog.size - lag.forgiven > network.limits.sendQueue { overflow() }
+    }
+
+    /// The only way to the socket. True if it should have another turn without waiting for the kernel.
+    func writeSome() -> Bool {
+        guard !backlog.isEmpty else { return false }
+        let (written, offered) = offerToSocket()
+        guard state != .closed else { return false }
+        consumeBacklog(written)
+        if written < offered {
+            beginLag()
+            return false
+        }
+        if backlog.isEmpty { caughtUp() }
+        return !backlog.isEmpty
     }
 
     /// Does nothing unless the stream is behind.
     func changeHeld(_ change: (inout HeldFrames) -> Void) {
-        guard var frames = held.take() else { return }
-        let before = frames.size
-        change(&frames)
-        held = frames
-        if frames.size != before { network.backlog(of: self, changedBy: frames.size - before) }
-        // Judged apart from the backlog, which the one turn that put the stream behind may have filled.
-        if frames.size > network.limits.sendQueue && isOpen { overflow() }
+        guard let lag else { return }
+        let before = lag.held.size
+        change(&lag.held)
+        network.unsent.changed(bytes: lag.held.size - before, memory: lag.held.size - before)
+        if lag.held.size > network.limits.sendQueue && isOpen { overflow() }
     }
 
-    @discardableResult private func takeHeld() -> HeldFrames? {
-        guard let frames = held else { return nil }
+    private func offerToSocket() -> (written: Int, offered: Int) {
+        let bytes = backlog.prefix(Self.largestWrite, gatheredIn: &network.writeBuffer)
+        switch socket.write(bytes) {
+        case .moved(let count):
+            if count < bytes.count { watchForRoom() }
+            return (count, bytes.count)
+        case .wantsWrite: watchForRoom()
+        case .wantsRead: break
+        case .ended: abort(nil)
+        case .failed(let failure): abort(failure)
+        }
+        return (0, bytes.count)
+    }
+
+    private func beginLag() {
+        guard lag == nil else { return }
+        fanout.setBehind(true, self)
+        lag = Lag(forgiving: backlog.size)
+    }
+
+    @discardableResult private func endLag() -> HeldFrames? {
+        guard let held = lag?.held else { return nil }
         fanout.setBehind(false, self)
-        held = nil
-        network.backlog(of: self, changedBy: -frames.size)
-        return frames
+        lag = nil
+        network.unsent.changed(bytes: -held.size, memory: -held.size)
+        return held
+    }
+
+    private func caughtUp() {
+        if let held = endLag(), held.size > 0 { fanout.send(to: self, held.lay) }
+        if state == .lingering { finish() }
+        guard !onCaughtUp.isEmpty else { return }
+        onCaughtUp.forEach(network.loop.atEndOfTurn)
+        onCaughtUp = []
     }
 
     private func overflow() {
@@ -133,64 +222,20 @@ final class Stream {
         }
     }
 
-    func readable() {
-        switch socket.read(into: &network.readBuffer) {
-        case .moved(let count): if state == .open { delegate?.streamReceived(network.readBuffer[..<count]) }
-        // A TLS handshake may have been all that held up a write.
-        case .wantsRead: if !backlog.isEmpty { watchForRoom() }
-        case .wantsWrite: watchForRoom()
-        case .failed(let failure): abort(failure)
-        case .ended:
-            peerHasFinished = true
-            reader?.stop()
-            if state == .open { close() } else if backlog.isEmpty { finish() }
-        }
-    }
-
-    private func writable() {
-        writer?.stop()
-        guard !backlog.isEmpty else { return readable() }
-        consumeBacklog(writeToSocket(backlog))
-        guard backlog.isEmpty else { return }
-        if let frames = takeHeld(), frames.size > 0 { fanout.send(to: self, frames.lay) }
-        if state == .lingering { finish() }
-    }
-
-    private func writeToSocket(_ bytes: ArraySlice<UInt8>) -> Int {
-        switch socket.write(bytes) {
-        case .moved(let count):
-            if count < bytes.count { watchForRoom() }
-            return count
-        case .wantsWrite: watchForRoom()
-        case .wantsRead: break
-        case .ended: abort(nil)
-        case .failed(let failure): abort(failure)
-        }
-        return 0
-    }
-
     private func watchForRoom() {
-        writer =
-            writer
-            ?? socket.watcher(on: network.loop, until: .writable) { self.writable() }
+        writer = writer ?? socket.watcher(on: network.loop, until: .writable) { self.roomCame() }
         writer?.start()
+    }
+
+    func roomCame() {
+        writer?.stop()
+        if backlog.isEmpty { read() } else { fanout.awaitTurn(self) }
     }
 
     private func consumeBacklog(_ count: Int) {
         guard count > 0 else { return }
-        backlog.removeFirst(count)
-        // A slice pins all that was ever in it.
-        if backlog.startIndex > backlog.count { backlog = Bytes(backlog)[...] }
-        network.backlog(of: self, changedBy: -count)
-    }
-
-    private func finish() {
-        if peerHasFinished { abort(nil) } else { socket.finishWriting() }
-    }
-
-    private func announceClosing(failure: String?) {
-        guard let delegate else { return }
-        self.delegate = nil
-        network.loop.atEndOfTurn { delegate.streamClosed(failure: failure) }
+        network.unsent.changed(bytes: -count, memory: backlog.removeFirst(count))
+        if let lag { lag.forgiven = max(lag.forgiven - count, 0) }
+        if backlog.isEmpty { network.unsent.forget(self) }
     }
 }

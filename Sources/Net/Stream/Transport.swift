@@ -25,6 +25,8 @@ extension Socket: Transport {
     func watcher(on loop: EventLoop, until readiness: DescriptorWatcher.Readiness, handler: @escaping () -> Void)
         -> DescriptorWatcher?
     {
-        DescriptorWatcher(loop, descriptor: descriptor, until: readiness, handler: handler)
+        DescriptorWatcher(
+            loop, descriptor: descriptor, until: readiness, for: readiness == .readable ? .requests : .writing,
+            handler: handler)
     }
 }

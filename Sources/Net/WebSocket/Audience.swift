@@ -5,6 +5,7 @@ import Text
 /// Each socket gets its broadcasts, from any number of audiences, and its own messages in the order of the calls,
 /// but for those with a replacement key while it is behind.
 package final class Audience {
+    let lane = Fanout.Lane()
     private let fanout: Fanout
     private(set) var streams: [Stream] = []
     private var places: [ObjectIdentifier: Int] = [:]
@@ -15,24 +16,40 @@ package final class Audience {
     package var count: Int { streams.count }
     package var isEmpty: Bool { streams.isEmpty }
 
+    package func contains(_ socket: WebSocket) -> Bool { contains(socket.stream) }
+
+    func contains(_ stream: Stream) -> Bool { places[ObjectIdentifier(stream)] != nil }
+
     package func add(_ socket: WebSocket) {
         let stream = socket.stream
-        guard places[ObjectIdentifier(stream)] == nil else { return }
+        guard !contains(stream) else { return }
         precondition(stream.fanout === fanout, "a socket can only join audiences of its own fan-out")
-        fanout.endRun()
+        fanout.skipSoFar(stream, in: self)
         places[ObjectIdentifier(stream)] = streams.count
         streams.append(stream)
     }
 
     /// A socket that closes is not removed by itself.
     package func remove(_ socket: WebSocket) {
+        fanout.catchUp(socket.stream)
         guard let place = places.removeValue(forKey: ObjectIdentifier(socket.stream)) else { return }
-        fanout.endRun()
         if hasHeldFrames { socket.stream.changeHeld { $0.withdrawAll(from: ObjectIdentifier(self)) } }
         let moved = streams.removeLast()
         guard place < streams.count else { return }
         streams[place] = moved
         places[ObjectIdentifier(moved)] = place
+    }
+
+    /// For one socket, but written in this audience's turn, so that a crowd of newcomers delays no other.
+    package func send(text: Bytes, to socket: WebSocket) {
+        fanout.send(to: socket.stream, in: lane) { WebSocketFrame.lay(.text, text, in: &$0) }
+    }
+
+    /// The same for one message in parts, such as a roster that many newcomers share.
+    package func send(text parts: [SharedBytes], to socket: WebSocket) {
+        let size = parts.reduce(0) { $0 + $1.count }
+        fanout.send(to: socket.stream, in: lane) { WebSocketFrame.layHeader(.text, payloadSize: size, in: &$0) }
+        for part in parts { fanout.send(part, to: socket.stream, in: lane) }
     }
 
     /// With a `key`, a socket that is behind gets only the newest such message, once it has caught up.
@@ -63,7 +80,7 @@ package final class Audience {
     /// Searches the shorter list, so that neither a large audience nor other audiences' laggards make it slow.
     private var laggards: [Stream] {
         guard fanout.laggards.count < streams.count else { return streams.filter(\.isBehind) }
-        return fanout.laggards.values.filter { places[ObjectIdentifier($0)] != nil }
+        return fanout.laggards.values.filter(contains)
     }
 
     private func broadcast(_ opcode: WebSocketFrame.Opcode, _ payload: Bytes, except skipped: [WebSocket]) {

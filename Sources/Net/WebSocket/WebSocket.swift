@@ -31,9 +31,6 @@ package final class WebSocket: HashableByIdentity {
 
     package var isOpen: Bool { stream.isOpen }
 
-    /// Bytes that the peer has yet to take, beyond what the kernel holds for it.
-    package var backlogSize: Int { stream.backlogSize }
-
     /// Sending on a closed socket does nothing.
     package func send(text: Bytes) { send(.text, text) }
 
@@ -67,6 +64,7 @@ package final class WebSocket: HashableByIdentity {
 
 extension WebSocket: StreamDelegate {
     func streamReceived(_ bytes: ArraySlice<UInt8>) {
+        guard stream.isOpen else { return }
         let network = stream.network
         lastHeard = network.loop.now
         let reader = self.reader ?? (isClient ? nil : network.spareReader.take()) ?? WebSocketReader(isClient: isClient)
@@ -76,6 +74,7 @@ extension WebSocket: StreamDelegate {
         } else {
             self.reader = reader
         }
+        network.partialInput.set(self.reader?.heldBytes ?? 0, for: self)
         for event in events where stream.isOpen { act(on: event) }
     }
 
@@ -83,6 +82,28 @@ extension WebSocket: StreamDelegate {
 
     func streamClosed(failure: String?) {
         reader = nil
+        stream.network.partialInput.set(0, for: self)
         delegate.take()?.webSocketClosed(self)
     }
+}
+
+extension WebSocket: PartialInputHolder {
+    package func dropPartialInput(because reason: String) {
+        reader = nil
+        close(code: 1013, reason: reason)
+    }
+}
+
+/// A client that can be sent much at its own pace.
+package protocol PacedReader: AnyObject {
+    /// Bytes that it has yet to take, beyond what the kernel holds for it.
+    var backlogSize: Int { get }
+    /// Ask only while it has a backlog. It is never called if the client goes first.
+    func whenCaughtUp(_ work: @escaping () -> Void)
+}
+
+extension WebSocket: PacedReader {
+    package var backlogSize: Int { stream.backlogSize }
+
+    package func whenCaughtUp(_ work: @escaping () -> Void) { stream.whenCaughtUp(work) }
 }

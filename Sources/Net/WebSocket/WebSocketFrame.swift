@@ -13,18 +13,19 @@ enum WebSocketFrame {
 
     /// Only a client gives a `mask`.
     static func lay(_ opcode: Opcode, _ payload: Bytes, mask: Bytes? = nil, in buffer: inout Bytes) {
-        let maskBit: UInt8 = mask == nil ? 0 : 0x80
-        let lengthBytes = extendedLengthSize(of: payload.count)
-        buffer.append(0x80 | opcode.rawValue)
-        buffer.append(maskBit | (lengthBytes == 0 ? UInt8(payload.count) : lengthBytes == 2 ? 126 : 127))
-        for place in (0..<lengthBytes).reversed() {
-            buffer.append(UInt8(truncatingIfNeeded: payload.count >> (8 * place)))
-        }
+        layHeader(opcode, payloadSize: payload.count, isMasked: mask != nil, in: &buffer)
         guard let mask else {
             buffer += payload
             return
         }
         buffer += mask + payload.enumerated().map { $1 ^ mask[$0 & 3] }
+    }
+
+    static func layHeader(_ opcode: Opcode, payloadSize size: Int, isMasked: Bool = false, in buffer: inout Bytes) {
+        let lengthBytes = extendedLengthSize(of: size)
+        buffer.append(0x80 | opcode.rawValue)
+        buffer.append((isMasked ? 0x80 : 0) | (lengthBytes == 0 ? UInt8(size) : lengthBytes == 2 ? 126 : 127))
+        for place in (0..<lengthBytes).reversed() { buffer.append(UInt8(truncatingIfNeeded: size >> (8 * place))) }
     }
 
     static func extendedLengthSize(of length: Int) -> Int { length < 126 ? 0 : length <= 0xFFFF ? 2 : 8 }

@@ -1,7 +1,8 @@
 import CWslay
 import Text
 
-/// Incoming bytes to messages, by wslay, which checks framing, masking, size and UTF-8.
+/// Incoming bytes to messages, by wslay, which checks framing, masking and UTF-8. We join the fragments, since it would keep
+/// an allocation for each.
 ///
 /// A wslay context is 8.8 KB, so a socket holds a reader only while one of its messages is incomplete.
 package final class WebSocketReader {
@@ -15,6 +16,8 @@ package final class WebSocketReader {
         case violated(code: Int)
     }
 
+    private static let contextSize = 9000
+
     private let isClient: Bool
     private var context: wslay_event_context_ptr?
     private var input = ArraySlice<UInt8>()
@@ -22,6 +25,9 @@ package final class WebSocketReader {
     /// Bytes given to wslay that belong to no finished frame.
     private var unfinishedBytes = 0
     private var payloadSize = 0
+    private var isDataFrame = false
+    private var message = Bytes()
+    private var maxMessageSize = 0
     private var isInsideFragmentedMessage = false
     /// What has come of a close frame. We judge it ourselves: wslay takes half a code for none, and skips two bytes
     /// of every piece when it checks the reason, so its verdict depends on how the frame was cut.
@@ -36,6 +42,7 @@ package final class WebSocketReader {
             isClient
             ? wslay_event_context_client_init(&context, &callbacks, me)
             : wslay_event_context_server_init(&context, &callbacks, me)
+        wslay_event_config_set_no_buffering(context, 1)
     }
 
     deinit { wslay_event_context_free(context) }
@@ -43,9 +50,12 @@ package final class WebSocketReader {
     /// Whether it holds nothing of its socket's, and can serve another.
     package var isBetweenMessages: Bool { unfinishedBytes == 0 && !isInsideFragmentedMessage && !hasEnded }
 
+    var heldBytes: Int { Self.contextSize + message.capacity }
+
     package func read(_ bytes: ArraySlice<UInt8>, maxMessageSize: Int) -> [Event] {
         guard !hasEnded else { return [] }
         input = bytes
+        self.maxMessageSize = maxMessageSize
         unfinishedBytes += bytes.count
         wslay_event_config_set_max_recv_msg_length(context, UInt64(maxMessageSize))
         let status = wslay_event_recv(context)
@@ -66,12 +76,20 @@ package final class WebSocketReader {
 
     private func frameStarted(_ frame: wslay_event_on_frame_recv_start_arg) {
         payloadSize = Int(clamping: min(frame.payload_length, 1 << 40))
-        if frame.opcode < WebSocketFrame.Opcode.close.rawValue { isInsideFragmentedMessage = frame.fin == 0 }
+        isDataFrame = frame.opcode < WebSocketFrame.Opcode.close.rawValue
+        if isDataFrame { isInsideFragmentedMessage = frame.fin == 0 }
+        if isDataFrame, !hasEnded, message.count + payloadSize > maxMessageSize {
+            hasEnded = true
+            events.append(.violated(code: 1009))
+        }
         if frame.opcode == WebSocketFrame.Opcode.close.rawValue { closePayload = [] }
     }
 
     private func received(_ piece: wslay_event_on_frame_recv_chunk_arg) {
-        closePayload? += UnsafeBufferPointer(start: piece.data, count: piece.data_length)
+        guard !hasEnded else { return }
+        let bytes = UnsafeBufferPointer(start: piece.data, count: piece.data_length)
+        if isDataFrame { message += bytes }
+        closePayload? += bytes
         guard let closePayload, closePayload.count == payloadSize else { return }
         hasEnded = true
         events.append(Self.meaning(ofClose: closePayload))
@@ -85,12 +103,13 @@ package final class WebSocketReader {
         return maySend ? .closed(code: code) : .violated(code: 1002)
     }
 
-    private func received(_ message: wslay_event_on_msg_recv_arg) {
-        let payload = Bytes(UnsafeBufferPointer(start: message.msg, count: message.msg_length))
-        switch WebSocketFrame.Opcode(rawValue: message.opcode) {
-        case .text: events.append(.text(payload))
-        case .binary: events.append(.binary(payload))
-        case .ping: events.append(.ping(payload))
+    private func received(_ whole: wslay_event_on_msg_recv_arg) {
+        guard !hasEnded else { return }
+        defer { if isDataFrame { message = [] } }
+        switch WebSocketFrame.Opcode(rawValue: whole.opcode) {
+        case .text: events.append(.text(message))
+        case .binary: events.append(.binary(message))
+        case .ping: events.append(.ping(Bytes(UnsafeBufferPointer(start: whole.msg, count: whole.msg_length))))
         case .pong: events.append(.pong)
         case .close, nil: break
         }

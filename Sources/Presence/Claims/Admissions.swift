@@ -7,6 +7,8 @@ struct Admissions {
     /// Those that are to be looked at again, and whether their time is up.
     private var due: ArraySlice<(subject: Subject, isOverdue: Bool)> = []
 
+    var hasDue: Bool { !due.isEmpty }
+
     mutating func add(_ subject: Subject, until deadline: Seconds) {
         if waiting.insert(subject).inserted { deadlines.set(subject, at: deadline) }
         review(subject)

@@ -7,6 +7,8 @@ final class Claim: HashableByIdentity {
     enum Content {
         case presence(SharedSignal)
         case subscribers(Int)
+
+        var weight: Int { if case .presence(let presence) = self { presence.weight } else { 0 } }
     }
 
     /// Its topic, as a rule.
@@ -19,6 +21,8 @@ final class Claim: HashableByIdentity {
     var isRetained = false
     /// A gateway's, whose properties were lost on the way, as over an MQTT 3.1.1 bridge between brokers.
     var isStripped = false
+    /// Nothing proves that a gateway made it, so it counts against its user's share of topics.
+    var isUnproven = false
     /// On a subscriber count: names its gateway across that one's runs.
     var gateway: String?
 
@@ -30,4 +34,26 @@ final class Claim: HashableByIdentity {
     }
 
     var presence: SharedSignal? { if case .presence(let presence) = content { presence } else { nil } }
+}
+
+extension Subject {
+    /// Throws for a payload that a gateway would refuse on a run's topic.
+    package func check(_ payload: Bytes, limits: AppLimits) throws(Refusal) {
+        _ = try content(of: payload, isByGateway: false, limits: limits)
+    }
+
+    /// Nil for a withdrawal.
+    func content(of payload: Bytes, isByGateway: Bool, limits: AppLimits) throws(Refusal) -> Claim.Content? {
+        guard !payload.isEmpty else { return nil }
+        switch self {
+        case .member(_, let user):
+            let presence = try Signal(payload, as: .presence, user: user, isByGateway: isByGateway, limits: limits)
+            return presence.body == .presence(online: true) ? .presence(SharedSignal(presence)) : nil
+        case .subscribers:
+            guard let count = payload.text.flatMap({ UInt32($0) }) else {
+                throw Refusal("a subscriber count is a whole number")
+            }
+            return count > 0 ? .subscribers(Int(count)) : nil
+        }
+    }
 }

@@ -20,6 +20,7 @@ final class ClaimLedger {
     private let quotas: Quotas
     private let topics: Topics
     private let decisions: Decisions
+    private let upkeep: Upkeep
     private var claims = ShardedDictionary<ExactText, Claim>()
     private var byRun = Groups<RunID, Claim>()
     private var byInput = Groups<String, Claim>()
@@ -29,7 +30,11 @@ final class ClaimLedger {
     private var sweptAt: [RunID: Seconds] = [:]
     private var pass = 0
 
-    init(runs: RunTable, own: OwnClaims, rosters: Rosters, quotas: Quotas, topics: Topics, decisions: Decisions) {
+    init(
+        runs: RunTable, own: OwnClaims, rosters: Rosters, quotas: Quotas, topics: Topics, decisions: Decisions,
+        upkeep: Upkeep
+    ) {
+        self.upkeep = upkeep
         self.runs = runs
         self.own = own
         self.rosters = rosters
@@ -51,20 +56,28 @@ final class ClaimLedger {
             return .withdrawn(leavesGhost: known?.isRetained == true && !message.isRetained)
         }
         let subject = Subject.member(word.place, presence.user)
-        let claim = try record(.presence(SharedSignal(presence)), named: word.name, about: subject, by: word.claimant)
+        let claim = try record(
+            .presence(SharedSignal(presence)), named: word.name, about: subject, by: word.claimant, isProven: false)
         claim.isRetained = claim.isRetained || message.isRetained
         expiries.set(claim, at: deadline.isFinite ? deadline : nil)
         count(claim, hasChanged: true)
         return .counted
     }
 
+    /// With `isStripped`, the run's messages lose their properties on the way here, and its topic must speak for it.
     func heardGateway(
-        _ message: Publication, about subject: Subject, run: RunID, limits: AppLimits, at now: Seconds
+        _ message: Publication, about subject: Subject, run: RunID, isStripped: Bool, limits: AppLimits, at now: Seconds
     ) throws(Refusal) {
         let name = ExactText(message.topic)
         let isByOwner = message.run == run
-        if run == runs.own && !isByOwner { return own.repair(subject, isStored: !message.payload.isEmpty, at: now) }
-        guard var content = try Self.content(of: message.payload, about: subject, limits: limits) else {
+        let isStored = !message.payload.isEmpty
+        if run == runs.own, !isByOwner || !own.expects(subject, stored: isStored) {
+            own.repair(subject, isStored: isStored, at: now)
+            // A deletion of what we no longer hold is right, whoever sent it.
+            if isStored || own.contains(subject) { return }
+        }
+        let isByGateway = isByOwner || isStripped
+        guard var content = try subject.content(of: message.payload, isByGateway: isByGateway, limits: limits) else {
             guard let claim = claims[name] else { return }
             if isByOwner || !runs.isOnline(run) { return remove(claim) }
             if !doubts.contains(claim) { doubts.set(claim, at: now + Timing.willGrace) }
@@ -76,29 +89,35 @@ final class ClaimLedger {
             content = .presence(held.presence)
         }
         let before = claims[name]?.presence
-        let claim = try record(content, named: name, about: held?.subject ?? subject, by: .run(run))
+        let claim = try record(
+            content, named: name, about: held?.subject ?? subject, by: .run(run), isProven: isByOwner)
         claim.gateway = message[property: "gateway"]
-        claim.isStripped = message.run == nil
+        claim.isStripped = isStripped
         if runs.isOnline(run) { count(claim, hasChanged: claim.presence !== before) }
     }
 
-    func runAppeared(_ run: RunID) { for claim in byRun[run] { count(claim, hasChanged: false) } }
-
-    func runEnded(_ run: RunID) { byRun[run].forEach(discount) }
+    /// The run has appeared or ended.
+    func recount(_ run: RunID) {
+        upkeep.local.forEach(byRun[run]) { [self] claim in
+            guard isKnown(claim) else { return }
+            if runs.isOnline(run) { count(claim, hasChanged: false) } else { discount(claim) }
+        }
+    }
 
     // MARK: Questions
 
-    func all(ofInput name: String) -> [(room: RoomName, presence: Signal)] {
-        byInput[name].compactMap { claim in
-            guard let room = claim.subject.room, let presence = claim.presence else { return nil }
+    func all(ofInput name: String) -> AnySequence<(room: RoomName, presence: Signal)> {
+        let present = byInput[name].lazy.compactMap { [self] claim -> (room: RoomName, presence: Signal)? in
+            guard isKnown(claim), let room = claim.subject.room, let presence = claim.presence else { return nil }
             return (room, presence.signal)
         }
+        return AnySequence(present)
     }
 
     /// False while all that we have heard is an earlier claim, whose withdrawal is still on its way.
     func hasHeardWhatIsHeld(about subject: Subject) -> Bool {
         guard let heard = ownClaim(about: subject)?.presence else { return false }
-        return heard.signal.time == own.claim(about: subject)?.presence.signal.time
+        return heard.outline.time == own.claim(about: subject)?.presence.outline.time
     }
 
     // MARK: Loading and clearing up
@@ -108,24 +127,36 @@ final class ClaimLedger {
 
     func passStarted() { pass += 1 }
 
-    func tick(at now: Seconds) { (expiries.takeExpired(at: now) + doubts.takeExpired(at: now)).forEach(remove) }
+    func tick() {
+        upkeep.local.drain { [self] in
+            (expiries.popExpired(at: upkeep.now) ?? doubts.popExpired(at: upkeep.now)).map(remove) != nil
+        }
+    }
 
     /// What the last pass did not bring is not on the broker: ours is published again, and the rest is gone.
-    func removeAbsent(at now: Seconds) {
-        for claim in claims.values where claim.pass < pass && !(isOwn(claim) && own.contains(claim.subject)) {
+    func removeAbsent() {
+        let pass = pass
+        own.forgetLostWithdrawals()
+        upkeep.local.forEach(ShardedDictionary.walkKeys { self.claims }) { [self] name in
+            guard let claim = claims[name], claim.pass < pass, !(isOwn(claim) && own.contains(claim.subject)) else {
+                return
+            }
             remove(claim)
         }
-        for subject in own.subjects where ownClaim(about: subject)?.pass != pass {
-            own.repair(subject, isStored: false, at: now)
+        upkeep.renewals.forEach(own.walkSubjects()) { [self] subject in
+            if ownClaim(about: subject)?.pass ?? -1 < pass { own.repair(subject, isStored: false, at: upkeep.now) }
         }
     }
 
     /// Deletes what dead runs left. A claim stays until its deletion is heard, so the next leader can finish the job.
-    func sweep(at now: Seconds, where isDead: (RunID) -> Bool) {
-        sweptAt = sweptAt.filter { now < $0.value + Timing.settling }
-        for run in byRun.keys where sweptAt[run] == nil && isDead(run) {
-            sweptAt[run] = now
-            for claim in byRun[run] { decisions.act(.publish(.deletion(of: claim.name.text))) }
+    func sweep(where isDead: @escaping (RunID) -> Bool) {
+        sweptAt = sweptAt.filter { upkeep.now < $0.value + Timing.settling }
+        let dead = byRun.keys.filter { sweptAt[$0] == nil && isDead($0) }
+        guard !dead.isEmpty else { return }
+        upkeep.sweeps.forEach(dead.lazy.flatMap { self.byRun[$0] }) { [self] claim in
+            guard isKnown(claim), let run = claim.claimant.run, isDead(run) else { return }
+            sweptAt[run] = upkeep.now
+            decisions.act(.publish(.deletion(of: claim.name.text), in: claim.subject.place))
         }
     }
 
@@ -139,50 +170,38 @@ final class ClaimLedger {
 
     // MARK: The table
 
+    private func isKnown(_ claim: Claim) -> Bool { claims[claim.name] === claim }
+
     private func isOwn(_ claim: Claim) -> Bool { runs.own.map { claim.claimant == .run($0) } ?? false }
 
     private func ownClaim(about subject: Subject) -> Claim? {
         runs.own.flatMap { claims[ExactText(topics.topic(of: subject, run: $0))] }
     }
 
-    /// Nil for a withdrawal.
-    private static func content(of payload: Bytes, about subject: Subject, limits: AppLimits) throws(Refusal) -> Claim
-        .Content?
-    {
-        guard !payload.isEmpty else { return nil }
-        switch subject {
-        case .member(_, let user):
-            let presence = try Signal(payload, as: .presence, user: user, isByGateway: true, limits: limits)
-            return presence.body == .presence(online: true) ? .presence(SharedSignal(presence)) : nil
-        case .subscribers:
-            guard let count = payload.text.flatMap({ UInt32($0) }) else {
-                throw Refusal("a subscriber count is a whole number")
-            }
-            return count > 0 ? .subscribers(Int(count)) : nil
-        }
-    }
-
     private func record(
-        _ content: Claim.Content, named name: ExactText, about subject: Subject, by claimant: Claimant
+        _ content: Claim.Content, named name: ExactText, about subject: Subject, by claimant: Claimant, isProven: Bool
     ) throws(Refusal) -> Claim {
-        let claim: Claim
-        if let known = claims[name] {
-            claim = known
+        let known = claims[name]
+        let claim = known ?? Claim(name, about: subject, by: claimant, content: content)
+        let growth = content.weight - (known?.content.weight ?? 0)
+        // Our own were admitted when they joined.
+        if !isOwn(claim) { try quotas.checkClaimBytes(growingBy: growth) }
+        if known == nil {
+            claim.isUnproven = !isProven
+            try add(claim)
+        } else {
             claim.content = content
             doubts.cancel(claim)
-        } else {
-            claim = Claim(name, about: subject, by: claimant, content: content)
-            try add(claim)
         }
+        quotas.claimBytes += growth
         claim.pass = pass
         return claim
     }
 
     private func add(_ claim: Claim) throws(Refusal) {
         if case .member(let place, let user) = claim.subject {
-            // Our own were admitted when they joined.
             if !isOwn(claim) { try quotas.checkRoomForClaim(in: place) }
-            if claim.claimant.run == nil { try quotas.addTopic(of: user) }
+            if claim.isUnproven { try quotas.addTopic(of: user) }
             quotas.claimCount += 1
         }
         claims[claim.name] = claim
@@ -199,7 +218,8 @@ final class ClaimLedger {
         doubts.cancel(claim)
         if case .member(_, let user) = claim.subject {
             quotas.claimCount -= 1
-            if claim.claimant.run == nil { quotas.removeTopic(of: user) }
+            quotas.claimBytes -= claim.content.weight
+            if claim.isUnproven { quotas.removeTopic(of: user) }
         }
         switch claim.claimant {
         case .run(let run): byRun.remove(claim, from: run)

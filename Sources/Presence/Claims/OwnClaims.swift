@@ -1,3 +1,4 @@
+import Containers
 import Formats
 import MQTT
 import Signals
@@ -12,39 +13,63 @@ final class OwnClaims {
     /// After a will's connection fails, joins do not wait for another for this long.
     private static let willPause: Seconds = 30
 
+    /// While channels open faster than `newCounts` allows, each waits this long, and most of a flood is never published.
+    private static let countDelay: Seconds = 1
+
     var willLimit: Int
+    private let upkeep: Upkeep
     private let topics: Topics
     private let decisions: Decisions
     private var run: RunID?
     /// Names this gateway across its runs, so that others count its subscribers once.
     private var firstRun: RunID?
-    private var contents: [Subject: Claim.Content] = [:]
+    private var contents = ShardedDictionary<Subject, Claim.Content>()
     private var wills: [Subject: Will] = [:]
     private var willsResumeAt = -Seconds.infinity
     private var renewals = Deadlines<Subject>()
+    private var newCounts = RateLimit(perSecond: 100, burst: 1000)
+    private var unpublished: Set<Subject> = []
+    /// Those that have yet to come back from the broker.
+    private var withdrawals = Counts<Subject>()
 
-    init(willLimit: Int, topics: Topics, decisions: Decisions) {
-        (self.willLimit, self.topics, self.decisions) = (willLimit, topics, decisions)
+    init(willLimit: Int, topics: Topics, decisions: Decisions, upkeep: Upkeep) {
+        self.willLimit = willLimit
+        self.topics = topics
+        self.decisions = decisions
+        self.upkeep = upkeep
     }
 
-    var subjects: [Subject] { Array(contents.keys) }
+    func walkSubjects() -> some Sequence<Subject> { ShardedDictionary.walkKeys { self.contents } }
 
     func contains(_ subject: Subject) -> Bool { contents[subject] != nil }
 
     /// The very objects that are held, for others to share.
     func claim(about subject: Subject) -> (subject: Subject, presence: SharedSignal)? {
-        guard let index = contents.index(forKey: subject), case .presence(let presence) = contents[index].value else {
+        guard let (key, content) = contents.entry(for: subject), case .presence(let presence) = content else {
             return nil
         }
-        return (contents[index].key, presence)
+        return (key, presence)
     }
+
+    /// Whether a message of ours about it, just heard, is one that we have sent lately. A bridge between brokers can
+    /// bring an old one back.
+    func expects(_ subject: Subject, stored: Bool) -> Bool {
+        let isWithdrawing = withdrawals[subject] > 0
+        if !stored { withdrawals.remove(subject) }
+        return isWithdrawing || stored && contains(subject)
+    }
+
+    func forgetLostWithdrawals() { withdrawals = Counts() }
 
     /// A change to what is held already goes out on the next tick, so a crowd that subscribes makes few counts.
     func hold(_ subject: Subject, as content: Claim.Content, at now: Seconds) {
-        if contents.updateValue(content, forKey: subject) == nil {
-            publish(subject, at: now)
+        if contents.updateValue(content, forKey: subject) != nil {
+            if !unpublished.contains(subject) { renewals.set(subject, at: now) }
+        } else if case .subscribers = content, !newCounts.admits(at: now) {
+            unpublished.insert(subject)
+            renewals.set(subject, at: now + Self.countDelay)
         } else {
-            renewals.set(subject, at: now)
+            publish(subject, at: now)
         }
     }
 
@@ -52,21 +77,33 @@ final class OwnClaims {
         guard contents.removeValue(forKey: subject) != nil else { return }
         renewals.cancel(subject)
         if wills[subject] == .opening { closeWill(of: subject) }
-        withdraw(subject)
+        guard case .subscribers = subject else { return withdraw(subject) }
+        guard unpublished.remove(subject) == nil else { return }
+        upkeep.renewals.forEach([subject]) { [self] in if !contains($0) || unpublished.contains($0) { withdraw($0) } }
+    }
+
+    /// On shutdown, so nothing waits.
+    func releaseAll() {
+        for subject in contents.keys {
+            if wills[subject] == .opening { closeWill(of: subject) }
+            withdraw(subject)
+        }
+        contents = ShardedDictionary()
     }
 
     /// Someone else has written or deleted our topic, or the broker has lost it.
     func repair(_ subject: Subject, isStored: Bool, at now: Seconds) {
-        guard contains(subject) || isStored else { return }
+        guard contains(subject) && !unpublished.contains(subject) || isStored else { return }
         decisions.act(.notice(.repaired))
         if contains(subject) { publish(subject, at: now) } else { withdraw(subject) }
     }
 
-    func runStarted(_ run: RunID, at now: Seconds) {
+    func runStarted(_ run: RunID) {
         self.run = run
         firstRun = firstRun ?? run
         willsResumeAt = -.infinity
-        for subject in contents.keys { publish(subject, at: now) }
+        forgetLostWithdrawals()
+        upkeep.renewals.forEach(walkSubjects()) { [self] in publish($0, at: upkeep.now) }
     }
 
     func runStopped() { (run, wills) = (nil, [:]) }
@@ -87,7 +124,10 @@ final class OwnClaims {
         if !contains(subject) && wills[subject] != nil { closeWill(of: subject) }
     }
 
-    func tick(at now: Seconds) { for subject in renewals.takeExpired(at: now) { publish(subject, at: now) } }
+    func tick() {
+        upkeep.renewals.drain { [self] in renewals.popExpired(at: upkeep.now).map { publish($0, at: upkeep.now) } != nil
+        }
+    }
 
     private func publish(_ subject: Subject, at now: Seconds) {
         guard let run, let content = contents[subject], wills[subject] != .opening else { return }
@@ -102,18 +142,21 @@ final class OwnClaims {
             lease = Timing.lease
             publication.payload = SignalPayload.write(presence.signal, room: subject.room)
         case .subscribers(let count):
+            unpublished.remove(subject)
             lease = Timing.countLease
             publication.payload = Bytes(String(count))
             publication = publication.with("gateway", firstRun?.description)
         }
         publication.expiry = lease
-        decisions.act(.publish(publication.by(run)))
+        decisions.act(.publish(publication.by(run), in: subject.place, .claim(subject)))
         renewals.set(subject, at: now + Double(lease) * Timing.renewal)
     }
 
     private func withdraw(_ subject: Subject) {
         guard let run else { return }
-        decisions.act(.publish(.deletion(of: topics.topic(of: subject, run: run)).by(run), .withdrawal(subject)))
+        withdrawals.add(subject)
+        let deletion = Publication.deletion(of: topics.topic(of: subject, run: run)).by(run)
+        decisions.act(.publish(deletion, in: subject.place, .withdrawal(subject)))
     }
 
     private func closeWill(of subject: Subject) {

@@ -45,6 +45,8 @@ final class PositionEntry: HashableByIdentity {
     var hasLostItsOwner = false
     /// The pass over the retained state in which it was last heard.
     var pass = 0
+    /// What it counts for against `limits.position_data`.
+    var weight: Int32 = 0
     /// What `nextDeadline` was when it was last put among the deadlines.
     var scheduledFor = Seconds.infinity
 
@@ -66,6 +68,6 @@ final class PositionEntry: HashableByIdentity {
     var nextDeadline: Seconds { min(stateDeadline, sending?.until ?? .infinity, renewAt) }
 
     func end(underDefault defaultTTL: Seconds?) -> Seconds {
-        min(datedAt + (location.signal.ttl?.value ?? defaultTTL ?? .infinity), expiresAt)
+        min(datedAt + (location.outline.ttl?.value ?? defaultTTL ?? .infinity), expiresAt)
     }
 }

@@ -4,40 +4,34 @@ import Time
 
 /// What time does to positions, and the care of those that apps sent: renewed, restored, taken over and deleted.
 extension PositionLedger {
-    func tick(at now: Seconds) {
-        for entry in table.takeDue(at: now) {
-            let isOverdue = entry.sending?.until ?? .infinity <= now
-            // Its upkeep was put off for a position that may never have arrived.
-            let needsWriting = isOverdue || entry.renewAt <= now
-            if isOverdue { entry.sending = nil }
-            if entry.renewAt <= now { entry.renewAt = .infinity }
-            if entry.stateDeadline <= now { stateTimedOut(entry, at: now) }
-            if needsWriting, isOwn(entry) { writeAgain(entry) }
-            table.schedule(entry)
-        }
+    func tick() {
+        upkeep.local.drain { [self] in table.popDue(at: upkeep.now).map { tend($0, at: upkeep.now) } != nil }
     }
 
     /// What the last pass did not bring is not on the broker: ours is published again, and the rest is gone.
-    func removeAbsent(at now: Seconds) {
-        for entry in table.all where entry.heard != nil {
+    func removeAbsent() {
+        let (pass, wasOutOfStep) = (pass, mayBeOutOfStep)
+        mayBeOutOfStep = false
+        upkeep.local.forEach(table.walk()) { [self] entry in
+            guard entry.heard != nil else { return }
             if entry.pass < pass, !(entry.isShown && isOwn(entry)) {
-                forget(entry, at: now)
-            } else if isOwn(entry), mayBeOutOfStep || entry.pass < pass {
-                writeAgain(entry)
+                forget(entry, at: upkeep.now)
+            } else if isOwn(entry), wasOutOfStep || entry.pass < pass {
+                renew(entry)
             }
         }
-        mayBeOutOfStep = false
     }
 
     /// Takes over what dead runs left: all that was ours, and another's if its user is still here. The rest goes.
-    func sweep(at now: Seconds, where isDead: (RunID) -> Bool) {
-        for run in table.owners where isDead(run) {
-            for entry in table.all(ownedBy: run) {
-                if !runs.wasOwn(run) && !rosters.isMember(entry.key) { table.move(entry, to: .ended) }
-                if entry.isShown { writeAgain(entry) } else { delete(entry, as: run) }
-                hand(entry, to: runs.own, at: now)
-                table.schedule(entry)
-            }
+    func sweep(where isDead: @escaping (RunID) -> Bool) {
+        let dead = table.owners.filter(isDead)
+        guard !dead.isEmpty else { return }
+        upkeep.sweeps.forEach(dead.lazy.flatMap(table.all)) { [self] entry in
+            guard runs.own != nil, let run = entry.owner, isDead(run) else { return }
+            if !runs.wasOwn(run) && !rosters.isMember(entry.key) { table.move(entry, to: .ended) }
+            if entry.isShown { writeAgain(entry) } else { delete(entry, as: run) }
+            hand(entry, to: runs.own, at: upkeep.now)
+            table.schedule(entry)
         }
     }
 
@@ -46,7 +40,7 @@ extension PositionLedger {
         guard let run = runs.own else { return }
         for key in table.all.filter({ isOwn($0) || $0.sending != nil }).map(\.key)
         where !rosters.isPresent(.member(.room(key.room), key.user), apartFrom: run) {
-            decisions.act(.publish(deletion(of: key).by(run)))
+            decisions.act(.publish(deletion(of: key).by(run), in: .room(key.room)))
         }
     }
 
@@ -60,15 +54,31 @@ extension PositionLedger {
         guard entry.sending == nil, let run = runs.own else { return }
         if hasLostItsSender(entry) { table.move(entry, to: .ended) }
         guard entry.isShown else { return delete(entry, as: run) }
-        decisions.act(.publish(topics.publication(of: entry.location.signal, in: entry.key.room).by(run)))
+        let room = entry.key.room
+        decisions.act(.publish(topics.publication(of: entry.location.signal, in: room).by(run), in: .room(room)))
     }
 
     func delete(_ entry: PositionEntry, as run: RunID?) {
-        if entry.sending == nil { decisions.act(.publish(deletion(of: entry.key).by(run))) }
+        if entry.sending == nil { decisions.act(.publish(deletion(of: entry.key).by(run), in: .room(entry.key.room))) }
     }
 
-    private func deletion(of key: RoomUser) -> Publication {
+    func deletion(of key: RoomUser) -> Publication {
         .deletion(of: topics.signal(.location, key.room, key.user))
+    }
+
+    private func tend(_ entry: PositionEntry, at now: Seconds) {
+        let isOverdue = entry.sending?.until ?? .infinity <= now
+        // Its upkeep was put off for a position that may never have arrived.
+        let needsWriting = isOverdue || entry.renewAt <= now
+        if isOverdue { entry.sending = nil }
+        if entry.renewAt <= now { entry.renewAt = .infinity }
+        if entry.stateDeadline <= now { stateTimedOut(entry, at: now) }
+        if needsWriting, isOwn(entry) { renew(entry) }
+        table.schedule(entry)
+    }
+
+    private func renew(_ entry: PositionEntry) {
+        upkeep.renewals.forEach([entry]) { [self] in if isOwn($0) { writeAgain($0) } }
     }
 
     private func stateTimedOut(_ entry: PositionEntry, at now: Seconds) {

@@ -12,12 +12,14 @@ final class PositionLedger {
     let rosters: Rosters
     let topics: Topics
     let decisions: Decisions
+    let upkeep: Upkeep
     private(set) var defaultTTL: Seconds?
     private(set) var pass = 0
     /// Users whose retained claim says offline, for as long as their positions may still be replayed.
     private var replayedOffline: Set<RoomUser> = []
 
-    init(runs: RunTable, rosters: Rosters, quotas: Quotas, topics: Topics, decisions: Decisions) {
+    init(runs: RunTable, rosters: Rosters, quotas: Quotas, topics: Topics, decisions: Decisions, upkeep: Upkeep) {
+        self.upkeep = upkeep
         self.runs = runs
         self.rosters = rosters
         self.topics = topics
@@ -46,8 +48,7 @@ final class PositionLedger {
 
     func willSend(_ location: Signal, in room: RoomName, at now: Seconds) throws(Refusal) {
         let (key, shared) = (RoomUser(location.user, in: room), SharedSignal(location))
-        let entry: PositionEntry
-        if let known = table[key] { entry = known } else { entry = try table.add(shared, for: key, at: now) }
+        let entry = try table.entry(for: shared, of: key, at: now)
         entry.sending = PositionEntry.Sending(location: shared, until: now + Timing.outboxWait)
         entry.isAbandoned = false
         table.schedule(entry)
@@ -76,18 +77,25 @@ final class PositionLedger {
             known?.sending = nil
         }
         guard location.position != nil else {
-            return known.map { heardDeletion(of: $0, by: owner, at: moment.now) } ?? ()
+            if let known { heardDeletion(of: known, by: owner, at: moment.now) }
+            return
+        }
+        // One of ours that we have long deleted, which a bridge between brokers has brought back.
+        if known == nil, owner != nil, owner == runs.own {
+            decisions.act(.publish(deletion(of: key).by(owner), in: .room(room)))
+            return
         }
         let novelty = owner == nil ? nil : known?.heard.map(location.novelty)
         // A broker restored from an old save has an older position of our app's, and we are about to restore the newer.
         if isReplay, novelty == .older, known?.owner.map(runs.wasOwn) == true { return }
 
         let shared = SharedSignal(location)
-        let entry: PositionEntry
-        if let known { entry = known } else { entry = try table.add(shared, for: key, at: moment.now) }
+        let entry = try table.entry(for: shared, of: key, at: moment.now)
         // A gateway that still keeps a position knows better than we do whether its user has left.
         let isVouchedFor = owner != nil && !entry.isShown && (!isReplay || rosters.isMember(key))
-        let isRepeat = (isReplay || owner != nil) && !isVouchedFor && entry.heard == location
+        // Such a bridge also sends a device's retained fix again, which its date gives away.
+        let isResent = message.isRetained && location.time != nil && entry.state == .ended && !rosters.isMember(key)
+        let isRepeat = (isReplay || isResent || owner != nil) && !isVouchedFor && entry.heard == location
         note(message, in: entry, at: moment.now)
         guard !isRepeat else { return table.schedule(entry) }
 
@@ -122,12 +130,13 @@ final class PositionLedger {
     }
 
     /// It holds for the positions that are there already too.
-    func setDefaultTTL(_ ttl: Seconds?, at now: Seconds) {
+    func setDefaultTTL(_ ttl: Seconds?) {
         guard ttl != defaultTTL else { return }
         defaultTTL = ttl
         // An app's position is deleted when it expires, so only a device's can come back.
-        for entry in table.all where entry.isShown || entry.state == .expired && entry.owner == nil {
-            show(entry, isNews: !entry.isShown, except: nil, at: now)
+        upkeep.local.forEach(table.walk()) { [self] entry in
+            guard entry.isShown || entry.state == .expired && entry.owner == nil else { return }
+            show(entry, isNews: !entry.isShown, except: nil, at: upkeep.now)
         }
     }
 

@@ -18,10 +18,26 @@ final class PositionTable {
 
     subscript(key: RoomUser) -> PositionEntry? { entries[key] }
 
+    /// For a walk over many turns.
+    func walk() -> some Sequence<PositionEntry> {
+        ShardedDictionary.walkKeys { self.entries }.lazy.compactMap { self.entries[$0] }
+    }
+
     func all(ownedBy run: RunID) -> Set<PositionEntry> { byOwner[run] }
 
-    /// Throws at a limit. A user who has an entry may always move.
-    func add(_ location: SharedSignal, for key: RoomUser, at now: Seconds) throws(Refusal) -> PositionEntry {
+    /// The user's entry, with room in it for this location. Throws at a limit. A user who has an entry may always move,
+    /// unless they bring more data than before.
+    func entry(for location: SharedSignal, of key: RoomUser, at now: Seconds) throws(Refusal) -> PositionEntry {
+        let known = entries[key]
+        let growth = location.weight - Int(known?.weight ?? 0)
+        try quotas.checkPositionBytes(growingBy: growth)
+        let entry = if let known { known } else { try add(location, for: key, at: now) }
+        entry.weight += Int32(growth)
+        quotas.positionBytes += growth
+        return entry
+    }
+
+    private func add(_ location: SharedSignal, for key: RoomUser, at now: Seconds) throws(Refusal) -> PositionEntry {
         try quotas.checkRoomForPosition(in: key.room)
         try quotas.addTopic(of: key.user)
         quotas.positionCount += 1
@@ -34,8 +50,10 @@ final class PositionTable {
         guard entries.removeValue(forKey: entry.key) != nil else { return }
         quotas.removeTopic(of: entry.key.user)
         quotas.positionCount -= 1
+        quotas.positionBytes -= Int(entry.weight)
         hand(entry, to: nil)
-        (entry.sending, entry.retainedUntil) = (nil, .infinity)
+        entry.sending = nil
+        entry.retainedUntil = .infinity
         move(entry, to: .ended)
     }
 
@@ -66,9 +84,9 @@ final class PositionTable {
         deadlines.set(entry, at: deadline == .infinity ? nil : deadline)
     }
 
-    func takeDue(at now: Seconds) -> [PositionEntry] {
-        let due = deadlines.takeExpired(at: now)
-        for entry in due { entry.scheduledFor = .infinity }
+    func popDue(at now: Seconds) -> PositionEntry? {
+        let due = deadlines.popExpired(at: now)
+        due?.scheduledFor = .infinity
         return due
     }
 }

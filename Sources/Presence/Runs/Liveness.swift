@@ -9,7 +9,11 @@ final class Liveness {
         case ended(RunID)
     }
 
+    /// Leases and `ttl`s are judged by each gateway's own clock.
+    private static let tolerableSkew: Seconds = 30
+
     private let runs: RunTable
+    private let proofs: Proofs
     private let topics: Topics
     private let decisions: Decisions
     private var nextBeat: Seconds = 0
@@ -17,9 +21,13 @@ final class Liveness {
     private var lastAcknowledged: Seconds = 0
     /// Ended runs whose heartbeat may still be on the broker. Deleting it tells a run that was only frozen.
     private var unburied: Set<RunID> = []
+    private var skewReportedAt = -Seconds.infinity
 
-    init(runs: RunTable, topics: Topics, decisions: Decisions) {
-        (self.runs, self.topics, self.decisions) = (runs, topics, decisions)
+    init(runs: RunTable, proofs: Proofs, topics: Topics, decisions: Decisions) {
+        self.runs = runs
+        self.proofs = proofs
+        self.topics = topics
+        self.decisions = decisions
     }
 
     /// False once the others must have given this run up, as after a long pause.
@@ -27,6 +35,13 @@ final class Liveness {
 
     func runStarted(at moment: Moment) {
         lastAcknowledged = moment.now
+        beat(at: moment)
+    }
+
+    /// The others must know at once, since only a run that is ready may lead.
+    func setReadiness(_ isReady: Bool, at moment: Moment) {
+        guard isReady != runs.isOwnReady else { return }
+        runs.setOwnReadiness(isReady, at: moment.now)
         beat(at: moment)
     }
 
@@ -46,14 +61,21 @@ final class Liveness {
             runs.heardWill(of: run, at: now)
             return []
         }
-        switch runs.heard(run, isLive: !isReplay, at: now) {
+        proofs.heard(heartbeat: message, of: run)
+        let fields = try? JSONValue(parsing: message.payload)
+        if !isReplay { compareClock(of: run, with: fields?["time"], at: moment) }
+        // A gateway of version 0.1 does not say.
+        switch runs.heard(run, isLive: !isReplay, isReady: fields?["ready"]?.bool ?? true, at: now) {
         case .none: return []
         case .hasEnded:
             unburied.insert(run)
             return []
+        case .becameReady:
+            // So that it learns at once who leads.
+            beat(at: moment)
+            return []
         case .appeared:
-            // So that a newcomer learns at once who leads.
-            if !isReplay { beat(at: moment) }
+            if !isReplay { nextBeat = now }
             return [.appeared(run)]
         }
     }
@@ -65,7 +87,7 @@ final class Liveness {
         if now >= nextBeat || needsVerdict { beat(at: moment) }
         guard isListening else { return [] }
         if now >= runs.startedAt + Timing.warmUp {
-            for run in unburied { decisions.act(.publish(.deletion(of: topics.heartbeat(run)))) }
+            for run in unburied { decisions.act(.publish(.deletion(of: topics.heartbeat(run)), in: nil)) }
             unburied = []
         }
         return ended(runs.endWilled(at: now), wereSilent: false)
@@ -78,12 +100,22 @@ final class Liveness {
             decisions.act(.restart(reason: "this run's will fired, or another gateway gave it up"))
             return []
         }
-        guard !isReplay, let sentAt = (try? JSONValue(parsing: message.payload))?["uptime"]?.number?.value else {
-            return []
-        }
+        guard !isReplay, let fields = try? JSONValue(parsing: message.payload),
+            let sentAt = fields["uptime"]?.number?.value
+        else { return [] }
+        if fields["ready"]?.bool == true { runs.heardOwnReadiness(at: now) }
         let silent = runs.endSilent(heardUpTo: min(sentAt, now), at: now)
         unburied.formUnion(silent)
         return ended(silent, wereSilent: true)
+    }
+
+    private func compareClock(of run: RunID, with time: JSONValue?, at moment: Moment) {
+        guard let theirs = time?.string.flatMap(Timestamp.init(iso8601:)),
+            case let skew = theirs.seconds - moment.wall.seconds,
+            abs(skew) > Self.tolerableSkew, moment.now > skewReportedAt + 600
+        else { return }
+        skewReportedAt = moment.now
+        decisions.act(.notice(.clockDiffers(run, by: Int(skew.rounded()))))
     }
 
     private func ended(_ over: [RunID], wereSilent: Bool) -> [Change] {
@@ -96,9 +128,11 @@ final class Liveness {
         lastBeat = moment.now
         nextBeat = moment.now + Timing.heartbeat
         let uptime = (moment.now * 1000).rounded(.down) / 1000
-        let payload: JSONObject = ["run": run.description, "online": true, "time": moment.wall, "uptime": uptime]
+        let payload: JSONObject = [
+            "run": run.description, "online": true, "time": moment.wall, "uptime": uptime, "ready": runs.isOwnReady,
+        ]
         let heartbeat = Publication(
             topics.heartbeat(run), payload.encoded(), retained: true, expiry: Int(Timing.silence))
-        decisions.act(.beat(heartbeat.by(run), .heartbeat(sentAt: moment.now)))
+        decisions.act(.beat(proofs.withKey(heartbeat.by(run)), .heartbeat(sentAt: moment.now)))
     }
 }

@@ -7,18 +7,22 @@ final class RunTable {
         var lastHeard: Seconds
         /// Heard live, not merely replayed, since we started listening.
         var isProven: Bool
+        var isReady: Bool
         var pass: Int
         /// Set by its will.
         var endsAt: Seconds?
     }
 
-    enum News { case none, appeared, hasEnded }
+    enum News { case none, appeared, becameReady, hasEnded }
 
     /// Longer than any lease, so nothing of a run outlives the memory of its end.
     private static let memory = Seconds(2 * Timing.countLease)
 
     private(set) var own: RunID?
     private(set) var startedAt: Seconds = 0
+    private(set) var isOwnReady = false
+    /// When the others, in the broker's order, were told that this run is ready.
+    private var readinessHeardAt: Seconds?
     /// Counts passes over the retained state. A run that was last heard in an earlier one is absent from the broker.
     private var pass = 0
     private var peers: [RunID: Peer] = [:]
@@ -30,14 +34,33 @@ final class RunTable {
     func hasEnded(_ run: RunID) -> Bool { ended[run] != nil }
     func wasOwn(_ run: RunID) -> Bool { ended[run]?.wasOwn ?? false }
 
-    /// The oldest run heard live.
-    var leader: RunID? { online.first { $0 == own || peers[$0].map { $0.isProven && $0.endsAt == nil } == true } }
-
-    /// An older run that was only replayed may be alive, and gets a moment to say so.
-    func mayLead(at now: Seconds) -> Bool {
-        guard let own, leader == own else { return false }
-        return now >= startedAt + Timing.introduction || !peers.contains { $0.key < own && $0.value.endsAt == nil }
+    /// The oldest run that is ready, and was heard live.
+    var leader: RunID? {
+        online.first { run in
+            guard let peer = peers[run] else { return isOwnReady }
+            return peer.isProven && peer.isReady && peer.endsAt == nil
+        }
     }
+
+    /// No run that is ready comes before this one.
+    var isFirstInLine: Bool {
+        guard let own else { return false }
+        return !peers.contains { $0.value.isReady && $0.value.endsAt == nil && ($0.key < own || !isOwnReady) }
+    }
+
+    /// The lead changes hands at one heartbeat, which both runs hear at the same point among the broker's messages. An
+    /// older run that was only replayed may be alive, and gets a moment to say so.
+    func mayLead(at now: Seconds) -> Bool {
+        guard own != nil, leader == own, let readinessHeardAt else { return false }
+        return isFirstInLine || now >= readinessHeardAt + Timing.introduction
+    }
+
+    func setOwnReadiness(_ isReady: Bool, at now: Seconds) {
+        isOwnReady = isReady
+        readinessHeardAt = isReady && peers.isEmpty ? now : nil
+    }
+
+    func heardOwnReadiness(at now: Seconds) { if isOwnReady && readinessHeardAt == nil { readinessHeardAt = now } }
 
     func start(_ run: RunID, at now: Seconds) { (own, startedAt) = (run, now) }
 
@@ -48,14 +71,16 @@ final class RunTable {
 
     func passStarted() { pass += 1 }
 
-    func heard(_ run: RunID, isLive: Bool, at now: Seconds) -> News {
+    func heard(_ run: RunID, isLive: Bool, isReady: Bool, at now: Seconds) -> News {
         guard ended[run] == nil else { return .hasEnded }
         let known = peers[run]
-        var peer = known ?? Peer(lastHeard: now, isProven: false, pass: pass)
+        var peer = known ?? Peer(lastHeard: now, isProven: false, isReady: isReady, pass: pass)
         peer.pass = pass
+        peer.isReady = isReady
         if isLive { (peer.lastHeard, peer.isProven) = (now, true) }
         peers[run] = peer
-        return known == nil ? .appeared : .none
+        guard let known else { return .appeared }
+        return isReady && !known.isReady ? .becameReady : .none
     }
 
     func heardWill(of run: RunID, at now: Seconds) {
@@ -73,7 +98,7 @@ final class RunTable {
 
     /// Nothing that we knew from before can be relied on, for life or for death.
     func startedListening(at now: Seconds) {
-        peers = peers.mapValues { Peer(lastHeard: now, isProven: false, pass: $0.pass) }
+        peers = peers.mapValues { Peer(lastHeard: now, isProven: false, isReady: $0.isReady, pass: $0.pass) }
     }
 
     func hasSilence(at now: Seconds) -> Bool { peers.values.contains { $0.lastHeard + Timing.silence <= now } }

@@ -40,7 +40,7 @@ package enum Incoming {
         case .doorEvent(let address, let name) where isEvent:
             try (isByGateway ? limits.withEnvelope : limits).check(size: message.payload.count)
             var event = DoorEvent(
-                address: address, name: name, payload: message.payload, except: message.exceptedSocket,
+                address: address, name: name, payload: message.payload, except: message.namedSocket,
                 user: message.user)
             event.isByGateway = isByGateway
             self = .doorEvent(event)

@@ -36,7 +36,14 @@ package indirect enum Subject: Hashable {
     case member(Place, UserID)
     case subscribers(DoorAddress)
 
-    var room: RoomName? { if case .member(let place, _) = self { place.room } else { nil } }
+    var room: RoomName? { place.room }
+
+    var place: Place {
+        switch self {
+        case .member(let place, _): place
+        case .subscribers(let address): .door(address)
+        }
+    }
 }
 
 /// Topic names, to and from their meanings.

@@ -25,7 +25,9 @@ extension Topics {
 extension Publication {
     /// The gateway run that wrote it.
     var run: RunID? { self[property: "run"].flatMap(RunID.init(_:)) }
-    var exceptedSocket: String? { self[property: "except"].map(TopicLevel.unescape) }
+    /// Only a gateway can keep a signal from a socket.
+    var exceptedSocket: String? { self[property: "run"] == nil ? nil : namedSocket }
+    var namedSocket: String? { self[property: "except"].map(TopicLevel.unescape) }
     var user: UserID? { self[property: "user"].map(TopicLevel.unescape).flatMap(UserID.init) }
 
     package func by(_ run: RunID?) -> Self { with("run", run?.description) }

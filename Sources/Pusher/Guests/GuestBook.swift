@@ -1,6 +1,7 @@
 import JSON
 import Rooms
 import Signals
+import Text
 
 /// Everyone who has logged in, as the records on `<presence channel>/guests/<id>` have them.
 struct GuestBook {
@@ -15,7 +16,7 @@ struct GuestBook {
     /// They are kept while `guests` is off too, so that the list is whole as soon as it is on again.
     static func recordKind(_ app: PusherSettings) -> RecordKind {
         var kind = RecordKind(folder + "/<id>") { record throws(Refusal) in
-            guard ChannelName(record.address)?.kind == .presence, name(in: record) != nil else {
+            guard ChannelName(record.address)?.kind == .presence, name(in: record.payload) != nil else {
                 throw Refusal(#"a guest is {"id","name"}, under a presence channel"#)
             }
             return nil
@@ -26,13 +27,13 @@ struct GuestBook {
         let served = app.guestRoom.flatMap { app.channels.channel(.presence, of: $0) }?.address
         kind.isWanted = { record in
             // A record made under an earlier secret has another id, and would list its name twice.
-            let guest = name(in: record).flatMap { Guest(name: $0, secret: app.secret) }
-            return served ?? record.address == record.address && guest?.id.text == record.path[1]
+            let guest = name(in: record.payload).flatMap { Guest(name: $0, secret: app.secret) }
+            return (served == nil || served == record.address) && guest?.id.text == record.path[1]
         }
         return kind
     }
 
-    var count: Int { records.count }
+    var count: Int { state?.recordCount(at: channel.address, in: [Self.folder]) ?? 0 }
 
     func lists(_ guest: Guest) -> Bool { state?.record(at: channel.address, path: record(of: guest).path) != nil }
 
@@ -42,16 +43,13 @@ struct GuestBook {
 
     /// The answer to a login. It lists the guest even if their record has not come back yet.
     func welcome(_ guest: Guest, listingOthers: Bool) -> JSONObject {
-        let others = listingOthers ? records.filter { $0.path[1] != guest.id.text } : []
-        let users = (others + [record(of: guest)]).sorted { $0.path[1] < $1.path[1] }.map { record in
-            JSONObject.Field(record.path[1], .object(["id": record.path[1], "name": Self.name(in: record)]))
+        let own = (name: ExactText(guest.id.text), payload: guest.json.encoded())
+        let listed = listingOthers ? state?.recordPayloads(at: channel.address, in: [Self.folder]) ?? [] : []
+        let users = (listed.filter { $0.name != own.name } + [own]).sorted { $0.name < $1.name }.map { id, payload in
+            JSONObject.Field(id.text, .object(["id": id.text, "name": Self.name(in: payload)]))
         }
         return ["currentUser": guest, "users": JSONObject(fields: users)]
     }
 
-    private var records: [DoorRecord] { state?.records(at: channel.address, in: [Self.folder]) ?? [] }
-
-    private static func name(in record: DoorRecord) -> String? {
-        (try? JSONValue(parsing: record.payload))?["name"]?.string
-    }
+    private static func name(in payload: Bytes) -> String? { (try? JSONValue(parsing: payload))?["name"]?.string }
 }

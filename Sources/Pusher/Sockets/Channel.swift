@@ -33,6 +33,7 @@ final class Channel: RoomListener {
     /// It is `home`, as a rule.
     private var roster: RoomHandle?
     private var followed: RoomHandle?
+    private var rosterText: RosterText?
 
     init(_ name: ChannelName, in table: ChannelTable) {
         (self.name, self.table) = (name, table)
@@ -51,21 +52,22 @@ final class Channel: RoomListener {
         guard fresh != meaning else { return }
         let followsAnother = fresh.followed != meaning?.followed
         close()
+        if fresh.roster != meaning?.roster { rosterText = nil }
         meaning = fresh
         home = hub.open(fresh.home, as: .pusher, listener: self)
         roster = fresh.roster.flatMap { $0 == fresh.home ? home : hub.open($0, as: .pusher, listener: self) }
         followed = fresh.followed.map { hub.follow($0, as: .pusher, listener: self) }
-        if followsAnother { for frame in positionFrames(from: followed) { broadcast(frame) } }
+        guard followsAnother else { return }
+        for position in followed?.state?.positions ?? [] { RoomEvent(position).frame(on: name).map(broadcast) }
     }
 
     func close() { for handle in [home, roster, followed] { handle?.close() } }
 
     /// On a presence channel the acknowledgement waits until the others can see the member.
-    func add(_ socket: WebSocket, as member: Signal?) throws(Refusal) {
+    func add(_ socket: WebSocket, as member: Signal?, refused: @escaping (Refusal) -> Void) throws(Refusal) {
         guard let member, let roster else { return acknowledge(socket, as: nil) }
-        memberships[socket] = try roster.join(as: member) { [unowned self] in
-            acknowledge(socket, as: memberships[socket])
-        }
+        memberships[socket] = try roster.join(
+            as: member, admitted: { [unowned self] in admitted(socket) }, refused: refused)
     }
 
     func remove(_ socket: WebSocket) {
@@ -86,6 +88,7 @@ final class Channel: RoomListener {
         case .reaction, .moved, .positionEnded:
             if handle === roster || handle === followed { send(event, from: handle, except: sender(of: event)) }
         case .joined(let member), .left(let member):
+            memberChanged(member.user)
             // A user's own sockets were given a roster with them in it, and PusherSwift would list them twice.
             if handle === roster { send(event, from: handle, except: audience.sockets(of: member.user)) }
         case .doorEvent(let doorEvent):
@@ -100,6 +103,11 @@ final class Channel: RoomListener {
         }
     }
 
+    func memberChanged(_ user: UserID) {
+        if rosterText?.isUnwanted == true { rosterText = nil }
+        rosterText?.refresh(user)
+    }
+
     private func send(_ event: RoomEvent, from handle: RoomHandle, except skipped: [WebSocket]) {
         audience.group.withdraw(handle.withdrawnKey(by: event))
         let isForFollowers = handle === followed
@@ -110,14 +118,38 @@ final class Channel: RoomListener {
 
     private func sender(of event: RoomEvent) -> [WebSocket] { event.except.flatMap(context.socket).map { [$0] } ?? [] }
 
-    private func acknowledge(_ socket: WebSocket, as membership: Membership?) {
-        socket.send(text: ServerFrame.subscribed(name, roster: membership?.roster).encoded)
-        audience.add(socket, of: membership?.user)
-        table.cacheReplay.subscribed(socket, to: name)
-        for frame in positionFrames(from: roster ?? followed) { socket.send(text: frame) }
+    private func admitted(_ socket: WebSocket) {
+        guard let membership = memberships[socket] else { return }
+        guard let roster, roster.state?.memberCount ?? 0 > RosterText.leastMembers else {
+            return acknowledge(socket, as: membership)
+        }
+        let text =
+            rosterText
+            ?? RosterText(of: roster, columns: 2, on: context.loop, chores: context.welcomes, encode: LargeRoster.cells)
+        rosterText = text
+        text.whenCurrent { [weak self] edition in
+            guard let self, memberships[socket] === membership else { return }
+            audience.group.send(
+                text: LargeRoster.frame(on: name, edition, unlisted: membership.unlistedSelf), to: socket)
+            welcome(socket, as: membership.user)
+        }
     }
 
-    private func positionFrames(from handle: RoomHandle?) -> [Bytes] {
-        (handle?.state?.positions ?? []).compactMap { RoomEvent($0).frame(on: name) }
+    private func acknowledge(_ socket: WebSocket, as membership: Membership?) {
+        socket.send(text: ServerFrame.subscribed(name, roster: membership?.roster).encoded)
+        welcome(socket, as: membership?.user)
+    }
+
+    private func welcome(_ socket: WebSocket, as user: UserID?) {
+        audience.add(socket, of: user)
+        table.cacheReplay.subscribed(socket, to: name)
+        guard let positions = (roster ?? followed)?.walkPositions() else { return }
+        let (group, name) = (audience.group, name)
+        let isStillIn = { [weak self, membership = memberships[socket]] in
+            group.contains(socket) && self?.memberships[socket] === membership
+        }
+        Welcome(positions, to: socket, chores: context.welcomes, while: isStillIn) { position in
+            if let frame = RoomEvent(position).frame(on: name) { group.send(text: frame, to: socket) }
+        }
     }
 }

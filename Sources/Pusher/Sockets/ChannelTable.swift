@@ -1,12 +1,16 @@
+import Containers
 import Net
 import Signals
+import Time
 
 /// The channels that have a subscriber on this gateway.
 final class ChannelTable {
     let context: PusherContext
     let cacheReplay: CacheReplay
     private(set) lazy var counts = SubscriptionCounts(context, channels: self)
-    private var channels: [ChannelName: Channel] = [:]
+    private var channels = ShardedDictionary<ChannelName, Channel>()
+    private var publicCount = 0
+    private lazy var chores = Chores(.control, on: context.loop)
 
     init(_ context: PusherContext, onCacheMiss: @escaping (ChannelName) -> Void) {
         (self.context, cacheReplay) = (context, CacheReplay(context, onMiss: onCacheMiss))
@@ -16,11 +20,13 @@ final class ChannelTable {
 
     subscript(name: ChannelName) -> Channel? { channels[name] }
 
-    func subscribe(_ socket: WebSocket, to name: ChannelName, as member: Signal?) throws(Refusal) {
-        let channel = channels[name] ?? Channel(name, in: self)
-        channels[name] = channel
+    func subscribe(_ socket: WebSocket, to name: ChannelName, as member: Signal?, refused: @escaping (Refusal) -> Void)
+        throws(Refusal)
+    {
+        if channels[name] == nil { try open(name) }
+        guard let channel = channels[name] else { return }
         defer { countChanged(of: channel) }
-        try channel.add(socket, as: member)
+        try channel.add(socket, as: member, refused: refused)
     }
 
     func unsubscribe(_ socket: WebSocket, from name: ChannelName) {
@@ -29,12 +35,27 @@ final class ChannelTable {
         countChanged(of: channel)
     }
 
-    func followSettings() { for channel in channels.values { channel.followSettings() } }
+    func followSettings() {
+        chores.forEach(ShardedDictionary.walkKeys { self.channels }) { self.channels[$0]?.followSettings() }
+    }
+
+    /// Anyone can make up public channels. At their limit, those of the rooms that bridge.yml names still open.
+    private func open(_ name: ChannelName) throws(Refusal) {
+        let limit = context.settings.publicChannelLimit
+        if name.kind == .public {
+            guard publicCount < limit || context.settings.channels.isOfNamedRoom(name) else {
+                throw .limit(limit, of: "public channels", key: "public_channels")
+            }
+            publicCount += 1
+        }
+        channels[name] = Channel(name, in: self)
+    }
 
     private func countChanged(of channel: Channel) {
         context.hub.setSubscriberCount(channel.count, at: channel.name.address)
         guard channel.count == 0 else { return }
         channel.close()
         channels[channel.name] = nil
+        if channel.name.kind == .public { publicCount -= 1 }
     }
 }

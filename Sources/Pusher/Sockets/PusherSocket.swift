@@ -1,4 +1,5 @@
 import Net
+import Signals
 import Text
 import Time
 
@@ -66,15 +67,24 @@ final class PusherSocket: WebSocketDelegate {
             }
             table.users.add(webSocket, as: signIn)
         case .subscribe(let channel, let member):
-            do { try table.channels.subscribe(webSocket, to: channel, as: member) } catch {
-                session.subscriptionRefused(to: channel)
-                throw PusherError("cannot subscribe to \(channel): \(error)")
+            do {
+                try table.channels.subscribe(webSocket, to: channel, as: member) { [unowned self] reason in
+                    table.channels.unsubscribe(webSocket, from: channel)
+                    refuse(subscriptionRefused(to: channel, because: reason))
+                }
+            } catch {
+                throw subscriptionRefused(to: channel, because: error)
             }
             if channel.kind.isSigned { table.authorized(session.id) }
         case .unsubscribe(let channel): table.channels.unsubscribe(webSocket, from: channel)
         case .publish(let event):
             do { try table.sender.queue(event) } catch { throw PusherError("dropped a client event: \(error)") }
         }
+    }
+
+    private func subscriptionRefused(to channel: ChannelName, because reason: Refusal) -> PusherError {
+        session.subscriptionRefused(to: channel)
+        return PusherError("cannot subscribe to \(channel): \(reason)")
     }
 
     private func refuse(_ cause: PusherError) {

@@ -1,3 +1,4 @@
+import Containers
 import Net
 import Time
 
@@ -13,10 +14,11 @@ final class SocketTable: HTTPHandler {
     let users: UserTable
     let sender: EventSender
 
-    private var sockets: [SocketID: PusherSocket] = [:]
+    private var sockets = ShardedDictionary<SocketID, PusherSocket>()
     /// When each socket that has shown no signature is closed. Empty without `authorization_timeout`.
     private var deadlines: [SocketID: Seconds] = [:]
     private var isShutDown = false
+    private lazy var chores = Chores(.timers, on: context.loop)
     /// One timer for all, since one each would cost more memory than the rest of a socket's state.
     private lazy var sweepTimer = Timer(context.loop) { [weak self] in self?.sweep() }
 
@@ -75,7 +77,7 @@ final class SocketTable: HTTPHandler {
 
     private func sweep() {
         let now = context.loop.now
-        for socket in sockets.values { socket.checkHeartbeat(at: now) }
+        chores.forEach(sockets.values) { $0.checkHeartbeat(at: now) }
         for (id, deadline) in deadlines where deadline <= now {
             deadlines[id] = nil
             context.refusedSockets.add()

@@ -22,6 +22,7 @@ package final class RecordMirror {
     private var expiries = Deadlines<StoredRecord>()
     /// Evicted before the broker's copy came, which must not then be taken for a new record.
     private var evictedEarly = Deadlines<RecordKey>()
+    private let chores: Chores
     private var arrivals = 0
     /// The broker has records that other settings could make use of.
     private var hasLeftAnyOut = false
@@ -32,6 +33,7 @@ package final class RecordMirror {
         self.limits = limits
         self.door = door
         self.hub = hub
+        chores = Chores(.control, on: hub.scheduler)
     }
 
     package var count: Int { oldestFirst.count }
@@ -39,7 +41,7 @@ package final class RecordMirror {
     func stored(at key: RecordKey) -> StoredRecord? { place(of: key).flatMap { hub.rooms[$0]?.records[key] } }
 
     func keepRecord(leftBy event: RoomEvent, in place: Place, namedFor named: Signal.Kind?) {
-        guard event.door ?? door == door, let record = kind.leftBy?(event, place),
+        guard event.door == nil || event.door == door, let record = kind.leftBy?(event, place),
             event.passing(hub.rules.policy(of: door, in: place).receive, namedFor: named) != nil,
             let (home, time) = try? hub.rules.route(record)
         else { return }
@@ -56,44 +58,57 @@ package final class RecordMirror {
         writer?.copyArrived(of: fresh.key)
         guard !record.payload.isEmpty else {
             evictedEarly.cancel(fresh.key)
-            return held.map(remove) ?? ()
+            held.map(remove)
+            return
         }
-        guard !evictedEarly.contains(fresh.key) else { return writer?.delete(fresh) ?? () }
-        if let held, held.payload == fresh.payload {
-            (held.awaitedSince, held.expiry) = (nil, fresh.expiry)
-            return scheduleExpiry(of: held)
-        }
-        if let since = held?.awaitedSince, hub.scheduler.now < since + Self.copyDelay {
+        if evictedEarly.contains(fresh.key) {
+            writer?.delete(fresh)
+        } else if let held, held.payload == fresh.payload {
+            held.awaitedSince = nil
+            held.expiry = fresh.expiry
+            scheduleExpiry(of: held)
+        } else if let since = held?.awaitedSince, hub.scheduler.now < since + Self.copyDelay {
             // It is the copy of an earlier event than the one that is held.
-            return writer?.write(fresh.key) ?? ()
+            writer?.write(fresh.key)
+        } else {
+            replace(held, with: fresh)
         }
-        replace(held, with: fresh)
     }
 
     func leftOneOut() { hasLeftAnyOut = true }
 
     func removeExpired(at now: Seconds) {
-        expiries.takeExpired(at: now).forEach(remove)
+        chores.drain { [self] in expiries.popExpired(at: now).map(remove) != nil }
         _ = evictedEarly.takeExpired(at: now)
     }
 
     /// After a reload, a record may belong to another room, be over a limit, or be wanted after all.
     func followRules() {
         guard let fresh = hub.rules[door]?.recordKinds.first(where: { $0.folder == kind.folder }) else { return }
-        (kind, limits) = (fresh, fresh.limits ?? limits)
+        kind = fresh
+        limits = fresh.limits ?? limits
         if hasLeftAnyOut { hub.backend.replayRecords(of: door, in: kind.folder) }
         hasLeftAnyOut = false
-        let held = oldestFirst
-        held.reversed().forEach(remove)
-        for record in held {
-            guard let place = place(of: record.key) else {
-                leftOneOut()
-                continue
-            }
-            record.place = place
-            record.expiry = min(record.expiry, hub.scheduler.now + limits.lifetime)
-            replace(nil, with: record)
+        // From the end, where removing is cheap, and where a limit that ignores the newest bites.
+        chores.forEach(oldestFirst.reversed(), review)
+    }
+
+    private func review(_ record: StoredRecord) {
+        guard let room = hub.rooms[record.place], room.records[record.key] === record else { return }
+        let now = hub.scheduler.now
+        if record.expiry > now + limits.lifetime {
+            record.expiry = now + limits.lifetime
+            scheduleExpiry(of: record)
         }
+        let home = place(of: record.key)
+        let isSurplus = limits.overflow == .ignoreNewest && count > limits.count
+        guard home == record.place, !isSurplus, record.current(at: now).map(kind.isWanted) == true else {
+            remove(record)
+            guard let home, hub.rooms[home]?.records[record.key] == nil else { return leftOneOut() }
+            record.place = home
+            return replace(nil, with: record)
+        }
+        evictExcess(around: record, in: room)
     }
 
     private func place(of key: RecordKey) -> Place? { try? hub.rules[door]?.rules.place(of: key.address) }
@@ -118,6 +133,10 @@ package final class RecordMirror {
         oldestFirst.insert(record, at: rank(of: record))
         bytes += cost(of: record)
         scheduleExpiry(of: record)
+        evictExcess(around: record, in: room)
+    }
+
+    private func evictExcess(around record: StoredRecord, in room: Room) {
         while let oldest = room.records.excess(in: record.key.folder, over: limits) { evict(oldest) }
         while count > limits.count || bytes > limits.bytes, let oldest = oldestFirst.first { evict(oldest) }
     }

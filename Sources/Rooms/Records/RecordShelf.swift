@@ -61,6 +61,8 @@ struct RecordShelf {
 
     subscript(key: RecordKey) -> StoredRecord? { folders[key.folder]?.records[key.path.last] }
 
+    func count(in folder: RecordKey) -> Int { folders[folder]?.records.count ?? 0 }
+
     func all(in folder: RecordKey) -> [StoredRecord] { folders[folder].map { Array($0.records.values) } ?? [] }
 
     /// The oldest record of a folder that is over its limits.

@@ -48,6 +48,8 @@ final class RecordWriter: LeaderTask {
 
     func stop(because reason: LeaderTaskEnd) { mirror.writer = nil }
 
-    /// No limit refuses a record, and one that is lost on the way is counted by the backend.
-    private func publish(_ record: DoorRecord) { try? mirror.hub.backend.publish(.record(record), .queued) }
+    /// One that is too large was refused as an event already, and one that is lost on the way is counted by the backend.
+    private func publish(_ record: DoorRecord) {
+        try? mirror.hub.backend.publish(.record(record), in: mirror.hub.place(of: record.address), .queued)
+    }
 }

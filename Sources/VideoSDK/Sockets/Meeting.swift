@@ -36,17 +36,19 @@ final class Meeting: RoomListener {
         if subscribers[topic]?.hasUsers == false { subscribers[topic] = nil }
     }
 
-    /// What a new subscriber has missed, oldest first. The current positions are the history of LOCATION.
-    func backlog(of topic: ExactText, for user: UserID) -> [JSONValue] {
-        guard let state = handle.state else { return [] }
-        var posts = History.posts(on: topic.text, in: room, of: state, limits: settings.limits).filter {
-            $0.isFor(user) && $0.signalKind(likes: settings.likes).map(handle.receives) != false
-        }
-        if topic.text == VideoSDKFormat.locationTopic {
-            posts += state.positions.sorted { $0.user < $1.user }.compactMap(post)
-        }
-        return posts.map(\.message.json)
+    func isSubscribed(_ socket: WebSocket, to topic: ExactText) -> Bool {
+        subscribers[topic]?.group.contains(socket) == true
     }
+
+    /// What a new subscriber has missed, oldest first.
+    func history(of topic: ExactText, for user: UserID) -> [JSONValue] {
+        guard let state = handle.state else { return [] }
+        return History.posts(on: topic.text, in: room, of: state, limits: settings.limits).filter {
+            $0.isFor(user) && $0.signalKind(likes: settings.likes).map(handle.receives) != false
+        }.map(\.message.json)
+    }
+
+    func message(for signal: Signal) -> JSONValue? { post(for: signal)?.message.json }
 
     func publish(_ post: Post, from user: UserID) throws(Refusal) {
         let post = context.stamped(post)

@@ -1,3 +1,5 @@
+import Doors
+import Formats
 import JSON
 import Net
 import Rooms
@@ -9,6 +11,9 @@ import Time
 final class ParticipantSocket: WebSocketDelegate {
     /// How long a socket may be silent before it is pinged, and how long it has to answer or to join.
     static let patience: Seconds = 30
+
+    /// How many members or positions an answer lists. The rest follow as notifications, at the reader's pace.
+    private static let longestList = 1000
 
     let webSocket: WebSocket
     /// What the participant calls the room.
@@ -85,13 +90,14 @@ final class ParticipantSocket: WebSocketDelegate {
         case .allowEntry:
             send(.success(id, [:]))
             send(.entryAllowed(session.user, room: meeting.room))
-        case .join(let member): membership = try meeting.handle.join(as: member) { self.admitted(answering: id) }
-        case .subscribe(let topic):
-            let backlog = meeting.backlog(of: topic, for: session.user)
-            let fitting = Self.fittingOneFrame(backlog)
-            send(.success(id, ["messages": fitting]))
-            for message in backlog.dropFirst(fitting.count) { send(.message(message)) }
-            meeting.subscribe(webSocket, of: session.user, to: topic)
+        case .join(let member):
+            membership = try meeting.handle.join(as: member) {
+                self.admitted(answering: id)
+            } refused: {
+                self.send(.failure(id, $0))
+                self.close(because: $0)
+            }
+        case .subscribe(let topic): subscribe(to: topic, answering: id)
         case .unsubscribe(let topic):
             meeting.unsubscribe(webSocket, of: session.user, from: topic)
             send(.success(id, [:]))
@@ -103,12 +109,43 @@ final class ParticipantSocket: WebSocketDelegate {
 
     private func admitted(answering id: JSONNumber) {
         session.admitted()
-        let others = (membership?.roster ?? []).filter { $0.user != session.user }.sorted { $0.user < $1.user }
+        let members = AnyIterator(
+            meeting.handle.walkMembers().lazy.filter { [user = session.user] in $0.user != user }.makeIterator())
+        let others = Self.takeList(from: members)
         let peers = Self.fittingOneFrame(others.map { ProtooFrame.peer($0).json })
         send(.success(id, ["peers": peers, "messages": JSONValue.array([])]))
         // The Python SDK makes participants only of these, not of the answer's list.
         for member in others { send(.newPeer(member)) }
         meeting.participants.add(webSocket, of: session.user)
+        Welcome(
+            members, to: webSocket, chores: context.welcomes, while: { self.webSocket.isOpen },
+            send: { self.send(.newPeer($0)) })
+    }
+
+    /// The current positions are the history of LOCATION.
+    private func subscribe(to topic: ExactText, answering id: JSONNumber) {
+        let positions =
+            topic.text == VideoSDKFormat.locationTopic ? meeting.handle.walkPositions() : AnyIterator { nil }
+        let backlog =
+            meeting.history(of: topic, for: session.user) + Self.takeList(from: positions).compactMap(meeting.message)
+        let fitting = Self.fittingOneFrame(backlog)
+        send(.success(id, ["messages": fitting]))
+        for message in backlog.dropFirst(fitting.count) { send(.message(message)) }
+        meeting.subscribe(webSocket, of: session.user, to: topic)
+        let isSubscribed = { [self] in meeting.isSubscribed(webSocket, to: topic) }
+        Welcome(positions, to: webSocket, chores: context.welcomes, while: isSubscribed) { [self] position in
+            if let message = meeting.message(for: position) { send(.message(message)) }
+        }
+    }
+
+    private static func takeList(from signals: AnyIterator<Signal>) -> [Signal] {
+        var list: [Signal] = []
+        var bytes = 0
+        while list.count < longestList, bytes < 2 * ProtooFrame.largestList, let signal = signals.next() {
+            list.append(signal)
+            bytes += signal.footprint
+        }
+        return list.sorted { $0.user < $1.user }
     }
 
     private static func fittingOneFrame(_ values: [JSONValue]) -> [JSONValue] {

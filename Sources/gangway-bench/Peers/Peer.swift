@@ -18,4 +18,6 @@ extension Peer {
 struct Ports {
     let broker: UInt16
     let subscribers: UInt16
+    /// Only a gateway has one.
+    var admin: UInt16 = 0
 }

@@ -28,7 +28,7 @@ extension Stage {
             try socket.get("/readyz")
             return try socket.responseStatus() == 200
         }
-        return Ports(broker: broker, subscribers: doors)
+        return Ports(broker: broker, subscribers: doors, admin: admin)
     }
 
     func launchGateway(_ settings: String, broker: UInt16, isSecure: Bool = false) throws -> (

@@ -71,7 +71,10 @@ struct Triggers: Work {
     }
 
     private static func trigger(serial: Int) -> Bytes {
-        let body = #"{"name":"like","channels":["likes"],"data":"{\"uuid\":\"fan~\#(serial)\"}"}"#
+        request(#"{"name":"like","channels":["likes"],"data":"{\"uuid\":\"fan~\#(serial)\"}"}"#)
+    }
+
+    static func request(_ body: String) -> Bytes {
         let query =
             "auth_key=demo-key&auth_timestamp=\(time(nil))&auth_version=1.0&body_md5=\(Digest.md5(Bytes(body)).hex)"
         let signature = Secret("demo-secret").sign(Bytes("POST\n/apps/1/events\n" + query)).hex

@@ -78,13 +78,13 @@ final class MemoryConnection {
 
     func hangUp() {
         pipe.hasClientLeft = true
-        stream.readable()
+        stream.read()
         settle()
     }
 
     private func write(_ bytes: Bytes) {
         pipe.toServer += bytes
-        while !pipe.toServer.isEmpty { stream.readable() }
+        while !pipe.toServer.isEmpty { stream.read() }
         settle()
     }
 }

@@ -29,7 +29,7 @@ final class MemoryGateway {
         become(standing)
     }
 
-    func settle() { repeat { network.loop.finishTurn() } while scheduler.finishTurn() }
+    func settle() { while network.loop.finishTurn() || scheduler.finishTurn() {} }
 
     func become(_ standing: Standing) {
         backend.announce(.standing(standing))

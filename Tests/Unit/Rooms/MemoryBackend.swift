@@ -35,7 +35,7 @@ final class MemoryBackend: Backend {
         announce(.record(record, isRetained: true))
     }
 
-    func publish(_ message: Outgoing, _ delivery: Delivery) throws(Refusal) {
+    func publish(_ message: Outgoing, in place: Place, _ delivery: Delivery) throws(Refusal) {
         if let refusal { throw refusal }
         published.append(message)
         switch message {

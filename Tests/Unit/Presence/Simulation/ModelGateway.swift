@@ -34,7 +34,9 @@ final class ModelGateway: RoomListener {
         hub = Hub(backend: link.node, rules: RoomRules(doors: []), scheduler: link.clock)
         for room in scenario.rooms { handles[room] = hub.open(.room(room), as: .socketio, listener: self) }
         fleets = scenario.fleets.map {
-            FleetTasks(settings: $0, hub: hub, client: link, topics: link.node.topics, retained: link.node)
+            FleetTasks(
+                settings: $0, hub: hub, client: link, topics: link.node.topics, retained: link.node,
+                gate: link.node.bulkGate)
         }
         link.onPublish = { [unowned self] in noteClaim($0) }
         link.onRestart = { [unowned self] in

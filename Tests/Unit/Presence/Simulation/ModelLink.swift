@@ -38,11 +38,13 @@ final class ModelLink {
         self.broker = broker
         clock = ManualScheduler(uptime: uptime)
         clock.elapsed = broker.now
+        // So that even these few claims are handled over several turns, with other things happening between.
+        clock.itemsAtOnce = broker.random.pick([0, 1, 64])
+        clock.stepsInSlice = 1
         node = Node(settings: settings, eventIDPrefix: "", scheduler: clock)
-        publisher = Publisher(limit: 1 << 20, scheduler: clock, log: Log { _ in }, metrics: Metrics())
+        publisher = Publisher(for: node, limit: 1 << 20, scheduler: clock, log: Log { _ in }, metrics: Metrics())
         subscriptions = ForeignSubscriptions(outside: node.topics, scheduler: clock)
         node.perform = { [unowned self] in perform($0) }
-        publisher.onReceipt = { [unowned self] in node.acknowledged($0) }
     }
 
     var name: String { node.run?.description ?? "offline" }
@@ -135,9 +137,9 @@ final class ModelLink {
 
     private func perform(_ action: NodeAction) {
         switch action {
-        case .publish(let message, let receipt): publisher.publishState(message, receipt: receipt)
-        case .beat(let message, let receipt): publisher.publishState(message, receipt: receipt, isUrgent: true)
-        case .send(let message, let delivery): publisher.publish(message, delivery)
+        case .publish(let message, let place, let receipt): publisher.publishState(message, in: place, receipt: receipt)
+        case .beat(let message, let receipt): publisher.publishState(message, in: nil, receipt: receipt)
+        case .send(let message, let place, let delivery): publisher.publish(message, in: place, delivery)
         case .load(let filter, let fences): request(.load(filter, fences))
         case .openWill(let subject, let will): request(.openWill(subject, will))
         case .closeWill(let subject): wills[subject] = nil
@@ -175,6 +177,6 @@ extension ModelLink: MQTTClient {
         subscriptions.add(filter, hear: hear)
     }
 
-    func publish(_ publication: Publication) { publisher.publish(publication, .queued, asRun: false) }
-    func publishState(_ publication: Publication) { publisher.publishState(publication) }
+    func publish(_ publication: Publication) { publisher.publish(publication, in: nil, .queued, asRun: false) }
+    func publishState(_ publication: Publication) { publisher.publishState(publication, in: nil) }
 }

@@ -1,0 +1,47 @@
+/// First in, first out. It lets go of what is taken at once, and takes no memory when it is empty.
+@usableFromInline package struct Queue<Element>: Sequence {
+    @usableFromInline var slots: [Element?] = []
+    @usableFromInline var head = 0
+
+    @inlinable package init() {}
+
+    @inlinable package var count: Int { slots.count - head }
+    @inlinable package var isEmpty: Bool { slots.isEmpty }
+
+    @inlinable package var first: Element? {
+        get { isEmpty ? nil : slots[head] }
+        _modify { yield &slots[head] }
+    }
+
+    @inlinable package var last: Element? {
+        get { slots.last ?? nil }
+        _modify { yield &slots[slots.count - 1] }
+    }
+
+    @inlinable package mutating func append(_ element: Element) { slots.append(element) }
+
+    @inlinable package mutating func popFirst() -> Element? {
+        guard !isEmpty else { return nil }
+        let element = slots[head].take()
+        head += 1
+        if head == slots.count {
+            self = Queue()
+        } else if head > Swift.max(count, 32) {
+            slots.removeFirst(head)
+            head = 0
+        }
+        return element
+    }
+
+    /// Gives those that it removes.
+    @inlinable package mutating func removeAll(where isRemoved: (Element) -> Bool) -> [Element] {
+        let removed = filter(isRemoved)
+        if !removed.isEmpty { (slots, head) = (filter { !isRemoved($0) }, 0) }
+        return removed
+    }
+
+    @inlinable package func makeIterator() -> AnyIterator<Element> {
+        var rest = slots[head...]
+        return AnyIterator { rest.popFirst() ?? nil }
+    }
+}

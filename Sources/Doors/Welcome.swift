@@ -1,0 +1,42 @@
+import Net
+import Signals
+import Time
+
+/// Tells a newcomer what a room holds, no faster than it reads. It hears the room's changes meanwhile.
+package final class Welcome {
+    private static let longestBacklog = 256 << 10
+    /// Enough to be worth a write.
+    private static let signalsInStep = 64
+
+    private let signals: AnyIterator<Signal>
+    private let reader: any PacedReader
+    private let chores: Chores
+    private let isWanted: () -> Bool
+    private let send: (Signal) -> Void
+
+    /// The first few are sent before it returns. It ends early once it is not wanted.
+    @discardableResult package init(
+        _ signals: AnyIterator<Signal>, to reader: any PacedReader, chores: Chores,
+        while isWanted: @escaping () -> Bool, send: @escaping (Signal) -> Void
+    ) {
+        self.signals = signals
+        self.reader = reader
+        self.chores = chores
+        self.isWanted = isWanted
+        self.send = send
+        if step() { chores.repeatedly(step) }
+    }
+
+    private func step() -> Bool {
+        guard isWanted() else { return false }
+        for _ in 0..<Self.signalsInStep {
+            guard let signal = signals.next() else { return false }
+            send(signal)
+            guard reader.backlogSize < Self.longestBacklog else {
+                reader.whenCaughtUp { [self] in chores.repeatedly(step) }
+                return false
+            }
+        }
+        return true
+    }
+}

@@ -1,0 +1,64 @@
+import Containers
+import Testing
+import Time
+
+@Suite("Work that is spread over turns")
+struct ChoresTests {
+    private let scheduler = ManualScheduler()
+
+    init() { (scheduler.itemsAtOnce, scheduler.stepsInSlice) = (2, 4) }
+
+    @Test("A few items are done at once, and jobs then take turns")
+    func takingTurns() {
+        var done: [Int] = []
+        let chores = Chores(.presence, on: scheduler)
+        chores.forEach(0..<6) { done.append($0) }
+        chores.forEach(10..<16) { done.append($0) }
+        #expect(done == [0, 1, 10, 11])
+        scheduler.finishTurn()
+        #expect(done.suffix(4) == [2, 12, 3, 13])
+        while scheduler.finishTurn() {}
+        #expect(done.count == 12 && chores.isEmpty)
+    }
+
+    @Test("A closed gate holds work back, but for what it lets through")
+    func gate() {
+        var done = 0
+        let gate = Gate()
+        gate.isOpen = false
+        let chores = Chores(.fleets, on: scheduler, gate: gate)
+        chores.forEach(0..<20) { _ in done += 1 }
+        while scheduler.finishTurn() {}
+        #expect(done == 0)
+        gate.letThrough(steps: 5)
+        while scheduler.finishTurn() {}
+        #expect(done == 5)
+        gate.isOpen = true
+        while scheduler.finishTurn() {}
+        #expect(done == 20)
+    }
+
+    @Test("A job that cancels all does not go on itself")
+    func cancelling() {
+        var done = 0
+        let chores = Chores(.fleets, on: scheduler)
+        chores.forEach(0..<20) {
+            done += 1
+            if $0 == 3 { chores.cancelAll() }
+        }
+        while scheduler.finishTurn() {}
+        #expect(done == 4)
+    }
+
+    @Test("A walk brings each lasting key once, while the table grows past splitting", arguments: [10, 2048, 5000])
+    func walking(size: Int) {
+        var table = ShardedDictionary<Int, Bool>()
+        for key in 0..<size { table[key] = true }
+        var seen: [Int] = []
+        for key in ShardedDictionary.walkKeys(of: { table }) where key < size {
+            seen.append(key)
+            table[size + key] = true
+        }
+        #expect(seen.sorted() == Array(0..<size))
+    }
+}
