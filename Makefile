@@ -5,6 +5,10 @@ SUITE   := Tests/Interop $(addprefix --ignore=Tests/Interop/,isolated package up
 PYTEST  := $(PYTHON) -m pytest $(SUITE)
 NEWER   := .build/mosquitto/sbin/mosquitto
 
+NEWER_LIBRARY := .build/newer-library
+NEWER_GANGWAY := $(NEWER_LIBRARY)/swift/debug/gangway
+MQTT_TESTS    := $(wildcard $(addprefix Tests/Interop/,test_mqtt_*.py test_broker_*.py test_faults_*.py))
+
 OLD_CLIENTS := $(foreach name,python-socketio-4 socketio-client,.build/old_clients/$(name)/installed)
 
 RELEASED        := .build/released
@@ -17,7 +21,7 @@ FUZZ_SECONDS ?= 60
 PREFIX ?= /usr/local
 
 .PHONY: run build install deb schema test test-full test-videosdk test-upgrade test-package lint bench autobahn fuzz
-.PHONY: unit-tests build-packages
+.PHONY: test-newer-library unit-tests build-packages
 
 ## Serves bridge.yml, with a private broker unless one already answers.
 run: build
@@ -44,10 +48,17 @@ schema: build-packages
 test: unit-tests test-videosdk $(VENV)/installed $(OLD_CLIENTS)
 	$(PYTEST) -m "not slow"
 
-## The same, with the slow tests and the upgrade, then presence and faults on conda-forge's Mosquitto.
-test-full: unit-tests test-videosdk test-upgrade $(VENV)/installed $(OLD_CLIENTS) $(NEWER)
+## The same, with the slow tests, the upgrade and the newer library, then presence and faults on conda-forge's Mosquitto.
+test-full: unit-tests test-videosdk test-upgrade test-newer-library $(VENV)/installed $(OLD_CLIENTS) $(NEWER)
 	$(PYTEST)
 	MOSQUITTO=$(CURDIR)/$(NEWER) $(PYTEST) -k "presence or test_faults"
+
+## The MQTT tests, on a debug build against conda-forge's libmosquitto, which is stricter than Debian 12's.
+test-newer-library: build-packages $(VENV)/installed $(NEWER_LIBRARY)/installed
+	swift build --scratch-path $(NEWER_LIBRARY)/swift --product gangway -Xcc -I$(CURDIR)/$(NEWER_LIBRARY)/include \
+		-Xswiftc -L$(CURDIR)/$(NEWER_LIBRARY)/lib -Xlinker -rpath -Xlinker $(CURDIR)/$(NEWER_LIBRARY)/lib
+	ldd $(NEWER_GANGWAY) | grep -F $(NEWER_LIBRARY)/lib/libmosquitto
+	GANGWAY=$(CURDIR)/$(NEWER_GANGWAY) $(PYTHON) -m pytest $(MQTT_TESTS) -m "not slow" --numprocesses=4
 
 ## The real VideoSDK package. It can dial its vendor, so it runs in a network namespace that has only loopback.
 test-videosdk: build-packages $(VENV)/installed .build/videosdk/installed
@@ -139,6 +150,14 @@ $(NEWER):
 		{ echo "make test-full needs micromamba, to install conda-forge's Mosquitto: see docs/testing.md" >&2; exit 1; }
 	micromamba create --yes --quiet --root-prefix $(CURDIR)/.build/mamba --prefix $(CURDIR)/.build/mosquitto \
 		--override-channels --channel conda-forge mosquitto=2.0.20
+
+# Mosquitto's files alone: the rest of that prefix would replace the system's OpenSSL too.
+$(NEWER_LIBRARY)/installed: $(NEWER)
+	rm -rf $(@D)
+	mkdir -p $(@D)/include $(@D)/lib
+	cp -R .build/mosquitto/include/mosquitto* .build/mosquitto/include/mqtt_protocol.h $(@D)/include
+	cp -P .build/mosquitto/lib/libmosquitto.so* $(@D)/lib
+	touch $@
 
 # Twisted's setup script needs this release of incremental to be there already.
 $(AUTOBAHN)/installed: Tests/Interop/autobahn-requirements.txt

@@ -15,6 +15,7 @@ from harness import PATIENCE, wait_until
 from harness.engineio_wire import PollingSession, open_websocket
 
 SECONDS = float(os.environ.get("SOAK_SECONDS", 600))
+YEAR = 365 * 24 * 3600
 ROUNDS_PER_SECOND = 5
 ROUNDS_STAYED = 10
 # A leak of 100 bytes a visit would pass this in the second half of a full run.
@@ -65,7 +66,8 @@ def device_visit(devices, user, room):
 
 @pytest.mark.slow
 @pytest.mark.timeout(SECONDS + 120)
-def test_constant_joining_and_leaving_ends_with_flat_memory_and_descriptors(broker, gateway):
+def test_constant_joining_and_leaving_ends_with_flat_memory_and_descriptors(broker, start_gateway):
+    gateway = start_gateway(env={"GANGWAY_UPTIME": str(YEAR)})
     devices = broker.watch()
     wait_until(lambda: "live/_status" in broker.retained("live/_status"), "the gateway to lead")
     gateway.settle()
