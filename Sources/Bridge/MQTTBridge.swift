@@ -104,6 +104,8 @@ package final class MQTTBridge {
 
     private func listen(on connection: MQTTConnection?) {
         listener = connection
+        connection?.onRead = { [publisher] in publisher.isHearingBehind = $0 }
+        publisher.isHearingBehind = false
         publisher.isListening = connection != nil
         subscriptions.connection = connection
     }

@@ -37,6 +37,9 @@ struct Outbox {
     private static let share = 32 << 10
     private static let mostInFlight = 256 << 10
 
+    /// While it is set, what is parked moves only on `refillLine`.
+    var holdsParked = false { didSet { if !holdsParked { refillLine() } } }
+
     private var heartbeats = Queue<Item>()
     private var line = Queue<Item>()
     private var bytesInLine: [Place?: Int] = [:]
@@ -57,7 +60,7 @@ struct Outbox {
         earliestDeadline = min(earliestDeadline, item.deadline)
         if item.isHeartbeat {
             heartbeats.append(item)
-        } else if bytesInLine[item.place] ?? 0 < Self.share {
+        } else if bytesInLine[item.place] ?? 0 < Self.share, parked.isEmpty || parked[item.place] == nil {
             joinLine(item)
         } else {
             parked[item.place, default: (Queue(), 0)].items.append(item)
@@ -75,6 +78,8 @@ struct Outbox {
         account(for: item, by: -1)
         return item
     }
+
+    mutating func refillLine() { for place in Array(parked.keys) { refillLine(from: place) } }
 
     mutating func sent(_ item: Item, id: Int) {
         inFlight.append((id, item))
@@ -126,10 +131,12 @@ struct Outbox {
         guard let item = line.popFirst() else { return nil }
         let left = (bytesInLine[item.place] ?? 0) - item.size
         bytesInLine[item.place] = left > 0 ? left : nil
-        while !parked.isEmpty, bytesInLine[item.place] ?? 0 < Self.share, let next = unpark(from: item.place) {
-            joinLine(next)
-        }
+        if !holdsParked && !parked.isEmpty { refillLine(from: item.place) }
         return item
+    }
+
+    private mutating func refillLine(from place: Place?) {
+        while bytesInLine[place] ?? 0 < Self.share, let next = unpark(from: place) { joinLine(next) }
     }
 
     private mutating func unpark(from place: Place?) -> Item? {
@@ -142,6 +149,7 @@ struct Outbox {
     private mutating func rebuild(after earlier: [Item], without isTaken: (Item) -> Bool) -> [Item] {
         let all = earlier + heartbeats + line + parked.values.flatMap(\.items)
         var fresh = Outbox()
+        fresh.holdsParked = holdsParked
         (fresh.inFlight, fresh.bytesInFlight) = (inFlight, bytesInFlight)
         for item in all where !isTaken(item) { fresh.add(item) }
         self = fresh

@@ -38,6 +38,14 @@ final class Publisher {
     private var breaking = BreakingMessages()
     /// While nothing is listening, we would miss our own messages.
     var isListening = false { didSet { schedule() } }
+    /// All that we send comes back, in one line with everyone else's messages. While that is long, busy rooms wait here.
+    var isHearingBehind = false {
+        didSet {
+            guard isHearingBehind != oldValue else { return }
+            outbox.holdsParked = isHearingBehind
+            schedule()
+        }
+    }
     private let scheduler: any Scheduler
     private let log: Log
     private var outbox = Outbox()
@@ -123,6 +131,7 @@ final class Publisher {
     }
 
     func tick() {
+        outbox.refillLine()
         node.bulkGate.letThrough(steps: Self.leastBulkInTick)
         defer { schedule() }
         lose(outbox.takeExpired(at: scheduler.now), .expired, "the broker did not take it in time")

@@ -32,7 +32,7 @@ package final class Welcome {
         for _ in 0..<Self.signalsInStep {
             guard let signal = signals.next() else { return false }
             send(signal)
-            guard reader.backlogSize < Self.longestBacklog else {
+            guard reader.backlogSize < min(Self.longestBacklog, reader.backlogLimit / 2) else {
                 reader.whenCaughtUp { [self] in chores.repeatedly(step) }
                 return false
             }

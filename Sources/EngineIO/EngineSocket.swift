@@ -172,6 +172,7 @@ extension EngineSocket: PartialInputHolder {
 }
 
 extension EngineSocket: PacedReader {
+    package var backlogLimit: Int { server.limits.sendQueue }
     package var backlogSize: Int { session.isPolling ? session.queuedBytes : webSocket?.backlogSize ?? 0 }
 
     package func whenCaughtUp(_ work: @escaping () -> Void) {

@@ -58,7 +58,7 @@ package struct DryRun {
         case .gatewayState(let subject, _):
             try subject.check(message.payload, limits: configuration.mqtt.presence.appLimits)
             add("nothing", "the gateways use this topic among themselves")
-        case .heartbeat, .fence, .status, .nothing:
+        case .pastSignal, .heartbeat, .fence, .status, .nothing:
             add("nothing", "the gateways use this topic among themselves")
         }
     }

@@ -24,6 +24,8 @@ package final class MQTTConnection {
     /// How many QoS 1 messages may await their acknowledgement; zero until connected, and after closing.
     package private(set) var window = 0
     package private(set) var largestPacket: Int?
+    /// Told after each turn's reading whether that ran out of time.
+    package var onRead: (_ isBehind: Bool) -> Void = { _ in }
     private let broker: Broker
     private let makeHandle: () throws(MQTTHandle.Failure) -> MQTTHandle
     private var report: ((Event) -> Void)?
@@ -129,7 +131,7 @@ package final class MQTTConnection {
             guard self.wire === wire else { return }
             if let failure { return fail(failure) }
             let isWithinTurn = reads < Self.readsPerTurn && Clock.monotonic < deadline
-            guard wire.handle.hasBufferedInput || progressed && isWithinTurn else { return }
+            guard wire.handle.hasBufferedInput || progressed && isWithinTurn else { return onRead(progressed) }
             // Each message is acknowledged by a write of its own.
             if reads == 2 { wire.isCorked = true }
         }

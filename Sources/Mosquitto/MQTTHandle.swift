@@ -19,6 +19,9 @@ final class MQTTHandle {
 
     struct Failure: Error { let reason: String }
 
+    static let unfinishedHandshake =
+        "it is not listening, or closed the connection during the TLS handshake. If that port is plain MQTT, use mqtt://"
+
     private static let isLibraryReady = mosquitto_lib_init() == MOSQ_ERR_SUCCESS.rawValue
 
     var events: [Event] = []
@@ -30,10 +33,12 @@ final class MQTTHandle {
     private var certificateFault: String?
     /// Until the broker has answered CONNECT.
     private var isOpening = true
-    private let usesTLS: Bool
+    private let tls: TLSContext?
+    private let earlierHandshakes: Int
 
     init(clientID: String, will: Publication?, settings: BrokerSettings, tls: TLSContext?) throws(Failure) {
-        usesTLS = tls != nil
+        self.tls = tls
+        earlierHandshakes = Self.finishedHandshakes(of: tls)
         if Self.isLibraryReady { client = mosquitto_new(clientID, true, Unmanaged.passUnretained(self).toOpaque()) }
         guard client != nil else { throw Failure(reason: String(cString: strerror(errno))) }
         mosquitto_int_option(client, MOSQ_OPT_PROTOCOL_VERSION, MQTT_PROTOCOL_V5)
@@ -122,9 +127,13 @@ final class MQTTHandle {
         if let failure = certificateFault ?? session.flatMap(TLSContext.verificationFailure) {
             throw Failure(reason: "its certificate was rejected: \(failure). Check mqtt.ca and the host in mqtt.url")
         }
-        // Under TLS 1.3 the broker's alert races with our CONNECT. If the write fails first, only EPROTO is left.
-        let isCutOff =
-            isOpening && usesTLS && tlsComplaint == nil && status == MOSQ_ERR_ERRNO.rawValue && code == EPROTO
+        // The library turns any failure of the socket beneath TLS into one of these.
+        let isVague = status == MOSQ_ERR_TLS.rawValue || status == MOSQ_ERR_ERRNO.rawValue && code == EPROTO
+        let isCutOff = isOpening && tls != nil && tlsComplaint == nil && isVague
+        if isCutOff && Self.finishedHandshakes(of: tls) == earlierHandshakes {
+            throw Failure(reason: Self.unfinishedHandshake)
+        }
+        // Under TLS 1.3 the broker's alert races with our CONNECT, and is lost if the write fails first.
         if isCutOff || tlsComplaint?.ends(with: "certificate required") == true {
             throw Failure(
                 reason: "it ended TLS, probably for want of a client certificate. Check mqtt.cert and mqtt.key")
@@ -134,6 +143,11 @@ final class MQTTHandle {
             throw Failure(reason: "TLS failed: \(tlsComplaint). \(advice)")
         }
         throw Failure(reason: (reason.removing(suffix: ".") ?? reason) + advice(on: status, errno: code))
+    }
+
+    /// The context remembers this, while a session that fails is freed at once.
+    private static func finishedHandshakes(of tls: TLSContext?) -> Int {
+        tls.map { SSL_CTX_ctrl($0.pointer, SSL_CTRL_SESS_CONNECT_GOOD, 0, nil) } ?? 0
     }
 
     private static func describe(status: Int32) -> String {
@@ -153,7 +167,7 @@ final class MQTTHandle {
                 : ""
         }
         let isCutOff = status == MOSQ_ERR_CONN_LOST.rawValue || status == MOSQ_ERR_ERRNO.rawValue && code == ECONNRESET
-        return !usesTLS && (isCutOff || isMalformed) ? ". If that port speaks TLS, use mqtts://" : ""
+        return tls == nil && (isCutOff || isMalformed) ? ". If that port speaks TLS, use mqtts://" : ""
     }
 
     private static func handle(_ context: UnsafeMutableRawPointer?) -> MQTTHandle? {

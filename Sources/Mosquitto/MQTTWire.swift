@@ -3,8 +3,6 @@ import Net
 
 /// A handle's socket, as the loop sees it.
 final class MQTTWire {
-    private static let advice = ". If that port is plain MQTT, use mqtt://"
-
     let handle: MQTTHandle
     let address: SocketAddress
     private let descriptor: Int32
@@ -39,9 +37,9 @@ final class MQTTWire {
         guard handle.isHandshaking else { return nil }
         var byte: UInt8 = 0
         let count = recv(descriptor, &byte, 1, Int32(MSG_PEEK))
-        if count == 0 { return "it is not listening, or closed the connection during the TLS handshake" + Self.advice }
+        if count == 0 { return MQTTHandle.unfinishedHandshake }
         guard count < 0, case let code = errno, code != EAGAIN else { return nil }
-        return String(cString: strerror(code)) + (code == ECONNRESET ? Self.advice : "")
+        return code == ECONNRESET ? MQTTHandle.unfinishedHandshake : String(cString: strerror(code))
     }
 
     /// Any call into the library may have queued a packet.

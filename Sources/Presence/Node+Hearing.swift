@@ -34,6 +34,7 @@ extension Node {
             guard !recentEvents.isRepeat(signal, in: room, at: moment.now) else { return }
             guard !message.isRetained || !recentEvents.isResent(signal, in: room) else { return }
             decisions.announce(.signal(signal, room, except: message.exceptedSocket))
+        case .pastSignal(let signal, let room): _ = recentEvents.isResent(signal, in: room)
         case .location(let location, let room):
             // A deletion, a replay and an app's renewal are state, and may rightly come twice.
             guard isReplay || message.run != nil || !recentEvents.isRepeat(location, in: room, at: moment.now) else {

@@ -4,13 +4,16 @@ import Containers
 ///
 /// The world goes on between two steps, so each must look at how things are when it runs.
 package final class Chores {
+    /// A bare closure would gain a wrapper each time that it left a generic queue and joined it again.
+    private struct Job { let step: () -> Bool }
+
     /// Runs each step that was put off, for an owner that has something to do before and after.
     package var surround: (() -> Void) -> Void = { $0() }
 
     private let activity: Activity
     private let scheduler: any Scheduler
     private let gate: Gate?
-    private var jobs = Queue<() -> Bool>()
+    private var jobs = Queue<Job>()
     /// With the scheduler, or waiting at the gate.
     private var isUnderWay = false
     /// Steps that may be taken though the gate is closed.
@@ -50,7 +53,7 @@ package final class Chores {
 
     /// Until it says that there is no more to do, and never from within the call.
     package func repeatedly(_ step: @escaping () -> Bool) {
-        jobs.append(step)
+        jobs.append(Job(step: step))
         guard !isUnderWay else { return }
         isUnderWay = true
         resume(allowing: 0)
@@ -77,7 +80,7 @@ package final class Chores {
         if let job = jobs.popFirst() {
             let before = cancellations
             var hasMore = false
-            surround { hasMore = job() }
+            surround { hasMore = job.step() }
             if hasMore && cancellations == before { jobs.append(job) }
         }
         isUnderWay = !jobs.isEmpty

@@ -21,6 +21,15 @@ struct ChoresTests {
         #expect(done.count == 12 && chores.isEmpty)
     }
 
+    @Test("A job of a million steps needs no deeper a stack than one of ten")
+    func longJob() {
+        var done = 0
+        scheduler.stepsInSlice = 10_000
+        Chores(.presence, on: scheduler).forEach(0..<1_000_000) { _ in done += 1 }
+        while scheduler.finishTurn() {}
+        #expect(done == 1_000_000)
+    }
+
     @Test("A closed gate holds work back, but for what it lets through")
     func gate() {
         var done = 0

@@ -24,7 +24,7 @@ final class Input: LeaderTask {
         (self.rule, self.context) = (rule, context)
         claims = InputClaims(rule, context: context)
         recentEvents = RecentEvents(capacity: context.settings.limits.eventIDs)
-        pressIDs = PressIDs(input: rule.name)
+        pressIDs = PressIDs(input: rule.name, at: context.wall)
         subscriptions = rule.filters.map { filter in
             context.client.subscribe(to: filter) { [weak self] in self?.heard($0, by: filter) }
         }

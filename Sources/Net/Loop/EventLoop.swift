@@ -6,6 +6,12 @@ import Time
 /// The one thread's loop. A turn runs every event that is ready, then what those put off, then a slice of each piece of
 /// long work.
 package final class EventLoop: Scheduler {
+    /// A struct, since a closure in a tuple gains a wrapper each time that it passes through a generic queue.
+    private struct LongWork {
+        let activity: Activity
+        let step: () -> Bool
+    }
+
     /// How long one piece of long work runs in a turn.
     static let slice: Seconds = 0.004
     /// Past this, the slices that have not had their go wait for the next turn.
@@ -18,7 +24,7 @@ package final class EventLoop: Scheduler {
     private(set) var turn = Turn()
     private let started: Seconds
     private var postponed: [() -> Void] = []
-    private var sliced = Queue<(activity: Activity, step: () -> Bool)>()
+    private var sliced = Queue<LongWork>()
     private var isStopped = false
 
     /// Its clock starts at `age`.
@@ -40,7 +46,9 @@ package final class EventLoop: Scheduler {
 
     package func atEndOfTurn(_ work: @escaping () -> Void) { postponed.append(work) }
 
-    package func inSlices(_ activity: Activity, _ step: @escaping () -> Bool) { sliced.append((activity, step)) }
+    package func inSlices(_ activity: Activity, _ step: @escaping () -> Bool) {
+        sliced.append(LongWork(activity: activity, step: step))
+    }
 
     package func run() {
         isStopped = false
@@ -63,7 +71,7 @@ package final class EventLoop: Scheduler {
     func finishTurn() -> Bool {
         runPostponed()
         let deadline = Clock.monotonic + Self.timeForSlices
-        var unfinished: [(activity: Activity, step: () -> Bool)] = []
+        var unfinished: [LongWork] = []
         while Clock.monotonic < deadline, let work = sliced.popFirst() {
             if runSlice(of: work.activity, work.step) { unfinished.append(work) }
             runPostponed()

@@ -17,8 +17,9 @@ struct Socket {
 
     var isSecure: Bool { session != nil }
 
-    /// TLS gives one record a read, and a buffer of this size never leaves part of one behind unannounced.
-    static let readSize = 65_536
+    /// TLS gives one record a read, and a buffer of this size never leaves part of one behind unannounced. A
+    /// larger one would let one client's requests take much of a turn.
+    static let readSize = 16_384
 
     func read(into buffer: inout Bytes) -> Transfer {
         guard let session else { return outcome(recv(descriptor, &buffer, buffer.count, 0), orBlocked: .wantsRead) }

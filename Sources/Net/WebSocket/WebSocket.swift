@@ -98,12 +98,15 @@ extension WebSocket: PartialInputHolder {
 package protocol PacedReader: AnyObject {
     /// Bytes that it has yet to take, beyond what the kernel holds for it.
     var backlogSize: Int { get }
+    /// Past this it would be disconnected.
+    var backlogLimit: Int { get }
     /// Ask only while it has a backlog. It is never called if the client goes first.
     func whenCaughtUp(_ work: @escaping () -> Void)
 }
 
 extension WebSocket: PacedReader {
     package var backlogSize: Int { stream.backlogSize }
+    package var backlogLimit: Int { stream.network.limits.sendQueue }
 
     package func whenCaughtUp(_ work: @escaping () -> Void) { stream.whenCaughtUp(work) }
 }

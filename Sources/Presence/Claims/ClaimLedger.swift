@@ -90,7 +90,8 @@ final class ClaimLedger {
         }
         let before = claims[name]?.presence
         let claim = try record(
-            content, named: name, about: held?.subject ?? subject, by: .run(run), isProven: isByOwner)
+            content, named: name, about: held?.subject ?? subject, by: .run(run),
+            isProven: isByOwner && runs.isOnline(run))
         claim.gateway = message[property: "gateway"]
         claim.isStripped = isStripped
         if runs.isOnline(run) { count(claim, hasChanged: claim.presence !== before) }

@@ -73,6 +73,7 @@ final class PositionLedger {
     {
         let key = RoomUser(location.user, in: room)
         let (owner, known) = (message.run, table[key])
+        let wasAwaited = known?.sending != nil
         if owner != nil, let sent = known?.sending, location.novelty(after: sent.location.signal) == .repeated {
             known?.sending = nil
         }
@@ -88,6 +89,11 @@ final class PositionLedger {
         let novelty = owner == nil ? nil : known?.heard.map(location.novelty)
         // A broker restored from an old save has an older position of our app's, and we are about to restore the newer.
         if isReplay, novelty == .older, known?.owner.map(runs.wasOwn) == true { return }
+        // Or a bridge has brought one back.
+        if let known, novelty == .older, !wasAwaited, isOwn(known), owner.map(runs.wasOwn) == true || owner == runs.own
+        {
+            return writeAgain(known)
+        }
 
         let shared = SharedSignal(location)
         let entry = try table.entry(for: shared, of: key, at: moment.now)

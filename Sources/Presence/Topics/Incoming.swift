@@ -7,6 +7,8 @@ import Text
 package enum Incoming {
     /// A like or a reaction.
     case signal(Signal, RoomName)
+    /// One that its sender retained, and that happened before we listened.
+    case pastSignal(Signal, RoomName)
     case location(Signal, RoomName)
     case deviceClaim(DeviceClaim)
     /// A claim or subscriber count under a run. It is not read yet, since one under our own is repaired whatever it says.
@@ -28,6 +30,8 @@ package enum Incoming {
         }
         switch try topics.meaning(of: message.topic) {
         case .signal(.location, let room, let user): self = .location(try read(.location, user), room)
+        case .signal(let kind, let room, let user) where isReplay:
+            self = (try? read(kind, user)).map { .pastSignal($0, room) } ?? .nothing
         case .signal(let kind, let room, let user): self = isEvent ? .signal(try read(kind, user), room) : .nothing
         case .claim(let place, let user?, .run(let run)): self = .gatewayState(.member(place, user), run)
         case .claim(let place, let user, let claimant):

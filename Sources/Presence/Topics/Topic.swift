@@ -59,7 +59,7 @@ package struct Topics {
 
     /// Filters for all retained state, in an order in which each part needs only those before it.
     var retainedState: [String] {
-        ["_gateways/+", "+/presence/#", "+/location/#", "_doors/#"].map { prefix + $0 }
+        ["_gateways/+", "+/presence/#", "+/location/#", "_doors/#", "+/like/#", "+/reaction/#"].map { prefix + $0 }
     }
 
     package func contains(_ topic: String) -> Bool { topic.begins(with: prefix) }

@@ -10,6 +10,7 @@ extension Stage {
             set_tcp_nodelay true
             max_queued_messages 1000000
             max_inflight_messages 256
+            max_packet_size 4194304
             listener \(port) 127.0.0.1
             \(settings)
 

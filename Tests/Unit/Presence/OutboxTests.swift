@@ -37,6 +37,19 @@ struct OutboxTests {
         #expect(outbox.isEmpty && outbox.size == 0)
     }
 
+    @Test("What is parked can be held back, and keeps its order")
+    func holding() {
+        var outbox = Outbox()
+        outbox.holdsParked = true
+        for number in 0..<1000 { outbox.add(Self.item("busy", number)) }
+        let first = Self.drain(&outbox)
+        outbox.add(Self.item("busy", 1000))
+        outbox.add(Self.item("quiet", 0))
+        #expect(first.count < 150 && Self.drain(&outbox) == ["quiet/0"])
+        outbox.holdsParked = false
+        #expect(first + Self.drain(&outbox) == (0...1000).map { "busy/\($0)" })
+    }
+
     @Test("Large messages fill the window by their bytes, and a heartbeat still passes")
     func window() {
         var outbox = Outbox()

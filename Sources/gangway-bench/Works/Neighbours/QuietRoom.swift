@@ -11,6 +11,7 @@ final class QuietRoom {
     private let crowd: Crowd
     private let publisher: Publisher
     private let backend: Socket
+    private var isTriggering = false
     private let isOver = Atomic(false)
     private var outcome = Result<[Seconds], any Error>.success([])
 
@@ -47,19 +48,21 @@ final class QuietRoom {
             publisher.like()
             try crowd.receiveAll(from: publisher) { _ in latencies.append(Clocks.now - due) }
             due += Self.interval
-            if publisher.published % 10 == 0 { try trigger() }
+            if isTriggering { try checkTrigger(waiting: false) } else { try trigger() }
         }
-        try checkLastTrigger()
+        if isTriggering { try checkTrigger(waiting: true) }
         return latencies
     }
 
     private func trigger() throws {
-        if publisher.published > 10 { try checkLastTrigger() }
         try backend.send(Triggers.request(#"{"name":"ping","channels":["orders"],"data":"{}"}"#))
+        isTriggering = true
     }
 
-    private func checkLastTrigger() throws {
-        guard try backend.receive(atMost: 512).starts(with: "HTTP/1.1 200".utf8) else {
+    private func checkTrigger(waiting: Bool) throws {
+        let answer = try backend.receive(atMost: 512, waiting: waiting)
+        isTriggering = answer.isEmpty
+        guard answer.isEmpty || answer.starts(with: "HTTP/1.1 200".utf8) else {
             throw Failure("a trigger failed")
         }
     }
