@@ -43,10 +43,9 @@ struct Outbox {
     private var heartbeats = Queue<Item>()
     private var line = Queue<Item>()
     private var bytesInLine: [Place?: Int] = [:]
-    private var parked: [Place?: (items: Queue<Item>, bytes: Int)] = [:]
+    private var parked: [Place?: (items: Queue<Item>, signalBytes: Int)] = [:]
     private var inFlight: [(id: Int, item: Item)] = []
     private var bytesInFlight = 0
-    private var earliestDeadline = Seconds.infinity
     private(set) var waitingCount = 0
     private(set) var size = 0
     private(set) var sizeOfState = 0
@@ -57,14 +56,13 @@ struct Outbox {
 
     mutating func add(_ item: Item) {
         account(for: item, by: 1)
-        earliestDeadline = min(earliestDeadline, item.deadline)
         if item.isHeartbeat {
             heartbeats.append(item)
         } else if bytesInLine[item.place] ?? 0 < Self.share, parked.isEmpty || parked[item.place] == nil {
             joinLine(item)
         } else {
             parked[item.place, default: (Queue(), 0)].items.append(item)
-            parked[item.place]?.bytes += item.size
+            if !item.isState { parked[item.place]?.signalBytes += item.size }
         }
     }
 
@@ -92,21 +90,26 @@ struct Outbox {
         return inFlight.remove(at: index).item
     }
 
-    /// Makes room for a place's message by taking out the oldest parked signal of one that has parked more.
+    /// Makes room for a place's message by taking out the newest parked signal of one that has parked more.
     mutating func takeFromBusiest(for place: Place?) -> Item? {
-        let candidates = parked.lazy.filter { $0.value.items.first?.isState == false }
-        guard let busiest = candidates.max(by: { $0.value.bytes < $1.value.bytes })?.key,
-            parked[busiest]?.bytes ?? 0 > (parked[place]?.bytes ?? 0) + Self.share, let item = unpark(from: busiest)
+        let own = parked[place]?.signalBytes ?? 0
+        guard let busiest = parked.keys.max(by: { parked[$0]?.signalBytes ?? 0 < parked[$1]?.signalBytes ?? 0 }),
+            parked[busiest]?.signalBytes ?? 0 > own + Self.share,
+            let item = parked[busiest]?.items.removeLast(where: { !$0.isState })
         else { return nil }
+        unparked(item)
         account(for: item, by: -1)
         return item
     }
 
-    /// Takes out what has waited too long.
-    mutating func takeExpired(at now: Seconds) -> [Item] {
-        guard waitingCount > 0, earliestDeadline <= now else { return [] }
-        return rebuild(after: []) { $0.deadline <= now }
+    /// Takes out the first in line if it has waited too long. What is behind it is found when its turn comes.
+    mutating func popExpired(at now: Seconds) -> Item? {
+        guard line.first?.deadline ?? .infinity <= now, let item = leaveLine() else { return nil }
+        account(for: item, by: -1)
+        return item
     }
+
+    mutating func takeAll() -> [Item] { rebuild(after: []) { _ in true } }
 
     /// Takes out all but what sockets sent. Of that, what was not acknowledged will be sent again.
     mutating func connectionLost() -> [Item] {
@@ -119,7 +122,6 @@ struct Outbox {
         waitingCount += change
         size += change * item.size
         if item.isState { sizeOfState += change * item.size }
-        if waitingCount == 0 { earliestDeadline = .infinity }
     }
 
     private mutating func joinLine(_ item: Item) {
@@ -141,9 +143,13 @@ struct Outbox {
 
     private mutating func unpark(from place: Place?) -> Item? {
         guard let item = parked[place]?.items.popFirst() else { return nil }
-        parked[place]?.bytes -= item.size
-        if parked[place]?.bytes == 0 { parked[place] = nil }
+        unparked(item)
         return item
+    }
+
+    private mutating func unparked(_ item: Item) {
+        if !item.isState { parked[item.place]?.signalBytes -= item.size }
+        if parked[item.place]?.items.isEmpty == true { parked[item.place] = nil }
     }
 
     private mutating func rebuild(after earlier: [Item], without isTaken: (Item) -> Bool) -> [Item] {

@@ -32,6 +32,7 @@ final class Publisher {
     /// Bulk work goes on only while fewer than this wait, but takes so many steps at each tick however many do.
     private static let roomForBulk = 64
     private static let leastBulkInTick = 128
+    private static let mostExpiredInTick = 10_000
 
     var limit: Int
     private let node: Node
@@ -134,7 +135,11 @@ final class Publisher {
         outbox.refillLine()
         node.bulkGate.letThrough(steps: Self.leastBulkInTick)
         defer { schedule() }
-        lose(outbox.takeExpired(at: scheduler.now), .expired, "the broker did not take it in time")
+        var expired: [Outbox.Item] = []
+        while expired.count < Self.mostExpiredInTick, let item = outbox.popExpired(at: scheduler.now) {
+            expired.append(item)
+        }
+        lose(expired, .expired, "the broker did not take it in time")
         for number in answerDeadlines.takeExpired(at: scheduler.now) {
             answers.removeValue(forKey: number)?(.failure(.unavailable("the broker did not acknowledge it in time")))
         }
@@ -142,7 +147,7 @@ final class Publisher {
 
     func giveUp() {
         disconnected()
-        lose(outbox.takeExpired(at: .infinity), .shutdown, "the gateway is stopping")
+        lose(outbox.takeAll(), .shutdown, "the gateway is stopping")
     }
 
     private func schedule() {

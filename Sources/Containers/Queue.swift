@@ -33,11 +33,9 @@
         return element
     }
 
-    /// Gives those that it removes.
-    @inlinable package mutating func removeAll(where isRemoved: (Element) -> Bool) -> [Element] {
-        let removed = filter(isRemoved)
-        if !removed.isEmpty { (slots, head) = (filter { !isRemoved($0) }, 0) }
-        return removed
+    @inlinable package mutating func removeLast(where matches: (Element) -> Bool) -> Element? {
+        guard let index = slots.lastIndex(where: { $0.map(matches) ?? false }) else { return nil }
+        return index == head ? popFirst() : slots.remove(at: index)
     }
 
     @inlinable package func makeIterator() -> AnyIterator<Element> {

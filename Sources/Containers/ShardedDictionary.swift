@@ -13,10 +13,11 @@
 
     @inlinable package init() {}
 
+    // No key paths: in generic code each use would build one anew.
     @inlinable package var count: Int { shards.reduce(unsplit.count) { $0 + $1.count } }
-    @inlinable package var isEmpty: Bool { unsplit.isEmpty && shards.allSatisfy(\.isEmpty) }
-    @inlinable package var keys: [Key] { shards.isEmpty ? Array(unsplit.keys) : shards.flatMap(\.keys) }
-    @inlinable package var values: [Value] { shards.isEmpty ? Array(unsplit.values) : shards.flatMap(\.values) }
+    @inlinable package var isEmpty: Bool { unsplit.isEmpty && shards.allSatisfy { $0.isEmpty } }
+    @inlinable package var keys: [Key] { shards.isEmpty ? Array(unsplit.keys) : shards.flatMap { $0.keys } }
+    @inlinable package var values: [Value] { shards.isEmpty ? Array(unsplit.values) : shards.flatMap { $0.values } }
 
     /// Walks a table that changes meanwhile, without holding a copy of it. A key that is there throughout comes once.
     /// One that comes may have gone since.

@@ -10,7 +10,10 @@ extension Array where Element == UInt8 {
 
     /// The URL-safe alphabet, without padding.
     package var base64URL: String {
-        String(base64.compactMap { $0 == "=" ? nil : $0 == "+" ? "-" : $0 == "/" ? "_" : $0 })
+        let digits = base64.utf8.lazy.filter { $0 != "=" }.map { digit -> UInt8 in
+            digit == "+" ? UInt8(ascii: "-") : digit == "/" ? UInt8(ascii: "_") : digit
+        }
+        return String(decoding: Bytes(digits), as: UTF8.self)
     }
 
     /// Reads either alphabet, padded or not.

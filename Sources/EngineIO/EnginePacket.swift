@@ -35,6 +35,7 @@ package enum SessionEnd: Error, Equatable, CustomStringConvertible {
     case connectionLost
     case pingTimeout
     case slowReader
+    case outOfMemory
     case overlappingPolls
     case shutdown
     /// The client broke a rule of this layer or of the one above.
@@ -46,6 +47,7 @@ package enum SessionEnd: Error, Equatable, CustomStringConvertible {
         case .connectionLost: "the connection was lost"
         case .pingTimeout: "a ping was not answered in time"
         case .slowReader: "the client does not read fast enough"
+        case .outOfMemory: "the gateway holds too many unfinished messages"
         case .overlappingPolls: "two polls were open at once"
         case .shutdown: "the server is shutting down"
         case .violation(let rule): rule

@@ -108,7 +108,8 @@ package final class EngineServer: HTTPHandler {
             dismissed = dismissed.suffix(Self.rememberedDismissals - 1) + [socket.id]
             log.warning("engine.io: ended a polling session that passed limits.send_queue or limits.total_send_queue")
         case .violation, .overlappingPolls: log.info("engine.io: ended a session: \(reason)")
-        case .clientClosed, .connectionLost, .pingTimeout, .shutdown: log.debug("engine.io: a session ended: \(reason)")
+        case .clientClosed, .connectionLost, .pingTimeout, .outOfMemory, .shutdown:
+            log.debug("engine.io: a session ended: \(reason)")
         }
     }
 

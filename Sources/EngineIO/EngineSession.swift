@@ -147,7 +147,7 @@ struct EngineSession: ~Copyable {
         case .clientClosed: return [.answerPoll([.noop]), .end(reason)]
         case .overlappingPolls, .violation: return [.answerPoll([.close]), .end(reason)]
         // python-socketio takes a close packet as final. After a failed poll every client reconnects.
-        case .connectionLost, .pingTimeout, .slowReader, .shutdown: return [.end(reason)]
+        case .connectionLost, .pingTimeout, .slowReader, .outOfMemory, .shutdown: return [.end(reason)]
         }
     }
 }

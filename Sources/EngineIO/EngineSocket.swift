@@ -89,6 +89,7 @@ package final class EngineSocket {
             exchange.onHangUp = { isAbandoned = packets.count > Self.packetsAfterHangUp }
             server.chores.drain { [self] in
                 guard !isAbandoned, !session.hasEnded, let packet = packets.popFirst() else {
+                    if isAbandoned { close(.connectionLost) }
                     exchange.answer(.text("ok"))
                     return false
                 }
@@ -168,7 +169,7 @@ extension EngineSocket: WebSocketDelegate {
 }
 
 extension EngineSocket: PartialInputHolder {
-    package func dropPartialInput(because reason: String) { close(.violation(reason)) }
+    package func dropPartialInput(because reason: String) { close(.outOfMemory) }
 }
 
 extension EngineSocket: PacedReader {
@@ -185,6 +186,7 @@ extension SessionEnd {
         switch self {
         case .clientClosed, .connectionLost: 1000
         case .shutdown: 1001
+        case .outOfMemory: 1013
         case .pingTimeout, .slowReader, .overlappingPolls, .violation: 1008
         }
     }

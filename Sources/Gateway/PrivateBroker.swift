@@ -5,7 +5,7 @@ import Net
 final class PrivateBroker {
     /// The tuning of packaging/mosquitto/mosquitto.conf.
     static let recommendedSettings = [
-        "set_tcp_nodelay true", "max_queued_messages 1000000", "max_inflight_messages 256",
+        "set_tcp_nodelay true", "max_queued_messages 1000000", "max_inflight_messages 256", "max_packet_size 4194304",
     ]
 
     let process: pid_t

@@ -21,7 +21,7 @@ extension Node: Backend {
             let subject = Subject.member(place, member.outline.user)
             if !ownClaims.contains(subject), !hasWithdrawn {
                 try quotas.checkRoomForClaim(in: place)
-                try quotas.checkClaimBytes(growingBy: member.weight)
+                try quotas.checkClaimBytes(growingBy: member.weight, fromAtLeast: ownClaims.weight)
                 ownClaims.hold(subject, as: .presence(member), at: moment.now)
             }
             admissions.add(subject, until: moment.now + Timing.answerWait)

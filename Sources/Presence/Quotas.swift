@@ -27,8 +27,9 @@ final class Quotas {
         }
     }
 
-    func checkClaimBytes(growingBy growth: Int) throws(Refusal) {
-        guard growth > 0, claimBytes + growth > limits.memberData else { return }
+    /// `floor` is for claims that are on their way, and not counted yet.
+    func checkClaimBytes(growingBy growth: Int, fromAtLeast floor: Int = 0) throws(Refusal) {
+        guard growth > 0, max(claimBytes, floor) + growth > limits.memberData else { return }
         throw .limit(limits.memberData, of: "bytes of members' data", key: "member_data")
     }
 

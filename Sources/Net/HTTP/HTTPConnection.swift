@@ -136,7 +136,7 @@ extension HTTPConnection: StreamDelegate {
 
 extension HTTPConnection: PartialInputHolder {
     func dropPartialInput(because reason: String) {
-        // An answer that is still owed could not follow ours.
-        if case .answering = state { stream.abort(reason) } else { close(with: .text(reason + "\n", status: 503)) }
+        if case .answering(let exchange, _) = state { stream.network.loop.atEndOfTurn(exchange.clientHungUp) }
+        close(with: .text(reason + "\n", status: 503))
     }
 }

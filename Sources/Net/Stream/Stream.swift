@@ -47,6 +47,8 @@ final class Stream {
     private var hasOverflowed = false
     private var peerHasFinished = false
     private var wasCostly = false
+    private var isWaitingToRead = false
+    private var isReaderStopped = false
     private let socket: any Transport
     private var lag: Lag?
     private var onCaughtUp: [() -> Void] = []
@@ -135,11 +137,18 @@ final class Stream {
     }
 
     private func readInTurn() {
+        guard !isWaitingToRead else {
+            // Only now, since most are read within the turn, and stopping and starting are system calls.
+            isReaderStopped = true
+            reader?.stop()
+            return
+        }
         guard wasCostly || !network.hasTimeToRead else { return read() }
-        reader?.stop()
+        isWaitingToRead = true
         (wasCostly ? network.costlyReads : network.reads).later { [self] in
             guard state != .closed else { return }
-            reader?.start()
+            if isReaderStopped { reader?.start() }
+            (isWaitingToRead, isReaderStopped) = (false, false)
             read()
         }
     }

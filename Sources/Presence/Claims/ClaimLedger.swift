@@ -185,8 +185,8 @@ final class ClaimLedger {
         let known = claims[name]
         let claim = known ?? Claim(name, about: subject, by: claimant, content: content)
         let growth = content.weight - (known?.content.weight ?? 0)
-        // Our own were admitted when they joined.
-        if !isOwn(claim) { try quotas.checkClaimBytes(growingBy: growth) }
+        // A gateway's were admitted when they joined, and all rosters must agree on them.
+        if !isProven { try quotas.checkClaimBytes(growingBy: growth) }
         if known == nil {
             claim.isUnproven = !isProven
             try add(claim)

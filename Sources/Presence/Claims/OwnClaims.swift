@@ -17,6 +17,8 @@ final class OwnClaims {
     private static let countDelay: Seconds = 1
 
     var willLimit: Int
+    /// Of all that is held, heard back or not.
+    private(set) var weight = 0
     private let upkeep: Upkeep
     private let topics: Topics
     private let decisions: Decisions
@@ -63,7 +65,9 @@ final class OwnClaims {
 
     /// A change to what is held already goes out on the next tick, so a crowd that subscribes makes few counts.
     func hold(_ subject: Subject, as content: Claim.Content, at now: Seconds) {
-        if contents.updateValue(content, forKey: subject) != nil {
+        let before = contents.updateValue(content, forKey: subject)
+        weight += content.weight - (before?.weight ?? 0)
+        if before != nil {
             if !unpublished.contains(subject) { renewals.set(subject, at: now) }
         } else if case .subscribers = content, !newCounts.admits(at: now) {
             unpublished.insert(subject)
@@ -74,7 +78,8 @@ final class OwnClaims {
     }
 
     func release(_ subject: Subject) {
-        guard contents.removeValue(forKey: subject) != nil else { return }
+        guard let content = contents.removeValue(forKey: subject) else { return }
+        weight -= content.weight
         renewals.cancel(subject)
         if wills[subject] == .opening { closeWill(of: subject) }
         guard case .subscribers = subject else { return withdraw(subject) }
@@ -125,8 +130,13 @@ final class OwnClaims {
     }
 
     func tick() {
-        upkeep.renewals.drain { [self] in renewals.popExpired(at: upkeep.now).map { publish($0, at: upkeep.now) } != nil
-        }
+        upkeep.local.drain { [self] in renewals.popExpired(at: upkeep.now).map(renew) != nil }
+    }
+
+    /// A claim's lease is too short for it to wait until the broker has room.
+    private func renew(_ subject: Subject) {
+        guard case .subscribers = subject else { return publish(subject, at: upkeep.now) }
+        upkeep.renewals.forEach([subject]) { [self] in publish($0, at: upkeep.now) }
     }
 
     private func publish(_ subject: Subject, at now: Seconds) {

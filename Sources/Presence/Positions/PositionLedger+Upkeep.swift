@@ -17,7 +17,7 @@ extension PositionLedger {
             if entry.pass < pass, !(entry.isShown && isOwn(entry)) {
                 forget(entry, at: upkeep.now)
             } else if isOwn(entry), wasOutOfStep || entry.pass < pass {
-                renew(entry)
+                upkeep.renewals.forEach([entry]) { [self] in if isOwn($0) { writeAgain($0) } }
             }
         }
     }
@@ -73,12 +73,8 @@ extension PositionLedger {
         if isOverdue { entry.sending = nil }
         if entry.renewAt <= now { entry.renewAt = .infinity }
         if entry.stateDeadline <= now { stateTimedOut(entry, at: now) }
-        if needsWriting, isOwn(entry) { renew(entry) }
+        if needsWriting, isOwn(entry) { writeAgain(entry) }
         table.schedule(entry)
-    }
-
-    private func renew(_ entry: PositionEntry) {
-        upkeep.renewals.forEach([entry]) { [self] in if isOwn($0) { writeAgain($0) } }
     }
 
     private func stateTimedOut(_ entry: PositionEntry, at now: Seconds) {

@@ -46,7 +46,7 @@ final class Proofs {
     /// The message without its `run`, unless a gateway put that there. What was `stored` before we knew the runs cannot
     /// always be proven. It is of a dead run then, and counts for nothing.
     func vetted(_ message: Publication, wasStored: Bool) -> Publication {
-        guard let run = message.run else { return message }
+        guard !message.properties.isEmpty, let run = message.run else { return message }
         let signer = message[property: "signer"].flatMap(RunID.init(_:)) ?? run
         let isGenuine =
             switch credentials[signer] {

@@ -47,10 +47,10 @@ struct ChannelMap: Equatable {
         }
     }
 
-    /// Whose position a channel carries.
     /// Whether it is the likes channel of a room that bridge.yml names, and not one that a template makes.
     func isOfNamedRoom(_ channel: ChannelName) -> Bool { likes.isNamed(channel.text) }
 
+    /// Whose position a channel carries.
     func position(on channel: ChannelName) -> RoomUser? { positions.user(of: channel) }
 
     func positionChannel(of user: UserID, in room: RoomName) -> ChannelName? {

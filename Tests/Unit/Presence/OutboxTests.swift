@@ -70,7 +70,14 @@ struct OutboxTests {
     @Test("Only a busier room makes way when the outbox is full")
     func displacing() {
         var outbox = Outbox()
-        for number in 0..<5000 { outbox.add(Self.item("busy", number)) }
+        let claim = Outbox.Item(
+            publication: Publication("claim", []), place: Self.item("busy", 0).place, purpose: .state(nil),
+            deadline: .infinity)
+        for number in 0..<5000 {
+            outbox.add(claim)
+            outbox.add(Self.item("busy", number))
+            outbox.add(claim)
+        }
         #expect(outbox.takeFromBusiest(for: Self.item("busy", 0).place) == nil)
         #expect(
             outbox.takeFromBusiest(for: Self.item("quiet", 0).place)?.publication.topic.begins(with: "busy/") == true)
