@@ -70,7 +70,7 @@ def test_a_device_cannot_read_positions(scope):
 def test_the_private_broker_has_the_shipped_tuning():
     source = (ROOT / "Sources/Gateway/PrivateBroker.swift").read_text()
     tuning = re.findall(r"(?m)^(?:set_|max_).*", SHIPPED)
-    assert len(tuning) == 3
+    assert len(tuning) == 4
     assert all(f'"{line}"' in source for line in tuning)
 
 

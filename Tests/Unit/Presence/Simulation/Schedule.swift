@@ -18,6 +18,7 @@ final class Schedule {
     /// Devices on topics of their own, which an input reads.
     private var vansOnline: Set<RoomUser> = []
     private var oldSave: ModelBroker.Store = [:]
+    private var brokerWentAt = Seconds.infinity
     private var brokerReturnsAt: Seconds = 0
 
     init(seed: Int, scenario: Scenario) {
@@ -127,6 +128,7 @@ final class Schedule {
             for gateway in gateways { _ = gateway.exchange() }
         }
         broker.goDown()
+        brokerWentAt = broker.now
         brokerReturnsAt = broker.now + random.pick([0.25, 2, 10])
         for gateway in gateways { gateway.link.disconnect() }
     }
@@ -142,6 +144,9 @@ final class Schedule {
             broker.now > max(gateway.troubledAt, gateway.frozenUntil, 0) + 8
         }
         for host in gateways where host.claimedAt[key] ?? .infinity < broker.now - 1 {
+            // Until it has loaded again, an observer cannot know of a claim that was made as the broker went, or since.
+            let isUnheard = !observer.hub.standing.isReady && host.claimedAt[key] ?? 0 >= brokerWentAt
+            guard host === observer || !isUnheard else { continue }
             let mustStay =
                 host === observer
                 ? !observer.isFrozen && broker.now > observer.frozenUntil + 1 : isHealthy(host) && isHealthy(observer)
