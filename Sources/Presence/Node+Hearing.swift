@@ -6,8 +6,10 @@ import Time
 
 /// Hands each message under the root to the part that it concerns.
 extension Node {
-    func hear(_ message: Publication, isReplay: Bool) {
-        let message = proofs.vetted(message, wasStored: isReplay || !loader.hasLoaded)
+    func hear(_ received: Publication, isReplay: Bool) {
+        // A heartbeat is what the rest is checked against.
+        let isExempt = topics.isAmongGateways(received.topic)
+        let message = isExempt ? received : proofs.vetted(received, wasStored: isReplay || !loader.hasLoaded)
         do {
             try hear(
                 Incoming(message, isReplay: isReplay, topics: topics, limits: settings.appLimits), message, isReplay)

@@ -66,6 +66,10 @@ package struct Topics {
 
     package func stats(_ room: RoomName) -> String { "\(prefix)\(room)/stats" }
 
+    func isAmongGateways(_ topic: String) -> Bool {
+        topic.utf8.dropFirst(prefix.utf8.count).starts(with: "_gateways/".utf8)
+    }
+
     package func heartbeat(_ run: RunID) -> String { "\(prefix)_gateways/\(run)" }
     package func fence(_ run: RunID) -> String { heartbeat(run) + "/fence" }
 

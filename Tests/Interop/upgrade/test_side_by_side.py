@@ -6,7 +6,7 @@ from signal import SIGKILL, SIGTERM
 import pytest
 
 from harness import GANGWAY, wait_until
-from harness.faults import ADDED, REMOVED, leader_of
+from harness.faults import ADDED, REMOVED, leader_of, run_of
 from harness.gateway import merged
 from harness.videosdk_app import VIDEOSDK, ProtooApp
 from harness.webhooks import WebhookReceiver
@@ -26,12 +26,16 @@ def receiver(scope):
 
 
 @pytest.fixture(params=[(RELEASED, GANGWAY), (GANGWAY, RELEASED)], ids=["the release leads", "today's leads"])
-def pair(request, start_gateway, receiver):
+def pair(request, broker, start_gateway, receiver):
     """The leader and the follower."""
     hook = {"url": receiver.url, "events": ["client_event", "member_added"]}
     config = merged(VIDEOSDK, {**RULES, "pusher": {"webhooks": [hook], "subscription_counts": True}})
     leader = leader_of(start_gateway(config, program=request.param[0]))
+    heartbeat = f"live/_gateways/{run_of(leader)}"
+    watcher = broker.watch(heartbeat)
+    watcher.rest()
     follower = start_gateway(config, program=request.param[1])
+    watcher.expect(heartbeat)  # Until the leader has answered it, a newcomer cannot tell who leads.
     assert leader_of(leader, follower) is leader
     leader.settle()
     return leader, follower
