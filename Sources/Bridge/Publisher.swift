@@ -29,9 +29,10 @@ final class Publisher {
     /// More in flight gains nothing, and a heartbeat would wait behind it.
     private static let largestWindow = 256
 
-    /// Bulk work goes on only while fewer than this wait, but takes so many steps at each tick however many do.
+    /// Bulk work goes on only while fewer than this wait, but for some steps at each tick, as many as the outbox can spare.
     private static let roomForBulk = 64
-    private static let leastBulkInTick = 128
+    private static let bulkStepsInTick = 128
+    private static let bytesInBulkStep = 8192
     private static let mostExpiredInTick = 10_000
 
     var limit: Int
@@ -133,7 +134,8 @@ final class Publisher {
 
     func tick() {
         outbox.refillLine()
-        node.bulkGate.letThrough(steps: Self.leastBulkInTick)
+        let spare = limit / 2 - (outbox.size - outbox.sizeOfState)
+        node.bulkGate.letThrough(steps: min(max(spare / Self.bytesInBulkStep, 1), Self.bulkStepsInTick))
         defer { schedule() }
         var expired: [Outbox.Item] = []
         while expired.count < Self.mostExpiredInTick, let item = outbox.popExpired(at: scheduler.now) {
