@@ -31,12 +31,19 @@ final class Crowd {
 
     /// Drives the publisher until all its likes have arrived at every subscriber.
     func receiveAll(from publisher: Publisher, delivered: (Int) -> Void = { _ in }) throws {
-        let expected = publisher.published * sockets.count
+        try receiveAll(likes: publisher.published, delivered: delivered) {
+            try publisher.exchange()
+            return publisher.hasUnsent
+        }
+    }
+
+    /// Reads until every subscriber has had that many. `send` says whether it has more to send.
+    func receiveAll(likes: Int, delivered: (Int) -> Void = { _ in }, send: () throws -> Bool = { false }) throws {
+        let expected = likes * sockets.count
         var deadline = Clocks.now + patience
         while deliveries < expected {
             let before = deliveries
-            try publisher.exchange()
-            try receive(waitingMilliseconds: publisher.hasUnsent ? 1 : 10, delivered: delivered)
+            try receive(waitingMilliseconds: send() ? 1 : 10, delivered: delivered)
             if deliveries > before { deadline = Clocks.now + patience }
             guard Clocks.now < deadline else { throw Failure("only \(deliveries) of \(expected) messages arrived") }
         }

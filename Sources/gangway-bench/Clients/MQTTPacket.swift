@@ -8,8 +8,11 @@ enum MQTTPacket {
     static let subscribed: Bytes = [0x90, 3, 0, 1, 0]
     static let acknowledgementLength = 4
 
-    /// At QoS 0.
-    static func subscribe(to filter: String) -> Bytes { packet(0x82, 1.twoBytes + string(filter) + [0]) }
+    static func subscribe(to filter: String, qos: UInt8 = 0) -> Bytes {
+        packet(0x82, 1.twoBytes + string(filter) + [qos])
+    }
+
+    static func acknowledgement(of id: ArraySlice<UInt8>) -> Bytes { [0x40, 2] + id }
 
     /// At QoS 1.
     static func publish(_ payload: String, to topic: String, serial: Int, retained: Bool = false) -> Bytes {

@@ -11,13 +11,16 @@ final class Socket {
         guard descriptor >= 0 else { throw Failure(call: "socket") }
     }
 
+    /// Waits for as long as it takes.
+    init(acceptedBy listener: Socket) throws {
+        descriptor = accept(listener.descriptor, nil, nil)
+        guard descriptor >= 0 else { throw Failure(call: "accept") }
+        setConnectionOptions()
+    }
+
     convenience init(port: UInt16, isSecure: Bool = false) throws {
         try self.init()
-        set(SOL_SOCKET, SO_RCVTIMEO, to: timeval(tv_sec: Int(patience), tv_usec: 0))
-        set(SOL_SOCKET, SO_SNDTIMEO, to: timeval(tv_sec: Int(patience), tv_usec: 0))
-        set(Int32(IPPROTO_TCP), TCP_NODELAY, to: Int32(1))
-        // Closing with a reset leaves no port in TIME_WAIT for the next round to run out of.
-        set(SOL_SOCKET, SO_LINGER, to: linger(l_onoff: 1, l_linger: 0))
+        setConnectionOptions()
         try withLoopback(port: port, "connect") { connect(descriptor, $0, $1) }
         if isSecure { tls = try TLSSession(on: descriptor) }
     }
@@ -61,11 +64,23 @@ final class Socket {
         try send(Bytes((["GET \(path) HTTP/1.1", "Host: 127.0.0.1"] + headers + ["", ""]).joined(separator: "\r\n")))
     }
 
-    /// Leaves all that follows the head of the HTTP response unread.
-    func responseStatus() throws -> Int? {
+    func responseStatus() throws -> Int? { try wordsOfHead().dropFirst().first.flatMap { Int($0) } }
+
+    func requestPath() throws -> String? { try wordsOfHead().dropFirst().first }
+
+    /// Leaves all that follows the head of the HTTP message unread.
+    private func wordsOfHead() throws -> [String] {
         var head = Bytes()
         while !head.suffix(4).elementsEqual("\r\n\r\n".utf8) { head += try receive(atMost: 1) }
-        return head.text?.fields(separatedBy: " ").dropFirst().first.flatMap { Int($0) }
+        return head.text?.fields(separatedBy: " ") ?? []
+    }
+
+    private func setConnectionOptions() {
+        set(SOL_SOCKET, SO_RCVTIMEO, to: timeval(tv_sec: Int(patience), tv_usec: 0))
+        set(SOL_SOCKET, SO_SNDTIMEO, to: timeval(tv_sec: Int(patience), tv_usec: 0))
+        set(Int32(IPPROTO_TCP), TCP_NODELAY, to: Int32(1))
+        // Closing with a reset leaves no port in TIME_WAIT for the next round to run out of.
+        set(SOL_SOCKET, SO_LINGER, to: linger(l_onoff: 1, l_linger: 0))
     }
 
     private func set<Value: BitwiseCopyable>(_ level: Int32, _ option: Int32, to value: Value) {
@@ -95,6 +110,14 @@ extension Socket {
         socket.set(SOL_SOCKET, SO_REUSEADDR, to: Int32(1))
         try socket.withLoopback(port: 0, "bind") { bind(socket.descriptor, $0, $1) }
         return (socket, try socket.withLoopback(port: 0, "getsockname") { getsockname(socket.descriptor, $0, &$1) })
+    }
+
+    static func listening(on port: UInt16) throws -> Socket {
+        let socket = try Socket()
+        socket.set(SOL_SOCKET, SO_REUSEADDR, to: Int32(1))
+        try socket.withLoopback(port: port, "bind") { bind(socket.descriptor, $0, $1) }
+        guard listen(socket.descriptor, SOMAXCONN) == 0 else { throw Failure(call: "listen") }
+        return socket
     }
 
     /// Servers inherit the limit.

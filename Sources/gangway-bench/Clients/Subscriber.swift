@@ -1,36 +1,67 @@
 import Text
 
-/// An MQTT client at QoS 0, on plain TCP.
+/// An MQTT client on plain TCP.
 final class Subscriber {
     private let socket: Socket
+    private let qos: UInt8
     private var unread = ArraySlice<UInt8>()
+    private var acknowledgements = Bytes()
 
-    init(port: UInt16, filter: String) throws {
+    init(port: UInt16, filter: String, qos: UInt8 = 0) throws {
+        self.qos = qos
         socket = try Socket(port: port)
-        try socket.send(MQTTPacket.connect + MQTTPacket.subscribe(to: filter))
-        for _ in ["CONNACK", "SUBACK"] { _ = try packet() }
+        try socket.send(MQTTPacket.connect + MQTTPacket.subscribe(to: filter, qos: qos))
+        _ = try awaitPacket()
+        guard try awaitPacket().last == qos else { throw Failure("the broker did not grant QoS \(qos)") }
     }
 
     /// Waits for the next message, and gives its payload.
     func next() throws -> Bytes {
-        let body = try packet()
-        return Bytes(body.dropFirst(2 + Int(body[0]) << 8 + Int(body[1])))
+        let payload = payload(of: try awaitPacket())
+        try acknowledge()
+        return Bytes(payload)
     }
 
-    private func packet() throws -> Bytes {
-        _ = try take(1)
-        var (length, shift) = (0, 0)
+    /// Reads once without waiting, and hands over each payload. All are acknowledged in one write.
+    func receive(each handle: (UnsafeRawBufferPointer) throws -> Void) throws {
+        unread += try socket.receive(atMost: 65536, waiting: false)
+        while let body = takePacket() { try payload(of: body).withUnsafeBytes(handle) }
+        try acknowledge()
+    }
+
+    private func payload(of body: ArraySlice<UInt8>) -> ArraySlice<UInt8> {
+        let topicLength = Int(UInt64(bigEndianBytes: body.prefix(2)))
+        let rest = body.dropFirst(2 + topicLength)
+        guard qos > 0 else { return rest }
+        acknowledgements += MQTTPacket.acknowledgement(of: rest.prefix(2))
+        return rest.dropFirst(2)
+    }
+
+    private func acknowledge() throws {
+        guard !acknowledgements.isEmpty else { return }
+        try socket.send(acknowledgements)
+        acknowledgements.removeAll(keepingCapacity: true)
+    }
+
+    private func awaitPacket() throws -> ArraySlice<UInt8> {
         while true {
-            let digit = try take(1)[0]
-            (length, shift) = (length | Int(digit & 127) << shift, shift + 7)
-            if digit < 128 { break }
+            if let body = takePacket() { return body }
+            unread += try socket.receive(atMost: 4096)
         }
-        return try take(length)
     }
 
-    private func take(_ count: Int) throws -> Bytes {
-        while unread.count < count { unread += try socket.receive(atMost: 4096) }
-        defer { unread = unread.dropFirst(count) }
-        return Bytes(unread.prefix(count))
+    /// The body of the next packet, if all of it has come.
+    private func takePacket() -> ArraySlice<UInt8>? {
+        var rest = unread.dropFirst()
+        var (length, shift) = (0, 0)
+        while let digit = rest.popFirst() {
+            length |= Int(digit & 127) << shift
+            shift += 7
+            guard digit < 128 else { continue }
+            guard rest.count >= length else { return nil }
+            unread = rest.dropFirst(length)
+            return rest.prefix(length)
+        }
+        return nil
     }
 }

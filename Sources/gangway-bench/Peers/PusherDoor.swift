@@ -1,4 +1,9 @@
+import Crypto
+import Text
+
 struct PusherDoor: Peer {
+    static let path = "/app/demo-key?protocol=7"
+
     var isSecure = false
     var brokerSettings = ""
     /// How many rooms bridge.yml names before the lobby.
@@ -10,10 +15,9 @@ struct PusherDoor: Peer {
 
     func handshake(inRoom number: Int) -> Handshake { handshake(channel: "likes-r\(number)") }
 
-    func start(on stage: Stage) throws -> Ports {
+    var settings: String {
         let others = (0..<otherRooms).map { "  other\($0): { pusher: { likes: hearts\($0) } }\n" }.joined()
-        return try stage.startGateway(
-            """
+        return """
             pusher: { app_id: "1", key: demo-key, secret: demo-secret }
             rooms:
             \(others)
@@ -21,12 +25,28 @@ struct PusherDoor: Peer {
                 pusher: { likes: likes, presence: presence-chat }
               "{room}":
                 pusher: { likes: "likes-{room}" }
-            """, isSecure: isSecure, brokerSettings: brokerSettings)
+            """
+    }
+
+    func start(on stage: Stage) throws -> Ports {
+        try stage.startGateway(settings, isSecure: isSecure, brokerSettings: brokerSettings)
+    }
+
+    /// A signed subscription to a presence channel. `hello` is the message that holds the socket's id.
+    static func joinFrame(to channel: String, as user: String, after hello: String) -> String {
+        let id =
+            hello.cut(at: ".").map {
+                String($0.before.reversed().prefix(while: \.isNumber).reversed()) + "."
+                    + $0.after.prefix(while: \.isNumber)
+            } ?? ""
+        let auth = Secret("demo-secret").sign(Bytes(#"\#(id):\#(channel):{"user_id":"\#(user)"}"#)).hex
+        let fields = #""channel":"\#(channel)","auth":"demo-key:\#(auth)","channel_data":"{\"user_id\":\"\#(user)\"}""#
+        return #"{"event":"pusher:subscribe","data":{\#(fields)}}"#
     }
 
     private func handshake(channel: String) -> Handshake {
         Handshake(
-            path: "/app/demo-key?protocol=7", isSecure: isSecure,
+            path: Self.path, isSecure: isSecure,
             steps: [
                 .expect("pusher:connection_established"),
                 .send(#"{"event":"pusher:subscribe","data":{"channel":"\#(channel)"}}"#),

@@ -12,6 +12,8 @@ final class Server {
     private var clock = clockid_t()
     private var hasEnded = false
     private var status: Int32 = 0
+    /// What it spent in all, since its clock ends with it.
+    private var usage = rusage()
 
     init(_ name: String, command: [String], log: String) throws {
         (self.name, self.log) = (name, log)
@@ -31,7 +33,10 @@ final class Server {
     }
 
     /// User and system time of all its threads, as the scheduler counts it: in nanoseconds, not in ticks.
-    var cpu: Seconds { Clocks.read(clock) }
+    var cpu: Seconds {
+        guard hasEnded else { return Clocks.read(clock) }
+        return [usage.ru_utime, usage.ru_stime].reduce(0) { $0 + Seconds($1.tv_sec) + Seconds($1.tv_usec) / 1e6 }
+    }
 
     var residentBytes: Double {
         let file = open("/proc/\(pid)/statm", O_RDONLY)
@@ -44,7 +49,7 @@ final class Server {
     }
 
     var isRunning: Bool {
-        hasEnded = hasEnded || waitpid(pid, &status, WNOHANG) != 0
+        hasEnded = hasEnded || wait4(pid, &status, WNOHANG, &usage) != 0
         return !hasEnded
     }
 

@@ -22,7 +22,19 @@ extension Stage {
 
     /// Starts a broker and a gateway, and waits until that is ready. `settings` are the doors and rooms.
     func startGateway(_ settings: String, isSecure: Bool = false, brokerSettings: String = "") throws -> Ports {
-        let broker = try startBroker(brokerSettings)
+        try addGateway(settings, broker: startBroker(brokerSettings), isSecure: isSecure)
+    }
+
+    /// Starts a broker, and each gateway once the one before it is ready, so that the first is the oldest.
+    func startGateways(_ count: Int, _ settings: String) throws -> [Ports] {
+        let broker = try startBroker()
+        let gateways = try (0..<count).map { _ in try addGateway(settings, broker: broker) }
+        // Their parts are settled once each has heard every other's heartbeat, and those are 5 s apart.
+        Clocks.sleep(until: Clocks.now + 6)
+        return gateways
+    }
+
+    private func addGateway(_ settings: String, broker: UInt16, isSecure: Bool = false) throws -> Ports {
         let (doors, admin) = try launchGateway(settings, broker: broker, isSecure: isSecure)
         try wait(for: "the gateway to be ready") {
             let socket = try Socket(port: admin)

@@ -64,8 +64,9 @@ final class Stage {
         return server
     }
 
+    /// The newest of that name.
     func server(_ name: String) throws -> Server {
-        guard let server = servers.first(where: { $0.name == name }) else { throw Failure("\(name) was not started") }
+        guard let server = servers.last(where: { $0.name == name }) else { throw Failure("\(name) was not started") }
         return server
     }
 

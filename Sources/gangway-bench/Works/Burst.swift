@@ -3,22 +3,37 @@ struct Burst: Work {
     let summary = "5,000 likes at once from MQTT to 1,000 subscribers"
 
     func trials(_ options: Options) -> [Trial] {
-        ([PusherDoor(isSecure: true)] + Catalog.peers).map { peer in
+        let (subscribers, likes) = (options.subscribers ?? 1000, options.messages ?? 5000)
+        let bridges = ([PusherDoor(isSecure: true)] + Catalog.peers).map { peer in
             Trial(subject: peer.name, isRival: peer.isRival) { stage in
-                let subscribers = options.subscribers ?? 1000
-                return try run(Audience(of: subscribers, at: peer, on: stage), likes: options.messages ?? 5000)
+                let audience = try Audience(of: subscribers, at: peer, on: stage)
+                for _ in 0..<likes { audience.publisher.like() }
+                return try measure(audience.crowd, on: stage) {
+                    try audience.crowd.receiveAll(from: audience.publisher)
+                }
             }
         }
+        let peer = ReadyFrames(likes: likes)
+        let floor = Trial(subject: peer.name, isRival: peer.isRival) { stage in
+            let port = try peer.start(on: stage).subscribers
+            let crowd = try Crowd(of: subscribers, at: peer, port: port)
+            try crowd.receiveAll(likes: 1)
+            let starter = try Socket(port: port)
+            try stage.waitUntilIdle()
+            return try measure(crowd, on: stage) {
+                try starter.get(FrameServer.startPath)
+                try crowd.receiveAll(likes: 1 + likes)
+            }
+        }
+        return bridges + [floor]
     }
 
-    private func run(_ audience: Audience, likes: Int) throws -> [Figure] {
-        let (stage, crowd) = (audience.stage, audience.crowd)
-        for _ in 0..<likes { audience.publisher.like() }
+    private func measure(_ crowd: Crowd, on stage: Stage, deliver: () throws -> Void) throws -> [Figure] {
         let start = (
             servers: stage.cpu, generator: Clocks.generatorCPU, time: Clocks.now, deliveries: crowd.deliveries,
             records: crowd.tlsRecords
         )
-        try crowd.receiveAll(from: audience.publisher)
+        try deliver()
         let (generator, time) = (Clocks.generatorCPU - start.generator, Clocks.now - start.time)
         try stage.waitUntilIdle()
         let servers = stage.cpu - start.servers

@@ -26,7 +26,7 @@ struct Positions: Work {
             let crowd = try Crowd(of: Self.rooms, at: door, port: ports.subscribers, handshake: door.handshake(inRoom:))
             let endings = (0..<count).map(Move.init).map { Bytes(#"~\#($0.van):\#($0.lat),\#($0.lon)"]"#) }
             var (next, arrived) = (Array(0..<Self.rooms), 0)
-            return try measure(count, on: stage, broker: ports.broker) { publisher in
+            return try measure(count, readBy: "gangway", on: stage, broker: ports.broker) { publisher in
                 try wait(for: "every position to arrive", pausing: 0) {
                     try publisher.exchange()
                     try crowd.receiveNumbered(waitingMilliseconds: 1) { room, _, message in
@@ -44,7 +44,7 @@ struct Positions: Work {
             let options = "-h 127.0.0.1 -p \(port) -V 5 -D connect receive-maximum 65535 -q 1 -t live/# -C \(count)"
             let reader = try stage.start(
                 "mosquitto_sub", command: ["sh", "-c", "exec mosquitto_sub \(options) >/dev/null"], isTask: true)
-            return try measure(count, on: stage, broker: port) { publisher in
+            return try measure(count, readBy: reader.name, on: stage, broker: port) { publisher in
                 try wait(for: "mosquitto_sub to have every position", pausing: 1000) {
                     try publisher.exchange()
                     return !reader.isRunning
@@ -54,24 +54,24 @@ struct Positions: Work {
         return [gateway, bare]
     }
 
-    private func measure(_ count: Int, on stage: Stage, broker: UInt16, drain: (Publisher) throws -> Void) throws
-        -> [Figure]
-    {
+    private func measure(
+        _ count: Int, readBy reader: String, on stage: Stage, broker: UInt16, drain: (Publisher) throws -> Void
+    ) throws -> [Figure] {
         let publisher = try Publisher(port: broker)
         for move in (0..<count).map(Move.init) {
             let payload = #"{"lat":\#(move.lat),"lon":\#(move.lon),"speed":13.5,"heading":84}"#
             publisher.publish(payload, to: "live/r\(move.room)/location/van~\(move.van)", retained: true)
         }
         try stage.waitUntilIdle()
-        let servers = ["mosquitto", "gangway"].map { try? stage.server($0) }
-        func cpu() -> [Seconds] { servers.map { $0?.cpu ?? .nan } }
+        let servers = try ["mosquitto", reader].map(stage.server)
+        func cpu() -> [Seconds] { servers.map { $0.cpu } }
         let start = (time: Clocks.now, cpu: cpu())
         try drain(publisher)
         let each = zip(cpu(), start.cpu).map { ($0 - $1) / Double(count) * 1e6 }
         return [
             Figure(name: "rate", value: Double(count) / (Clocks.now - start.time), unit: "positions/s"),
             Figure(name: "broker CPU for each", value: each[0], unit: "µs"),
-            Figure(name: "gateway CPU for each", value: each[1], unit: "µs"),
+            Figure(name: "reader CPU for each", value: each[1], unit: "µs", isCompared: true),
         ]
     }
 }

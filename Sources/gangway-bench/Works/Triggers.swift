@@ -15,40 +15,39 @@ struct Triggers: Work {
             let port = try door.start(on: stage).subscribers
             let subscriber = try Crowd(of: 1, at: door, port: port)
             let sockets = try (0..<Self.connections).map { _ in try Socket(port: port) }
-            // Each connection numbers its own likes, since nothing orders one connection's against another's.
-            var next = (0..<Self.connections).map { $0 }
-            var arrived = 0
-            func listen(waitingMilliseconds: Int32) throws {
-                try subscriber.receiveNumbered(waitingMilliseconds: waitingMilliseconds) { _, serial, _ in
-                    guard serial == next[serial % Self.connections] else {
-                        throw Failure("like \(serial) is out of order")
-                    }
-                    next[serial % Self.connections] += Self.connections
-                    arrived += 1
-                }
+            return try rate(of: (0..<count).map(Self.trigger), on: sockets, answer: Bytes("HTTP/1.1 200")) { heard in
+                try subscriber.receiveNumbered(waitingMilliseconds: 0) { _, serial, _ in try heard(serial) }
             }
-            let figures = try rate(of: (0..<count).map(Self.trigger), on: sockets, answer: Bytes("HTTP/1.1 200")) {
-                try listen(waitingMilliseconds: 0)
-            }
-            try wait(for: "every like to arrive") {
-                try listen(waitingMilliseconds: 10)
-                return arrived == count
-            }
-            return figures
         }
         let bare = Trial(subject: "mqtt", isRival: true) { stage in
             let port = try stage.startBroker()
+            let subscriber = try Subscriber(port: port, filter: Like.topic, qos: 1)
+            let sockets = try (0..<Self.connections).map { _ in try Publisher(port: port).socket }
             let publishes = (0..<count).map { MQTTPacket.publish(Like.payload(serial: $0), to: Like.topic, serial: $0) }
-            return try rate(
-                of: publishes, on: (0..<Self.connections).map { _ in try Publisher(port: port).socket }, answer: [0x40]
-            ) {}
+            return try rate(of: publishes, on: sockets, answer: [0x40]) { heard in
+                try subscriber.receive { payload in
+                    guard let serial = Like.serial(in: payload) else { throw Failure("a message is not a like") }
+                    try heard(serial)
+                }
+            }
         }
         return [gateway, bare]
     }
 
-    private func rate(of requests: [Bytes], on sockets: [Socket], answer: Bytes, meanwhile: () throws -> Void) throws
-        -> [Figure]
-    {
+    /// `listen` passes on the serial of each like that has reached the subscriber. The clock runs until all have.
+    private func rate(
+        of requests: [Bytes], on sockets: [Socket], answer: Bytes,
+        listen: (_ heard: (Int) throws -> Void) throws -> Void
+    ) throws -> [Figure] {
+        // Each connection numbers its own likes, since nothing orders one connection's against another's.
+        var next = Array(sockets.indices)
+        var arrived = 0
+        func heard(_ serial: Int) throws {
+            guard serial == next[serial % sockets.count] else { throw Failure("like \(serial) is out of order") }
+            next[serial % sockets.count] += sockets.count
+            arrived += 1
+        }
+
         let (poller, start) = (Poller(), Clocks.now)
         var current = Array(sockets.indices)
         var answered = 0
@@ -65,7 +64,11 @@ struct Triggers: Work {
                 if current[index] < requests.count { try sockets[index].send(requests[current[index]]) }
             }
             guard ready > 0 else { throw Failure("only \(answered) of \(requests.count) requests were answered") }
-            try meanwhile()
+            try listen(heard)
+        }
+        try wait(for: "every like to arrive", pausing: 0) {
+            try listen(heard)
+            return arrived == requests.count
         }
         return [Figure(name: "rate", value: Double(answered) / (Clocks.now - start), unit: "requests/s")]
     }

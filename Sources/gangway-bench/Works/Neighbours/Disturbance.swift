@@ -1,4 +1,3 @@
-import Crypto
 import Text
 
 /// Something that one party does to a gateway, in the room `big`.
@@ -19,7 +18,7 @@ struct Disturbance {
         ]
     }
 
-    private static let pusherPath = "/app/demo-key?protocol=7"
+    private static let pusherPath = PusherDoor.path
     private static let socketIOPath = "/socket.io/?EIO=4&transport=websocket"
 
     private static var rosters: Self {
@@ -148,13 +147,6 @@ struct Disturbance {
     }
 
     private static func joinFrame(as user: String, after hello: String) -> String {
-        let id =
-            hello.cut(at: ".").map {
-                String($0.before.reversed().prefix(while: \.isNumber).reversed()) + "."
-                    + $0.after.prefix(while: \.isNumber)
-            } ?? ""
-        let auth = Secret("demo-secret").sign(Bytes(#"\#(id):presence-big:{"user_id":"\#(user)"}"#)).hex
-        let fields = #""channel":"presence-big","auth":"demo-key:\#(auth)","channel_data":"{\"user_id\":\"\#(user)\"}""#
-        return #"{"event":"pusher:subscribe","data":{\#(fields)}}"#
+        PusherDoor.joinFrame(to: "presence-big", as: user, after: hello)
     }
 }

@@ -1,5 +1,3 @@
-import Text
-
 /// A quiet room, watched while something drastic happens beside it on the same gateway.
 struct Neighbours: Work {
     let name = "neighbours"
@@ -41,13 +39,7 @@ struct Neighbours: Work {
     }
 
     private func longTurns(_ ports: Ports) throws -> Double {
-        let admin = try Socket(port: ports.admin)
-        try admin.get("/metrics")
-        let lines = try admin.receive(atMost: 65_536).text?.fields(separatedBy: "\n") ?? []
-        func value(_ series: String) -> Double {
-            lines.compactMap { $0.removing(prefix: "gangway_turn_seconds_\(series) ").flatMap(Double.init) }.first
-                ?? .nan
-        }
-        return value("count") - value(#"bucket{le="0.05"}"#)
+        let metrics = try Metrics(port: ports.admin)
+        return metrics["turn_seconds_count"] - metrics[#"turn_seconds_bucket{le="0.05"}"#]
     }
 }
