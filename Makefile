@@ -1,7 +1,7 @@
 RELEASE := -c release --static-swift-stdlib
 VENV    := .build/venv
 PYTHON  := $(VENV)/bin/python
-SUITE   := Tests/Interop $(addprefix --ignore=Tests/Interop/,isolated package upgrade) --numprocesses=4
+SUITE   := Tests/Interop $(addprefix --ignore=Tests/Interop/,cluster isolated package upgrade) --numprocesses=4
 PYTEST  := $(PYTHON) -m pytest $(SUITE)
 NEWER   := .build/mosquitto/sbin/mosquitto
 
@@ -21,7 +21,7 @@ FUZZ_SECONDS ?= 60
 PREFIX ?= /usr/local
 
 .PHONY: run build install deb schema test test-full test-videosdk test-upgrade test-package lint bench autobahn fuzz
-.PHONY: test-newer-library unit-tests build-packages
+.PHONY: test-cluster test-newer-library unit-tests build-packages
 
 ## Serves bridge.yml, with a private broker unless one already answers.
 run: build
@@ -48,8 +48,8 @@ schema: build-packages
 test: unit-tests test-videosdk $(VENV)/installed $(OLD_CLIENTS)
 	$(PYTEST) -m "not slow"
 
-## The same, with the slow tests, the upgrade and the newer library, then presence and faults on conda-forge's Mosquitto.
-test-full: unit-tests test-videosdk test-upgrade test-newer-library $(VENV)/installed $(OLD_CLIENTS) $(NEWER)
+## The same, with the slow tests and the upgrade, cluster and newer library, then some on conda-forge's Mosquitto.
+test-full: unit-tests test-videosdk test-upgrade test-cluster test-newer-library $(VENV)/installed $(OLD_CLIENTS) $(NEWER)
 	$(PYTEST)
 	MOSQUITTO=$(CURDIR)/$(NEWER) $(PYTEST) -k "presence or test_faults"
 
@@ -73,6 +73,12 @@ test-upgrade: $(RELEASED)/built-$(RELEASED_COMMIT) build-packages $(VENV)/instal
 	$(PYTHON) -m pytest Tests/Interop/upgrade --numprocesses=4
 	cd $(RELEASED) && GANGWAY=$(abspath $(or $(GANGWAY),.build/debug/gangway)) PYTHONPATH=$(CURDIR)/Tests/Interop/upgrade \
 		$(CURDIR)/$(PYTHON) -m pytest $(SUITE) -m "not slow" -p exceptions
+
+## The debug build on a cluster of two ejabberd nodes.
+test-cluster: build-packages $(VENV)/installed
+	@packaging/install-packages cluster
+	swift build --product gangway
+	$(PYTHON) -m pytest Tests/Interop/cluster
 
 ## The release build, from its Debian package.
 test-package: deb $(VENV)/installed
