@@ -49,6 +49,7 @@ test: unit-tests test-videosdk $(VENV)/installed $(OLD_CLIENTS)
 	$(PYTEST) -m "not slow"
 
 ## The same, with the slow tests and the upgrade, cluster and newer library, then some on conda-forge's Mosquitto.
+test-full: export SCHEDULES = 5
 test-full: unit-tests test-videosdk test-upgrade test-cluster test-newer-library $(VENV)/installed $(OLD_CLIENTS) $(NEWER)
 	$(PYTEST)
 	MOSQUITTO=$(CURDIR)/$(NEWER) $(PYTEST) -k "presence or test_faults"

@@ -20,7 +20,16 @@ extension BridgeSettings {
 extension BrokerSettings {
     fileprivate init(_ section: Section) {
         self.init()
-        section.fixed(&url, "url", .url(schemes: ["mqtt", "mqtts"], example: "mqtt://127.0.0.1:1883"))
+        section.fixed(&nodes, "url", .list(of: .url(schemes: ["mqtt", "mqtts"], example: "mqtt://127.0.0.1:1883")))
+        if nodes.isEmpty {
+            section.complain(about: "url", "is an empty list", "Name at least one node of the broker.")
+            nodes = Self().nodes
+        }
+        if nodes.contains(where: { $0.isSecure != nodes[0].isSecure }) {
+            section.complain(
+                about: "url", "mixes mqtt:// and mqtts://, so a failure could end TLS", "Use one of them for all nodes."
+            )
+        }
         let isURLUsable = !section.hasProblems
         // One broker's login must not be shown to another.
         username = section.fixed("username", with: "mqtt.url") { $0.value("username", .text) }
@@ -32,7 +41,7 @@ extension BrokerSettings {
         if password != nil, username == nil, !section.has("username") {
             section.complain(about: "password", "has no username", "Add 'username' beside it.")
         }
-        if !url.isSecure, isURLUsable, authority != nil || identity != nil {
+        if !nodes[0].isSecure, isURLUsable, authority != nil || identity != nil {
             section.complain(about: "url", "is not TLS, so its certificates would go unused", "Write mqtts://.")
         }
     }

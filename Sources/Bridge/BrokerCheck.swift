@@ -15,13 +15,16 @@ package final class BrokerCheck {
         package let subject: String
         /// Nil when it works.
         package let problem: String?
+        /// What to say when it works.
+        package var remark = "ok"
     }
 
     private static let patience: Seconds = 3
 
     private let broker: Broker
     private let topics: Topics
-    private let name = "check-" + randomBytes(4).hex
+    /// New for each node, since a cluster takes a known client id for a session that moves.
+    private var name = ""
     private var findings: [Finding] = []
     private var connection: MQTTConnection?
     private var events: [MQTTConnection.Event] = []
@@ -30,21 +33,62 @@ package final class BrokerCheck {
         (broker, topics) = (try Broker(settings.broker, loop: EventLoop()), Topics(root: settings.presence.root))
     }
 
-    package func run() -> [Finding] {
+    /// Tries each of the broker's nodes.
+    package func run() -> [(node: Endpoint, findings: [Finding])] {
+        broker.settings.nodes.map { node in
+            defer { broker.moveOn() }
+            name = "check-" + randomBytes(4).hex
+            (findings, events) = ([], [])
+            tryNode()
+            return (node, findings)
+        }
+    }
+
+    private func tryNode() {
         connection = MQTTConnection(to: broker, clientID: "gangway-\(name)") { [unowned self] in heard($0) }
         defer { connection?.disconnect() }
-        guard record("login", awaitConnection()) else { return findings }
-        connection?.subscribe(Subscription(topics.everything, id: Node.live, mode: .liveOnly))
+        guard record("login", awaitConnection()) else { return }
+        connection?.subscribe(Subscription(topics.everything, mode: .liveOnly))
+        _ = wait { if case .subscribed = $0 { true } else { nil } }
         let problems = probes.compactMap(roundTrip)
         let others = problems.count > 1 ? ", and \(problems.count - 1) more topics failed" : ""
         guard
             record(
                 "ACLs",
                 problems.first.map { "\($0)\(others). Give the gateway's user readwrite on \(topics.everything)" })
-        else { return findings }
-        record("retain", tryRetain())
+        else { return }
+        let outcome = probe()
+        record("retain", { if case .cannotServe(let reason) = outcome { reason } else { nil } }())
         record("will", tryWill())
-        return findings
+        if case .serves(let guarantees) = outcome { describe(guarantees) }
+    }
+
+    private func describe(_ guarantees: BrokerGuarantees) {
+        let remarks =
+            [
+                "packet ids": guarantees.numbersPackets
+                    ? "they show what it drops, so losses are counted and repaired at once"
+                    : "not relied on, so losses are not counted, and state is loaded again now and then",
+                "replay order": guarantees.replaysInOrder
+                    ? "a replay ends before what follows it"
+                    : "not relied on, so each load waits for a lull and is repeated",
+                "overlapping filters": guarantees.copiesForEachFilter
+                    ? "a copy for each" : "one copy, so subscriptions go without ids",
+            ] as KeyValuePairs
+        findings += remarks.map { Finding(subject: $0, problem: nil, remark: $1) }
+    }
+
+    private func probe() -> BrokerProbe.Outcome {
+        var outcome: BrokerProbe.Outcome?
+        let probe = ProbeConnection(to: broker, topics: topics) { [broker] in
+            outcome = $0
+            broker.loop.stop()
+        }
+        defer { withExtendedLifetime(probe) {} }
+        while true {
+            if let outcome { return outcome }
+            broker.loop.run()
+        }
     }
 
     private var ownTopic: String { "\(topics.root)/_gateways/\(name)/probe" }
@@ -59,7 +103,12 @@ package final class BrokerCheck {
 
     /// Says again what the status topic says already, or nothing, without retaining it.
     private func statusProbe() -> Publication {
-        Publication(topics.status, replay(of: topics.status)?.payload ?? [])
+        events = []
+        connection?.subscribe(Subscription(topics.status, mode: .withReplay))
+        // As a rule, whatever is replayed comes before this does.
+        _ = roundTrip(.deletion(of: "\(topics.root)/_gateways/\(name)/fenced"))
+        connection?.unsubscribe(topics.status)
+        return Publication(topics.status, awaitMessage(on: topics.status, for: 0.1)?.payload ?? [])
     }
 
     private func roundTrip(_ probe: Publication) -> String? {
@@ -75,48 +124,31 @@ package final class BrokerCheck {
         return awaitMessage(on: probe.topic) == nil ? "cannot read \(probe.topic)" : nil
     }
 
-    private func tryRetain() -> String? {
-        if let problem = roundTrip(Publication(ownTopic, Bytes("retained"), retained: true, expiry: 60)) {
-            return problem
-        }
-        defer { _ = roundTrip(.deletion(of: ownTopic)) }
-        return replay(of: ownTopic) == nil ? "a retained message was not replayed to a wildcard subscription" : nil
-    }
-
     private func tryWill() -> String? {
         events = []
-        let will = Publication(ownTopic, Bytes("will"))
+        let will = Publication.deletion(of: ownTopic + "-will")
         let doomed = MQTTConnection(to: broker, clientID: "gangway-\(name)-will", will: will) { [unowned self] in
             heard($0)
         }
-        if let problem = awaitConnection() { return "a second connection failed: \(problem)" }
+        if let problem = awaitConnection() { return "a second connection failed: \(problem). \(BrokerLink.willAdvice)" }
         doomed.abandon()
-        return awaitMessage(on: ownTopic) == nil ? "a connection was cut, and its will was not published" : nil
-    }
-
-    private func replay(of topic: String) -> Publication? {
-        connection?.subscribe(Subscription(topic + "/#", id: Node.replay, mode: .withReplay))
-        connection?.unsubscribe(topic + "/#")
-        // Whatever is replayed comes before this does.
-        _ = roundTrip(.deletion(of: "\(topics.root)/_gateways/\(name)/fenced"))
-        return events.lazy.compactMap { event -> Publication? in
-            guard case .message(let message) = event, message.subscription == Node.replay else { return nil }
-            return message.content.topic == topic ? message.content : nil
-        }.first
+        return awaitMessage(on: will.topic) == nil ? "a connection was cut, and its will was not published" : nil
     }
 
     private func awaitConnection() -> String? {
         // The connection has a deadline of its own for each address.
         let outcome = wait(for: 30) { event -> String?? in
-            if case .closed(let reason) = event { return "cannot use the broker at \(broker.settings.url): \(reason)" }
+            if case .closed(let reason) = event { return "cannot use the broker at \(broker.url): \(reason)" }
             if case .connected = event { return .some(nil) }
             return nil
         }
-        return outcome ?? "no answer from \(broker.settings.url)"
+        return outcome ?? "no answer from \(broker.url)"
     }
 
-    private func awaitMessage(on topic: String) -> Publication? {
-        wait { if case .message(let message) = $0, message.content.topic == topic { message.content } else { nil } }
+    private func awaitMessage(on topic: String, for patience: Seconds = patience) -> Publication? {
+        wait(for: patience) {
+            if case .message(let message) = $0, message.content.topic == topic { message.content } else { nil }
+        }
     }
 
     private func wait<Match>(for patience: Seconds = patience, _ match: (MQTTConnection.Event) -> Match?) -> Match? {

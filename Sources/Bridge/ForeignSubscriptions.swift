@@ -13,6 +13,8 @@ protocol ListeningConnection: AnyObject {
 extension MQTTConnection: ListeningConnection {}
 
 /// Subscriptions to topics outside the root, on the listening connection. Those with one filter share an id.
+///
+/// On a broker that merges the copies for overlapping filters they have no ids, and are told apart by their filters.
 final class ForeignSubscriptions {
     private final class Subscriber: ClientSubscription {
         let filter: ExactText
@@ -31,12 +33,14 @@ final class ForeignSubscriptions {
 
     var connection: (any ListeningConnection)? { didSet { if connection != nil { requestAll() } } }
 
+    var usesIDs = true
+
     private let ownTopics: Topics
     private let scheduler: any Scheduler
     private var ids: [ExactText: Int] = [:]
     private var subscribers: [Int: [Subscriber]] = [:]
     /// Ids are not used again, so that what is still on its way for an old filter is not taken for a new one's.
-    private var lastID = Node.replay
+    private var lastID = Node.lastSubscriptionID
     /// In the order in which they were asked for, which is that of their replays.
     private var due: [ExactText] = []
     private var requestedAllAt = -Seconds.infinity
@@ -60,10 +64,12 @@ final class ForeignSubscriptions {
 
     func heard(_ message: MQTTMessage) {
         // Our own topics are never foreign, whatever a wildcard happens to match.
-        guard let id = message.subscription, id > Node.replay, !ownTopics.contains(message.content.topic) else {
-            return
-        }
-        for subscriber in subscribers[id] ?? [] { subscriber.hear(message.content) }
+        guard !ids.isEmpty, message.subscription ?? .max > Node.lastSubscriptionID,
+            case let topic = message.content.topic, !ownTopics.contains(topic)
+        else { return }
+        let matching =
+            message.subscription.map { [$0] } ?? ids.filter { topic.matches(filter: $0.key.text) }.values.sorted()
+        for id in matching { for subscriber in subscribers[id] ?? [] { subscriber.hear(message.content) } }
     }
 
     func messagesLost() { hasLostAny = true }
@@ -93,7 +99,8 @@ final class ForeignSubscriptions {
     private func subscribe() {
         var seen: Set<ExactText> = []
         for filter in due where seen.insert(filter).inserted {
-            if let id = ids[filter] { connection?.subscribe(Subscription(filter.text, id: id, mode: .withReplay)) }
+            guard let id = ids[filter] else { continue }
+            connection?.subscribe(Subscription(filter.text, id: usesIDs ? id : nil, mode: .withReplay))
         }
         due = []
     }

@@ -18,6 +18,7 @@ package final class MQTTBridge {
     private let link: BrokerLink
     private let publisher: Publisher
     private let subscriptions: ForeignSubscriptions
+    private let readers: Readers
     private let wills: WillPool
     private let status: StatusKeeper
     private let reporter: Reporter
@@ -32,17 +33,22 @@ package final class MQTTBridge {
         link = BrokerLink(broker: broker, topics: topics, payloadLimit: payloadLimit, log: log, metrics: metrics)
         publisher = Publisher(for: node, limit: settings.outboxLimit, scheduler: loop, log: log, metrics: metrics)
         subscriptions = ForeignSubscriptions(outside: topics, scheduler: loop)
+        readers = Readers(broker: broker, topics: topics, payloadLimit: payloadLimit, log: log)
         wills = WillPool(broker: broker, log: log)
         status = StatusKeeper(broker: broker, topic: topics.status, log: log)
         reporter = Reporter(topics: topics, log: log, metrics: metrics)
 
         node.perform = { [unowned self] in perform($0) }
         link.report = { [unowned self] in linkDid($0) }
+        readers.report = { [unowned self] in reader($0, did: $1) }
         wills.report = { [node] subject, isOpen in
             isOpen ? node.willOpened(for: subject) : node.willClosed(for: subject)
         }
         registerGauges(in: metrics)
     }
+
+    /// The node of the broker that it is on, or is trying.
+    package var brokerURL: Endpoint { link.broker.url }
 
     package func start() { link.connect() }
 
@@ -84,10 +90,12 @@ package final class MQTTBridge {
             node.received(message)
             subscriptions.heard(message)
         case .acknowledged(let id, let refusal): publisher.acknowledged(id: id, refusal: refusal)
-        case .runStarted(let run, let speaker):
+        case .subscribed(let filter, let isGranted): node.subscribed(to: filter, isGranted: isGranted)
+        case .runStarted(let run, let speaker, let guarantees):
+            subscriptions.usesIDs = guarantees.copiesForEachFilter
             publisher.connected(speaker, run: run)
             node.largestPacket = speaker.largestPacket
-            node.runStarted(run)
+            node.runStarted(run, on: guarantees, nodes: link.broker.settings.nodes.count)
         case .runStopped:
             listen(on: nil)
             publisher.disconnected()
@@ -102,11 +110,20 @@ package final class MQTTBridge {
         }
     }
 
+    private func reader(_ reader: Reader, did event: Readers.Event) {
+        switch event {
+        case .message(let message): node.received(message, on: reader)
+        case .closed(let wasOpen):
+            if !wasOpen, reader.node == 0 { wills.giveOneUp() }
+            node.readerClosed(reader)
+        }
+    }
+
     private func listen(on connection: MQTTConnection?) {
         listener = connection
         connection?.onRead = { [publisher] in publisher.isHearingBehind = $0 }
         publisher.isHearingBehind = false
-        publisher.isListening = connection != nil
+        publisher.isListening = false
         subscriptions.connection = connection
     }
 
@@ -116,7 +133,13 @@ package final class MQTTBridge {
             publisher.publishState(publication, in: place, receipt: receipt)
         case .beat(let heartbeat, let receipt): publisher.publishState(heartbeat, in: nil, receipt: receipt)
         case .send(let publication, let place, let delivery): publisher.publish(publication, in: place, delivery)
-        case .load(let filter, let fences): load(filter, fences: fences)
+        case .subscribe(let wanted): listener?.batch { for each in wanted { listener?.subscribe(each) } }
+        case .unsubscribe(let filters): listener?.batch { for filter in filters { listener?.unsubscribe(filter) } }
+        // One that fails is sent again.
+        case .fence(let fence): _ = try? listener?.publish(fence)
+        case .startPublishing: publisher.isListening = listener != nil
+        case .read(let reader, let request): if let run = node.run { readers.send(request, on: reader, of: run) }
+        case .closeReader(let reader): readers.close(reader)
         case .openWill(let subject, let will): if let run = node.run { wills.open(for: subject, will: will, run: run) }
         case .closeWill(let subject): wills.close(for: subject)
         case .renewListener:
@@ -135,18 +158,6 @@ package final class MQTTBridge {
         }
     }
 
-    private func load(_ filter: String?, fences: [Publication]) {
-        guard let listener else { return }
-        listener.batch {
-            if let filter {
-                listener.subscribe(Subscription(filter, id: Node.replay, mode: .withReplay))
-                listener.unsubscribe(filter)
-            }
-            // One that fails is sent again.
-            for fence in fences { _ = try? listener.publish(fence) }
-        }
-    }
-
     private func registerGauges(in metrics: Metrics) {
         let node = node
         metrics.gauge("ready", "1 while connected to the broker with its state loaded.") {
@@ -154,6 +165,12 @@ package final class MQTTBridge {
         }
         metrics.gauge("leader", "1 while this gateway leads.") { node.standing == .leading ? 1 : 0 }
         metrics.gauge("roster_complete", "1 while the roster is known to be whole.") { node.isRosterComplete ? 1 : 0 }
+        metrics.gauge("hears_everything", "1 while this gateway hears all rooms, and not only those that it serves.") {
+            node.hearsEverything ? 1 : 0
+        }
+        metrics.gauge("watched", "Rooms and doors' addresses that are in use here, or were until just now.") {
+            node.watchCount
+        }
         metrics.gauge("gateways", "Gateways online, this one included.") { node.onlineRuns.count }
         metrics.counter("event_ids_evicted", "Event ids forgotten early, at limits.event_ids.") { node.evictedEventIDs }
         metrics.gauge("member_wills", "Connections that each hold one member's will.") { [wills] in wills.count }

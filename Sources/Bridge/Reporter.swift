@@ -28,11 +28,16 @@ final class Reporter {
         case .dropped(let count):
             dropped.add(count)
             log.warning("the broker dropped \(count) messages for us. Raise max_queued_messages in mosquitto.conf")
-        case .loaded(isComplete: true): log.info("ready: the roster is loaded")
-        case .loaded(isComplete: false):
+        case .loaded(.whole): log.info("ready: the roster is loaded")
+        case .loaded(.partial):
+            log.error(
+                "the roster is incomplete: each node of this broker replays only what was retained through it, and one "
+                    + "is out of reach. List all of them in mqtt.url. Serving what is known, and trying again")
+        case .loaded(.short):
             log.error(
                 "the roster is incomplete: the broker keeps cutting its retained messages short. "
-                    + "Raise max_queued_messages in mosquitto.conf. Serving what came, and trying again")
+                    + "Raise max_queued_messages in mosquitto.conf, or see broker.md for another broker's setting. "
+                    + "Serving what came, and trying again")
         case .runEnded(let run, wasSilent: true):
             silentRuns.add()
             log.warning("gateway run \(run) has been silent for \(Int(Timing.silence)) s; its members are gone")
@@ -41,6 +46,8 @@ final class Reporter {
             log.error(
                 "the clock of gateway run \(run) is \(abs(seconds)) s \(seconds > 0 ? "ahead of" : "behind") ours, so one of "
                     + "us hides members and positions as too old. Set both clocks by NTP")
+        case .hearsEverything(true): log.info("this gateway hears all rooms")
+        case .hearsEverything(false): log.info("this gateway now hears only the rooms that it serves")
         case .heardNothing:
             // Mosquitto grants a subscription that its ACL forbids, and then delivers nothing.
             log.error(

@@ -41,6 +41,13 @@ final class WillPool {
 
     func close(for subject: Subject) { connections.removeValue(forKey: subject)?.disconnect() }
 
+    /// Frees one of the broker's connections for something that matters more.
+    func giveOneUp() {
+        guard let subject = connections.first(where: \.value.isConnected)?.key else { return }
+        close(for: subject)
+        report(subject, false)
+    }
+
     /// Their wills fire, which clears up after the run that has ended.
     func abandonAll() {
         for connection in connections.values { connection.abandon() }

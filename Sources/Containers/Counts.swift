@@ -7,9 +7,13 @@
     /// How many keys have any.
     @inlinable package var keyCount: Int { counts.count }
 
+    @inlinable package var keys: [Key] { counts.keys }
+
     @inlinable package subscript(key: Key) -> Int { counts[key] ?? 0 }
 
     @inlinable package mutating func add(_ key: Key) { counts[key, default: 0] += 1 }
+
+    @inlinable package mutating func removeAll(_ key: Key) { counts[key] = nil }
 
     @inlinable package mutating func remove(_ key: Key) {
         let count = self[key]

@@ -32,7 +32,7 @@ package enum Gateway {
                     reload(service, &running, from: path, environment: environment, log: log)
                 },
             ]
-            let broker = withBroker ? try startBrokerIfNeeded(at: configuration.mqtt.broker.url, log: log) : nil
+            let broker = withBroker ? try startBrokerIfNeeded(at: configuration.mqtt.broker.nodes[0], log: log) : nil
             defer { broker?.stop() }
             service.start()
             manager.started()

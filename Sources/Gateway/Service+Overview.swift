@@ -3,7 +3,7 @@ import Signals
 
 extension Service: Overview {
     var version: String { Gateway.version }
-    var brokerURL: String { configuration.mqtt.broker.url.description }
+    var brokerURL: String { bridge.brokerURL.description }
     var root: String { bridge.node.topics.root }
     var rooms: [RoomName] { Array(Set(hub.occupiedRooms + configuration.doors.namedRooms)) }
 
@@ -19,13 +19,13 @@ extension Service: Overview {
     }
 
     var brokerOptions: [String] {
-        let broker = configuration.mqtt.broker
-        let isDefaultHost = ["127.0.0.1", "localhost"].contains(broker.url.host) && !broker.url.isSecure
+        let (broker, url) = (configuration.mqtt.broker, bridge.brokerURL)
+        let isDefaultHost = ["127.0.0.1", "localhost"].contains(url.host) && !url.isSecure
         let options = [
-            ("-h", isDefaultHost ? nil : broker.url.host),
-            ("-p", broker.url.port == 1883 ? nil : String(broker.url.port)),
+            ("-h", isDefaultHost ? nil : url.host),
+            ("-p", url.port == 1883 ? nil : String(url.port)),
             ("--cafile", broker.authority),
-            ("--capath", broker.url.isSecure && broker.authority == nil ? "/etc/ssl/certs" : nil),
+            ("--capath", url.isSecure && broker.authority == nil ? "/etc/ssl/certs" : nil),
             ("-u", broker.username.map { _ in "USER" }), ("-P", broker.password.map { _ in "PASSWORD" }),
         ]
         return options.flatMap { flag, value in value.map { [flag, $0] } ?? [] }

@@ -15,6 +15,14 @@ package protocol ClientSubscription {
 }
 
 extension String {
+    /// Whether a subscription to the filter would bring this topic.
+    package func matches(filter: String) -> Bool {
+        let (levels, wanted) = (fields(separatedBy: "/"), filter.fields(separatedBy: "/"))
+        guard !begins(with: "$") || filter.begins(with: "$") else { return false }
+        return (wanted.last == "#" ? levels.count >= wanted.count - 1 : levels.count == wanted.count)
+            && zip(wanted, levels).allSatisfy { $0 == "+" || $0 == "#" || $0.isExactly($1) }
+    }
+
     /// Whether a client may publish to it.
     package var isTopicName: Bool {
         !begins(with: "$") && utf8.count <= 1024

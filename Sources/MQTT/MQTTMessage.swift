@@ -65,8 +65,11 @@ package struct Subscription: Equatable, Sendable {
     }
 
     package var filter: String
-    package var id: Int
+    package var id: Int?
     package var mode: Mode
+    package var qos = 1
 
-    package init(_ filter: String, id: Int, mode: Mode) { (self.filter, self.id, self.mode) = (filter, id, mode) }
+    package init(_ filter: String, id: Int? = nil, mode: Mode) {
+        (self.filter, self.id, self.mode) = (filter, id, mode)
+    }
 }

@@ -2,8 +2,8 @@ import Crypto
 import Net
 
 package struct BrokerSettings: Equatable, Sendable {
-    /// `mqtt://` or `mqtts://`.
-    package var url = Endpoint.localBroker
+    /// The broker, or those of a cluster in the order in which to try them. Never empty; all `mqtt://` or all `mqtts://`.
+    package var nodes = [Endpoint.localBroker]
     package var username: String?
     package var password: Secret?
     /// The path of a CA file; the system's authorities are trusted without one.

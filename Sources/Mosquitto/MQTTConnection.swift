@@ -8,7 +8,7 @@ import Time
 package final class MQTTConnection {
     package enum Event {
         case connected
-        case subscribed(refusal: String?)
+        case subscribed(filter: String, refusal: String?)
         case message(MQTTMessage)
         case acknowledged(id: Int, refusal: PublishRefusal?)
         /// The last event. The reason reads well after "the broker:".
@@ -31,18 +31,25 @@ package final class MQTTConnection {
     private var report: ((Event) -> Void)?
     private var untried: [SocketAddress] = []
     private var wire: MQTTWire?
+    /// The filters whose SUBSCRIBE is unanswered, by its packet id.
+    private var subscribing: [Int: String] = [:]
     private var keepalive: Int
     private let patience: Seconds
     private lazy var timer = Timer(broker.loop) { [unowned self] in timerFired() }
 
     /// Events are never reported from within a call on the connection.
+    ///
+    /// `receiveWindow` is how many messages the broker may have unacknowledged. With MQTT's usual 20, Mosquitto cuts a
+    /// retained replay short at 1,020.
     package init(
         to broker: Broker, clientID: String, will: Publication? = nil, patience: Seconds = 5,
-        payloadLimit: Int = 1 << 20, report: @escaping (Event) -> Void
+        payloadLimit: Int = 1 << 20, receiveWindow: Int = 65_535, report: @escaping (Event) -> Void
     ) {
         (self.broker, self.report, self.patience, keepalive) = (broker, report, patience, broker.settings.keepalive)
         makeHandle = { () throws(MQTTHandle.Failure) in
-            let handle = try MQTTHandle(clientID: clientID, will: will, settings: broker.settings, tls: broker.tls)
+            let handle = try MQTTHandle(
+                clientID: clientID, will: will, receiveWindow: receiveWindow, settings: broker.settings, tls: broker.tls
+            )
             handle.payloadLimit = payloadLimit
             return handle
         }
@@ -73,7 +80,9 @@ package final class MQTTConnection {
     }
 
     package func subscribe(_ subscription: Subscription) {
-        perform { handle throws(MQTTHandle.Failure) in try handle.subscribe(subscription) }
+        perform { handle throws(MQTTHandle.Failure) in
+            subscribing[try handle.subscribe(subscription)] = subscription.filter
+        }
     }
 
     package func unsubscribe(_ filter: String) {
@@ -144,8 +153,9 @@ package final class MQTTConnection {
             switch wire.handle.events[index] {
             case .accepted(let terms): accepted(on: terms, by: wire)
             case .refused(let code): close(BrokerTerms.refusal(reasonCode: code))
-            case .subscribed(let code):
-                report?(.subscribed(refusal: code < 0x80 ? nil : MQTTHandle.describe(reasonCode: code)))
+            case .subscribed(let id, let code):
+                guard let filter = subscribing.removeValue(forKey: id) else { break }
+                report?(.subscribed(filter: filter, refusal: code < 0x80 ? nil : MQTTHandle.describe(reasonCode: code)))
             case .message(let message): report?(.message(message))
             case .acknowledged(let id, let code):
                 report?(.acknowledged(id: id, refusal: PublishRefusal(reasonCode: code)))

@@ -12,7 +12,7 @@ final class MQTTHandle {
     enum Event {
         case accepted(BrokerTerms)
         case refused(reasonCode: Int)
-        case subscribed(reasonCode: Int)
+        case subscribed(id: Int, reasonCode: Int)
         case message(MQTTMessage)
         case acknowledged(id: Int, reasonCode: Int)
     }
@@ -36,14 +36,15 @@ final class MQTTHandle {
     private let tls: TLSContext?
     private let earlierHandshakes: Int
 
-    init(clientID: String, will: Publication?, settings: BrokerSettings, tls: TLSContext?) throws(Failure) {
+    init(clientID: String, will: Publication?, receiveWindow: Int, settings: BrokerSettings, tls: TLSContext?)
+        throws(Failure)
+    {
         self.tls = tls
         earlierHandshakes = Self.finishedHandshakes(of: tls)
         if Self.isLibraryReady { client = mosquitto_new(clientID, true, Unmanaged.passUnretained(self).toOpaque()) }
         guard client != nil else { throw Failure(reason: String(cString: strerror(errno))) }
         mosquitto_int_option(client, MOSQ_OPT_PROTOCOL_VERSION, MQTT_PROTOCOL_V5)
-        // With the default of 20, Mosquitto cuts a retained replay short at 1,020 messages.
-        mosquitto_int_option(client, MOSQ_OPT_RECEIVE_MAXIMUM, 65_535)
+        mosquitto_int_option(client, MOSQ_OPT_RECEIVE_MAXIMUM, Int32(receiveWindow))
         mosquitto_int_option(client, MOSQ_OPT_TCP_NODELAY, 1)
         if let tls {
             mosquitto_int_option(client, MOSQ_OPT_SSL_CTX_WITH_DEFAULTS, 0)
@@ -90,13 +91,20 @@ final class MQTTHandle {
         return Int(id)
     }
 
-    func subscribe(_ subscription: Subscription) throws(Failure) {
+    /// Gives the id that the answer will carry.
+    func subscribe(_ subscription: Subscription) throws(Failure) -> Int {
+        var packetID: Int32 = 0
         var properties: OpaquePointer?
         defer { mosquitto_property_free_all(&properties) }
-        mosquitto_property_add_varint(&properties, MQTT_PROP_SUBSCRIPTION_IDENTIFIER.code, UInt32(subscription.id))
+        if let id = subscription.id {
+            mosquitto_property_add_varint(&properties, MQTT_PROP_SUBSCRIPTION_IDENTIFIER.code, UInt32(id))
+        }
         let liveOnly = Int32(MQTT_SUB_OPT_RETAIN_AS_PUBLISHED.rawValue | MQTT_SUB_OPT_SEND_RETAIN_NEVER.rawValue)
         let options = subscription.mode == .liveOnly ? liveOnly : 0
-        try check(mosquitto_subscribe_v5(client, nil, subscription.filter, 1, options, properties))
+        try check(
+            mosquitto_subscribe_v5(client, &packetID, subscription.filter, Int32(subscription.qos), options, properties)
+        )
+        return Int(packetID)
     }
 
     func unsubscribe(_ filter: String) throws(Failure) { try check(mosquitto_unsubscribe(client, nil, filter)) }
@@ -188,9 +196,9 @@ final class MQTTHandle {
             MQTTHandle.handle(context)?.events.append(
                 reason == 0 ? .accepted(terms) : .refused(reasonCode: Int(reason)))
         }
-        mosquitto_subscribe_callback_set(client) { _, context, _, count, granted in
+        mosquitto_subscribe_callback_set(client) { _, context, id, count, granted in
             guard count > 0, let granted else { return }
-            MQTTHandle.handle(context)?.events.append(.subscribed(reasonCode: Int(granted.pointee)))
+            MQTTHandle.handle(context)?.events.append(.subscribed(id: Int(id), reasonCode: Int(granted.pointee)))
         }
         mosquitto_publish_v5_callback_set(client) { _, context, id, reason, _ in
             MQTTHandle.handle(context)?.events.append(.acknowledged(id: Int(id), reasonCode: Int(reason)))

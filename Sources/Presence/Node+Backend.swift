@@ -4,6 +4,12 @@ import Signals
 
 /// What the hub asks of a node.
 extension Node: Backend {
+    package func watch(_ scope: Scope) { stepLater { coverage.hold(scope) } }
+
+    package func unwatch(_ scope: Scope) { stepLater { coverage.release(scope) } }
+
+    package func hears(_ scope: Scope) -> Bool { coverage.watches.hears(scope) }
+
     package func publish(_ message: Outgoing, in place: Place, _ delivery: Delivery) throws(Refusal) {
         try stepLater { () throws(Refusal) in
             switch message {
@@ -49,7 +55,7 @@ extension Node: Backend {
     }
 
     package func replayRecords(of door: DoorID, in folder: String) {
-        stepLater { decisions.act(.load(filter: topics.records(of: door, in: folder), fences: [])) }
+        stepLater { coverage.replay(topics.records(of: door, in: folder)) }
     }
 
     package func report(_ refusal: Refusal, at address: DoorAddress, path: [String], isFromApp: Bool) {
@@ -63,6 +69,11 @@ extension Node: Backend {
         signal.time = signal.time ?? moment.wall
         if signal.kind != .location { signal.eventID = signal.eventID ?? eventIDs.next() }
         let publication = try fitting(topics.publication(of: signal, in: room).except(socket))
+        if signal.kind == .location, !coverage.watches.knowsEverything {
+            // Whoever sends a position looks after it, and so must hear its room, even with no socket there.
+            coverage.hold(.place(.room(room)))
+            coverage.release(.place(.room(room)))
+        }
         if signal.kind == .location, case .confirmed(let answer) = delivery {
             // A request is answered by the broker, even when it says nothing new.
             try positions.willSend(signal, in: room, at: moment.now)

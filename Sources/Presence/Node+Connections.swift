@@ -1,11 +1,13 @@
 import MQTT
 import Signals
-import Text
 
 /// What the connections to the broker tell a node.
 extension Node {
-    package func runStarted(_ run: RunID) {
+    package func runStarted(_ run: RunID, on guarantees: BrokerGuarantees, nodes: Int) {
         step {
+            coverage.session.guarantees = guarantees
+            // A broker that numbers packets as Mosquitto does is one process, so a list names its stand-ins.
+            coverage.session.nodeCount = guarantees.numbersPackets ? 1 : nodes
             runs.start(run, at: moment.now)
             proofs.runStarted(run)
             liveness.runStarted(at: moment)
@@ -22,17 +24,23 @@ extension Node {
         }
     }
 
-    /// A new connection is subscribed to everything live. Comes after `runStarted`.
+    /// A new listening connection, which has no subscription yet. Comes after `runStarted`.
     package func listenerOpened() {
         step {
-            (sequence, lastHeard) = (PacketSequence(), moment.now)
+            lastHeard = moment.now
             runs.startedListening(at: moment.now)
             claims.startedListening()
-            follow(loader.startedListening(at: moment.now))
+            coverage.listenerOpened()
         }
     }
 
     package func listenerClosed() { step(stoppedListening) }
+
+    package func subscribed(to filter: String, isGranted: Bool) {
+        step { coverage.subscribed(to: filter, isGranted: isGranted) }
+    }
+
+    package func readerClosed(_ reader: Reader) { step { coverage.readerClosed(reader) } }
 
     package func willOpened(for subject: Subject) { step { ownClaims.willOpened(for: subject, at: moment.now) } }
 
@@ -54,80 +62,43 @@ extension Node {
         step { decisions.announce(.claimRefused(user, place, reason)) }
     }
 
-    /// Every message on the listening connection, whoever subscribed to it, since a gap in their ids shows a loss.
+    /// Every message on the listening connection, whoever subscribed to it, since a gap in their ids may show a loss.
     package func received(_ message: MQTTMessage) {
         guard !hasWithdrawn else { return }
         step {
             if message.id > 0 { noteArrival(of: message.id) }
-            let isReplay = message.subscription == Self.replay
-            guard isReplay ? message.content.isRetained : message.subscription ?? Self.live == Self.live else { return }
-            if isReplay && message.id == 0 { loader.replayedAtQoS0(topic: message.content.topic) }
-            hear(message.content, isReplay: isReplay)
+            coverage.receivedLive(message)
         }
+    }
+
+    package func received(_ message: MQTTMessage, on reader: Reader) {
+        if !hasWithdrawn { step { coverage.received(message, on: reader) } }
     }
 
     func stoppedListening() {
         lastHeard = nil
         positions.mayBeOutOfStep = true
-        loader.stoppedListening()
+        coverage.stoppedListening()
         reviewStanding()
     }
 
     func follow(_ changes: [Liveness.Change]) {
         for change in changes {
             switch change {
-            case .appeared(let run), .ended(let run): claims.recount(run)
+            case .appeared(let run):
+                claims.recount(run)
+                coverage.appeared(run)
+            case .ended(let run): claims.recount(run)
             }
         }
-    }
-
-    func follow(_ actions: [Loader.Action]) {
-        for action in actions {
-            switch action {
-            case .startPass:
-                runs.passStarted()
-                claims.passStarted()
-                positions.passStarted()
-            case .request(let stage, let number):
-                decisions.act(.load(filter: topics.retainedState[stage], fences: fences(number, qos: [0, 1])))
-            case .fenceAgain(let number): decisions.act(.load(filter: nil, fences: fences(number, qos: [1])))
-            case .renewListener:
-                lastHeard = nil
-                decisions.act(.renewListener)
-            case .finished(let isComplete): loadFinished(isComplete: isComplete)
-            case .settled:
-                follow(liveness.removeAbsent(at: moment.now))
-                claims.removeAbsent()
-                positions.removeAbsent()
-            }
-        }
-    }
-
-    private func loadFinished(isComplete: Bool) {
-        positions.loadFinished()
-        positions.sweep(where: runs.wasOwn)
-        decisions.act(.notice(.loaded(isComplete: isComplete)))
-        if standing == .leading { decisions.act(.assertStatus) }
-        admissions.reviewAll()
-        reviewStanding()
     }
 
     private func noteArrival(of id: Int) {
         lastHeard = moment.now
-        let missed = sequence.missed(before: id)
+        let missed = coverage.noteArrival(of: id)
         guard missed > 0 else { return }
         decisions.act(.notice(.dropped(count: missed)))
         runs.forgiveSilence(at: moment.now)
         positions.mayBeOutOfStep = true
-        loader.lost(missed, at: moment.now)
-    }
-
-    private func fences(_ number: Int, qos levels: [Int]) -> [Publication] {
-        guard let run = runs.own else { return [] }
-        return levels.map { qos in
-            var fence = Publication(topics.fence(run), Bytes(String(number)))
-            fence.qos = qos
-            return fence.with("qos", String(qos))
-        }
     }
 }

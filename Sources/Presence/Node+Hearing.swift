@@ -9,7 +9,15 @@ extension Node {
     func hear(_ received: Publication, isReplay: Bool) {
         // A heartbeat is what the rest is checked against.
         let isExempt = topics.isAmongGateways(received.topic)
-        let message = isExempt ? received : proofs.vetted(received, wasStored: isReplay || !loader.hasLoaded)
+        var isKnown = coverage.watches.knowsEverything
+        if !isKnown, !isExempt, !(coverage.watches.hearsEverything && !coverage.rounds.hasLoaded) {
+            let scopes = topics.scopes(of: received.topic)
+            guard coverage.watches.hearsEverything || scopes.contains(where: coverage.watches.hears) else { return }
+            isKnown = scopes.contains(where: coverage.watches.knows)
+        }
+        isRereading = isReplay && isKnown && !coverage.rounds.isRepairing
+        let wasStored = isReplay || !coverage.rounds.hasLoaded
+        let message = isExempt ? received : proofs.vetted(received, wasStored: wasStored)
         do {
             try hear(
                 Incoming(message, isReplay: isReplay, topics: topics, limits: settings.appLimits), message, isReplay)
@@ -21,6 +29,8 @@ extension Node {
 
     /// Of what every gateway hears and refuses, only one says so on the errors topic.
     func refuse(_ topic: String, _ reason: Refusal, isHeardByAll: Bool) {
+        // It was reported when it was first read.
+        guard !(isRereading && isHeardByAll) else { return }
         decisions.act(.notice(.refused(topic: topic, reason)))
         // `standing` would miss what is refused while loading.
         guard !isHeardByAll || standing == .leading || runs.isFirstInLine, errorBudget.admits(at: moment.now) else {
@@ -42,6 +52,7 @@ extension Node {
             guard isReplay || message.run != nil || !recentEvents.isRepeat(location, in: room, at: moment.now) else {
                 return
             }
+            guard !isRereading || !positions.keepsUnretained(for: RoomUser(location.user, in: room)) else { return }
             try positions.heard(location, in: room, message, isReplay: isReplay, at: moment)
             if !isReplay, message.run == nil, location.position != nil {
                 try checkIsFresh(location, ttl: location.ttl?.value ?? settings.locationTTL)
@@ -57,17 +68,21 @@ extension Node {
         case .heartbeat(let run):
             follow(liveness.heard(message, of: run, isReplay: isReplay, at: moment))
             reviewStanding()
-        case .fence(let run): if run == runs.own { fenceReturned(message) }
+        case .fence: if !isReplay { coverage.fenceHeardLive(message) }
         case .status: if standing == .leading && message.payload != Bytes("online") { decisions.act(.assertStatus) }
         case .nothing: break
         }
     }
 
     private func hear(_ claim: DeviceClaim, _ message: Publication, isReplay: Bool) throws(Refusal) {
+        // With no date, its `ttl` would start again.
+        if isRereading, claim.presence.ttl != nil, claim.presence.time == nil { return claims.isStillRetained(claim) }
         let outcome = try claims.heardDevice(claim, message, at: moment)
         guard case .withdrawn(let leavesGhost) = outcome else { return }
         if let room = claim.place.room {
-            positions.userSaidOffline(RoomUser(claim.presence.user, in: room), isReplay: isReplay, at: moment.now)
+            let key = RoomUser(claim.presence.user, in: room)
+            if isReplay || coverage.isLoading { positions.expectLeftBehind(by: key) }
+            if !isReplay { positions.userSaidOffline(key) }
         }
         if !isReplay, claim.presence.body == .presence(online: true) {
             try checkIsFresh(claim.presence, ttl: claim.presence.ttl?.value)
@@ -84,12 +99,5 @@ extension Node {
         throw Refusal(
             "it is dated \(Int(age)) s ago, which is past its ttl, so it is hidden. If it is fresh, set the clocks of its "
                 + "sender and of this gateway by NTP, or leave its time out")
-    }
-
-    private func fenceReturned(_ fence: Publication) {
-        guard let number = fence.payload.text.flatMap({ Int($0) }) else { return }
-        // A broker with upgrade_outgoing_qos delivers both fences at QoS 1.
-        let sentQoS = fence[property: "qos"] == "0" ? 0 : 1
-        follow(loader.fenceReturned(number, qos: sentQoS, at: moment.now))
     }
 }

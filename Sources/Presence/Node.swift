@@ -6,8 +6,8 @@ import Time
 /// One gateway's side of the presence protocol, with no socket or log. Above it is the hub, whose backend it is. Below
 /// it are the connections to the broker, which tell it what happened and carry out its actions.
 package final class Node {
-    /// The ids of its two kinds of subscription. A replay's also repeats live messages for a moment.
-    package static let (live, replay) = (1, 2)
+    /// Its own subscriptions have no higher id.
+    package static let lastSubscriptionID = Filters.Breadth.scopes.rawValue
 
     private static let admissionsInStep = 8
 
@@ -31,8 +31,8 @@ package final class Node {
     let rosters: Rosters
     let claims: ClaimLedger
     let positions: PositionLedger
+    let coverage: Coverage
     var admissions = Admissions()
-    var loader: Loader
     var recentEvents: RecentEvents
     var eventIDs: EventIDs
     var errorBudget = RateLimit(perSecond: 10)
@@ -40,7 +40,9 @@ package final class Node {
     private(set) var moment: Moment
     /// When a QoS 1 message last came; nil while there is no listening connection.
     var lastHeard: Seconds?
-    var sequence = PacketSequence()
+    var isHoldingEverything = false
+    /// Set for the rest of a step by a replayed message of a scope that was believed to be current.
+    var isRereading = false
     private(set) var hasWithdrawn = false
 
     private let scheduler: any Scheduler
@@ -65,22 +67,25 @@ package final class Node {
             upkeep: upkeep)
         positions = PositionLedger(
             runs: runs, rosters: rosters, quotas: quotas, topics: topics, decisions: decisions, upkeep: upkeep)
-        loader = Loader(stageCount: topics.retainedState.count)
+        coverage = Coverage(Session(topics: topics, runs: runs, decisions: decisions, upkeep: upkeep))
         recentEvents = RecentEvents(capacity: settings.limits.eventIDs)
         eventIDs = EventIDs(prefix: eventIDPrefix)
         for chores in upkeep.all { chores.surround = { [weak self] work in self?.step(work) } }
+        coverage.delegate = self
         positions.setDefaultTTL(settings.locationTTL)
         rosters.onChange = { [unowned self] key, change in positions.rosterChanged(change, for: key, at: moment.now) }
     }
 
     package var run: RunID? { runs.own }
-    package var isRosterComplete: Bool { loader.isComplete }
+    package var isRosterComplete: Bool { coverage.rounds.isComplete }
+    package var hearsEverything: Bool { coverage.watches.hearsEverything }
+    package var watchCount: Int { coverage.watches.count }
     package var evictedEventIDs: Int { recentEvents.evicted }
     /// Oldest first.
     package var onlineRuns: [RunID] { runs.online }
     package var leader: RunID? { runs.leader }
 
-    var isReady: Bool { runs.own != nil && loader.hasLoaded && !hasWithdrawn }
+    var isReady: Bool { runs.own != nil && coverage.rounds.hasLoaded && !hasWithdrawn }
 
     /// What must be done to every publication last of all.
     package func sealed(_ publication: Publication) -> Publication { proofs.sealed(publication) }
@@ -102,15 +107,19 @@ package final class Node {
             let now = moment.now
             recentEvents.forget(at: now)
             admissions.timePassed(to: now)
+            if !hasWithdrawn { coverage.tick() }
             guard runs.own != nil, !hasWithdrawn else { return }
             guard liveness.isAlive(at: now) else {
                 decisions.act(.restart(reason: "no heartbeat was acknowledged for 15 s"))
                 return
             }
             follow(liveness.tick(isListening: lastHeard != nil, at: moment))
-            ownClaims.tick()
+            ownClaims.tick(hearing: coverage.hears)
             guard isStillHearing() else { return }
-            follow(loader.tick(at: now))
+            // Where losses cannot be seen, a run may only seem silent, and its retained heartbeat would show that.
+            if !coverage.session.guarantees.numbersPackets, runs.hasSilence(at: now + Timing.heartbeat) {
+                coverage.replay(topics.heartbeats)
+            }
             claims.tick()
             positions.tick()
             reviewStanding()
@@ -138,10 +147,13 @@ package final class Node {
         body()
         guard !isCarryingOut else { return }
         isCarryingOut = true
-        defer { isCarryingOut = false }
+        defer { (isCarryingOut, isRereading) = (false, false) }
         var admitted = 0
         repeat {
-            decisions.drain(carryOut)
+            repeat {
+                decisions.drain(carryOut)
+                if !hasWithdrawn { coverage.advance() }
+            } while !decisions.isEmpty
             admitted += 1
         } while admitted <= Self.admissionsInStep && admitNext()
         if admissions.hasDue && !isAdmittingLater { admitLater() }
@@ -162,12 +174,13 @@ package final class Node {
 
     func reviewStanding() {
         if !hasWithdrawn { liveness.setReadiness(isReady, at: moment) }
+        reviewBreadth()
         let fresh: Standing =
             if hasWithdrawn {
                 .stopping
             } else if !isReady {
                 .unready
-            } else if runs.mayLead(at: moment.now) {
+            } else if runs.mayLead(at: moment.now), coverage.watches.knowsEverything {
                 .leading
             } else {
                 runs.leader == runs.own ? .undecided : .following
@@ -204,8 +217,7 @@ package final class Node {
         guard moment.now >= lastHeard + Timing.silence else { return true }
         // Not even our own heartbeats are coming.
         decisions.act(.notice(.heardNothing))
-        stoppedListening()
-        decisions.act(.renewListener)
+        listenerIsSpent()
         return false
     }
 
@@ -217,5 +229,5 @@ package final class Node {
     }
 
     /// A run that we never heard of is dead only if we have heard everything.
-    private func isDead(_ run: RunID) -> Bool { runs.hasEnded(run) || loader.isSettled && !runs.isOnline(run) }
+    private func isDead(_ run: RunID) -> Bool { runs.hasEnded(run) || coverage.rounds.isSettled && !runs.isOnline(run) }
 }

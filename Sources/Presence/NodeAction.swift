@@ -11,8 +11,15 @@ package enum NodeAction {
     case beat(Publication, Receipt)
     /// What an app sent. It is marked with the run that finally sends it, which may not have begun yet.
     case send(Publication, in: Place?, Delivery)
-    /// On the listening connection and back to back: replay this filter, then send these fences.
-    case load(filter: String?, fences: [Publication])
+    /// These three are for the listening connection. Each subscription is answered.
+    case subscribe([Subscription])
+    case unsubscribe([String])
+    case fence(Publication)
+    /// The listening connection now hears what this gateway's apps send.
+    case startPublishing
+    /// The reader connects when it is first needed, and hears the run's fences.
+    case read(Reader, ReadRequest)
+    case closeReader(Reader)
     case openWill(Subject, Publication)
     case closeWill(Subject)
     /// Replace the listening connection, and keep the run.
@@ -26,6 +33,31 @@ package enum NodeAction {
     case notice(Notice)
 }
 
+/// A connection that replays retained messages.
+package struct Reader: Hashable {
+    enum Role { case main, spare }
+
+    let role: Role
+    /// Its node of the broker, counted on from the one that the run is on.
+    package let node: Int
+}
+
+/// How a load ended.
+package enum LoadOutcome: Comparable {
+    case whole
+    /// Whole, but for what only a node that is out of reach would replay.
+    case partial
+    case short
+}
+
+/// Sent back to back, in this order.
+package struct ReadRequest: Equatable {
+    package var marker: Publication?
+    package var subscribing: [Subscription] = []
+    package var unsubscribing: [String] = []
+    package var fences: [Publication] = []
+}
+
 /// What to tell the node when the broker has answered a publication.
 package enum Receipt: Equatable {
     case heartbeat(sentAt: Seconds)
@@ -37,10 +69,11 @@ package enum Receipt: Equatable {
 package enum Notice: Equatable {
     case refused(topic: String, Refusal)
     case dropped(count: Int)
-    case loaded(isComplete: Bool)
+    case loaded(LoadOutcome)
     case runEnded(RunID, wasSilent: Bool)
     /// Its clock is so many seconds ahead of ours, or behind.
     case clockDiffers(RunID, by: Int)
+    case hearsEverything(Bool)
     case heardNothing
     case repaired
 }
@@ -53,6 +86,8 @@ final class Decisions {
     }
 
     private var pending: [Decision] = []
+
+    var isEmpty: Bool { pending.isEmpty }
 
     func act(_ action: NodeAction) { pending.append(.act(action)) }
     func announce(_ event: BackendEvent) { pending.append(.announce(event)) }

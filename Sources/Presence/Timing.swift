@@ -15,6 +15,8 @@ package enum Timing {
     static let warmUp: Seconds = 2
     /// After a verified load, how long the others get to return before absence removes anything.
     static let settling: Seconds = 5
+    /// After this a fence or a subscription that has had no answer is sent again.
+    static let fenceWait: Seconds = 2
     /// The expiry of an app's claim or position: with no gateway left, the broker forgets it within two minutes.
     static let lease = 115
     /// A subscriber count misleads nobody while no gateway is up, and there may be one for every socket.

@@ -4,6 +4,8 @@ import Time
 final class Upkeep {
     /// Changes only what this gateway knows.
     let local: Chores
+    /// Drops what is no longer heard. Nothing more is subscribed to until that is done, lest a stale rest pass for loaded.
+    let forgetting: Chores
     /// These publish, no faster than the broker takes it. They are apart so that none waits for another.
     let renewals: Chores
     let sweeps: Chores
@@ -12,10 +14,11 @@ final class Upkeep {
     init(on scheduler: any Scheduler, gate: Gate) {
         self.scheduler = scheduler
         local = Chores(.presence, on: scheduler)
+        forgetting = Chores(.presence, on: scheduler)
         renewals = Chores(.presence, on: scheduler, gate: gate)
         sweeps = Chores(.presence, on: scheduler, gate: gate)
     }
 
-    var all: [Chores] { [local, renewals, sweeps] }
+    var all: [Chores] { [local, forgetting, renewals, sweeps] }
     var now: Seconds { scheduler.now }
 }

@@ -21,7 +21,7 @@ struct Attendance {
         if membership.isSeen {
             try room.hub.backend.claim(membership.member, in: room.place)
         } else {
-            room.hub.scheduler.atEndOfTurn(membership.admit)
+            room.hub.scheduler.atEndOfTurn(membership.claimSettled)
         }
         visits[membership.user, default: Visit()].memberships.append(membership)
     }
@@ -54,6 +54,6 @@ struct Attendance {
         guard mayBeSeen != membership.isSeen else { return }
         // At a limit the socket stays as it is, in the room unseen.
         membership.isSeen = mayBeSeen && (try? room.hub.backend.claim(membership.member, in: room.place)) != nil
-        if !membership.isSeen { room.hub.scheduler.atEndOfTurn(membership.admit) }
+        if !membership.isSeen { room.hub.scheduler.atEndOfTurn(membership.claimSettled) }
     }
 }

@@ -2,10 +2,16 @@ import Signals
 
 /// What carries signals between gateways and keeps the rooms' state: the broker, or in a test an array.
 ///
-/// Nothing is delivered directly. What is published comes back to every gateway's listener, in one order, and never
-/// from within one of these calls.
+/// Nothing is delivered directly. What is published comes back to every gateway that watches its place, in one order,
+/// and never from within one of these calls.
 package protocol Backend: AnyObject {
     var listener: (any BackendListener)? { get set }
+
+    /// Has a scope heard and loaded, until a while after as many calls of `unwatch`.
+    func watch(_ scope: Scope)
+    func unwatch(_ scope: Scope)
+    /// Whether its changes are being heard, loaded or not.
+    func hears(_ scope: Scope) -> Bool
 
     /// Throws when a limit is reached. A signal is given its event id and time here. What is published in one place
     /// keeps its order, but a quiet place may overtake a busy one.
@@ -63,6 +69,10 @@ package enum BackendEvent {
     case record(DoorRecord, isRetained: Bool)
     /// The sum over all gateways.
     case subscribers(DoorAddress, count: Int)
+    /// All that the scope holds has been announced, and nothing that happens in it from now on is missed.
+    case loaded(Scope)
+    /// It is heard no longer, but for those parts of `everything` that were just announced as loaded.
+    case unloaded(Scope)
     case standing(Standing)
 }
 
@@ -70,7 +80,7 @@ package enum BackendEvent {
 package enum Standing: Sendable {
     /// It has no broker, or has yet to load the broker's state.
     case unready
-    /// It does not yet know who leads.
+    /// It does not yet know who leads, or is loading what it needs to lead.
     case undecided
     case following, leading
     case stopping

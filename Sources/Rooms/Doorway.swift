@@ -53,6 +53,7 @@ final class Doorway: HashableByIdentity {
         let (before, wasShown) = (state, shown)
         readRules()
         if sampler?.rate != crowdRate { stopSampling() }
+        guard handles.contains(where: \.hasAudience) else { return }
         let (lost, gained) = (wasShown.subtracting(shown), shown.subtracting(wasShown))
         if lost.contains(.location) {
             for user in before.positions.map(\.user) {
@@ -75,7 +76,7 @@ final class Doorway: HashableByIdentity {
         policy = hub.rules.policy(of: door, in: room.place)
         crowdRate = hub.rules.crowdRate(of: door, in: room.place)
         shown = followed == nil ? policy.receive : [.location]
-        if !hub.isLoaded { shown.subtract([.presence, .location]) }
+        if !hub.isLoaded(.place(room.place)) { shown.subtract([.presence, .location]) }
     }
 
     private func stopSampling() {

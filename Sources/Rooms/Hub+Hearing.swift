@@ -11,7 +11,7 @@ extension Hub: BackendListener {
         case .present(let member, let place): add(member, to: place)
         case .absent(let user, let place): change(place) { $0.remove(member: user) }
         case .claimed(let user, let place):
-            for membership in rooms[place]?.attendance.memberships(of: user) ?? [] { membership.admit() }
+            for membership in rooms[place]?.attendance.memberships(of: user) ?? [] { membership.claimSettled() }
         case .claimRefused(let user, let place, let reason):
             for membership in rooms[place]?.attendance.memberships(of: user) ?? [] {
                 membership.refuse(because: reason)
@@ -19,6 +19,8 @@ extension Hub: BackendListener {
         case .doorEvent(let event): route(event)
         case .record(let record, let isRetained): route(record, isRetained: isRetained)
         case .subscribers(let address, let count): setTotal(count, at: address)
+        case .loaded(let scope): finishedLoading(scope)
+        case .unloaded(let scope): letGo(of: scope)
         case .standing(let standing): standingChanged(to: standing)
         }
     }

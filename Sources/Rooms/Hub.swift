@@ -4,7 +4,7 @@ import Time
 
 /// This gateway's rooms. A door opens the ones that it serves, and the leader's tasks observe them all.
 package final class Hub {
-    /// What all rooms hold together. A member counts once for each room that they are in.
+    /// What the rooms that this gateway hears hold together. A member counts once for each room that they are in.
     package struct Census {
         package internal(set) var occupiedRooms = 0
         package internal(set) var members = 0
@@ -14,11 +14,10 @@ package final class Hub {
     package let scheduler: any Scheduler
     package private(set) var rules: RoomRules
     package private(set) var standing = Standing.unready
-    /// True from the first load on. Without the broker, rooms stay as they were last known.
-    package private(set) var isLoaded = false
     package internal(set) var census = Census()
 
     let backend: any Backend
+    let loaded: LoadedScopes
     private(set) var rooms = ShardedDictionary<Place, Room>()
     var subscriberCounts = ShardedDictionary<DoorAddress, Int>()
     /// The doorways that are thinning a crowd.
@@ -32,6 +31,7 @@ package final class Hub {
     package init(backend: any Backend, rules: RoomRules, scheduler: any Scheduler) {
         (self.backend, self.rules, self.scheduler) = (backend, rules, scheduler)
         chores = Chores(.control, on: scheduler)
+        loaded = LoadedScopes(on: scheduler)
         backend.listener = self
         for door in rules.doors where door.isOn {
             mirrors += door.recordKinds.compactMap { RecordMirror($0, of: door.id, hub: self) }
@@ -41,27 +41,31 @@ package final class Hub {
 
     // MARK: Rooms
 
-    package func open(_ place: Place, as door: DoorID, listener: (any RoomListener)?) -> RoomHandle {
-        RoomHandle(room(at: place).doorway(of: door), listener: listener)
+    /// With an `address`, the handle also brings the events, records and subscriber counts of that address.
+    package func open(_ place: Place, as door: DoorID, at address: DoorAddress? = nil, listener: any RoomListener)
+        -> RoomHandle
+    {
+        RoomHandle(room(at: place).doorway(of: door), at: address, listener: listener)
     }
 
     /// Opens a room for one user's position alone.
     package func follow(_ key: RoomUser, as door: DoorID, listener: any RoomListener) -> RoomHandle {
-        RoomHandle(room(at: .room(key.room)).doorway(following: key.user, door: door), listener: listener)
+        RoomHandle(room(at: .room(key.room)).doorway(following: key.user, door: door), at: nil, listener: listener)
     }
 
-    /// For a request, which sends or reads and does not stay to listen.
+    /// For a request, which does not stay to listen. It loads nothing: sending needs no subscription.
     package func visit<Value, Failure>(
         _ place: Place, as door: DoorID, _ body: (RoomHandle) throws(Failure) -> Value
     ) throws(Failure) -> Value {
-        let handle = open(place, as: door, listener: nil)
+        let handle = RoomHandle(room(at: place).doorway(of: door), at: nil, listener: nil)
         defer { handle.close() }
         return try body(handle)
     }
 
     /// All of a room, whatever its policy, for an app's backend or a leader's task. Nil until it has loaded.
     package func state(of place: Place) -> RoomState? {
-        isLoaded ? RoomState(rooms[place], showing: SignalPolicy.everything.receive, at: scheduler.now) : nil
+        guard isLoaded(.place(place)) else { return nil }
+        return RoomState(rooms[place], showing: SignalPolicy.everything.receive, at: scheduler.now)
     }
 
     /// Those with a member or a position.
@@ -82,7 +86,7 @@ package final class Hub {
 
     // MARK: Doors' addresses
 
-    /// Over all gateways.
+    /// Over all gateways, once the address or its door's counts have loaded.
     package func subscriberCount(at address: DoorAddress) -> Int { subscriberCounts[address] ?? 0 }
 
     package func subscribedAddresses(of door: DoorID) -> [DoorAddress] {
@@ -128,6 +132,7 @@ package final class Hub {
     /// Call it four times a second.
     package func tick() {
         let now = scheduler.now
+        loaded.tick(isReady: standing.isReady)
         for doorway in sampling { doorway.passSample(at: now) }
         for mirror in mirrors { mirror.removeExpired(at: now) }
         for group in taskGroups { group.tick() }
@@ -135,10 +140,6 @@ package final class Hub {
 
     func standingChanged(to standing: Standing) {
         self.standing = standing
-        if standing.isReady && !isLoaded {
-            isLoaded = true
-            refreshRooms()
-        }
         for group in taskGroups { group.standingChanged(to: standing) }
         let waiting = awaitingReadiness
         awaitingReadiness = []
@@ -161,7 +162,14 @@ package final class Hub {
         return room
     }
 
-    private func refreshRooms() { chores.forEach(walkRooms()) { $0.refresh() } }
+    func refreshRooms(then finish: @escaping () -> Void = {}) {
+        var rest = walkRooms().makeIterator()
+        chores.drain {
+            guard rest.next()?.refresh() == nil else { return true }
+            finish()
+            return false
+        }
+    }
 
     private func walkRooms() -> some Sequence<Room> {
         ShardedDictionary.walkKeys { self.rooms }.lazy.compactMap { self.rooms[$0] }

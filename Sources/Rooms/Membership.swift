@@ -6,6 +6,8 @@ package final class Membership {
     let doorway: Doorway
     /// False where the room's `send` list lacks presence, so that the socket is there unseen.
     package internal(set) var isSeen = false
+    private var isClaimSettled = false
+    private var isRoomLoaded = false
     private var admitted: (() -> Void)?
     private var refused: ((Refusal) -> Void)?
 
@@ -34,7 +36,18 @@ package final class Membership {
         room.hub.forgetIfUnused(room)
     }
 
-    func admit() { admitted.take()?() }
+    var isWaiting: Bool { admitted != nil }
+
+    /// The others can see the user, or will not.
+    func claimSettled() {
+        isClaimSettled = true
+        if isRoomLoaded { admitted.take()?() }
+    }
+
+    func roomLoaded() {
+        isRoomLoaded = true
+        if isClaimSettled { admitted.take()?() }
+    }
 
     func refuse(because reason: Refusal) { if isSeen { refused.take()?(reason) } }
 }

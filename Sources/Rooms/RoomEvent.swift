@@ -73,13 +73,17 @@ package protocol RoomListener: AnyObject {
     func hear(_ event: RoomEvent, through handle: RoomHandle)
     /// A member may have a new name or info. No protocol tells its apps of that, so it is no event.
     func memberChanged(_ user: UserID)
+    /// False while nobody has been told what the room holds, so that a load need not be told as events.
+    var hasAudience: Bool { get }
 }
 
 extension RoomListener {
+    package var hasAudience: Bool { true }
+
     package func memberChanged(_ user: UserID) {}
 }
 
-/// Hears every room, whatever its policy and crowd rate, and while it loads too.
+/// Hears every room that this gateway does, whatever its policy and crowd rate, and while it is loaded or let go too.
 package protocol RoomObserver: AnyObject {
     func hear(_ event: RoomEvent, in place: Place)
 }

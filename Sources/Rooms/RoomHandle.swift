@@ -8,18 +8,27 @@ import Text
 package final class RoomHandle {
     private let doorway: Doorway
     private weak var listener: (any RoomListener)?
+    private let address: DoorAddress?
     private var isOpen = true
+    private let isWatching: Bool
 
-    init(_ doorway: Doorway, listener: (any RoomListener)?) {
-        (self.doorway, self.listener) = (doorway, listener)
+    init(_ doorway: Doorway, at address: DoorAddress?, listener: (any RoomListener)?) {
+        self.doorway = doorway
+        self.listener = listener
+        self.address = address.flatMap { doorway.room.place == .door($0) ? nil : $0 }
+        isWatching = listener != nil
         doorway.add(self)
+        if isWatching { scopes.forEach(room.hub.watch) }
     }
 
     package var place: Place { room.place }
 
+    /// What it has this gateway hear.
+    package var scopes: [Scope] { address.map { [.place(place), .address($0)] } ?? [.place(place)] }
+
     /// What this door's apps may know of the room. It is nil until the room has loaded, and what is found then comes as
     /// events.
-    package var state: RoomState? { room.hub.isLoaded ? doorway.state : nil }
+    package var state: RoomState? { room.hub.isLoaded(.place(place)) ? doorway.state : nil }
 
     /// The members that `state` has, for a walk over many turns. Whoever joins meanwhile may come too.
     package func walkMembers() -> AnyIterator<Signal> { walk(\.members, showing: .presence) }
@@ -57,9 +66,9 @@ package final class RoomHandle {
 
     /// Makes one socket's user a member, given as their `online` presence. Throws when a limit is reached.
     ///
-    /// `admitted` is called once the user is on the roster, or within 2 s if the broker is slow or away, and never
-    /// after they leave. The socket may be told the roster then. `refused` is called if the broker will not take the
-    /// claim, before or after that, and the socket must leave.
+    /// `admitted` is called once the room has loaded and the user is on its roster, or within 2 s if the broker is slow
+    /// to take the claim or away, and never after they leave. The socket may be told the roster then. `refused` is
+    /// called if the broker will not take the claim, before or after that, and the socket must leave.
     package func join(
         as member: Signal, admitted: @escaping () -> Void, refused: @escaping (Refusal) -> Void = { _ in }
     ) throws(Refusal) -> Membership {
@@ -67,6 +76,7 @@ package final class RoomHandle {
         dated.time = room.hub.scheduler.wall
         let membership = Membership(SharedSignal(dated), through: doorway, admitted: admitted, refused: refused)
         try room.attendance.add(membership, to: room)
+        room.hub.whenLoaded(scopes, while: { membership.isWaiting }, do: membership.roomLoaded)
         return membership
     }
 
@@ -79,6 +89,7 @@ package final class RoomHandle {
     package func close() {
         guard isOpen else { return }
         isOpen = false
+        if isWatching { scopes.forEach(room.hub.unwatch) }
         doorway.remove(self)
     }
 
@@ -98,6 +109,8 @@ package final class RoomHandle {
         case .like, .reaction, .joined, .left, .doorEvent, .record, .subscribers: nil
         }
     }
+
+    var hasAudience: Bool { listener?.hasAudience ?? false }
 
     func tell(_ event: RoomEvent) { if isOpen { listener?.hear(event, through: self) } }
 

@@ -109,15 +109,14 @@ final class Attendee: SocketListener {
         try settings.rooms[admission.room]?.checkPasses(event.name)
         let payload = try event.arguments.payload(limits: settings.limits)
         try room.handle.send(
-            DoorEvent(address: address, name: event.name, payload: payload, except: socket.id, user: admission.user),
+            DoorEvent(
+                address: room.address, name: event.name, payload: payload, except: socket.id, user: admission.user),
             .queued)
     }
 
-    private var address: DoorAddress { DoorAddress(.socketio, admission.room.text) }
-
     private func refuse(eventNamed name: String, ackID: Int?, because reason: Refusal) {
         room.rooms.refusedEvents.add()
-        room.handle.report(reason, ofEvent: name, at: address)
+        room.handle.report(reason, ofEvent: name, at: room.address)
         if let ackID { socket.acknowledge(ackID, refusing: reason) }
     }
 

@@ -10,7 +10,7 @@ import Text
 final class RoomSockets: RoomListener {
     let name: RoomName
     unowned let rooms: SocketRooms
-    private(set) lazy var handle = hub.open(.room(name), as: .socketio, listener: self)
+    private(set) lazy var handle = hub.open(.room(name), as: .socketio, at: address, listener: self)
     /// Admitted or not.
     var attendeeCount = 0
     /// Those that have been admitted.
@@ -19,6 +19,9 @@ final class RoomSockets: RoomListener {
     private var rosterText: RosterText?
 
     init(_ name: RoomName, of rooms: SocketRooms, hub: Hub) { (self.name, self.rooms, self.hub) = (name, rooms, hub) }
+
+    var address: DoorAddress { DoorAddress(.socketio, name.text) }
+    var hasAudience: Bool { audience.hasUsers }
 
     func hear(_ event: RoomEvent, through handle: RoomHandle) {
         audience.group.withdraw(handle.withdrawnKey(by: event))

@@ -15,7 +15,7 @@ package final class Chores {
     private let gate: Gate?
     private var jobs = Queue<Job>()
     /// With the scheduler, or waiting at the gate.
-    private var isUnderWay = false
+    package private(set) var isUnderWay = false
     /// Steps that may be taken though the gate is closed.
     private var allowance = 0
     private var cancellations = 0

@@ -14,6 +14,8 @@ import Containers
 
     @inlinable package init() {}
 
+    @inlinable package var count: Int { slots.count }
+
     @inlinable package func contains(_ key: Key) -> Bool { slots[key] != nil }
 
     /// Nil cancels it.

@@ -77,7 +77,15 @@ def test_the_private_broker_has_the_shipped_tuning():
 def test_the_check_passes_on_the_shipped_files(scope):
     result = check(shipped_broker(scope))
     assert (result.returncode, result.stderr) == (0, "")
-    assert result.stdout.splitlines()[1:] == ["login: ok", "ACLs: ok", "retain: ok", "will: ok"]
+    assert result.stdout.splitlines()[1:] == [
+        "login: ok",
+        "ACLs: ok",
+        "retain: ok",
+        "will: ok",
+        "packet ids: they show what it drops, so losses are counted and repaired at once",
+        "replay order: a replay ends before what follows it",
+        "overlapping filters: a copy for each",
+    ]
 
 
 def test_the_check_is_invisible_to_apps_and_leaves_nothing(gateway, broker, watcher):

@@ -72,6 +72,8 @@ package final class LiveConsole {
             return socket.close(code: 1013, reason: "\(Self.viewerLimit) consoles are open already")
         }
         if viewers.isEmpty { status.restart(at: loop.now) }
+        // It lists every room, and shows every refusal.
+        hub.watch(.everything)
         // What is pending is in the newcomer's snapshot already.
         tick()
         let watched = rooms[room] ?? WatchedRoom(room, hub: hub, fanout: fanout)
@@ -87,6 +89,7 @@ package final class LiveConsole {
 
     private func remove(_ viewer: Viewer) {
         viewers[ObjectIdentifier(viewer.socket)] = nil
+        hub.unwatch(.everything)
         rooms[viewer.room]?.audience.remove(viewer.socket)
         if rooms[viewer.room]?.audience.isEmpty == true { rooms.removeValue(forKey: viewer.room)?.handle?.close() }
     }

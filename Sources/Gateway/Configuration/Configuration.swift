@@ -61,10 +61,7 @@ package struct Configuration {
         for identity in (listeners.map(\.identity) + [admin?.listener.identity]).compactMap(\.self) {
             _ = try TLSContext(serving: identity)
         }
-        let broker = mqtt.broker
-        if broker.url.isSecure {
-            _ = try TLSContext(verifying: broker.url.host, authority: broker.authority, identity: broker.identity)
-        }
+        _ = try mqtt.broker.tlsContexts()
         for door in doors.all { try door.module.checkCertificates() }
     }
 }

@@ -20,7 +20,7 @@ package enum Demo {
             DemoDevice(number: number, of: count, topics: "\(settings.presence.root)/\(room)", broker: broker) {
                 failure in
                 problem =
-                    problem ?? failure.map { NetProblem("cannot use the broker at \(settings.broker.url): \($0)") }
+                    problem ?? failure.map { NetProblem("cannot use the broker at \(broker.url): \($0)") }
                 remaining -= 1
                 if remaining == 0 || failure != nil { loop.stop() }
             }

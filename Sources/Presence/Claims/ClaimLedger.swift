@@ -23,6 +23,7 @@ final class ClaimLedger {
     private let upkeep: Upkeep
     private var claims = ShardedDictionary<ExactText, Claim>()
     private var byRun = Groups<RunID, Claim>()
+    private var byPlace = Groups<Place, Claim>()
     private var byInput = Groups<String, Claim>()
     private var expiries = Deadlines<Claim>()
     /// Deleted by someone other than their owner, who has a moment to repair them.
@@ -97,6 +98,8 @@ final class ClaimLedger {
         if runs.isOnline(run) { count(claim, hasChanged: claim.presence !== before) }
     }
 
+    func isStillRetained(_ word: DeviceClaim) { claims[word.name]?.pass = pass }
+
     /// The run has appeared or ended.
     func recount(_ run: RunID) {
         upkeep.local.forEach(byRun[run]) { [self] claim in
@@ -106,6 +109,8 @@ final class ClaimLedger {
     }
 
     // MARK: Questions
+
+    var places: [Place] { byPlace.keys }
 
     func all(ofInput name: String) -> AnySequence<(room: RoomName, presence: Signal)> {
         let present = byInput[name].lazy.compactMap { [self] claim -> (room: RoomName, presence: Signal)? in
@@ -134,18 +139,26 @@ final class ClaimLedger {
         }
     }
 
+    func forget(in places: [Place], where isUnheard: @escaping (Subject) -> Bool) {
+        upkeep.forgetting.forEach(places.lazy.flatMap { self.byPlace[$0] }) { [self] claim in
+            if isKnown(claim), isUnheard(claim.subject) { remove(claim) }
+        }
+    }
+
     /// What the last pass did not bring is not on the broker: ours is published again, and the rest is gone.
-    func removeAbsent() {
+    func remove(_ absence: Absence, isLoaded: @escaping (Subject) -> Bool) {
         let pass = pass
         own.forgetLostWithdrawals()
         upkeep.local.forEach(ShardedDictionary.walkKeys { self.claims }) { [self] name in
             guard let claim = claims[name], claim.pass < pass, !(isOwn(claim) && own.contains(claim.subject)) else {
                 return
             }
-            remove(claim)
+            let owner = claim.claimant.run
+            if absence.tells(of: owner, isRetained: claim.isRetained || owner != nil) { remove(claim) }
         }
         upkeep.renewals.forEach(own.walkSubjects()) { [self] subject in
-            if ownClaim(about: subject)?.pass ?? -1 < pass { own.repair(subject, isStored: false, at: upkeep.now) }
+            guard ownClaim(about: subject)?.pass ?? -1 < pass, isLoaded(subject) else { return }
+            own.repair(subject, isStored: false, at: upkeep.now)
         }
     }
 
@@ -206,6 +219,7 @@ final class ClaimLedger {
             quotas.claimCount += 1
         }
         claims[claim.name] = claim
+        byPlace.insert(claim, under: claim.subject.place)
         switch claim.claimant {
         case .run(let run): byRun.insert(claim, under: run)
         case .input(let name): byInput.insert(claim, under: name)
@@ -215,6 +229,7 @@ final class ClaimLedger {
 
     private func remove(_ claim: Claim) {
         guard claims.removeValue(forKey: claim.name) != nil else { return }
+        byPlace.remove(claim, from: claim.subject.place)
         expiries.cancel(claim)
         doubts.cancel(claim)
         if case .member(_, let user) = claim.subject {

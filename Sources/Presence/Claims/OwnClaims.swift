@@ -33,6 +33,7 @@ final class OwnClaims {
     private var unpublished: Set<Subject> = []
     /// Those that have yet to come back from the broker.
     private var withdrawals = Counts<Subject>()
+    private var nextReview: Seconds = 0
 
     init(willLimit: Int, topics: Topics, decisions: Decisions, upkeep: Upkeep) {
         self.willLimit = willLimit
@@ -129,7 +130,12 @@ final class OwnClaims {
         if !contains(subject) && wills[subject] != nil { closeWill(of: subject) }
     }
 
-    func tick() {
+    func tick(hearing hears: @escaping (Subject) -> Bool) {
+        if upkeep.now >= nextReview {
+            nextReview = upkeep.now + Watches.linger
+            // A withdrawal in a scope that is not heard never comes back.
+            upkeep.local.forEach(withdrawals.keys) { [self] in if !hears($0) { withdrawals.removeAll($0) } }
+        }
         upkeep.local.drain { [self] in renewals.popExpired(at: upkeep.now).map(renew) != nil }
     }
 

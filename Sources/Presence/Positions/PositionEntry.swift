@@ -43,6 +43,8 @@ final class PositionEntry: HashableByIdentity {
     var isAbandoned = false
     /// It has no owner, but came while its user had a claim that had lost its properties, so it is an app's.
     var hasLostItsOwner = false
+    /// The last that was heard was not retained, so whatever the broker has is older.
+    var isUnretained = false
     /// The pass over the retained state in which it was last heard.
     var pass = 0
     /// What it counts for against `limits.position_data`.

@@ -8,12 +8,20 @@ extension PositionLedger {
         upkeep.local.drain { [self] in table.popDue(at: upkeep.now).map { tend($0, at: upkeep.now) } != nil }
     }
 
+    func isLookingAfterAny(in room: RoomName) -> Bool { table.all(in: room).contains(where: isLookedAfter) }
+
+    func forget(in rooms: [RoomName], where isUnheard: @escaping (RoomName) -> Bool) {
+        upkeep.forgetting.forEach(rooms.lazy.flatMap(table.all)) { [self] entry in
+            if table[entry.key] === entry, !isLookedAfter(entry), isUnheard(entry.key.room) { table.remove(entry) }
+        }
+    }
+
     /// What the last pass did not bring is not on the broker: ours is published again, and the rest is gone.
-    func removeAbsent() {
+    func remove(_ absence: Absence) {
         let (pass, wasOutOfStep) = (pass, mayBeOutOfStep)
         mayBeOutOfStep = false
         upkeep.local.forEach(table.walk()) { [self] entry in
-            guard entry.heard != nil else { return }
+            guard entry.heard != nil, absence.tells(of: entry.owner, isRetained: !entry.isUnretained) else { return }
             if entry.pass < pass, !(entry.isShown && isOwn(entry)) {
                 forget(entry, at: upkeep.now)
             } else if isOwn(entry), wasOutOfStep || entry.pass < pass {
@@ -30,7 +38,7 @@ extension PositionLedger {
             guard runs.own != nil, let run = entry.owner, isDead(run) else { return }
             if !runs.wasOwn(run) && !rosters.isMember(entry.key) { table.move(entry, to: .ended) }
             if entry.isShown { writeAgain(entry) } else { delete(entry, as: run) }
-            hand(entry, to: runs.own, at: upkeep.now)
+            hand(entry, to: runs.own, leasedAt: upkeep.now)
             table.schedule(entry)
         }
     }
@@ -44,9 +52,9 @@ extension PositionLedger {
         }
     }
 
-    func hand(_ entry: PositionEntry, to owner: RunID?, at now: Seconds) {
+    func hand(_ entry: PositionEntry, to owner: RunID?, leasedAt start: Seconds) {
         let isOurs = owner != nil && owner == runs.own
-        table.hand(entry, to: owner, renewingAt: isOurs ? now + Double(Timing.lease) * Timing.renewal : .infinity)
+        table.hand(entry, to: owner, renewingAt: isOurs ? start + Double(Timing.lease) * Timing.renewal : .infinity)
     }
 
     /// Makes the broker agree with us. Like `delete`, it waits while a newer position of ours is on its way.
@@ -64,6 +72,11 @@ extension PositionLedger {
 
     func deletion(of key: RoomUser) -> Publication {
         .deletion(of: topics.signal(.location, key.room, key.user))
+    }
+
+    /// One that we sent and have not heard may be on the broker all the same.
+    private func isLookedAfter(_ entry: PositionEntry) -> Bool {
+        entry.sending != nil || entry.heard == nil || isOwn(entry) || entry.owner.map(runs.wasOwn) == true
     }
 
     private func tend(_ entry: PositionEntry, at now: Seconds) {

@@ -102,7 +102,7 @@ final class PositionLedger {
         // Such a bridge also sends a device's retained fix again, which its date gives away.
         let isResent = message.isRetained && location.time != nil && entry.state == .ended && !rosters.isMember(key)
         let isRepeat = (isReplay || isResent || owner != nil) && !isVouchedFor && entry.heard == location
-        note(message, in: entry, at: moment.now)
+        note(message, in: entry, isReplay: isReplay, at: moment.now)
         guard !isRepeat else { return table.schedule(entry) }
 
         entry.location = shared
@@ -126,14 +126,15 @@ final class PositionLedger {
         }
     }
 
-    func userSaidOffline(_ key: RoomUser, isReplay: Bool, at now: Seconds) {
-        guard !rosters.isMember(key) else { return }
-        if isReplay {
-            replayedOffline.insert(key)
-        } else if let entry = table[key], entry.isShown || entry.state == .expired {
-            end(entry, as: .ended)
-        }
+    /// The user's retained claim says offline, and their position may yet be replayed.
+    func expectLeftBehind(by key: RoomUser) { if !rosters.isMember(key) { replayedOffline.insert(key) } }
+
+    func userSaidOffline(_ key: RoomUser) {
+        guard !rosters.isMember(key), let entry = table[key], entry.isShown || entry.state == .expired else { return }
+        end(entry, as: .ended)
     }
+
+    func keepsUnretained(for key: RoomUser) -> Bool { table[key]?.isUnretained == true }
 
     /// It holds for the positions that are there already too.
     func setDefaultTTL(_ ttl: Seconds?) {
@@ -177,13 +178,17 @@ final class PositionLedger {
         table.move(entry, to: .unheard(until: now + Double(Timing.lease)))
     }
 
-    private func note(_ message: Publication, in entry: PositionEntry, at now: Seconds) {
+    private func note(_ message: Publication, in entry: PositionEntry, isReplay: Bool, at now: Seconds) {
         let owner = message.run
         entry.pass = pass
+        entry.isUnretained = !message.isRetained
         if message.isRetained {
             entry.retainedUntil = owner == nil ? message.expiry.map { now + Double($0) } ?? .infinity : .infinity
         }
-        hand(entry, to: owner, at: now)
+        // A replay renews no lease, and one whose writing we did not hear may be nearly over.
+        if !isReplay || owner != entry.owner || entry.renewAt == .infinity {
+            hand(entry, to: owner, leasedAt: isReplay ? -.infinity : now)
+        }
         if entry.isAbandoned, entry.sending == nil, !isOwn(entry), owner.map(runs.wasOwn) != true {
             entry.isAbandoned = false
         }

@@ -9,12 +9,14 @@ final class PositionTable {
     private let decisions: Decisions
     private var entries = ShardedDictionary<RoomUser, PositionEntry>()
     private var byOwner = Groups<RunID, PositionEntry>()
+    private var byRoom = Groups<RoomName, PositionEntry>()
     private var deadlines = Deadlines<PositionEntry>()
 
     init(quotas: Quotas, decisions: Decisions) { (self.quotas, self.decisions) = (quotas, decisions) }
 
     var all: [PositionEntry] { entries.values }
     var owners: [RunID] { byOwner.keys }
+    var rooms: [RoomName] { byRoom.keys }
 
     subscript(key: RoomUser) -> PositionEntry? { entries[key] }
 
@@ -24,6 +26,8 @@ final class PositionTable {
     }
 
     func all(ownedBy run: RunID) -> Set<PositionEntry> { byOwner[run] }
+
+    func all(in room: RoomName) -> Set<PositionEntry> { byRoom[room] }
 
     /// The user's entry, with room in it for this location. Throws at a limit. A user who has an entry may always move,
     /// unless they bring more data than before.
@@ -43,11 +47,13 @@ final class PositionTable {
         quotas.positionCount += 1
         let entry = PositionEntry(key, location: location, forgottenAt: now + Double(Timing.lease))
         entries[key] = entry
+        byRoom.insert(entry, under: key.room)
         return entry
     }
 
     func remove(_ entry: PositionEntry) {
         guard entries.removeValue(forKey: entry.key) != nil else { return }
+        byRoom.remove(entry, from: entry.key.room)
         quotas.removeTopic(of: entry.key.user)
         quotas.positionCount -= 1
         quotas.positionBytes -= Int(entry.weight)

@@ -64,8 +64,10 @@ final class Liveness {
         proofs.heard(heartbeat: message, of: run)
         let fields = try? JSONValue(parsing: message.payload)
         if !isReplay { compareClock(of: run, with: fields?["time"], at: moment) }
+        if let count = fields?["replayed"]?.number.flatMap({ Int(exactly: $0.value) }) { runs.noteReplay(of: count) }
         // A gateway of version 0.1 does not say.
-        switch runs.heard(run, isLive: !isReplay, isReady: fields?["ready"]?.bool ?? true, at: now) {
+        let isReady = fields?["ready"]?.bool ?? true
+        switch runs.heard(run, isLive: !isReplay, isReady: isReady, uptime: fields?["uptime"]?.number?.value, at: now) {
         case .none: return []
         case .hasEnded:
             unburied.insert(run)
@@ -130,6 +132,7 @@ final class Liveness {
         let uptime = (moment.now * 1000).rounded(.down) / 1000
         let payload: JSONObject = [
             "run": run.description, "online": true, "time": moment.wall, "uptime": uptime, "ready": runs.isOwnReady,
+            "replayed": runs.longestReplay > 0 ? runs.longestReplay : nil,
         ]
         let heartbeat = Publication(
             topics.heartbeat(run), payload.encoded(), retained: true, expiry: Int(Timing.silence))

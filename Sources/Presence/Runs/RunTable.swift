@@ -9,6 +9,8 @@ final class RunTable {
         var isProven: Bool
         var isReady: Bool
         var pass: Int
+        /// Its own clock in its latest heartbeat.
+        var uptime: Seconds?
         /// Set by its will.
         var endsAt: Seconds?
     }
@@ -21,6 +23,8 @@ final class RunTable {
     private(set) var own: RunID?
     private(set) var startedAt: Seconds = 0
     private(set) var isOwnReady = false
+    /// The most retained messages that any gateway has seen the broker give to one filter, where that is in doubt.
+    private(set) var longestReplay = 0
     /// When the others, in the broker's order, were told that this run is ready.
     private var readinessHeardAt: Seconds?
     /// Counts passes over the retained state. A run that was last heard in an earlier one is absent from the broker.
@@ -29,6 +33,9 @@ final class RunTable {
     private var ended: [RunID: (time: Seconds, wasOwn: Bool)] = [:]
 
     var online: [RunID] { (Array(peers.keys) + [own].compactMap { $0 }).sorted() }
+
+    /// Heard live, and with no will since.
+    var livingPeers: [RunID] { peers.filter { $0.value.isProven && $0.value.endsAt == nil }.map(\.key) }
 
     func isOnline(_ run: RunID) -> Bool { run == own || peers[run] != nil }
     func hasEnded(_ run: RunID) -> Bool { ended[run] != nil }
@@ -41,6 +48,9 @@ final class RunTable {
             return peer.isProven && peer.isReady && peer.endsAt == nil
         }
     }
+
+    /// How many runs stand before this one in the line for the lead, ready or not.
+    var olderCount: Int { own.map { own in peers.count { $0.key < own && $0.value.endsAt == nil } } ?? 0 }
 
     /// No run that is ready comes before this one.
     var isFirstInLine: Bool {
@@ -62,7 +72,13 @@ final class RunTable {
 
     func heardOwnReadiness(at now: Seconds) { if isOwnReady && readinessHeardAt == nil { readinessHeardAt = now } }
 
-    func start(_ run: RunID, at now: Seconds) { (own, startedAt) = (run, now) }
+    func start(_ run: RunID, at now: Seconds) {
+        own = run
+        startedAt = now
+        longestReplay = 0
+    }
+
+    func noteReplay(of count: Int) { longestReplay = max(longestReplay, count) }
 
     func stop(at now: Seconds) -> RunID? {
         if let own { ended[own] = (now, true) }
@@ -71,13 +87,16 @@ final class RunTable {
 
     func passStarted() { pass += 1 }
 
-    func heard(_ run: RunID, isLive: Bool, isReady: Bool, at now: Seconds) -> News {
+    func heard(_ run: RunID, isLive: Bool, isReady: Bool, uptime: Seconds?, at now: Seconds) -> News {
         guard ended[run] == nil else { return .hasEnded }
         let known = peers[run]
         var peer = known ?? Peer(lastHeard: now, isProven: false, isReady: isReady, pass: pass)
         peer.pass = pass
         peer.isReady = isReady
-        if isLive { (peer.lastHeard, peer.isProven) = (now, true) }
+        if isLive { peer.isProven = true }
+        // One that only a replay has brought was dropped on its way.
+        if isLive || uptime ?? 0 > peer.uptime ?? .infinity { peer.lastHeard = now }
+        peer.uptime = uptime
         peers[run] = peer
         guard let known else { return .appeared }
         return isReady && !known.isReady ? .becameReady : .none

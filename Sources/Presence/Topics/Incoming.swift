@@ -16,7 +16,7 @@ package enum Incoming {
     case doorEvent(DoorEvent)
     case record(DoorRecord)
     case heartbeat(RunID)
-    case fence(RunID)
+    case fence
     case status
     /// What gateways write for others to read, or an event that is over.
     case nothing
@@ -53,7 +53,7 @@ package enum Incoming {
             try limits.withEnvelope.check(size: message.payload.count)
             self = .record(DoorRecord(address: address, path: path, payload: message.payload, lifetime: message.expiry))
         case .heartbeat(let run): self = .heartbeat(run)
-        case .fence(let run): self = .fence(run)
+        case .fence: self = .fence
         case .status: self = .status
         case .doorEvent, .report: self = .nothing
         }

@@ -1,4 +1,5 @@
 import MQTT
+import Rooms
 import Signals
 import Text
 
@@ -11,7 +12,7 @@ enum Topic: Equatable {
     case doorEvent(DoorAddress, name: String)
     case record(DoorAddress, path: [String])
     case heartbeat(RunID)
-    case fence(RunID)
+    case fence
     case status
     /// Written by gateways for others to read, such as `_errors`.
     case report
@@ -44,6 +45,12 @@ package indirect enum Subject: Hashable {
         case .subscribers(let address): .door(address)
         }
     }
+
+    /// Those that bring it.
+    var scopes: [Scope] {
+        guard case .subscribers(let address) = self else { return [.place(place)] }
+        return [.address(address), .subscriberCounts(address.door)]
+    }
 }
 
 /// Topic names, to and from their meanings.
@@ -57,9 +64,36 @@ package struct Topics {
     package var status: String { prefix + "_status" }
     var errors: String { prefix + "_errors" }
 
+    var heartbeats: String { prefix + "_gateways/+" }
+
     /// Filters for all retained state, in an order in which each part needs only those before it.
-    var retainedState: [String] {
-        ["_gateways/+", "+/presence/#", "+/location/#", "_doors/#", "+/like/#", "+/reaction/#"].map { prefix + $0 }
+    var retainedState: [[String]] {
+        [["_gateways/+"], ["+/presence/#"], ["+/location/#"], ["_doors/#", "+/like/#", "+/reaction/#"]].map {
+            $0.map { prefix + $0 }
+        }
+    }
+
+    func filter(for scope: Scope) -> String {
+        switch scope {
+        case .place(.room(let room)): prefix + room.text + "/#"
+        case .place(.door(let address)): door(address, []) + "/#"
+        case .subscriberCounts(let door): "\(prefix)_doors/\(door)/+/subscribers/+"
+        case .everything: everything
+        }
+    }
+
+    /// Those whose filters match it, apart from `everything`.
+    func scopes(of topic: String) -> [Scope] {
+        guard let (first, rest) = topic.removing(prefix: prefix)?.cut(at: "/") else { return [] }
+        guard first == "_doors" else { return RoomName(first).map { [.place(.room($0))] } ?? [] }
+        let levels = rest.fields(separatedBy: "/")
+        guard levels.count > 2 else { return [] }
+        let address = DoorAddress(DoorID(levels[0]), TopicLevel.unescape(levels[1]))
+        return levels[2] == "subscribers" ? Subject.subscribers(address).scopes : [.address(address)]
+    }
+
+    func isLocation(_ topic: String) -> Bool {
+        topic.utf8.dropFirst(prefix.utf8.count).drop { $0 != "/" }.starts(with: "/location".utf8)
     }
 
     package func contains(_ topic: String) -> Bool { topic.begins(with: prefix) }
@@ -102,7 +136,7 @@ package struct Topics {
         case ("_status", 1): return .status
         case ("_errors", 1): return .report
         case ("_gateways", 2): return .heartbeat(try run(levels[1]))
-        case ("_gateways", 3): return levels[2] == "fence" ? .fence(try run(levels[1])) : .report
+        case ("_gateways", 3): return levels[2] == "fence" ? .fence : .report
         case ("_doors", _): return try doorMeaning(levels.map(TopicLevel.unescape))
         default: return try roomMeaning(levels)
         }

@@ -26,6 +26,13 @@ struct APICall {
         }
     }
 
+    /// Goes on once the scopes have loaded. Without them it refuses, since "nobody is there" would be believed.
+    func read(_ scopes: [Scope], then proceed: @escaping () -> Void) {
+        context.hub.read(scopes) { isCurrent in
+            isCurrent ? proceed() : refuse(.unavailable("this gateway has not got the state from the broker"))
+        }
+    }
+
     /// Sends something in a room, and answers once the broker has it.
     func send(
         in place: Place, answering response: @autoclosure @escaping () -> HTTPResponse,

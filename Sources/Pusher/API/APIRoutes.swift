@@ -27,14 +27,28 @@ final class APIRoutes: HTTPHandler {
     private func serve(_ route: APIRoute, _ request: APIRequest, _ call: APICall) throws(APIError) {
         let limits = context.settings.limits
         switch route {
-        case .events: try publish(Trigger(request.parameters(limits: limits), limits: limits), call)
-        case .batchEvents: try publish(Trigger.batch(request.parameters(limits: limits), limits: limits), call)
+        case .events: publish(try Trigger(request.parameters(limits: limits), limits: limits), call)
+        case .batchEvents: publish(try Trigger.batch(request.parameters(limits: limits), limits: limits), call)
         case .channels:
             let (prefix, info) = (request["filter_by_prefix"] ?? "", try ChannelAttribute.list(request["info"]))
-            call.exchange.respond(.json(try queries().channels(prefix: prefix, info: info)))
+            try ChannelQueries.checkListing(prefix: prefix, info: info)
+            call.read([.subscriberCounts(.pusher)]) { [queries] in
+                let channels = queries.occupiedChannels(prefix: prefix)
+                call.read(info.contains(.userCount) ? channels.compactMap(queries.rosterScope) : []) {
+                    call.exchange.respond(.json(queries.table(of: channels, info: info)))
+                }
+            }
         case .channel(let channel):
-            call.exchange.respond(.json(try queries().channel(channel, info: ChannelAttribute.list(request["info"]))))
-        case .users(let channel): call.exchange.respond(.json(try queries().users(of: channel)))
+            let info = try ChannelAttribute.list(request["info"])
+            try ChannelQueries.check(info, fit: channel)
+            call.read([.address(channel.address)] + queries.scopes(for: info, of: channel)) { [queries] in
+                call.exchange.respond(.json(queries.channel(channel, info: info)))
+            }
+        case .users(let channel):
+            guard let roster = queries.rosterScope(of: channel) else {
+                throw .badRequest("only a presence channel has users")
+            }
+            call.read([roster]) { [queries] in call.exchange.respond(.json(queries.users(of: channel))) }
         case .terminate(let user):
             let event = UserAddress.termination(of: user)
             try call.send(in: .door(event.address), answering: .json([:])) { room, delivery throws(Refusal) in
@@ -43,24 +57,30 @@ final class APIRoutes: HTTPHandler {
         }
     }
 
-    private func publish(_ trigger: Trigger, _ call: APICall) throws(APIError) {
-        let channels = trigger.events.map(\.channel)
-        let answer = trigger.info.isEmpty ? [:] : try queries().table(of: channels, info: trigger.info)
-        sender.send(trigger.events) { call.answer(.json(answer), if: $0) }
+    private func publish(_ trigger: Trigger, _ call: APICall) {
+        publish([trigger], call) { [queries] in queries.table(of: trigger.events.map(\.channel), info: trigger.info) }
     }
 
-    private func publish(_ batch: [Trigger], _ call: APICall) throws(APIError) {
-        var answer = JSONObject()
-        if batch.contains(where: { !$0.info.isEmpty }) {
-            let queries = try queries()
-            answer = [
-                "batch": batch.flatMap { item in item.events.map { queries.attributes(item.info, of: $0.channel) } }
-            ]
+    private func publish(_ batch: [Trigger], _ call: APICall) {
+        publish(batch, call) { [queries] in
+            ["batch": batch.flatMap { item in item.events.map { queries.attributes(item.info, of: $0.channel) } }]
         }
-        sender.send(batch.flatMap(\.events)) { [answer] in call.answer(.json(answer), if: $0) }
     }
 
-    private func queries() throws(APIError) -> ChannelQueries { try ChannelQueries(context) }
+    /// `attributes` is the answer if any was asked for, as things were just before.
+    private func publish(_ triggers: [Trigger], _ call: APICall, attributes: @escaping () -> JSONObject) {
+        let events = triggers.flatMap(\.events)
+        guard triggers.contains(where: { !$0.info.isEmpty }) else {
+            return sender.send(events) { call.answer(.json([:]), if: $0) }
+        }
+        let scopes = triggers.flatMap { item in item.events.flatMap { queries.scopes(for: item.info, of: $0.channel) } }
+        call.read(scopes) { [sender] in
+            let answer = attributes()
+            sender.send(events) { call.answer(.json(answer), if: $0) }
+        }
+    }
+
+    private var queries: ChannelQueries { ChannelQueries(context: context) }
 }
 
 extension APIRequest {

@@ -2,39 +2,49 @@ import JSON
 import Rooms
 import Text
 
-/// The API's answers about channels, over all gateways.
+/// The API's answers about channels, over all gateways. Each is right once its scopes have loaded.
 struct ChannelQueries {
-    private let context: PusherContext
+    let context: PusherContext
 
-    /// Throws while the answers could be wrong, since "nobody is there" would be believed.
-    init(_ context: PusherContext) throws(APIError) {
-        guard context.hub.standing.isReady else {
-            throw .unavailable("this gateway has not got the state from the broker")
-        }
-        self.context = context
-    }
-
-    func channels(prefix: String, info: [ChannelAttribute]) throws(APIError) -> JSONObject {
+    static func checkListing(prefix: String, info: [ChannelAttribute]) throws(APIError) {
         guard !info.contains(.userCount) || prefix.begins(with: "presence-") else {
             throw .badRequest("user_count needs a filter_by_prefix that starts with presence-")
         }
         guard !info.contains(.cache) else { throw .badRequest("cache can be asked of one channel at a time") }
-        let occupied = context.hub.subscribedAddresses(of: .pusher).compactMap { ChannelName($0) }
-            .filter { $0.kind != .user && $0.text.begins(with: prefix) }
-        return table(of: occupied.sorted { $0.text < $1.text }, info: info)
     }
 
-    func channel(_ channel: ChannelName, info: [ChannelAttribute]) throws(APIError) -> JSONObject {
-        if let misfit = info.first(where: { !$0.fits(channel) }) {
-            throw .badRequest("a channel of the kind of \(channel) has no \(misfit.rawValue)")
+    static func check(_ info: [ChannelAttribute], fit channel: ChannelName) throws(APIError) {
+        guard let misfit = info.first(where: { !$0.fits(channel) }) else { return }
+        throw .badRequest("a channel of the kind of \(channel) has no \(misfit.rawValue)")
+    }
+
+    /// Nil for any but a presence channel.
+    func rosterScope(of channel: ChannelName) -> Scope? {
+        context.settings.channels.roster(of: channel).map(Scope.place)
+    }
+
+    func scopes(for info: [ChannelAttribute], of channel: ChannelName) -> [Scope] {
+        info.filter { $0.fits(channel) }.flatMap { attribute -> [Scope] in
+            switch attribute {
+            case .userCount: rosterScope(of: channel).map { [$0] } ?? []
+            case .subscriptionCount: [.address(channel.address)]
+            case .cache: [.place(context.settings.channels.home(of: channel)), .address(channel.address)]
+            }
         }
+    }
+
+    func occupiedChannels(prefix: String) -> [ChannelName] {
+        context.hub.subscribedAddresses(of: .pusher).compactMap { ChannelName($0) }
+            .filter { $0.kind != .user && $0.text.begins(with: prefix) }.sorted { $0.text < $1.text }
+    }
+
+    func channel(_ channel: ChannelName, info: [ChannelAttribute]) -> JSONObject {
         var answer = attributes(info, of: channel)
         answer["occupied"] = .bool(context.hub.subscriberCount(at: channel.address) > 0)
         return answer
     }
 
-    func users(of channel: ChannelName) throws(APIError) -> JSONObject {
-        guard channel.kind == .presence else { throw .badRequest("only a presence channel has users") }
+    func users(of channel: ChannelName) -> JSONObject {
         let users = (roster(of: channel)?.members ?? []).map(\.user).sorted()
         return ["users": users.map { ["id": $0] as JSONObject }]
     }

@@ -45,14 +45,17 @@ final class GuestRoutes: HTTPHandler {
         guard let guest = Guest(name: name, secret: app.secret) else { throw .badRequest(Guest.rule) }
         let attributes = "; Path=/; HttpOnly; SameSite=Lax" + (call.exchange.isSecure ? "; Secure" : "")
         let cookie = "\(Self.cookieName)=\(guest.cookie(secret: app.secret))" + attributes
-        context.hub.visit(.room(room), as: .pusher) { room in
-            let book = GuestBook(channel: channel, state: room.state)
-            let welcome = HTTPResponse.json(book.welcome(guest, listingOthers: room.receives(.presence)))
-            enter(guest, in: book, of: room) { [self] stored in
-                if case .success = stored, let address = Self.ownAddress(of: call.exchange) {
-                    logins.loggedIn(guest, from: address, limit: app.guestLimit)
+        // Without the broker the book is as it was last known, and a new guest cannot be entered.
+        context.hub.read([.place(.room(room)), .address(channel.address)]) { [self] _ in
+            context.hub.visit(.room(room), as: .pusher) { room in
+                let book = GuestBook(channel: channel, state: room.state)
+                let welcome = HTTPResponse.json(book.welcome(guest, listingOthers: room.receives(.presence)))
+                enter(guest, in: book, of: room) { [self] stored in
+                    if case .success = stored, let address = Self.ownAddress(of: call.exchange) {
+                        logins.loggedIn(guest, from: address, limit: app.guestLimit)
+                    }
+                    call.answer(welcome.adding("Set-Cookie", cookie), if: stored)
                 }
-                call.answer(welcome.adding("Set-Cookie", cookie), if: stored)
             }
         }
     }

@@ -28,6 +28,8 @@ final class Channel: RoomListener {
     private var audience: UserAudience<WebSocket>
     /// On a presence channel, every subscriber, acknowledged or not.
     private var memberships: [WebSocket: Membership] = [:]
+    /// On any other channel, those that wait for it to load.
+    private var waiting: Set<WebSocket> = []
     private var meaning: Meaning?
     private var home: RoomHandle?
     /// It is `home`, as a rule.
@@ -41,8 +43,12 @@ final class Channel: RoomListener {
         followSettings()
     }
 
-    /// Sockets, acknowledged or not.
+    /// Those that count as its subscribers.
     var count: Int { max(audience.group.count, memberships.count) }
+    var isUnused: Bool { count == 0 && waiting.isEmpty }
+    var hasAudience: Bool { !audience.group.isEmpty }
+
+    private var scopes: [Scope] { [home, roster, followed].flatMap { $0?.scopes ?? [] } }
 
     private var context: PusherContext { table.context }
 
@@ -51,27 +57,35 @@ final class Channel: RoomListener {
         let (fresh, hub) = (Meaning(of: name, in: context.settings.channels), context.hub)
         guard fresh != meaning else { return }
         let followsAnother = fresh.followed != meaning?.followed
-        close()
+        // Last, so that what it still needs is not let go in between.
+        let before = [home, roster, followed]
+        defer { for handle in before { handle?.close() } }
         if fresh.roster != meaning?.roster { rosterText = nil }
         meaning = fresh
-        home = hub.open(fresh.home, as: .pusher, listener: self)
-        roster = fresh.roster.flatMap { $0 == fresh.home ? home : hub.open($0, as: .pusher, listener: self) }
+        let open = { (place: Place) in hub.open(place, as: .pusher, at: self.name.address, listener: self) }
+        home = open(fresh.home)
+        roster = fresh.roster.flatMap { $0 == fresh.home ? home : open($0) }
         followed = fresh.followed.map { hub.follow($0, as: .pusher, listener: self) }
+        waiting.forEach(awaitLoad)
         guard followsAnother else { return }
         for position in followed?.state?.positions ?? [] { RoomEvent(position).frame(on: name).map(broadcast) }
     }
 
     func close() { for handle in [home, roster, followed] { handle?.close() } }
 
-    /// On a presence channel the acknowledgement waits until the others can see the member.
+    /// The acknowledgement waits until the channel has loaded, and on a presence channel until the others can see the
+    /// member.
     func add(_ socket: WebSocket, as member: Signal?, refused: @escaping (Refusal) -> Void) throws(Refusal) {
-        guard let member, let roster else { return acknowledge(socket, as: nil) }
+        let isLoaded = scopes.allSatisfy(context.hub.isLoaded)
+        if !isLoaded { table.cacheReplay.loading(name) }
+        guard let member, let roster else { return isLoaded ? acknowledge(socket, as: nil) : awaitLoad(socket) }
         memberships[socket] = try roster.join(
             as: member, admitted: { [unowned self] in admitted(socket) }, refused: refused)
     }
 
     func remove(_ socket: WebSocket) {
         let membership = memberships.removeValue(forKey: socket)
+        waiting.remove(socket)
         audience.remove(socket, of: membership?.user)
         table.cacheReplay.unsubscribed(socket, from: name)
         membership?.leave()
@@ -99,7 +113,8 @@ final class Channel: RoomListener {
             if !own.isFromClient { table.cacheReplay.eventSent(on: name) }
         case .subscribers(let address, _, let count):
             if address == name.address { table.counts.changed(on: name, to: count) }
-        case .record: break
+        case .record(let record):
+            if record.address == name.address { table.cacheReplay.lateEvent(on: name).map(broadcast) }
         }
     }
 
@@ -117,6 +132,17 @@ final class Channel: RoomListener {
     }
 
     private func sender(of event: RoomEvent) -> [WebSocket] { event.except.flatMap(context.socket).map { [$0] } ?? [] }
+
+    private func awaitLoad(_ socket: WebSocket) {
+        waiting.insert(socket)
+        let isWaiting = { [weak self, meaning] in self?.waiting.contains(socket) == true && self?.meaning == meaning }
+        context.hub.whenLoaded(scopes, while: isWaiting) { [weak self] in
+            guard let self else { return }
+            waiting.remove(socket)
+            acknowledge(socket, as: nil)
+            table.countChanged(of: self)
+        }
+    }
 
     private func admitted(_ socket: WebSocket) {
         guard let membership = memberships[socket] else { return }

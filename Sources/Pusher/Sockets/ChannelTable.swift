@@ -51,9 +51,10 @@ final class ChannelTable {
         channels[name] = Channel(name, in: self)
     }
 
-    private func countChanged(of channel: Channel) {
+    func countChanged(of channel: Channel) {
         context.hub.setSubscriberCount(channel.count, at: channel.name.address)
-        guard channel.count == 0 else { return }
+        guard channel.isUnused else { return }
+        cacheReplay.closed(channel.name)
         channel.close()
         channels[channel.name] = nil
         if channel.name.kind == .public { publicCount -= 1 }

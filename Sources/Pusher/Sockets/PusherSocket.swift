@@ -60,12 +60,12 @@ final class PusherSocket: WebSocketDelegate {
         case .sendPong: send(.pong)
         case .signIn(let signIn):
             table.authorized(session.id)
-            send(.signedIn(userData: signIn.userData))
-            if signIn.isWatchlistCut {
+            table.users.add(webSocket, as: signIn) { [weak self] in
+                self?.send(.signedIn(userData: signIn.userData))
+                guard signIn.isWatchlistCut else { return }
                 let message = "only the first \(SignIn.longestWatchlist) users of the watchlist are watched"
-                send(.error(PusherError(message, code: .watchlistCut)))
+                self?.send(.error(PusherError(message, code: .watchlistCut)))
             }
-            table.users.add(webSocket, as: signIn)
         case .subscribe(let channel, let member):
             do {
                 try table.channels.subscribe(webSocket, to: channel, as: member) { [unowned self] reason in

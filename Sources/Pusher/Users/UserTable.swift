@@ -15,14 +15,20 @@ final class UserTable: RoomListener {
 
     var count: Int { handles.count }
 
-    func add(_ socket: WebSocket, as signIn: SignIn) {
+    /// It is acknowledged once no termination can be missed.
+    func add(_ socket: WebSocket, as signIn: SignIn, acknowledge: @escaping () -> Void) {
         let user = signIn.user
         sockets.insert(socket, under: user)
         if handles[user] == nil {
             handles[user] = context.hub.open(.door(UserAddress.of(user)), as: .pusher, listener: self)
         }
-        watchlists.set(signIn.watchlist, for: socket)
-        if context.settings.watchlists { publishCount(of: user) }
+        let isSignedIn = { self.sockets[user].contains(socket) }
+        context.hub.whenLoaded([.address(UserAddress.of(user))], while: isSignedIn) { [self] in
+            acknowledge()
+            guard context.settings.watchlists else { return }
+            watchlists.set(signIn.watchlist, for: socket)
+            publishCount(of: user)
+        }
     }
 
     func remove(_ socket: WebSocket, of user: UserID) {

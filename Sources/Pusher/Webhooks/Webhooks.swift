@@ -46,18 +46,19 @@ final class Webhooks: RoomObserver {
         context.hub.visit(context.settings.channels.home(of: channel), as: .pusher) { try? $0.store(record, .queued) }
     }
 
-    /// What the first load finds is no change.
+    /// What a first load finds is no change, nor is what goes when it is heard no longer.
     func hear(_ event: RoomEvent, in place: Place) {
-        guard context.hub.isLoaded else { return }
         switch event {
         case .subscribers(let address, let old, let new):
-            guard let channel = Self.channel(at: address) else { return }
+            guard context.hub.isLoaded(.address(address)), let channel = Self.channel(at: address) else { return }
             schedule.changed(.occupancy(channel), from: min(old, 1), to: min(new, 1), at: now)
             if channel.kind != .presence, isWanted(.subscriptionCount, on: channel) {
                 schedule.changed(.count(channel), from: old, to: new, at: now)
             }
         case .joined(let member), .left(let member):
-            guard let channel = context.settings.channels.presenceChannel(of: place) else { return }
+            guard context.hub.isLoaded(.place(place)),
+                let channel = context.settings.channels.presenceChannel(of: place)
+            else { return }
             let value = member.body == .presence(online: true) ? 1 : 0
             schedule.changed(.member(channel, member.user), from: 1 - value, to: value, at: now)
         case .like, .reaction, .moved, .positionEnded, .doorEvent, .record: return

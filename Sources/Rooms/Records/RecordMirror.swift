@@ -42,6 +42,7 @@ package final class RecordMirror {
 
     func keepRecord(leftBy event: RoomEvent, in place: Place, namedFor named: Signal.Kind?) {
         guard event.door == nil || event.door == door, let record = kind.leftBy?(event, place),
+            hub.backend.hears(.address(record.address)),
             event.passing(hub.rules.policy(of: door, in: place).receive, namedFor: named) != nil,
             let (home, time) = try? hub.rules.route(record)
         else { return }
@@ -76,6 +77,14 @@ package final class RecordMirror {
     }
 
     func leftOneOut() { hasLeftAnyOut = true }
+
+    /// A copy that is not kept in step is worse than none.
+    func forgetUnlessHeard(_ record: StoredRecord) {
+        guard hub.rooms[record.place]?.records[record.key] === record else { return }
+        if !hub.backend.hears(.address(record.key.address)) { remove(record) }
+    }
+
+    func forgetAllUnheard() { chores.forEach(oldestFirst.reversed(), forgetUnlessHeard) }
 
     func removeExpired(at now: Seconds) {
         chores.drain { [self] in expiries.popExpired(at: now).map(remove) != nil }

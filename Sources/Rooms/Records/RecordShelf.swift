@@ -65,6 +65,10 @@ struct RecordShelf {
 
     func all(in folder: RecordKey) -> [StoredRecord] { folders[folder].map { Array($0.records.values) } ?? [] }
 
+    func all(at address: DoorAddress) -> [StoredRecord] {
+        folders.filter { $0.key.address == address }.flatMap(\.value.records.values)
+    }
+
     /// The oldest record of a folder that is over its limits.
     func excess(in key: RecordKey, over limits: RecordLimits) -> StoredRecord? {
         guard let folder = folders[key],

@@ -9,7 +9,7 @@ import Text
 /// This gateway's participants in one room: carries their messages to it, and its signals and messages to them.
 final class Meeting: RoomListener {
     let room: RoomName
-    private(set) lazy var handle = context.hub.open(.room(room), as: .videosdk, listener: self)
+    private(set) lazy var handle = context.hub.open(.room(room), as: .videosdk, at: address, listener: self)
     /// Joined or not.
     var socketCount = 0
     /// Those that have joined.
@@ -24,6 +24,7 @@ final class Meeting: RoomListener {
     }
 
     var address: DoorAddress { DoorAddress(.videosdk, room.text) }
+    var hasAudience: Bool { participants.hasUsers }
 
     private var settings: VideoSDKSettings { context.settings }
 

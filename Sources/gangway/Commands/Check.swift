@@ -18,15 +18,18 @@ extension Command {
 
     private static func checkBroker(_ settings: BridgeSettings) -> Int32 {
         do {
-            let findings = try BrokerCheck(settings: settings).run()
-            for finding in findings {
-                if let problem = finding.problem {
-                    Console.error("\(finding.subject): \(problem)")
-                } else {
-                    _ = Console.print("\(finding.subject): ok")
+            let nodes = try BrokerCheck(settings: settings).run()
+            for (node, findings) in nodes {
+                for finding in findings {
+                    let subject = nodes.count > 1 ? "\(node): \(finding.subject)" : finding.subject
+                    if let problem = finding.problem {
+                        Console.error("\(subject): \(problem)")
+                    } else {
+                        _ = Console.print("\(subject): \(finding.remark)")
+                    }
                 }
             }
-            return findings.allSatisfy { $0.problem == nil } ? ExitStatus.success : ExitStatus.failure
+            return nodes.flatMap(\.findings).allSatisfy { $0.problem == nil } ? ExitStatus.success : ExitStatus.failure
         } catch {
             Console.error(error.description)
             return ExitStatus.failure
@@ -35,5 +38,6 @@ extension Command {
 }
 
 extension Flag {
-    fileprivate static let broker = Flag(name: "--broker", help: "Also try the broker: login, ACLs, retain and will")
+    fileprivate static let broker = Flag(
+        name: "--broker", help: "Also try the broker: login, ACLs, retain, will and what it guarantees")
 }

@@ -32,6 +32,7 @@ final class MemoryGateway {
     func settle() { while network.loop.finishTurn() || scheduler.finishTurn() {} }
 
     func become(_ standing: Standing) {
+        if standing.isReady, !hub.isLoaded(.everything) { backend.announce(.loaded(.everything)) }
         backend.announce(.standing(standing))
         settle()
     }

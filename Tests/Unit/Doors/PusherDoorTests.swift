@@ -124,7 +124,8 @@ import Text
         let (early, lucky) = (try app(at: gateway, on: "cache-a"), try app(at: gateway, on: "cache-b"))
         gateway.backend.retain(
             DoorRecord(address: DoorAddress(.pusher, "cache-b"), path: ["cache"], payload: Bytes("price\n7")))
-        #expect(early.heard() == [])
+        gateway.advance(by: 2)
+        for app in [early, lucky] { #expect(app.heard() == ["pusher_internal:subscription_succeeded {}"]) }
         gateway.become(.following)
         #expect(early.heard() == ["pusher:cache_miss {}"] && lucky.heard() == ["price 7"])
     }

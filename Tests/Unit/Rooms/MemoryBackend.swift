@@ -11,6 +11,7 @@ final class MemoryBackend: Backend {
     private(set) var reports: [Refusal] = []
     private(set) var claims: [Place: Set<UserID>] = [:]
     private(set) var records: [DoorRecord] = []
+    private(set) var watched: [Scope: Int] = [:]
     private let scheduler: any Scheduler
 
     init(scheduler: any Scheduler) { self.scheduler = scheduler }
@@ -34,6 +35,12 @@ final class MemoryBackend: Backend {
         if !record.payload.isEmpty { records.append(record) }
         announce(.record(record, isRetained: true))
     }
+
+    func watch(_ scope: Scope) { watched[scope, default: 0] += 1 }
+
+    func unwatch(_ scope: Scope) { watched[scope] = watched[scope] == 1 ? nil : watched[scope, default: 0] - 1 }
+
+    func hears(_ scope: Scope) -> Bool { true }
 
     func publish(_ message: Outgoing, in place: Place, _ delivery: Delivery) throws(Refusal) {
         if let refusal { throw refusal }

@@ -1,3 +1,4 @@
+import Text
 import Time
 
 /// What a third gateway pays for rooms that it does not serve, and what the first app to ask it for one pays.

@@ -1,3 +1,5 @@
+import Text
+
 /// A quiet room, watched while something drastic happens beside it on the same gateway.
 struct Neighbours: Work {
     let name = "neighbours"

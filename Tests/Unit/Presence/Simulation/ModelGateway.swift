@@ -22,17 +22,22 @@ final class ModelGateway: RoomListener {
     private(set) var claimedAt: [RoomUser: Seconds] = [:]
     private(set) var roster: Set<RoomUser> = []
     private(set) var pins: [RoomUser: Position] = [:]
+    /// For each room whose apps have been acknowledged, the likes that they must yet hear, and when each was sent.
+    var owedLikes: [RoomName: [String: Seconds]] = [:]
+    private(set) var hasConsole = false
+    var onAcknowledgement: (RoomName) -> Void = { _ in }
     var onRemoval: (RoomUser) -> Void = { _ in }
 
     private let broker: ModelBroker
-    private var handles: [RoomName: RoomHandle] = [:]
+    private(set) var handles: [RoomName: RoomHandle] = [:]
+    private var heardLikes: Set<String> = []
     private var fleets: FleetTasks?
 
     init(broker: ModelBroker, scenario: Scenario) {
         self.broker = broker
         link = ModelLink(broker: broker, uptime: scenario.uptime)
         hub = Hub(backend: link.node, rules: RoomRules(doors: []), scheduler: link.clock)
-        for room in scenario.rooms { handles[room] = hub.open(.room(room), as: .socketio, listener: self) }
+        if scenario.countsSubscribers { hub.watch(.address(Self.channel)) }
         fleets = scenario.fleets.map {
             FleetTasks(
                 settings: $0, hub: hub, client: link, topics: link.node.topics, retained: link.node,
@@ -49,8 +54,39 @@ final class ModelGateway: RoomListener {
 
     var isFrozen: Bool { broker.now < frozenUntil }
 
-    func join(_ key: RoomUser) throws {
+    func open(_ room: RoomName) {
         link.readClock()
+        guard handles[room] == nil else { return }
+        broker.trace("\(link.name) opens \(room)")
+        let handle = hub.open(.room(room), as: .socketio, listener: self)
+        handles[room] = handle
+        for member in handle.state?.members ?? [] { hear(.joined(member), through: handle) }
+        for position in handle.state?.positions ?? [] { hear(RoomEvent(position), through: handle) }
+        let isWanted = { [unowned self] in handles[room] === handle }
+        hub.whenLoaded(handle.scopes, while: isWanted) { [unowned self] in
+            owedLikes[room] = [:]
+            onAcknowledgement(room)
+        }
+    }
+
+    func close(_ room: RoomName) {
+        link.readClock()
+        broker.trace("\(link.name) closes \(room)")
+        while let index = sockets.firstIndex(where: { $0.key.room == room }) { leave(socket: index) }
+        handles.removeValue(forKey: room)?.close()
+        owedLikes[room] = nil
+        roster = roster.filter { $0.room != room }
+        pins = pins.filter { $0.key.room != room }
+    }
+
+    func toggleConsole() {
+        link.readClock()
+        hasConsole.toggle()
+        if hasConsole { hub.watch(.everything) } else { hub.unwatch(.everything) }
+    }
+
+    func join(_ key: RoomUser) throws {
+        open(key.room)
         let handle = try #require(handles[key.room])
         sockets.append((key, try handle.join(as: Signal(.presence(online: true), user: key.user)) {}))
     }
@@ -100,7 +136,10 @@ final class ModelGateway: RoomListener {
         case .positionEnded(let user, _):
             broker.trace("\(link.name) tells apps \(user) has no position in \(room)")
             #expect(pins.removeValue(forKey: RoomUser(user, in: room)) != nil, "\(user) had no position to end")
-        case .like, .reaction, .doorEvent, .record, .subscribers: break
+        case .like(let like, _):
+            #expect(heardLikes.insert(like.user.text).inserted, "seed \(broker.seed): a like came twice")
+            owedLikes[room]?[like.user.text] = nil
+        case .reaction, .doorEvent, .record, .subscribers: break
         }
     }
 

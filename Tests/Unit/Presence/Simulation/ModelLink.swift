@@ -11,15 +11,23 @@ import Time
 final class ModelLink {
     private enum Request {
         case publish(Publication, id: Int)
-        case load(String?, [Publication])
+        case fence(Publication)
         case subscribe(Subscription)
         case unsubscribe(String)
         case openWill(Subject, Publication)
     }
 
+    private final class ReaderLink {
+        let connection: ModelBroker.Connection
+        var requests = Wire<ReadRequest>()
+
+        init(_ connection: ModelBroker.Connection) { self.connection = connection }
+    }
+
     let node: Node
     let clock: ManualScheduler
-    private(set) var listener: ModelBroker.Listener?
+    private(set) var listener: ModelBroker.Connection?
+    private(set) var countedLosses = 0
     /// The broker has taken a message of ours.
     var onPublish: (Publication) -> Void = { _ in }
     var onRestart: () -> Void = {}
@@ -27,7 +35,10 @@ final class ModelLink {
     private let broker: ModelBroker
     private let publisher: Publisher
     private let subscriptions: ForeignSubscriptions
+    private let guarantees: BrokerGuarantees
     private var requests = Wire<Request>()
+    private var listenerRequests = Wire<Request>()
+    private var readers: [Reader: ReaderLink] = [:]
     private var wills: [Subject: Publication] = [:]
     private var connectsAt: Seconds = 0
     private var lastID = 0
@@ -36,6 +47,8 @@ final class ModelLink {
         var settings = PresenceSettings()
         settings.wills = 2
         self.broker = broker
+        guard case .serves(let found) = ModelProbe(broker.habits).run() else { fatalError("it cannot serve") }
+        guarantees = found
         clock = ManualScheduler(uptime: uptime)
         clock.elapsed = broker.now
         // So that even these few claims are handled over several turns, with other things happening between.
@@ -44,6 +57,7 @@ final class ModelLink {
         node = Node(settings: settings, eventIDPrefix: "", scheduler: clock)
         publisher = Publisher(for: node, limit: 1 << 20, scheduler: clock, log: Log { _ in }, metrics: Metrics())
         subscriptions = ForeignSubscriptions(outside: node.topics, scheduler: clock)
+        subscriptions.usesIDs = guarantees.copiesForEachFilter
         node.perform = { [unowned self] in perform($0) }
     }
 
@@ -73,6 +87,18 @@ final class ModelLink {
         node.listenerClosed()
     }
 
+    func loseReaders() {
+        readClock()
+        for reader in Array(readers.keys) {
+            close(reader)
+            node.readerClosed(reader)
+        }
+    }
+
+    func dropMessages(until end: Seconds) {
+        for connection in readers.values.map(\.connection) + [listener] { connection?.dropsUntil = end }
+    }
+
     func tick() {
         readClock()
         if broker.isUp && broker.now >= connectsAt { connect() }
@@ -81,35 +107,73 @@ final class ModelLink {
         if node.isRosterComplete { subscriptions.tick() }
     }
 
-    /// Moves one message in each direction. False if there was none.
+    /// Moves one packet in each direction of each connection. False if there was none.
     func exchange() -> Bool {
         readClock()
-        let hasWorked = clock.finishTurn()
-        let (request, message) = (requests.next(at: broker.now), listener?.incoming.next(at: broker.now))
-        if let request { serve(request) }
-        if let message {
+        var hasWorked = clock.finishTurn()
+        for request in [requests.next(at: broker.now), listenerRequests.next(at: broker.now)] {
+            guard let request else { continue }
+            serve(request)
+            hasWorked = true
+        }
+        if let packet = listener?.incoming.next(at: broker.now) {
+            hear(packet)
+            hasWorked = true
+        }
+        return readers.isEmpty ? hasWorked : Array(readers.keys).filter(exchange).count > 0 || hasWorked
+    }
+
+    private func hear(_ packet: ModelBroker.Packet) {
+        switch packet {
+        case .subscribed(let filter): node.subscribed(to: filter, isGranted: true)
+        case .message(let message):
             node.received(message)
             subscriptions.heard(message)
         }
-        return hasWorked || request != nil || message != nil
     }
+
+    private func exchange(on reader: Reader) -> Bool {
+        guard let link = readers[reader] else { return false }
+        let request = link.requests.next(at: broker.now)
+        if let request {
+            request.marker.map(broker.publish)
+            for subscription in request.subscribing { broker.subscribe(link.connection, to: subscription) }
+            for filter in request.unsubscribing { broker.unsubscribe(link.connection, from: filter) }
+            request.fences.forEach(broker.publish)
+        }
+        let packet = link.connection.incoming.next(at: broker.now)
+        if case .message(let message) = packet { node.received(message, on: reader) }
+        return request != nil || packet != nil
+    }
+
+    private func read(_ request: ReadRequest, on reader: Reader) {
+        guard let run = node.run else { return }
+        if readers[reader] == nil {
+            let connection = broker.connect()
+            broker.subscribe(connection, to: Subscription(node.topics.fence(run), mode: .liveOnly))
+            readers[reader] = ReaderLink(connection)
+        }
+        readers[reader]?.requests.send(request, due: broker.arrival)
+    }
+
+    private func close(_ reader: Reader) { broker.disconnect(readers.removeValue(forKey: reader)?.connection) }
 
     private func connect() {
         if node.run == nil {
             let run = RunID(started: clock.wall, salt: UInt16(broker.random.number(0...0xFFFF)))
             publisher.connected(self, run: run)
-            node.runStarted(run)
+            node.runStarted(run, on: guarantees, nodes: 1)
         }
         guard listener == nil else { return }
-        listen(on: ModelBroker.Listener())
+        listen(on: broker.connect())
         node.listenerOpened()
     }
 
-    private func listen(on fresh: ModelBroker.Listener?) {
-        broker.listeners.removeAll { $0 === listener }
+    private func listen(on fresh: ModelBroker.Connection?) {
+        broker.disconnect(listener)
         listener = fresh
-        if let fresh { broker.listeners.append(fresh) }
-        publisher.isListening = fresh != nil
+        listenerRequests = Wire()
+        publisher.isListening = false
         subscriptions.connection = fresh == nil ? nil : self
     }
 
@@ -119,15 +183,9 @@ final class ModelLink {
             broker.publish(message)
             onPublish(message)
             publisher.acknowledged(id: id, refusal: nil)
-        case .load(let filter, let fences):
-            guard let listener else { return }
-            if let filter { broker.replay(filter, to: listener, subscription: Node.replay) }
-            fences.forEach(broker.publish)
-        case .subscribe(let subscription):
-            guard let listener else { return }
-            listener.foreignFilters[subscription.filter] = subscription.id
-            broker.replay(subscription.filter, to: listener, subscription: subscription.id)
-        case .unsubscribe(let filter): listener?.foreignFilters[filter] = nil
+        case .fence(let fence): broker.publish(fence)
+        case .subscribe(let subscription): if let listener { broker.subscribe(listener, to: subscription) }
+        case .unsubscribe(let filter): if let listener { broker.unsubscribe(listener, from: filter) }
         case .openWill(let subject, let will):
             guard broker.random.chance(0.95) else { return node.willClosed(for: subject) }
             wills[subject] = will
@@ -140,7 +198,12 @@ final class ModelLink {
         case .publish(let message, let place, let receipt): publisher.publishState(message, in: place, receipt: receipt)
         case .beat(let message, let receipt): publisher.publishState(message, in: nil, receipt: receipt)
         case .send(let message, let place, let delivery): publisher.publish(message, in: place, delivery)
-        case .load(let filter, let fences): request(.load(filter, fences))
+        case .subscribe(let wanted): wanted.forEach(subscribe)
+        case .unsubscribe(let filters): filters.forEach(unsubscribe)
+        case .fence(let fence): listenerRequests.send(.fence(fence), due: broker.arrival)
+        case .startPublishing: publisher.isListening = listener != nil
+        case .read(let reader, let request): read(request, on: reader)
+        case .closeReader(let reader): close(reader)
         case .openWill(let subject, let will): request(.openWill(subject, will))
         case .closeWill(let subject): wills[subject] = nil
         case .renewListener: listen(on: nil)
@@ -150,7 +213,9 @@ final class ModelLink {
             disconnect()
         case .notice(let notice):
             broker.trace("\(name) notes \(notice)")
-            if case .dropped = notice { subscriptions.messagesLost() }
+            guard case .dropped(let count) = notice else { return }
+            countedLosses += count
+            subscriptions.messagesLost()
         case .holdStatus, .assertStatus: break
         }
     }
@@ -168,8 +233,10 @@ extension ModelLink: Speaker, ListeningConnection {
     }
 
     func batch(_ body: () -> Void) { body() }
-    func subscribe(_ subscription: Subscription) { request(.subscribe(subscription)) }
-    func unsubscribe(_ filter: String) { request(.unsubscribe(filter)) }
+    func subscribe(_ subscription: Subscription) {
+        listenerRequests.send(.subscribe(subscription), due: broker.arrival)
+    }
+    func unsubscribe(_ filter: String) { listenerRequests.send(.unsubscribe(filter), due: broker.arrival) }
 }
 
 extension ModelLink: MQTTClient {

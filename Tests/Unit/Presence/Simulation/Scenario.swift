@@ -7,7 +7,8 @@ import Time
 
 /// The size of a schedule's world.
 struct Scenario {
-    var rooms = [RoomName.lobby]
+    var habits = Habits.mosquitto
+    var rooms = ["lobby", "yard"].compactMap(RoomName.init)
     /// How long each gateway's process has been running when the schedule begins.
     var uptime: Seconds = 0
     var fleets: FleetSettings?
@@ -18,6 +19,9 @@ struct Scenario {
     var end: Seconds = 72
 
     static let brief = Scenario()
+
+    /// Where losses cannot be seen, they are repaired only by the next routine load.
+    static func on(_ habits: Habits) -> Scenario { Scenario(habits: habits, end: 180) }
 
     /// Its quiet spells outlast every lease, so what is not renewed is lost.
     static func long() throws -> Scenario {

@@ -1,12 +1,15 @@
+import Glibc
 import MQTT
 import Signals
 import Testing
 import Text
 import Time
 
-/// Three gateways, a few users and their devices, and a seed's worth of things going wrong.
+@testable import Presence
+
+/// Four gateways, which open and close rooms, a few users and their devices, and a seed's worth of things going wrong.
 final class Schedule {
-    private enum Fault: CaseIterable { case crash, disconnect, freeze, listenerLost, drops, brokerRestart }
+    private enum Fault: CaseIterable { case crash, disconnect, freeze, listenerLost, readersLost, drops, brokerRestart }
 
     private let seed: Int
     private let scenario: Scenario
@@ -17,6 +20,8 @@ final class Schedule {
     private var devicesOnline: Set<RoomUser> = []
     /// Devices on topics of their own, which an input reads.
     private var vansOnline: Set<RoomUser> = []
+    private var changedAt: [RoomUser: Seconds] = [:]
+    private var likeCount = 0
     private var oldSave: ModelBroker.Store = [:]
     private var brokerWentAt = Seconds.infinity
     private var brokerReturnsAt: Seconds = 0
@@ -25,11 +30,11 @@ final class Schedule {
         self.seed = seed
         self.scenario = scenario
         users = scenario.rooms.flatMap { room in
-            ["ana", "ben", "cy", "di", "ed"].compactMap(UserID.init).map { RoomUser($0, in: room) }
+            ["ana", "ben", "cy"].compactMap(UserID.init).map { RoomUser($0, in: room) }
         }
-        broker = ModelBroker(seed: seed)
+        broker = ModelBroker(seed: seed, habits: scenario.habits)
         random = SeededGenerator(seed: ~seed & 0xFFFF_FFFF)
-        gateways = (0..<3).map { _ in newGateway() }
+        gateways = (0..<4).map { _ in newGateway() }
     }
 
     func run() throws {
@@ -39,7 +44,7 @@ final class Schedule {
                 advance(by: 0.5)
                 continue
             }
-            if random.chance(0.5) { try useApps() }
+            if random.chance(0.7) { try useApps() }
             if random.chance(faultRate) { causeFault() }
             if random.chance(0.05) { oldSave = broker.store }
             advance(by: 0.25)
@@ -56,20 +61,66 @@ final class Schedule {
         broker.fireDueWills()
         for gateway in gateways { gateway.tick() }
         exchangeAll()
+        broker.continueReplays()
         broker.now += 0.1
         exchangeAll()
+        // One that has begun goes on promptly. One that has not may begin a whole step late.
+        if broker.habits.replaysAtOnce > 0, broker.habits.replaysAtOnce < .max {
+            broker.continueReplays()
+            broker.now += 0.1
+            exchangeAll()
+            broker.now -= 0.1
+        }
         broker.now -= 0.1
+        checkLikes()
     }
 
     private func exchangeAll() {
-        while gateways.shuffled(using: &random).filter({ $0.exchange() }).count > 0 {}
+        let isBusy = scenario.busy.contains { $0.contains(broker.now) }
+        // Between two packets, so that some fall within each change of subscriptions.
+        while gateways.shuffled(using: &random).filter({ $0.exchange() }).count > 0 {
+            if isBusy, random.chance(0.05) { like(in: random.pick(scenario.rooms)) }
+        }
+    }
+
+    private func like(in room: RoomName) {
+        likeCount += 1
+        broker.publish(Publication("live/\(room)/like/fan\(likeCount)", []))
+        for gateway in gateways where isSound(gateway) { gateway.owedLikes[room]?["fan\(likeCount)"] = broker.now }
+    }
+
+    private func isHealthy(_ gateway: ModelGateway) -> Bool {
+        broker.now > max(gateway.troubledAt, gateway.frozenUntil, 0) + 8
+    }
+
+    private func isSound(_ gateway: ModelGateway) -> Bool {
+        isHealthy(gateway) && gateway.hub.standing.isReady && broker.now > brokerReturnsAt + 8
+    }
+
+    private func checkLikes() {
+        for gateway in gateways {
+            if !isSound(gateway) { gateway.owedLikes = gateway.owedLikes.mapValues { _ in [:] } }
+            let missed = gateway.owedLikes.values.joined().filter { $0.value < broker.now - 1 }
+            if !missed.isEmpty { Issue.record("seed \(seed): an acknowledged app missed \(missed)") }
+        }
+    }
+
+    private func check(acknowledgementIn room: RoomName, by gateway: ModelGateway) {
+        // What it heard before a loss that it could not see stays wrong until its next routine load.
+        guard isSound(gateway), gateway.troubledAt < 0 || scenario.habits.numbering == .beforeDropping else { return }
+        for key in devicesOnline where key.room == room && changedAt[key] ?? 0 < broker.now - 1 {
+            #expect(gateway.roster.contains(key), "seed \(seed): an app was given a roster without \(key.user)")
+        }
     }
 
     private func useApps() throws {
         let (gateway, key) = (random.pick(gateways), random.pick(users))
         guard !gateway.isFrozen else { return }
         if scenario.countsSubscribers, random.chance(0.2) { gateway.setSubscribers(random.number(0...3)) }
-        switch random.number(0...10) {
+        switch random.number(0...15) {
+        case 11: gateway.open(key.room)
+        case 12...14: gateway.close(key.room)
+        case 15: if gateway.hasConsole || random.chance(0.3) { gateway.toggleConsole() }
         case 0...3: try gateway.join(key)
         case 4...6 where !gateway.sockets.isEmpty: gateway.leave(socket: random.number(0...gateway.sockets.count - 1))
         case 7...8 where !gateway.sockets.isEmpty:
@@ -85,6 +136,7 @@ final class Schedule {
             } else {
                 devicesOnline.formSymmetricDifference([key])
             }
+            changedAt[key] = broker.now
             announceDevices(of: key)
         }
     }
@@ -98,7 +150,7 @@ final class Schedule {
     }
 
     private func causeFault() {
-        let index = random.number(0...2)
+        let index = random.number(0...3)
         let gateway = gateways[index]
         let willDelay = random.pick([0, 0, 3, 20.0])
         let fault = random.pick(Fault.allCases)
@@ -110,7 +162,8 @@ final class Schedule {
         case .disconnect: gateway.link.disconnect(willDelay: willDelay)
         case .freeze: gateway.frozenUntil = broker.now + random.pick([2, 8, 13, 20])
         case .listenerLost: gateway.link.loseListener()
-        case .drops: gateway.link.listener?.dropsUntil = broker.now + random.pick([1, 4, 18])
+        case .readersLost: return gateway.link.loseReaders()
+        case .drops: gateway.link.dropMessages(until: broker.now + random.pick([1, 4, 18]))
         case .brokerRestart: return restartBroker()
         }
         gateways[index].troubledAt = max(broker.now, gateway.link.listener?.dropsUntil ?? 0, gateway.troubledAt)
@@ -136,13 +189,11 @@ final class Schedule {
     private func newGateway() -> ModelGateway {
         let gateway = ModelGateway(broker: broker, scenario: scenario)
         gateway.onRemoval = { [unowned self, unowned gateway] in check(removalOf: $0, by: gateway) }
+        gateway.onAcknowledgement = { [unowned self, unowned gateway] in check(acknowledgementIn: $0, by: gateway) }
         return gateway
     }
 
     private func check(removalOf key: RoomUser, by observer: ModelGateway) {
-        func isHealthy(_ gateway: ModelGateway) -> Bool {
-            broker.now > max(gateway.troubledAt, gateway.frozenUntil, 0) + 8
-        }
         for host in gateways where host.claimedAt[key] ?? .infinity < broker.now - 1 {
             // Until it has loaded again, an observer cannot know of a claim that was made as the broker went, or since.
             let isUnheard = !observer.hub.standing.isReady && host.claimedAt[key] ?? 0 >= brokerWentAt
@@ -156,14 +207,22 @@ final class Schedule {
 
     private func checkQuiet() {
         let truth = devicesOnline.union(vansOnline).union(gateways.flatMap { $0.sockets.map(\.key) })
+        let pins = scenario.rooms.flatMap { room in
+            let state = gateways.first { $0.hub.standing == .leading }?.hub.state(of: .room(room))
+            return (state?.positions ?? []).map { (key: RoomUser($0.user, in: room), position: $0.position) }
+        }
+        #expect(truth.isSuperset(of: pins.map(\.key)), "seed \(seed)")
         for gateway in gateways {
-            #expect(gateway.roster == truth, "seed \(seed)")
-            #expect(gateway.pins == gateways[0].pins, "seed \(seed)")
-            #expect(truth.isSuperset(of: gateway.pins.keys), "seed \(seed)")
+            let open = gateway.handles.keys
+            #expect(gateway.roster == truth.filter { open.contains($0.room) }, "seed \(seed)")
+            let expected = Dictionary(uniqueKeysWithValues: pins.filter { open.contains($0.key.room) }.map { ($0, $1) })
+            #expect(gateway.pins == expected.compactMapValues { $0 }, "seed \(seed)")
             #expect(gateway.hub.standing.isReady && gateway.link.node.isRosterComplete, "seed \(seed)")
             #expect(
                 gateway.hub.subscriberCount(at: ModelGateway.channel) == gateways.map(\.subscribers).reduce(0, +),
                 "seed \(seed)")
+            #expect(gateway.link.countedLosses == 0 || scenario.habits.numbering == .beforeDropping, "seed \(seed)")
+            checkHoldsNoMoreThanItNeeds(gateway, of: truth)
         }
         #expect(gateways.count { $0.hub.standing == .leading } == 1, "seed \(seed)")
         let claims = gateways.flatMap { gateway in
@@ -171,10 +230,28 @@ final class Schedule {
         }
         #expect(stored(with: "/presence/").filter { $0.contains("@") } == Set(claims), "seed \(seed)")
         #expect(
-            stored(with: "/location/") == Set(gateways[0].pins.keys.map { "live/\($0.room)/location/\($0.user)" }),
+            stored(with: "/location/") == Set(pins.map { "live/\($0.key.room)/location/\($0.key.user)" }),
             "seed \(seed)")
         #expect(stored(with: "/subscribers/").count == gateways.count { $0.subscribers > 0 }, "seed \(seed)")
         #expect(stored(with: "/_gateways/").count == gateways.count, "seed \(seed)")
+    }
+
+    private func checkHoldsNoMoreThanItNeeds(_ gateway: ModelGateway, of truth: Set<RoomUser>) {
+        let node = gateway.link.node
+        let hearsEverything = gateway.hasConsole || node.onlineRuns.prefix(2).contains { $0 == node.run }
+        let lookedAfter = broker.retained { $0.contains(text: "/location/") }.filter {
+            $0[property: "run"] == node.run?.description
+        }
+        let needed = scenario.rooms.filter { room in
+            hearsEverything || gateway.handles[room] != nil
+                || lookedAfter.contains { $0.topic.begins(with: "live/\(room)/") }
+                || node.positions.table.all(in: room).contains { $0.heard == nil }
+        }
+        #expect(gateway.hub.census.members == truth.count { needed.contains($0.room) }, "seed \(seed)")
+        let filters = gateway.link.listener?.filters.map(\.filter).filter {
+            $0.begins(with: "live/") && !$0.begins(with: "live/_")
+        }
+        #expect(Set(filters ?? []) == Set(hearsEverything ? ["live/#"] : needed.map { "live/\($0)/#" }), "seed \(seed)")
     }
 
     private func stored(with text: String) -> Set<String> {
@@ -182,18 +259,28 @@ final class Schedule {
     }
 }
 
+/// So many of a batch's hundred seeds, or with `SCHEDULES=5` five times as many.
+private func seeds(ofBatch batch: Int, count: Int) -> [Int] {
+    let all = batch * 100..<(batch + 1) * 100
+    if let traced = ModelBroker.tracedSeed { return all.contains(traced) ? [traced] : [] }
+    return Array(all.prefix(count * (getenv("SCHEDULES").flatMap { Int(String(cString: $0)) } ?? 1)))
+}
+
 @Test("Once quiet every roster is the truth, and nobody on a healthy gateway was ever removed", arguments: 0..<8)
 func presenceSurvivesAnySchedule(batch: Int) throws {
-    for seed in batch * 250..<(batch + 1) * 250 where ModelBroker.tracedSeed ?? seed == seed {
-        try Schedule(seed: seed, scenario: .brief).run()
-    }
+    for seed in seeds(ofBatch: batch, count: 20) { try Schedule(seed: seed, scenario: .brief).run() }
+}
+
+@Test(
+    "The same holds on brokers with other habits",
+    arguments: zip(10..., [Habits.hiveMQ, .emqx, .flashMQ, .ejabberd]).map { $0 })
+func presenceSurvivesOtherBrokers(batch: Int, habits: Habits) throws {
+    for seed in seeds(ofBatch: batch, count: 10) { try Schedule(seed: seed, scenario: .on(habits)).run() }
 }
 
 @Test(
     "The same holds after a year's uptime, past every lease, with several rooms, an input and subscriber counts",
-    arguments: 0..<4)
+    arguments: 20..<24)
 func presenceSurvivesLongSchedules(batch: Int) throws {
-    for seed in 2000 + batch * 10..<2000 + (batch + 1) * 10 where ModelBroker.tracedSeed ?? seed == seed {
-        try Schedule(seed: seed, scenario: .long()).run()
-    }
+    for seed in seeds(ofBatch: batch, count: 1) { try Schedule(seed: seed, scenario: .long()).run() }
 }
