@@ -77,6 +77,7 @@ extension Node {
 
     func stoppedListening() {
         lastHeard = nil
+        liveness.stoppedListening()
         positions.mayBeOutOfStep = true
         coverage.stoppedListening()
         reviewStanding()
@@ -89,6 +90,11 @@ extension Node {
                 claims.recount(run)
                 coverage.appeared(run)
             case .ended(let run): claims.recount(run)
+            case .missedOwnBeat:
+                // Where packet ids show losses, they have shown this one.
+                guard !coverage.session.guarantees.numbersPackets else { break }
+                coverage.suspectLoss()
+                positions.mayBeOutOfStep = true
             }
         }
     }

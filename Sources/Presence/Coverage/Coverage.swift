@@ -229,7 +229,7 @@ final class Coverage {
 
     // MARK: Loading
 
-    private func suspectLoss() {
+    func suspectLoss() {
         reported = nil
         rounds.lostLiveMessages(at: session.now)
     }
@@ -240,8 +240,8 @@ final class Coverage {
             return session.decisions.act(.renewListener)
         }
         loaderOfEverything.take()?.stop()
-        rounds.start(at: session.now)
-        (session.nodesOutOfReach, session.replayedHeartbeats) = ([], [])
+        rounds.start()
+        session.roundStarted()
         expectedRuns = session.guarantees.numbersPackets ? [] : session.runs.livingPeers
         delegate?.roundStarted()
         awaitsGateways = !watches.hearsEverything
@@ -314,7 +314,7 @@ final class Coverage {
         let unreplayed = Set(expectedRuns).intersection(session.runs.livingPeers).subtracting(session.replayedRuns)
         if !unreplayed.isEmpty { rounds.loadEnded(.partial, at: session.now) }
         let wasRepairing = rounds.isRepairing
-        guard rounds.finish(at: session.now) else { return }
+        guard rounds.finish(afterMessages: session.replayedCount, at: session.now) else { return }
         if watches.hearsEverything { watches.loadedEverything() }
         report()
         delegate?.roundEnded(wasRepairing: wasRepairing)

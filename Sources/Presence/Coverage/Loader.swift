@@ -148,6 +148,7 @@ final class Loader {
 
     private func replayed(_ message: MQTTMessage, in load: Load) {
         let topic = message.content.topic
+        session.replayedCount += 1
         load.request?.count += 1
         load.request?.lastArrival = session.now
         if session.sentinel != nil, topic == session.runs.own.map(session.topics.heartbeat) {

@@ -8,15 +8,15 @@ struct Rounds {
     private enum State: Equatable {
         case idle
         case waiting(until: Seconds)
-        case running(since: Seconds)
+        case running
         case settling(until: Seconds)
         case settled(until: Seconds)
     }
 
     private static let attemptLimit = 3
     private static let shortestRoutine: Seconds = 30
-    /// Routine rounds take at most one part in so many of the time.
-    private static let routineShare = 20.0
+    /// So routine rounds cost the broker at most 1,000 messages a second.
+    private static let pausePerMessage: Seconds = 0.001
 
     /// A round has ended, complete or not, since we started listening.
     private(set) var hasLoaded = false
@@ -28,12 +28,12 @@ struct Rounds {
     private var attempts = 0
     private var hasLostLive = false
     private var outcomeSoFar = LoadOutcome.whole
-    private var lastDuration: Seconds = 0
+    private var lastSize = 0
     private var retryDelay = Timing.settling
 
     var isComplete: Bool { outcome == .whole }
     var isSettled: Bool { if case .settled = state { isComplete } else { false } }
-    var isRunning: Bool { if case .running = state { true } else { false } }
+    var isRunning: Bool { state == .running }
 
     func isDue(at now: Seconds) -> Bool {
         switch state {
@@ -51,11 +51,11 @@ struct Rounds {
         (hasLoaded, outcome, isRepairing) = (false, .short, true)
     }
 
-    mutating func start(at now: Seconds) {
+    mutating func start() {
         number += 1
         attempts += 1
         (hasLostLive, outcomeSoFar) = (false, .whole)
-        state = .running(since: now)
+        state = .running
     }
 
     mutating func lostLiveMessages(at now: Seconds) {
@@ -75,8 +75,8 @@ struct Rounds {
     }
 
     /// False if it must be tried again at once.
-    mutating func finish(at now: Seconds) -> Bool {
-        if case .running(let since) = state { lastDuration = now - since }
+    mutating func finish(afterMessages count: Int, at now: Seconds) -> Bool {
+        lastSize = count
         guard !hasLostLive || attempts >= Self.attemptLimit else {
             askForOne()
             return false
@@ -98,7 +98,7 @@ struct Rounds {
     /// Non-nil once, when what the last round did not bring may be taken for gone. It says whether that one repaired.
     mutating func settle(at now: Seconds, repeats: Bool) -> Bool? {
         guard case .settling(let time) = state, now >= time else { return nil }
-        let pause = max(Self.shortestRoutine, lastDuration * Self.routineShare)
+        let pause = max(Self.shortestRoutine, Double(lastSize) * Self.pausePerMessage)
         state = .settled(until: repeats ? now + pause : .infinity)
         defer { isRepairing = false }
         return isRepairing

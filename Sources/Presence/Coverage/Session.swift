@@ -17,6 +17,8 @@ final class Session {
     var nodesOutOfReach: Set<Int> = []
     /// The topics of the heartbeats that have been replayed since then.
     var replayedHeartbeats: Set<String> = []
+    /// How many messages of any kind have been.
+    var replayedCount = 0
     private var lastFence = 0
 
     init(topics: Topics, runs: RunTable, decisions: Decisions, upkeep: Upkeep) {
@@ -33,6 +35,12 @@ final class Session {
 
     /// Where a replay may start late: a filter that brings our own heartbeat, by the same way as any other wildcard.
     var sentinel: String? { guarantees.replaysInOrder ? nil : runs.own.map { "\(topics.root)/+/\($0)" } }
+
+    func roundStarted() {
+        nodesOutOfReach = []
+        replayedHeartbeats = []
+        replayedCount = 0
+    }
 
     func nextFence() -> Int {
         lastFence += 1

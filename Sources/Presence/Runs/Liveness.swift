@@ -7,6 +7,8 @@ final class Liveness {
     enum Change {
         case appeared(RunID)
         case ended(RunID)
+        /// One of our own heartbeats did not come back, so the broker is dropping messages for us.
+        case missedOwnBeat
     }
 
     /// Leases and `ttl`s are judged by each gateway's own clock.
@@ -21,6 +23,8 @@ final class Liveness {
     private var lastAcknowledged: Seconds = 0
     /// Ended runs whose heartbeat may still be on the broker. Deleting it tells a run that was only frozen.
     private var unburied: Set<RunID> = []
+    /// The uptimes in those that were sent after the last that came back. Nil until one has.
+    private var unheardBeats: [Seconds]?
     private var skewReportedAt = -Seconds.infinity
 
     init(runs: RunTable, proofs: Proofs, topics: Topics, decisions: Decisions) {
@@ -50,6 +54,8 @@ final class Liveness {
         unburied.insert(run)
         return [.ended(run)]
     }
+
+    func stoppedListening() { unheardBeats = nil }
 
     func acknowledged(sentAt: Seconds) { lastAcknowledged = max(lastAcknowledged, sentAt) }
 
@@ -106,6 +112,12 @@ final class Liveness {
             let sentAt = fields["uptime"]?.number?.value
         else { return [] }
         if fields["ready"]?.bool == true { runs.heardOwnReadiness(at: now) }
+        let hasMissedOne = unheardBeats?.contains { $0 < sentAt } == true
+        unheardBeats = unheardBeats?.filter { $0 > sentAt } ?? []
+        guard !hasMissedOne else {
+            runs.forgiveSilence(at: now)
+            return [.missedOwnBeat]
+        }
         let silent = runs.endSilent(heardUpTo: min(sentAt, now), at: now)
         unburied.formUnion(silent)
         return ended(silent, wereSilent: true)
@@ -130,6 +142,7 @@ final class Liveness {
         lastBeat = moment.now
         nextBeat = moment.now + Timing.heartbeat
         let uptime = (moment.now * 1000).rounded(.down) / 1000
+        unheardBeats?.append(uptime)
         let payload: JSONObject = [
             "run": run.description, "online": true, "time": moment.wall, "uptime": uptime, "ready": runs.isOwnReady,
             "replayed": runs.longestReplay > 0 ? runs.longestReplay : nil,
