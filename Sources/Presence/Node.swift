@@ -113,7 +113,7 @@ package final class Node {
                 decisions.act(.restart(reason: "no heartbeat was acknowledged for 15 s"))
                 return
             }
-            follow(liveness.tick(isListening: lastHeard != nil, at: moment))
+            follow(liveness.tick(isListening: lastHeard != nil, hasLoaded: coverage.rounds.hasLoaded, at: moment))
             ownClaims.tick(hearing: coverage.hears)
             guard isStillHearing() else { return }
             // Where losses cannot be seen, a run may only seem silent, and its retained heartbeat would show that.

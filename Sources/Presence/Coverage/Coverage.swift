@@ -265,7 +265,8 @@ final class Coverage {
             load(scopes)
         } else if let filter = errands.popFirst() {
             main.start([[filter]]) { [unowned self] _ in ended(.whole) }
-        } else if watches.knowsEverything, !rounds.isDue(at: session.now) {
+        } else if watches.knowsEverything, rounds.isSettled, !rounds.isDue(at: session.now) {
+            // Not before, so that the late end of a replay would be noticed.
             main.stop()
         }
     }

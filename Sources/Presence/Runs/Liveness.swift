@@ -88,7 +88,7 @@ final class Liveness {
         }
     }
 
-    func tick(isListening: Bool, at moment: Moment) -> [Change] {
+    func tick(isListening: Bool, hasLoaded: Bool, at moment: Moment) -> [Change] {
         let now = moment.now
         // A silence is judged when a heartbeat of ours comes back, so do not keep it waiting for the next.
         let needsVerdict = isListening && now >= lastBeat + 1 && runs.hasSilence(at: now)
@@ -98,7 +98,8 @@ final class Liveness {
             for run in unburied { decisions.act(.publish(.deletion(of: topics.heartbeat(run)), in: nil)) }
             unburied = []
         }
-        return ended(runs.endWilled(at: now), wereSilent: false)
+        // Until then we may not have heard that an ended run's members are with its successor.
+        return hasLoaded ? ended(runs.endWilled(at: now), wereSilent: false) : []
     }
 
     func removeAbsent(at now: Seconds) -> [Change] { ended(runs.endAbsent(at: now), wereSilent: false) }
