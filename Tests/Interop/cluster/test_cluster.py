@@ -96,16 +96,24 @@ def retain_devices(node, count):
         publisher.publish(f"live/lobby/presence/van{number}", "online", retain=True)
 
 
-@pytest.mark.parametrize("shares_topics", [False, True], ids=["as shipped", "with the harness's hook"])
-def test_ejabberd_replays_what_was_retained_through_the_other_node_only_with_the_hook(scope, shares_topics):
-    """The other tests rest on the hook. If this fails as shipped, ejabberd no longer needs it."""
-    nodes = Cluster(scope, shares_topics=shares_topics).start().nodes
+def test_a_gateway_loads_what_only_the_other_node_replays(cluster):
     topics = ["live/lobby/presence/van0", "live/lobby/presence/van1"]
-    for node, topic in zip(nodes, topics, strict=True):
+    for node, topic in zip(cluster, topics, strict=True):
         node.publish(topic, "online", retain=True)
+    assert [list(node.retained("live/#")) for node in cluster] == [[topic] for topic in topics]
 
-    for node, topic in zip(nodes, topics, strict=True):
-        assert sorted(node.retained("live/#")) == (topics if shares_topics else [topic])
+    for gateway in start_gateways(cluster):
+        assert set(gateway.pusher_app().join("ana")) == {"ana", "van0", "van1"}
+
+
+def test_loading_a_channel_leaves_the_third_gateway_hearing_it(cluster, gateways):
+    """ejabberd counts a filter's subscribers, and an UNSUBSCRIBE right behind its SUBSCRIBE may be counted twice."""
+    app, device = gateways[2].pusher_app(), cluster.nodes[0].watch()
+    for number in range(60):
+        channel = f"news{number}"
+        app.subscribe(channel)
+        device.publish(f"live/_doors/pusher/{channel}/event/headline", "{}")
+        app.expect("headline", channel=channel)
 
 
 def test_likes_cross_once(gateways, members, devices):
@@ -239,17 +247,19 @@ def test_gateways_move_to_the_other_node_when_theirs_is_killed(cluster, gateways
     assert not survivor.retained("live/lobby/presence/dee/#")
     assert leader_of(*gateways)
     assert_nothing_more(gateways, members, {"van12": survivor.watch("live/lobby/#")}, "live/lobby/like/#")
-    assert [gateway.metric("roster_complete") for gateway in gateways] == [1] * 3
+    # What only the dead node would replay cannot be loaded.
+    assert [gateway.metric("roster_complete") for gateway in moving] == [0] * len(moving)
 
 
-def test_the_check_passes_and_does_not_rely_on_packet_ids(cluster):
+def test_the_check_passes_on_each_node_and_does_not_rely_on_packet_ids(cluster):
+    command = [GANGWAY, "check", "--broker", "-c", cluster.gateway(cluster.nodes[0]).config_path]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=50)
+
+    assert result.returncode == 0, result.stdout + result.stderr
     for node in cluster:
-        command = [GANGWAY, "check", "--broker", "-c", cluster.gateway(node).config_path]
-        result = subprocess.run(command, capture_output=True, text=True, timeout=50)
-
-        assert result.returncode == 0, result.stdout + result.stderr
-        lines = result.stdout.splitlines()[1:]
+        prefix = f"{node.url}: "
+        lines = [line.removeprefix(prefix) for line in result.stdout.splitlines() if line.startswith(prefix)]
         assert lines[:4] == ["login: ok", "ACLs: ok", "retain: ok", "will: ok"]
-        findings = dict(line.split(": ", 1) for line in lines[4:7])
+        findings = dict(line.split(": ", 1) for line in lines[4:])
         assert list(findings) == ["packet ids", "replay order", "overlapping filters"]
         assert "not relied on" in findings["packet ids"]

@@ -25,20 +25,6 @@ WHOLE_REPLAYS: dict[str, Any] = {"match_retained_limit": "infinity", "max_queue"
 USERNAME, PASSWORD = "anyone@localhost", "anything"
 """Even its anonymous login wants a password."""
 
-SHARE_TOPICS = """
-    ejabberd_hooks:add(mqtt_publish, <<"localhost">>, fun
-        (_, {publish, _Id, _Dup, _QoS, true, Topic, Payload, _, _}, _) when Payload =/= <<>> ->
-            Key = lists:join($/, binary:split(Topic, <<"/">>, [global])),
-            rpc:multicall(nodes(), ets, insert, [mqtt_topic_cache, {{Key, <<"localhost">>}, Topic}]);
-        (_, _, _) ->
-            ok
-    end, 50)
-"""
-"""ejabberd shares retained payloads, but each node replays from its own index of the topics written through it.
-
-This Erlang hook adds each retained topic to the other node's index. ejabberd drops deleted ones when it next replays.
-"""
-
 STARTUP = 30.0
 
 
@@ -76,7 +62,7 @@ class ClusterNode(Broker):
         peer_host: str,
         peer_port: int,
         cookie: str,
-        after_start: Sequence[str],
+        after_start: Sequence[str] = (),
     ) -> None:
         assert shutil.which("erl"), "these tests need ejabberd: run `make test-cluster`"
         self.port = scope.port()
@@ -147,18 +133,15 @@ class ClusterNode(Broker):
 class Cluster:
     """Two nodes that share subscriptions and retained messages.
 
-    `options` of ejabberd's `mod_mqtt` are merged over `WHOLE_REPLAYS`, where `None` restores the default. With
-    `shares_topics=False` the nodes are as Debian ships them, without `SHARE_TOPICS`.
+    Each replays only the topics that were retained through it, or existed when it started. `options` of ejabberd's
+    `mod_mqtt` are merged over `WHOLE_REPLAYS`, where `None` restores the default.
     """
 
-    def __init__(self, scope: Scope, options: Mapping[str, Any] | None = None, *, shares_topics: bool = True) -> None:
+    def __init__(self, scope: Scope, options: Mapping[str, Any] | None = None) -> None:
         options = merged(WHOLE_REPLAYS, options or {})
         node = partial(ClusterNode, scope, options, peer_port=scope.port(), cookie=secrets.token_hex(16))
-        hooks = [SHARE_TOPICS] if shares_topics else []
-        first = node(peer_host="127.0.0.1", after_start=hooks)
-        # Joining restarts ejabberd, which forgets its hooks.
-        join = f"ok = ejabberd_cluster:join('{first.node_name}')"
-        second = node(peer_host="127.0.0.2", after_start=[join, *hooks])
+        first = node(peer_host="127.0.0.1")
+        second = node(peer_host="127.0.0.2", after_start=[f"ok = ejabberd_cluster:join('{first.node_name}')"])
         self.nodes = (first, second)
 
     def __iter__(self) -> Iterator[ClusterNode]:
