@@ -73,4 +73,9 @@ package.targets.append(
 
 for target in package.targets where target.type != .system {
     target.swiftSettings = [.treatAllWarnings(as: .error), .enableUpcomingFeature("ExistentialAny")]
+    // One thread owns every object, so counting references needs no atomics. The benchmark alone has a second.
+    if target.name != "gangway-bench" {
+        target.swiftSettings?.append(
+            .unsafeFlags(["-Xfrontend", "-assume-single-threaded"], .when(configuration: .release)))
+    }
 }

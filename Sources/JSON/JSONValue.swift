@@ -1,3 +1,5 @@
+import Text
+
 /// A JSON document that keeps the order of keys and the digits of numbers.
 package enum JSONValue: Equatable, Sendable {
     case null
@@ -55,7 +57,26 @@ package struct JSONNumber: Hashable, Sendable, CustomStringConvertible {
     }
 
     /// Infinite when the digits are beyond a double's range.
-    package var value: Double { Double(digits) ?? .nan }
+    package var value: Double { shortValue ?? Double(digits) ?? .nan }
     package var integer: Int? { Int(digits) }
     package var description: String { digits }
+
+    /// Up to 15 digits and their power of ten are both exact, so one division rounds as `strtod` would, and far sooner.
+    private var shortValue: Double? {
+        var digits = digits
+        return digits.withUTF8 { bytes in
+            guard bytes.count <= 15 else { return nil }
+            var (whole, divisor, isFraction) = (0, 1, false)
+            for byte in bytes where byte != "-" {
+                if byte == "." {
+                    isFraction = true
+                    continue
+                }
+                guard byte.isDigit else { return nil }
+                whole = whole * 10 + Int(byte - 0x30)
+                if isFraction { divisor *= 10 }
+            }
+            return (bytes.first == UInt8(ascii: "-") ? -Double(whole) : Double(whole)) / Double(divisor)
+        }
+    }
 }

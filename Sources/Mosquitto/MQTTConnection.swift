@@ -150,13 +150,16 @@ package final class MQTTConnection {
         var index = 0
         defer { wire.handle.events.removeAll(keepingCapacity: true) }
         while index < wire.handle.events.count, self.wire === wire {
+            wire.hasAnswered = false
             switch wire.handle.events[index] {
             case .accepted(let terms): accepted(on: terms, by: wire)
             case .refused(let code): close(BrokerTerms.refusal(reasonCode: code))
             case .subscribed(let id, let code):
                 guard let filter = subscribing.removeValue(forKey: id) else { break }
                 report?(.subscribed(filter: filter, refusal: code < 0x80 ? nil : MQTTHandle.describe(reasonCode: code)))
-            case .message(let message): report?(.message(message))
+            case .message(let message):
+                wire.hasAnswered = message.id > 0
+                report?(.message(message))
             case .acknowledged(let id, let code):
                 report?(.acknowledged(id: id, refusal: PublishRefusal(reasonCode: code)))
             }

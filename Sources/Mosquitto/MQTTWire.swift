@@ -49,10 +49,14 @@ final class MQTTWire {
         if isWatchingForRoom { writer.start() } else { writer.stop() }
     }
 
+    /// Set while our PUBACK for the last packet read will carry TCP's ACK too.
+    var hasAnswered = false
+
     func finishReading() {
         isCorked = false
         // A broker without set_tcp_nodelay holds its next packet for this ACK, which would be delayed by 40 ms.
-        descriptor.setTCPOption(TCP_QUICKACK, to: true)
+        if !hasAnswered { descriptor.setTCPOption(TCP_QUICKACK, to: true) }
+        hasAnswered = false
         watchForRoom()
     }
 }

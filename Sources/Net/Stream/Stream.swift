@@ -32,6 +32,8 @@ final class Stream {
     private static let largestWrite = 256 << 10
     /// After a read that took longer, the stream's next waits behind those of the others.
     private static let costlyRead: Seconds = 0.001
+    /// Stopping and starting a waiting reader are system calls, and most waits are shorter than this.
+    private static let turnsBeforeStopping: UInt8 = 4
 
     let network: Network
     let peer: SocketAddress
@@ -48,7 +50,8 @@ final class Stream {
     private var peerHasFinished = false
     private var wasCostly = false
     private var isWaitingToRead = false
-    private var isReaderStopped = false
+    /// For how many turns it has been.
+    private var turnsWaited: UInt8 = 0
     private let socket: any Transport
     private var lag: Lag?
     private var onCaughtUp: [() -> Void] = []
@@ -138,17 +141,16 @@ final class Stream {
 
     private func readInTurn() {
         guard !isWaitingToRead else {
-            // Only now, since most are read within the turn, and stopping and starting are system calls.
-            isReaderStopped = true
-            reader?.stop()
+            turnsWaited += 1
+            if turnsWaited == Self.turnsBeforeStopping { reader?.stop() }
             return
         }
         guard wasCostly || !network.hasTimeToRead else { return read() }
         isWaitingToRead = true
         (wasCostly ? network.costlyReads : network.reads).later { [self] in
             guard state != .closed else { return }
-            if isReaderStopped { reader?.start() }
-            (isWaitingToRead, isReaderStopped) = (false, false)
+            if turnsWaited == Self.turnsBeforeStopping { reader?.start() }
+            (isWaitingToRead, turnsWaited) = (false, 0)
             read()
         }
     }

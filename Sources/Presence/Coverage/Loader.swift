@@ -27,6 +27,8 @@ final class Loader {
 
     var isIdle: Bool { load == nil }
 
+    private var unsubscribesAtOnce: Bool { session.guarantees.numbersPackets && session.guarantees.replaysInOrder }
+
     func start(_ stages: [[String]], holdingPositions: Bool = false, then finish: @escaping (LoadOutcome) -> Void) {
         let load = Load(stages, holdsPositions: holdingPositions, proof: LoadProof(session.guarantees), finish: finish)
         self.load = load
@@ -97,6 +99,13 @@ final class Loader {
         request.hasFence && request.isListenerLevel && (request.hasSentinel || session.guarantees.replaysInOrder)
     }
 
+    /// On a quick unsubscription ejabberd can drop a filter that another client still has, so a scope's is spelled as no
+    /// listener's is.
+    private static func respelled(_ filter: String) -> String {
+        guard let scope = filter.removing(suffix: "/#"), !scope.contains(byte: "+") else { return filter }
+        return scope + "/+/#"
+    }
+
     private func subscription(to filter: String) -> Subscription {
         var subscription = Subscription(filter, mode: .withReplay)
         // Acknowledgements that show nothing only fill the broker's queue, at whose limit some disconnect.
@@ -130,14 +139,14 @@ final class Loader {
 
     private func ask(node: Int, for filters: [String], in load: Load, isMeasuring: Bool) {
         if sequence.needsFreshConnection { close(node) }
-        let filters = filters + [session.sentinel].compactMap { $0 }
+        let filters = filters.map(Self.respelled) + [session.sentinel].compactMap { $0 }
         let (fence, now) = (session.nextFence(), session.now)
         load.request = Load.Request(
             filters: filters, node: node, fence: fence, isMeasuring: isMeasuring, fencedAt: now, lastArrival: now)
         if node == 0 { load.firstNode.heardLive = load.liveCount }
         var request = ReadRequest(fences: session.fences(fence, qos: [0, 1]))
         request.subscribing = filters.map(subscription)
-        if session.guarantees.replaysInOrder { request.unsubscribing = filters }
+        if unsubscribesAtOnce { request.unsubscribing = filters }
         // With this, everything is at least one message more than any part of it.
         if isMeasuring, let run = session.runs.own {
             request.marker = Publication(
@@ -199,11 +208,8 @@ final class Loader {
 
     private func end(_ request: Load.Request, of load: Load) {
         load.request = nil
-        if !session.guarantees.replaysInOrder {
-            send(ReadRequest(unsubscribing: request.filters), to: request.node)
-        } else if !request.hasQuickFence {
-            load.proof.lostSome()
-        }
+        if !unsubscribesAtOnce { send(ReadRequest(unsubscribing: request.filters), to: request.node) }
+        if session.guarantees.replaysInOrder, !request.hasQuickFence { load.proof.lostSome() }
         if request.isMeasuring {
             session.runs.noteReplay(of: request.count)
             return proceed(with: load, hasMeasured: true)

@@ -101,6 +101,16 @@ private enum SecondOpinion: Decodable, Equatable {
         ])
     func malformed(text: String) { #expect(throws: JSONError.self) { try JSONValue(parsing: text) } }
 
+    @Test("A number's value is the double nearest to its digits")
+    func values() throws {
+        var random = SeededGenerator(seed: 9)
+        for _ in 0..<5000 {
+            let fraction = String(random.number(0...Int.max)).prefix(random.number(1...15))
+            let digits = "\(random.pick(["", "-"]))\(random.number(0...999)).\(fraction)\(random.pick(["", "", "e-2"]))"
+            #expect(try #require(JSONNumber(digits: digits)).value == Double(digits))
+        }
+    }
+
     @Test("Nesting stops at the limit")
     func depth() throws {
         func nested(_ depth: Int) -> String {
