@@ -14,7 +14,7 @@ let package = Package(
     targets: [
         .executableTarget(name: "gangway", dependencies: parts + ["Gateway"]),
         .executableTarget(name: "gangway-bench", dependencies: basics + ["Crypto", "CEpoll", "COpenSSL"]),
-        .testTarget(name: "Unit", dependencies: parts + ["Gateway", "EngineIO"], exclude: ["Fixtures"]),
+        .testTarget(name: "Unit", dependencies: parts + ["Gateway", "EngineIO", "Protobuf"], exclude: ["Fixtures"]),
         .executableTarget(name: "Echo", dependencies: edge + ["EngineIO", "SocketIO"], path: "Tests/Echo"),
 
         .target(name: "Gateway", dependencies: parts),
@@ -30,8 +30,8 @@ let package = Package(
         .target(name: "Presence", dependencies: core + ["Rooms", "Formats", "MQTT", "Crypto"]),
 
         .target(name: "Rooms", dependencies: core),
-        .target(name: "Formats", dependencies: core),
-        .target(name: "Config", dependencies: core + ["Net", "Crypto", "CYAML"]),
+        .target(name: "Formats", dependencies: core + ["Protobuf"]),
+        .target(name: "Config", dependencies: core + ["Net", "Crypto", "CYAML", "CCSV"]),
         .target(name: "EngineIO", dependencies: basics + ["Net", "Crypto", "Telemetry"]),
         .target(
             name: "Mosquitto", dependencies: basics + ["MQTT", "Net", "Crypto", "Telemetry", "CMosquitto", "COpenSSL"]),
@@ -45,6 +45,7 @@ let package = Package(
         .target(name: "Telemetry", dependencies: basics),
         .target(name: "Crypto", dependencies: basics + ["COpenSSL"]),
         .target(name: "MQTT", dependencies: ["Text"]),
+        .target(name: "Protobuf", dependencies: ["Text", "CNanopb"]),
 
         .target(name: "JSON", dependencies: ["Time", "Text"]),
         .target(name: "Time", dependencies: ["Containers", "Text"]),
@@ -53,6 +54,8 @@ let package = Package(
 
         .systemLibrary(name: "CEpoll", path: "Sources/C/Epoll"),
         .systemLibrary(name: "CCurl", path: "Sources/C/Curl"),
+        .systemLibrary(name: "CCSV", path: "Sources/C/CSV"),
+        .systemLibrary(name: "CNanopb", path: "Sources/C/Nanopb"),
         .systemLibrary(name: "CEvent", path: "Sources/C/Event"),
         .systemLibrary(name: "CHTTPParser", path: "Sources/C/HTTPParser"),
         .systemLibrary(name: "CMosquitto", path: "Sources/C/Mosquitto"),
@@ -64,7 +67,7 @@ let package = Package(
 )
 
 // Its program links only against libFuzzer. Outside `make fuzz` the rest is a test target, so that it keeps compiling.
-let fuzzed = parts + ["Gateway", "EngineIO"]
+let fuzzed = parts + ["Gateway", "EngineIO", "Protobuf"]
 package.targets.append(
     Context.environment["GANGWAY_FUZZ"] == nil
         ? .testTarget(name: "Fuzz", dependencies: fuzzed, exclude: ["main.swift"])

@@ -16,6 +16,7 @@ package protocol Overview: AnyObject {
     /// What `mosquitto_pub` needs to find the broker. Never a password.
     var brokerOptions: [String] { get }
     var gateways: [(run: String, leads: Bool, isThis: Bool)] { get }
+    var otherBrokerStates: [(name: String, state: String)] { get }
     var rooms: [RoomName] { get }
 
     func topic(of signal: Signal, in room: RoomName) -> String

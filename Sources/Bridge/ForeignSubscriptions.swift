@@ -14,7 +14,8 @@ extension MQTTConnection: ListeningConnection {}
 
 /// Subscriptions to topics outside the root, on the listening connection. Those with one filter share an id.
 ///
-/// On a broker that merges the copies for overlapping filters they have no ids, and are told apart by their filters.
+/// On someone else's broker, and on one that merges the copies for overlapping filters, they have no ids and are told
+/// apart by their filters. One that another covers is then left to that one, since it might bring a second copy.
 final class ForeignSubscriptions {
     private final class Subscriber: ClientSubscription {
         let filter: ExactText
@@ -35,7 +36,7 @@ final class ForeignSubscriptions {
 
     var usesIDs = true
 
-    private let ownTopics: Topics
+    private let ownTopics: Topics?
     private let scheduler: any Scheduler
     private var ids: [ExactText: Int] = [:]
     private var subscribers: [Int: [Subscriber]] = [:]
@@ -46,7 +47,7 @@ final class ForeignSubscriptions {
     private var requestedAllAt = -Seconds.infinity
     private var hasLostAny = false
 
-    init(outside ownTopics: Topics, scheduler: any Scheduler) {
+    init(outside ownTopics: Topics?, scheduler: any Scheduler) {
         (self.ownTopics, self.scheduler) = (ownTopics, scheduler)
     }
 
@@ -65,7 +66,7 @@ final class ForeignSubscriptions {
     func heard(_ message: MQTTMessage) {
         // Our own topics are never foreign, whatever a wildcard happens to match.
         guard !ids.isEmpty, message.subscription ?? .max > Node.lastSubscriptionID,
-            case let topic = message.content.topic, !ownTopics.contains(topic)
+            case let topic = message.content.topic, ownTopics?.contains(topic) != true
         else { return }
         let matching =
             message.subscription.map { [$0] } ?? ids.filter { topic.matches(filter: $0.key.text) }.values.sorted()
@@ -83,6 +84,7 @@ final class ForeignSubscriptions {
         guard subscribers[id]?.isEmpty == true else { return }
         (subscribers[id], ids[subscriber.filter]) = (nil, nil)
         connection?.unsubscribe(subscriber.filter.text)
+        if !usesIDs { request(ids.keys.filter { subscriber.filter.text.covers(filter: $0.text) }) }
     }
 
     private func requestAll() {
@@ -98,10 +100,17 @@ final class ForeignSubscriptions {
 
     private func subscribe() {
         var seen: Set<ExactText> = []
-        for filter in due where seen.insert(filter).inserted {
+        for filter in due.map(widest) where seen.insert(filter).inserted {
             guard let id = ids[filter] else { continue }
+            for other in ids.keys where other != filter && widest(covering: other) == filter {
+                connection?.unsubscribe(other.text)
+            }
             connection?.subscribe(Subscription(filter.text, id: usesIDs ? id : nil, mode: .withReplay))
         }
         due = []
+    }
+
+    private func widest(covering filter: ExactText) -> ExactText {
+        usesIDs ? filter : ids.keys.sorted().reduce(filter) { $1.text.covers(filter: $0.text) ? $1 : $0 }
     }
 }

@@ -6,11 +6,13 @@ import Text
 
 extension FleetSettings {
     /// Reads `inputs`, `outputs` and `homeassistant` together, since nothing that we write may feed an input.
-    package init(_ file: Section, presence: PresenceSettings, formats: RoomCatalog<FormatContext>) {
+    package init(_ file: Section, presence: PresenceSettings, brokers: BrokerNames, formats: RoomCatalog<FormatContext>)
+    {
         self.init()
         (limits, appLimits, self.formats) = (presence.limits, presence.appLimits, formats)
+        locationTTL = presence.locationTTL
         // The rules are known to be free of loops only under their own root.
-        var reader = RuleReader(root: presence.root)
+        var reader = RuleReader(root: presence.root, brokers: brokers)
         inputs = file.fixed("inputs", with: "mqtt.root") { $0.list("inputs") { reader.readInput($0) } }
         outputs = file.fixed("outputs", with: "mqtt.root") { $0.list("outputs", reader.readOutput) }
         homeAssistant = file.fixed("homeassistant", with: "mqtt.root") {
@@ -21,21 +23,25 @@ extension FleetSettings {
 
 private struct RuleReader {
     let root: String
+    let brokers: BrokerNames
     var inputs: [(rule: InputRule, line: Int)] = []
 
     mutating func readInput(_ section: Section) -> InputRule? {
-        guard let rule = InputRule(section, root: root) else { return nil }
-        if section.has("name"), let other = inputs.first(where: { $0.rule.name == rule.name }) {
-            section.complain(about: "name", "is that of the input on line \(other.line)", "Give each input its own.")
+        guard let rule = InputRule(section, brokers: brokers, root: root) else { return nil }
+        if let other = inputs.first(where: { $0.rule.name == rule.name && $0.rule.broker != rule.broker }) {
+            section.complain(
+                about: "name", "is that of the input on line \(other.line), which is on another broker",
+                "Give each its own.")
         }
         inputs.append((rule, section.line))
         return rule
     }
 
     func readOutput(_ section: Section) -> OutputRule? {
-        guard let rule = OutputRule(section, root: root) else { return nil }
-        let patterns = rule.signals.map { TopicPattern(covering: rule.topic.filled(room: rule.room, signal: $0)) }
-        refuseLoops(from: patterns, called: rule.topic.description, key: "topic", in: section)
+        guard var rule = OutputRule(section, brokers: brokers, root: root) else { return nil }
+        let templates = rule.signals.map { rule.topic.filled(room: rule.room, signal: $0) }
+        rule.forbidden = refuseLoops(
+            from: templates, on: rule.broker, called: rule.topic.description, key: "topic", in: section)
         return rule
     }
 
@@ -47,17 +53,36 @@ private struct RuleReader {
         if (settings.prefix + "/").begins(with: root + "/") {
             section.complain(about: "prefix", "is under the root '\(root)'", "Give Home Assistant's discovery prefix.")
         }
-        refuseLoops(from: [settings.topics], called: settings.prefix, key: "prefix", in: section)
+        _ = refuseLoops(from: [settings.topics], on: nil, called: settings.prefix, key: "prefix", in: section)
         return settings
     }
 
-    private func refuseLoops(from patterns: [TopicPattern], called name: String, key: String, in section: Section) {
-        for (input, line) in inputs {
-            let heard = input.topics + [input.parent.flatMap { TopicPattern($0) }].compactMap { $0 }
-            guard let topic = heard.first(where: { patterns.contains(where: $0.overlaps) }) else { continue }
-            section.complain(
-                about: key, "'\(name)' could feed the input '\(topic)' on line \(line), and signals would go round",
-                "Give one of the two a topic that the other cannot match.")
+    /// Gives the inputs' topics that only an unlucky room or user would spell. Those are kept apart as it runs.
+    private func refuseLoops(
+        from templates: [String], on broker: String?, called name: String, key: String, in section: Section
+    )
+        -> [TopicPattern]
+    {
+        var unlucky: [TopicPattern] = []
+        for (input, line) in inputs where brokers.areSame(input.broker, broker) {
+            for heard in input.topics + [input.parent.flatMap { TopicPattern($0) }].compactMap({ $0 }) {
+                let met = templates.filter { TopicPattern(covering: $0).overlaps(heard) }
+                // A template stands for its usual topic, since no input spells out a placeholder.
+                let taken = met.filter { template in input.match(template).map { input.reasonToSkip($0) == nil } ?? true
+                }
+                guard !taken.isEmpty else { continue }
+                if key == "topic", heard.startsWithWildcard,
+                    taken.allSatisfy({ input.match($0) == nil && !$0.begins(with: "{") })
+                {
+                    unlucky.append(heard)
+                    continue
+                }
+                section.complain(
+                    about: key, "'\(name)' could feed the input '\(heard)' on line \(line), and signals would go round",
+                    "Give one of the two a topic that the other cannot match.")
+                break
+            }
         }
+        return unlucky
     }
 }

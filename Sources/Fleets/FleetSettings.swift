@@ -1,6 +1,8 @@
 import Formats
 import Presence
 import Signals
+import Text
+import Time
 
 /// `inputs`, `outputs` and `homeassistant`, with what they need from the rest of the file.
 package struct FleetSettings: Equatable, Sendable {
@@ -9,10 +11,27 @@ package struct FleetSettings: Equatable, Sendable {
     package var homeAssistant: HomeAssistantSettings?
     package var limits = PresenceLimits()
     package var appLimits = AppLimits()
+    package var locationTTL: Seconds?
     /// How the apps' formats name things in each room.
     package var formats = RoomCatalog<FormatContext>()
 
     package init() {}
+
+    /// What the gateway's user needs on our own broker outside the root, as lines of Mosquitto's ACL file.
+    package var aclLines: [String] {
+        let commands = inputs.filter { $0.broker == nil && $0.asksForBirths }.map { _ in "spBv1.0/+/NCMD/+" }
+        let written = outputs.filter { $0.broker == nil }.map {
+            TopicPattern(covering: $0.topic.filled(room: $0.room)).filter
+        }
+        return filters(on: nil).map { "topic read " + $0 }
+            + Set(commands + written).sorted().map { "topic write " + $0 }
+            + (homeAssistant.map { ["topic readwrite \($0.prefix)/#"] } ?? [])
+    }
+
+    /// Those of the inputs on a broker.
+    package func filters(on broker: String?) -> [String] {
+        Set(inputs.filter { $0.broker == broker }.flatMap(\.filters)).sorted()
+    }
 
     func formatContext(for room: RoomName) -> FormatContext {
         var context = formats[room] ?? FormatContext()

@@ -5,6 +5,9 @@ import Text
 package struct TopicPattern: Equatable, Sendable, CustomStringConvertible {
     package typealias Placeholder = NameTemplate.Placeholder
 
+    /// What stands for each placeholder.
+    typealias Captures = [Placeholder: String]
+
     private enum Level: Equatable {
         case literal(String)
         case one(prefix: String = "", Placeholder? = nil, suffix: String = "")
@@ -16,20 +19,29 @@ package struct TopicPattern: Equatable, Sendable, CustomStringConvertible {
 
     package let description: String
     private let levels: [Level]
+    /// What to subscribe to.
+    let filter: String
 
     /// Nil if a wildcard or a brace is out of place.
     package init?(_ text: String) {
         let parts = text.fields(separatedBy: "/")
-        (description, levels) = (text, parts.compactMap(Self.level))
+        self.init(text, parts.compactMap(Self.level))
         guard levels.count == parts.count, !parts.dropLast().contains("#"), levels.count(where: \.isMany) <= 1 else {
             return nil
         }
     }
 
+    private init(_ description: String, _ levels: [Level]) {
+        self.description = description
+        self.levels = levels
+        let fixed = levels.prefix { !$0.isMany }.map { if case .literal(let text) = $0 { text } else { "+" } }
+        filter = (fixed + (fixed.count < levels.count ? ["#"] : [])).joined(separator: "/")
+    }
+
     private static func level(_ text: String) -> Level? {
         if text == "+" { return .one() }
         if text == "#" || text == "{user...}" { return .many(text == "#" ? nil : .user) }
-        let template = NameTemplate(text)
+        let template = NameTemplate(text, among: Placeholder.allCases)
         guard !template.hasStrayBraces, template.placeholders.count <= 1, !text.contains(byte: "+"),
             !text.contains(byte: "#")
         else { return nil }
@@ -39,26 +51,23 @@ package struct TopicPattern: Equatable, Sendable, CustomStringConvertible {
 
     /// Every topic that a template could give, where a level may hold several placeholders.
     package init(covering template: String) {
-        description = template
-        levels = template.fields(separatedBy: "/").map(NameTemplate.init).map { level in
+        let levels: [Level] = template.fields(separatedBy: "/").map { NameTemplate($0) }.map { level in
             level.placeholders.isEmpty ? .literal(level.description) : .one(prefix: level.prefix, suffix: level.suffix)
         }
+        self.init(template, levels)
     }
 
     package func mentions(_ placeholder: Placeholder) -> Bool {
         levels.contains { if case .one(_, placeholder, _) = $0 { true } else { $0 == .many(placeholder) } }
     }
 
-    /// What to subscribe to.
-    var filter: String {
-        let fixed = levels.prefix { !$0.isMany }.map { if case .literal(let text) = $0 { text } else { "+" } }
-        return (fixed + (fixed.count < levels.count ? ["#"] : [])).joined(separator: "/")
-    }
+    /// Whether its topics may begin with anything.
+    var startsWithWildcard: Bool { filter.begins(with: "+") || filter == "#" }
 
-    /// What stands for each placeholder, or nil if the topic does not fit.
-    func match(_ topic: String) -> [Placeholder: String]? {
+    /// Nil if the topic does not fit.
+    func match(_ topic: String) -> Captures? {
         var rest = topic.fields(separatedBy: "/")[...]
-        var captures: [Placeholder: String] = [:]
+        var captures: Captures = [:]
         for (index, level) in levels.enumerated() {
             switch level {
             case .literal(let text): guard rest.popFirst()?.isExactly(text) == true else { return nil }

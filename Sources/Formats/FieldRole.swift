@@ -4,7 +4,7 @@ import Signals
 enum FieldRole {
     case user, uuid, memberID
     case emoji, online, lat, lon, accuracy, altitude, speed, heading
-    case signal, room, name, info, memberInfo, eventID, time, via, ttl, data
+    case signal, room, name, info, memberInfo, eventID, time, via, ttl, data, guest
 
     private static let byKey: [String: FieldRole] = [
         "user": .user, "uuid": .uuid, "user_id": .memberID,
@@ -12,7 +12,7 @@ enum FieldRole {
         "lat": .lat, "latitude": .lat, "lon": .lon, "lng": .lon, "long": .lon, "longitude": .lon,
         "accuracy": .accuracy, "altitude": .altitude, "speed": .speed, "heading": .heading,
         "signal": .signal, "room": .room, "name": .name, "info": .info, "user_info": .memberInfo,
-        "event_id": .eventID, "time": .time, "via": .via, "ttl": .ttl, "data": .data,
+        "event_id": .eventID, "time": .time, "via": .via, "ttl": .ttl, "data": .data, "guest": .guest,
     ]
 
     /// Nil for a key that is the sender's own business.
@@ -30,6 +30,7 @@ enum FieldRole {
         case .memberID, .memberInfo, .online: kind == .presence
         case .emoji: kind == .like || kind == .reaction
         case .lat, .lon, .accuracy, .altitude, .speed, .heading: kind == .location
+        case .guest: source == .topic && kind == .presence
         case .ttl: source == .topic && (kind == .presence || kind == .location)
         case .signal, .room, .name, .info, .eventID, .time, .via, .data: source == .topic
         }

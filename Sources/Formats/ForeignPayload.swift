@@ -11,6 +11,8 @@ struct ForeignPayload {
     let value: JSONValue
     let format: Format
     var context: FormatContext
+    var mapping = Mapping()
+    var memory: (any DeviceMemory)?
 
     subscript(key: String) -> JSONValue? { value[key].flatMap { $0 == .null ? nil : $0 } }
 
@@ -45,15 +47,19 @@ struct ForeignPayload {
 
     /// For a topic that holds one of two words. An empty payload is a retained message being cleared.
     func availability(online: [String], offline: [String]) throws(Refusal) -> Reading {
-        guard let word = word ?? self["state"]?.string?.lowercased(), (online + offline + [""]).contains(word) else {
+        let word = word ?? self["state"]?.string?.lowercased()
+        if let isOnline = word.flatMap({ mapping.availability[$0] }) {
+            return signal(.presence(online: isOnline), by: try user())
+        }
+        guard let word, (online + offline + [""]).contains(word) else {
             throw Refusal("\(value.text.excerpt) is neither \(online[0]) nor \(offline[0])")
         }
         return signal(.presence(online: online.contains(word)), by: try user())
     }
 
     /// A button's action, as a reaction whose text an input's `values` may turn into something else.
-    func press(_ action: String, by user: UserID) throws(Refusal) -> Reading {
-        signal(.reaction(emoji: try SignalReader.emoji(.string(action))), by: user)
+    func press(_ action: String, by user: UserID, id: JSONValue? = nil) throws(Refusal) -> Reading {
+        signal(.reaction(emoji: try SignalReader.emoji(.string(action))), by: user, id: id)
     }
 }
 

@@ -18,6 +18,8 @@ package struct FormatContext: Equatable, Sendable {
     package var presenceChannel = usualChannels.presence
     package var videoSDKLikes = VideoSDKFormat.defaultLikes
     package var limits = AppLimits()
+    /// Whether a device may be asked to describe itself again.
+    package var mayAskForBirths = false
 
     package init() {}
 }

@@ -4,7 +4,7 @@ import Text
 
 extension JSONValue {
     /// A payload as JSON if it opens as JSON does, and otherwise as a string of its text.
-    package init(payload: Bytes, limits: AppLimits) throws(Refusal) {
+    package init(payload: Bytes, limits: AppLimits, allowsNonFinite: Bool = false) throws(Refusal) {
         try limits.check(size: payload.count)
         var bytes = payload.starts(with: "\u{FEFF}".utf8) ? payload[3...] : payload[...]
         while bytes.first?.isSpace == true { bytes.removeFirst() }
@@ -12,7 +12,7 @@ extension JSONValue {
         while let last = bytes.last, last.isSpace || last == 0 { bytes.removeLast() }
 
         if let first = bytes.first, first == "{" || first == "[" {
-            try self.init(document: bytes, limits: limits)
+            try self.init(document: bytes, limits: limits, allowsNonFinite: allowsNonFinite)
             return
         }
         guard let text = Bytes(bytes).text else { throw Refusal("the payload is not UTF-8") }
@@ -20,7 +20,7 @@ extension JSONValue {
         let inner = escaped ?? text.unquoted
         // Quotes that a shell left on, or JSON that was encoded twice.
         if inner.begins(with: "{") {
-            try self.init(document: Bytes(inner)[...], limits: limits)
+            try self.init(document: Bytes(inner)[...], limits: limits, allowsNonFinite: allowsNonFinite)
         } else if inner.begins(with: "["), let array = try? JSONValue(parsing: inner, maxDepth: limits.jsonDepth) {
             self = array
         } else {
@@ -28,9 +28,17 @@ extension JSONValue {
         }
     }
 
-    private init(document: ArraySlice<UInt8>, limits: AppLimits) throws(Refusal) {
+    /// Firmware prints `NaN` for what it could not measure.
+    package init(devicePayload: Bytes, limits: AppLimits) throws(Refusal) {
+        try self.init(payload: devicePayload, limits: limits, allowsNonFinite: true)
+    }
+
+    /// The records of a batch: an array of objects, perhaps with some that are broken.
+    package var batch: [JSONValue]? { array.flatMap { $0.contains { $0.object != nil } ? $0 : nil } }
+
+    private init(document: ArraySlice<UInt8>, limits: AppLimits, allowsNonFinite: Bool) throws(Refusal) {
         do {
-            try self.init(parsing: document, maxDepth: limits.jsonDepth)
+            try self.init(parsing: document, maxDepth: limits.jsonDepth, allowsNonFinite: allowsNonFinite)
         } catch {
             let lostQuotes = document.contains { $0 == ":" } && !document.contains { $0 == "\"" }
             throw Refusal("\(error)" + (lostQuotes ? "; the shell may have removed the quotes" : ""))

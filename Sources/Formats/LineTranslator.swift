@@ -6,8 +6,11 @@ package struct LineTranslator {
     package enum Outcome: Equatable {
         case payload(Bytes)
         case refused(line: Int, Refusal)
+        /// It was read as an empty payload, which may not have been meant.
+        case blank(line: Int)
     }
 
+    package var skipsBlankLines = false
     private let source: Format
     private let target: Format
     private let context: FormatContext
@@ -38,10 +41,13 @@ package struct LineTranslator {
         do throws(Refusal) {
             try context.limits.check(size: length)
             // On a signal's own topic an empty payload has a meaning. Anywhere else it is just a blank line.
-            if line.allSatisfy(\.isSpace), source != .gangway || context.signal == nil { return [] }
-            return try source.decode(line, context: context).compactMap {
-                target.encode($0, context: context).map(Outcome.payload)
+            let isBlank = line.allSatisfy(\.isSpace)
+            if isBlank, skipsBlankLines || source != .gangway || context.signal == nil { return [] }
+            let outcomes = try source.readStrictly(line, context: context).compactMap { reading -> Outcome? in
+                if let reason = reading.refusal { return .refused(line: number, reason) }
+                return reading.signal.flatMap { target.encode($0, context: context) }.map(Outcome.payload)
             }
+            return isBlank ? [.blank(line: number)] + outcomes : outcomes
         } catch {
             return [.refused(line: number, error)]
         }

@@ -3,34 +3,10 @@ import Signals
 import Text
 import Time
 
-/// A place in a JSON document, such as `position.latitude` or `events[0].name`. `$` is the whole of it.
-package struct FieldPath: Equatable, Sendable, CustomStringConvertible {
-    package let description: String
-    private let steps: [String]
-
-    package init?(_ text: String) {
-        let dotted = (text.removing(prefix: "$.") ?? text).replacingBytes(of: "[", with: ".").replacingBytes(
-            of: "]", with: "")
-        (description, steps) = (
-            text, text == "$" ? [] : (dotted.removing(prefix: ".") ?? dotted).fields(separatedBy: ".")
-        )
-        guard !steps.contains("") else { return nil }
-    }
-
-    /// Nil where there is nothing, or null.
-    package func value(in document: JSONValue) -> JSONValue? {
-        let value = steps.reduce(Optional(document)) { value, step in
-            guard let items = value?.array else { return value?[step] }
-            return Int(step).flatMap { items.indices.contains($0) ? items[$0] : nil }
-        }
-        return value == .null ? nil : value
-    }
-}
-
 /// The declarative part of an input: which payloads count, and where their fields are.
 package struct Mapping: Equatable, Sendable {
     package enum Target: String, CaseIterable, Sendable {
-        case user, room, name, time, lat, lon, accuracy, altitude, speed, heading
+        case user, room, device, name, time, lat, lon, accuracy, altitude, speed, heading
         case eventID = "event_id"
         /// The emoji, the state or the position, as it would be written on a signal's own topic.
         case value
@@ -50,20 +26,58 @@ package struct Mapping: Equatable, Sendable {
     /// By lower-case key. When there are any, other values are skipped, unless `*` stands for them.
     package var values: [String: String] = [:]
 
+    /// What goes into `data`, under which names.
+    package var kept: [(name: String, path: FieldPath)] {
+        get { Array(zip(keptNames, keptPaths)) }
+        set { (keptNames, keptPaths) = (newValue.map(\.name), newValue.map(\.path)) }
+    }
+    private var keptNames: [String] = []
+    private var keptPaths: [FieldPath] = []
+    /// A format's own words for online and offline, by lower-case key.
+    package var availability: [String: Bool] = [:]
+
     package init() {}
 
+    package var paths: [FieldPath] { conditions.map(\.path) + fields.values + keptPaths }
+
+    /// Which of `lat` and `lon` a field of this name holds, if either.
+    package func coordinate(inField name: String) -> Target? {
+        guard fields[.lat] == nil else { return [.lat, .lon].first { fields[$0]?.starts(at: name) == true } }
+        return [.lat: .lat, .lon: .lon][FieldRole(key: name, in: .location, from: .topic)]
+    }
+
+    /// Whether a position is made of a field of this name.
+    package func usesForPosition(field name: String) -> Bool {
+        if paths.contains(where: { $0.starts(at: name) }) { return true }
+        return fields[.lat] == nil && fields[.value] == nil && FieldRole(key: name, in: .location, from: .app) != nil
+    }
+
     /// The reason to skip a document, if there is one.
-    package func unmetCondition(in document: JSONValue) -> String? {
+    package func unmetCondition(in document: JSONValue, or batch: JSONValue? = nil) -> String? {
         conditions.first { condition in
-            guard let found = condition.path.value(in: document), found != .string("") else { return true }
+            guard let found = condition.path.value(in: document) ?? batch.flatMap(condition.path.value),
+                found != .string("")
+            else { return true }
             return !condition.values.contains { Self.matches($0, found) }
         }.map { "\($0.path) is not \($0.values.map { $0 == "*" ? "given" : $0 }.joined(separator: " or "))" }
     }
 
-    package func text(of target: Target, in document: JSONValue) throws(Refusal) -> String? {
+    /// What all the records of a batch have in common often stands beside them.
+    package func text(of target: Target, in document: JSONValue, or batch: JSONValue? = nil) throws(Refusal) -> String?
+    {
         guard let path = fields[target] else { return nil }
-        guard let text = path.value(in: document)?.identifier else { throw Refusal("there is no \(target) at \(path)") }
+        guard let text = (path.value(in: document) ?? batch.flatMap(path.value))?.identifier else {
+            throw Refusal("there is no \(target) at \(path)")
+        }
         return text
+    }
+
+    /// Nil if it has none of them.
+    package func keptFields(of document: JSONValue, or batch: JSONValue? = nil) -> JSONObject? {
+        let fields = kept.compactMap { name, path in
+            (path.value(in: document) ?? batch.flatMap(path.value)).map { JSONObject.Field(name, $0) }
+        }
+        return fields.isEmpty ? nil : JSONObject(fields: fields)
     }
 
     package func read(_ document: JSONValue, as kind: Signal.Kind, user: UserID?) throws(Refusal) -> Reading {
@@ -87,23 +101,34 @@ package struct Mapping: Equatable, Sendable {
             main = .string(translated)
             if kind == .reaction && Self.key(translated) == "like" { kind = .like }
         }
+        var signal: Signal
         if kind == .location && fields[.lat] != nil {
-            main = (["lat": field(.lat, in: document), "lon": field(.lon, in: document)] as JSONObject).json
-        } else if kind == .location, !scales.isEmpty, let position = main.object {
-            main = scalingFields(of: position).json
+            let position = try Position(checkingLat: field(.lat, in: document), lon: field(.lon, in: document))
+            signal = Signal(
+                .location(position), user: try SignalReader(kind: kind, user: user, source: .topic).speaker())
+        } else {
+            if kind == .location, !scales.isEmpty, let position = main.object {
+                main = scalingFields(of: position).json
+            }
+            signal = try SignalPayload.read(main, as: kind, user: user)
         }
-        var signal = try SignalPayload.read(main, as: kind, user: user)
-        signal.name = field(.name, in: document)?.identifier ?? signal.name
         guard signal.position?.isNullIsland != true else { return .noFix }
-        signal.time = try time(in: document) ?? signal.time
+        return .signal(completing(signal, from: document))
+    }
+
+    /// With what the optional paths find.
+    func completing(_ signal: Signal, from document: JSONValue) -> Signal {
+        var signal = signal
+        signal.name = field(.name, in: document)?.identifier ?? signal.name
+        signal.time = field(.time, in: document).flatMap { Timestamp($0) } ?? signal.time
         signal.eventID = field(.eventID, in: document)?.eventID ?? signal.eventID
-        guard var position = signal.position else { return .signal(signal) }
+        guard var position = signal.position else { return signal }
         position.accuracy = field(.accuracy, in: document)?.measure() ?? position.accuracy
         position.altitude = field(.altitude, in: document)?.measure() ?? position.altitude
         position.speed = field(.speed, in: document)?.measure() ?? position.speed
         position.heading = field(.heading, in: document)?.measure() ?? position.heading
         signal.body = .location(position)
-        return .signal(signal)
+        return signal
     }
 
     /// Applies `values` to the reactions of a named format, such as a button's `double`.
@@ -124,6 +149,7 @@ package struct Mapping: Equatable, Sendable {
 
     /// The same text for mappings that mean the same, in whichever order they were written.
     package var canonicalText: String {
+        let values = values.merging(availability.mapValues { $0 ? "online" : "offline" }) { first, _ in first }
         let parts: [[[String]]] = [
             conditions.map { [$0.path.description] + $0.values.sorted() },
             fields.map { [$0.key.rawValue, $0.value.description] },
@@ -135,27 +161,27 @@ package struct Mapping: Equatable, Sendable {
 
     package static func key(_ text: String) -> String { text.trimmed.lowercased() }
 
-    private static func key(_ value: JSONValue) -> String { key(value.string ?? value.text) }
+    static func key(_ value: JSONValue) -> String { key(value.string ?? value.text) }
 
-    private static func matches(_ wanted: String, _ found: JSONValue) -> Bool {
+    static func matches(_ wanted: String, _ found: JSONValue) -> Bool {
         if wanted == "*" || key(wanted) == key(found) { return true }
         // From 2^53 on, different serial numbers would be one Double.
         guard let number = found.number?.value, abs(number) < 0x1p53 else { return false }
         return JSONNumber(digits: wanted.trimmed)?.value == number
     }
 
-    private func time(in document: JSONValue) throws(Refusal) -> Timestamp? {
-        guard let path = fields[.time], let value = path.value(in: document) else { return nil }
-        guard let time = Timestamp(value) else {
-            throw Refusal(
-                "the time at \(path), \(value.text.excerpt), is neither RFC 3339 with a zone "
-                    + "nor seconds or milliseconds since 1970 (from 2001 on)")
-        }
-        return time
+    /// Why the time that a document has is left out, if it is.
+    package func unreadableTime(in document: JSONValue) -> Refusal? {
+        guard let path = fields[.time], let value = path.value(in: document), value != .string(""),
+            Timestamp(value) == nil
+        else { return nil }
+        return Refusal(
+            "the time at \(path), \(value.text.excerpt), is neither RFC 3339 with a zone "
+                + "nor a count since 1970 (from 2001 on), so it was left out")
     }
 
     /// A scale without a path applies to the field of that name.
-    private func field(_ target: Target, in document: JSONValue) -> JSONValue? {
+    func field(_ target: Target, in document: JSONValue) -> JSONValue? {
         let path = fields[target] ?? (scales[target] == nil ? nil : FieldPath(target.rawValue))
         return path?.value(in: document).map { scaled($0, as: target) }
     }

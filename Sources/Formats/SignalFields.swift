@@ -36,6 +36,15 @@ struct SignalFields {
         }
     }
 
+    func position() throws(Refusal) -> Position {
+        var position = try Position(checkingLat: lat, lon: lon)
+        position.accuracy = accuracy
+        position.altitude = altitude
+        position.speed = speed
+        position.heading = heading
+        return position
+    }
+
     private mutating func take(_ value: JSONValue, as role: FieldRole, in kind: Signal.Kind) throws(Refusal) -> Bool {
         switch role {
         case .user: return Self.store(value.identifier, in: &user)
@@ -65,9 +74,14 @@ struct SignalFields {
         case .via: return Self.store(value.string, in: &signal.via)
         case .ttl:
             guard let ttl = value.measure(), ttl.value > 0 else {
+                // A member who was meant to expire would stay for ever.
+                guard kind == .presence else { return false }
                 throw Refusal("ttl is not a positive number of seconds: \(value.text.excerpt)")
             }
             signal.ttl = ttl
+        case .guest:
+            signal.isGuest = value == .bool(true)
+            return signal.isGuest
         case .data: return signal.data == nil && Self.store(value.object, in: &signal.data)
         }
         return true
@@ -87,13 +101,13 @@ struct SignalFields {
 }
 
 extension Timestamp {
-    /// RFC 3339, or seconds or milliseconds since 1970. A count from before 2001 is a device's uptime, not a date.
+    /// RFC 3339, or a count since 1970 in any unit down to nanoseconds. One from before 2001 is a device's uptime.
     init?(_ value: JSONValue) {
         if let time = value.string.flatMap({ Timestamp(iso8601: $0.trimmed) }) {
             self = time
             return
         }
         guard let count = value.lenientNumber?.value, count >= 1e9 else { return nil }
-        self.init(seconds: count >= 1e12 ? count / 1000 : count)
+        self.init(seconds: count / (count >= 1e18 ? 1e9 : count >= 1e15 ? 1e6 : count >= 1e12 ? 1e3 : 1))
     }
 }

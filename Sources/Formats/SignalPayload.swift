@@ -8,7 +8,7 @@ package enum SignalPayload {
     package static func read(
         _ payload: Bytes, as kind: Signal.Kind, user: UserID?, limits: AppLimits
     ) throws(Refusal) -> Signal {
-        try read(JSONValue(payload: payload, limits: limits), as: kind, user: user)
+        try read(JSONValue(devicePayload: payload, limits: limits), as: kind, user: user)
     }
 
     package static func read(_ value: JSONValue, as kind: Signal.Kind, user: UserID?) throws(Refusal) -> Signal {
@@ -32,6 +32,7 @@ package enum SignalPayload {
         case .presence: break
         }
         object.add("info", signal.info)
+        if signal.isGuest { object.add("guest", true) }
         object.add("ttl", signal.ttl)
         object.add("event_id", signal.eventID)
         object.add("time", signal.time)

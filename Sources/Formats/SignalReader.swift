@@ -51,10 +51,7 @@ struct SignalReader {
                 if let signal = try readGeoJSON(object) { return signal }
                 if let message = pubSubMessage(object) { return try message.signal(kind, user: user) }
             }
-            var position = try Position(checkingLat: fields.lat, lon: fields.lon)
-            (position.accuracy, position.altitude) = (fields.accuracy, fields.altitude)
-            (position.speed, position.heading) = (fields.speed, fields.heading)
-            signal.body = .location(position)
+            signal.body = .location(try fields.position())
             if user == nil, claimed == nil { claimed = object.value(ignoringCase: "id")?.identifier }
         }
         signal.user = try speaker(claimed: claimed)
@@ -73,7 +70,10 @@ struct SignalReader {
         flat.add(try Position(geometry: geometry ?? object))
         let structure: Set = ["type", "coordinates", "geometry", "properties"]
         flat.fields += object.fields.filter { !structure.contains($0.key.lowercased()) }
-        flat.fields += object.value(ignoringCase: "properties")?.object?.fields ?? []
+        // Coordinates that they repeat are often rounded.
+        flat.fields += (object.value(ignoringCase: "properties")?.object?.fields ?? []).filter {
+            ![.lat, .lon].contains(FieldRole(key: $0.key, in: .location, from: source))
+        }
         return try read(flat)
     }
 

@@ -30,9 +30,19 @@ package struct DryRun {
     }
 
     private mutating func followOwn(_ message: Publication) throws(Refusal) {
+        try follow(
+            Incoming(message, isReplay: false, topics: topics, limits: configuration.mqtt.presence.appLimits), message)
+    }
+
+    private mutating func follow(_ incoming: Incoming, _ message: Publication) throws(Refusal) {
         let rules = configuration.doors.roomRules
-        switch try Incoming(message, isReplay: false, topics: topics, limits: configuration.mqtt.presence.appLimits) {
-        case .signal(let signal, let room), .location(let signal, let room): follow(signal, in: room)
+        switch incoming {
+        case .signal(let signal, let room): follow(signal, in: room)
+        case .location(var location, let room):
+            if let flaw = location.dropImplausibleTime(at: Clock.wall) { add("note", flaw.description) }
+            follow(location, in: room)
+        case .batch(let records):
+            for record in records { do { try follow(record.get(), message) } catch { refuse(error) } }
         case .deviceClaim(let claim):
             switch claim.place {
             case .room(let room): follow(claim.presence, in: room)
@@ -58,17 +68,29 @@ package struct DryRun {
         case .gatewayState(let subject, _):
             try subject.check(message.payload, limits: configuration.mqtt.presence.appLimits)
             add("nothing", "the gateways use this topic among themselves")
-        case .pastSignal, .heartbeat, .fence, .status, .nothing:
+        case .pastSignal, .heartbeat, .fence, .note, .status, .nothing:
             add("nothing", "the gateways use this topic among themselves")
         }
     }
 
     private mutating func followForeign(_ payload: Bytes, on topic: String) {
         let inputs = configuration.fleets.inputs
-        for (index, rule) in inputs.enumerated() where rule.filter(taking: topic) != nil {
-            let pattern = rule.parent?.isExactly(topic) == true ? nil : rule.pattern(matching: topic)
-            add("rule", pattern.map { "input \(index + 1), \($0)" } ?? "the parent of input \(index + 1)")
-            do { try follow(payload, on: topic, by: rule) } catch { refuse(error) }
+        for (index, rule) in inputs.enumerated() {
+            guard let match = rule.match(topic) else { continue }
+            let place = rule.broker.map { ", on the broker \($0)" } ?? ""
+            add(
+                "rule",
+                (match.pattern.map { "input \(index + 1), \($0)" } ?? "the parent of input \(index + 1)") + place)
+            switch rule.read(payload, at: match, settings: configuration.fleets, now: Clock.wall) {
+            case .parent(let isUp):
+                add("nothing", isUp ? "its devices that are online return" : "its devices go offline")
+            case .reports(let reports): for report in reports { follow(report, by: rule) }
+            case .field(let field, let report):
+                follow(report, by: rule)
+                if !field.isCleared {
+                    add("nothing", "'\(field.name)' is kept until the rest of the position has come")
+                }
+            }
         }
         guard lines.isEmpty else { return }
         let patterns = inputs.flatMap(\.topics).map(\.description).joined(separator: ", ")
@@ -77,19 +99,23 @@ package struct DryRun {
         isAccepted = false
     }
 
-    private mutating func follow(_ payload: Bytes, on topic: String, by rule: InputRule) throws(Refusal) {
-        switch try rule.read(payload, on: topic, settings: configuration.fleets) {
-        case .parent(let isUp): add("nothing", isUp ? "its devices that are online return" : "its devices go offline")
-        case .device(let report):
-            for reading in report.readings {
-                if case .name(let user, let name) = reading {
-                    add("nothing", "\(user) is called '\(name)' from now on")
-                }
-                if case .skipped(let reason) = reading { add("nothing", "skipped, as \(reason)") }
+    private mutating func follow(_ report: InputRule.Report, by rule: InputRule) {
+        for reading in report.readings {
+            switch reading {
+            case .signal, .partOfFix, .signOfLife:
                 guard let signal = rule.signal(in: reading) else { continue }
                 follow(signal, in: report.room, republishedOn: rule.topic(of: signal, in: report.room, under: topics))
+            case .cleared(let user): add("nothing", "the topic is cleared, so \(user) leaves and their position ends")
+            case .doubt(let user): add("nothing", "\(user) leaves unless it is heard of soon")
+            case .name(let user, let name): add("nothing", "\(user) is called '\(name)' from now on")
+            case .dependency(let user, let root): add("nothing", "\(user) is offline while \(root) is")
+            case .groups(let users):
+                add("nothing", "these are groups, not devices: \(users.map(\.text).joined(separator: ", "))")
+            case .command(let topic, _): add("command", topic)
+            case .skipped(let reason): add("nothing", "skipped, as \(reason)")
+            case .refused(let reason): refuse(reason)
+            case .flaw(let reason): add("note", reason.description)
             }
-        case nil: break
         }
     }
 
@@ -100,7 +126,9 @@ package struct DryRun {
         for (index, rule) in configuration.fleets.outputs.enumerated() {
             let label = "  output \(index + 1)"
             let publications = rule.publications(of: signal, in: room, settings: configuration.fleets, now: Clock.wall)
-            for publication in publications { add(label, publication.topic + " " + text(publication.payload)) }
+            for publication in publications {
+                add(label, (rule.broker.map { $0 + ": " } ?? "") + publication.topic + " " + text(publication.payload))
+            }
             if publications.isEmpty { add(label, "nothing: " + rule.reasonToSkip(signal, in: room)) }
         }
     }

@@ -12,6 +12,10 @@ extension Service: Overview {
         return node.onlineRuns.map { [leader = node.leader] in ($0.description, $0 == leader, $0 == node.run) }
     }
 
+    var otherBrokerStates: [(name: String, state: String)] {
+        otherBrokers.statuses.map { ($0.name, "\($0.url): \($0.state)") }
+    }
+
     var readiness: Readiness {
         if isStopping { return .stopping }
         if hub.standing.isReady { return bridge.node.isRosterComplete ? .ready : .incomplete }

@@ -16,6 +16,7 @@ final class Service {
     private(set) var configuration: Configuration
     let bridge: MQTTBridge
     let hub: Hub
+    let otherBrokers: OtherBrokers
     private(set) var isStopping = false
     var lastReloadFailed = false
     private let descriptors: Int
@@ -45,9 +46,11 @@ final class Service {
         let node = bridge.node
         hub = Hub(backend: node, rules: configuration.doors.roomRules, scheduler: loop)
         hub.observeAll(RoomMetrics(hub: hub, metrics: metrics))
-        fleets = FleetTasks(
-            settings: configuration.fleets, hub: hub, client: bridge, topics: node.topics, retained: node,
-            gate: node.bulkGate)
+        otherBrokers = OtherBrokers(hub: hub, gate: node.bulkGate, loop: loop, log: log, metrics: metrics)
+        try otherBrokers.prepare(configuration.mqtt)()
+        let fleetContext = FleetContext(hub: hub, client: bridge, node: node, log: log, metrics: metrics)
+        fleetContext.otherBroker = { [otherBrokers] in otherBrokers[$0] }
+        fleets = FleetTasks(settings: configuration.fleets, context: fleetContext)
         let context = DoorContext(hub: hub, loop: loop, log: log, metrics: metrics)
         doors = configuration.doors.all.compactMap { $0.module.open(in: context) }
         network = Network(loop: loop, limits: configuration.net, log: log, metrics: metrics)
@@ -90,6 +93,7 @@ final class Service {
             return try TLSContext(serving: identity)
         }
         let (contexts, adminContext) = (try fresh.listeners.map(tls), try tls(for: fresh.admin?.listener))
+        let changeOtherBrokers = try otherBrokers.prepare(fresh.mqtt)
         try bridge.apply(fresh.mqtt)
 
         configuration = fresh
@@ -102,6 +106,7 @@ final class Service {
         // The doors first, so that a socket which has lost its place is shown nothing more.
         for door in doors { door.applyOwn(among: fresh.doors) }
         hub.apply(fresh.doors.roomRules)
+        changeOtherBrokers()
         fleets.apply(fresh.fleets)
         logOpenEntrances()
     }

@@ -16,9 +16,12 @@ extension JSONValue {
     package static let defaultMaxDepth = 32
 
     /// Reads RFC 8259 strictly. Half a surrogate pair becomes U+FFFD, as it does when JavaScript encodes one.
-    package init(parsing bytes: ArraySlice<UInt8>, maxDepth: Int = defaultMaxDepth) throws(JSONError) {
+    /// With `allowsNonFinite`, what Python and C print for a number that is none, such as `NaN` or `-inf`, is null.
+    package init(parsing bytes: ArraySlice<UInt8>, maxDepth: Int = defaultMaxDepth, allowsNonFinite: Bool = false)
+        throws(JSONError)
+    {
         self = try bytes.withUnsafeBufferPointer { buffer throws(JSONError) in
-            var scanner = JSONScanner(input: buffer, maxDepth: maxDepth)
+            var scanner = JSONScanner(input: buffer, maxDepth: maxDepth, allowsNonFinite: allowsNonFinite)
             return try scanner.document()
         }
     }
@@ -35,6 +38,7 @@ extension JSONValue {
 private struct JSONScanner {
     let input: UnsafeBufferPointer<UInt8>
     let maxDepth: Int
+    let allowsNonFinite: Bool
     var offset = 0
 
     /// Zero at the end, which no rule of the grammar accepts.
@@ -49,6 +53,7 @@ private struct JSONScanner {
 
     private mutating func value(depth: Int) throws(JSONError) -> JSONValue {
         skipSpace()
+        if allowsNonFinite, takeNonFinite() { return .null }
         switch next {
         case "\"": return .string(try string())
         case "{": return .object(try object(depth: depth + 1))
@@ -91,6 +96,17 @@ private struct JSONScanner {
         guard input[offset...].starts(with: word.utf8) else { throw expected("a value") }
         offset += word.utf8.count
         return meaning
+    }
+
+    private mutating func takeNonFinite() -> Bool {
+        let start = next == "-" || next == "+" ? offset + 1 : offset
+        guard start < input.count, input[start] | 0x20 == "n" || input[start] | 0x20 == "i" else { return false }
+        let letters = input[start...].prefix(while: \.isLetter)
+        guard ["nan", "inf", "infinity"].contains(String(decoding: letters, as: UTF8.self).asciiLowercased) else {
+            return false
+        }
+        offset = letters.endIndex
+        return true
     }
 
     private mutating func number() throws(JSONError) -> JSONNumber {

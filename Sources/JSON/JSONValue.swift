@@ -59,6 +59,7 @@ package struct JSONNumber: Hashable, Sendable, CustomStringConvertible {
     /// Infinite when the digits are beyond a double's range.
     package var value: Double { shortValue ?? Double(digits) ?? .nan }
     package var integer: Int? { Int(digits) }
+    package var isNegative: Bool { digits.utf8.first == UInt8(ascii: "-") && value < 0 }
     package var description: String { digits }
 
     /// Up to 15 digits and their power of ten are both exact, so one division rounds as `strtod` would, and far sooner.

@@ -10,6 +10,12 @@ package protocol MQTTClient: AnyObject {
     func publishState(_ publication: Publication)
 }
 
+/// A client of a broker that may come and go while the gateway stays ready.
+package protocol RemoteClient: MQTTClient {
+    /// It has had no connection for more than a moment.
+    var isAway: Bool { get }
+}
+
 package protocol ClientSubscription {
     func cancel()
 }
@@ -21,6 +27,12 @@ extension String {
         guard !begins(with: "$") || filter.begins(with: "$") else { return false }
         return (wanted.last == "#" ? levels.count >= wanted.count - 1 : levels.count == wanted.count)
             && zip(wanted, levels).allSatisfy { $0 == "+" || $0 == "#" || $0.isExactly($1) }
+    }
+
+    /// Of a filter: whether it brings all that another does.
+    package func covers(filter other: String) -> Bool {
+        let (own, others) = (fields(separatedBy: "/"), other.fields(separatedBy: "/"))
+        return other.matches(filter: self) && (others.last != "#" || own.last == "#" && own.count <= others.count)
     }
 
     /// Whether a client may publish to it.

@@ -4,7 +4,7 @@ import Net
 import Text
 import Time
 
-/// One MQTT 5 connection with a clean start, driven from our loop. It never reconnects: make another.
+/// One MQTT connection with a clean start, driven from our loop. It never reconnects: make another.
 package final class MQTTConnection {
     package enum Event {
         case connected
@@ -24,6 +24,9 @@ package final class MQTTConnection {
     /// How many QoS 1 messages may await their acknowledgement; zero until connected, and after closing.
     package private(set) var window = 0
     package private(set) var largestPacket: Int?
+    package private(set) var maximumQoS = 1
+    /// While it is set, what the broker sends waits in the socket.
+    package var isPaused = false { didSet { if isPaused != oldValue { wire?.pauseReading(isPaused) } } }
     /// Told after each turn's reading whether that ran out of time.
     package var onRead: (_ isBehind: Bool) -> Void = { _ in }
     private let broker: Broker
@@ -64,6 +67,8 @@ package final class MQTTConnection {
     }
 
     package var isConnected: Bool { window > 0 }
+    /// The socket has not taken all that was published.
+    package var isBackedUp: Bool { wire?.handle.wantsWrite == true }
 
     /// Gives the id that its acknowledgement will carry. The library queues without bound: keep within `window`.
     package func publish(_ publication: Publication) throws(PublishRefusal) -> Int {
@@ -139,7 +144,7 @@ package final class MQTTConnection {
             dispatchEvents(of: wire)
             guard self.wire === wire else { return }
             if let failure { return fail(failure) }
-            let isWithinTurn = reads < Self.readsPerTurn && Clock.monotonic < deadline
+            let isWithinTurn = !isPaused && reads < Self.readsPerTurn && Clock.monotonic < deadline
             guard wire.handle.hasBufferedInput || progressed && isWithinTurn else { return onRead(progressed) }
             // Each message is acknowledged by a write of its own.
             if reads == 2 { wire.isCorked = true }
@@ -153,7 +158,7 @@ package final class MQTTConnection {
             wire.hasAnswered = false
             switch wire.handle.events[index] {
             case .accepted(let terms): accepted(on: terms, by: wire)
-            case .refused(let code): close(BrokerTerms.refusal(reasonCode: code))
+            case .refused(let code): close(BrokerTerms.refusal(reasonCode: code, by: broker.settings))
             case .subscribed(let id, let code):
                 guard let filter = subscribing.removeValue(forKey: id) else { break }
                 report?(.subscribed(filter: filter, refusal: code < 0x80 ? nil : MQTTHandle.describe(reasonCode: code)))
@@ -168,9 +173,10 @@ package final class MQTTConnection {
     }
 
     private func accepted(on terms: BrokerTerms, by wire: MQTTWire) {
-        if let shortcoming = terms.shortcoming { return close(shortcoming) }
+        if let shortcoming = terms.shortcoming(for: broker.settings) { return close(shortcoming) }
         (window, keepalive, broker.provenAddress) = (max(terms.window, 1), terms.keepalive ?? keepalive, wire.address)
         largestPacket = terms.largestPacket
+        maximumQoS = terms.maximumQoS
         wire.handle.stopLogging()
         timer.start(after: Double(keepalive) / 5)
         report?(.connected)

@@ -33,17 +33,20 @@ final class MQTTHandle {
     private var certificateFault: String?
     /// Until the broker has answered CONNECT.
     private var isOpening = true
+    private let settings: BrokerSettings
     private let tls: TLSContext?
     private let earlierHandshakes: Int
 
     init(clientID: String, will: Publication?, receiveWindow: Int, settings: BrokerSettings, tls: TLSContext?)
         throws(Failure)
     {
+        self.settings = settings
         self.tls = tls
         earlierHandshakes = Self.finishedHandshakes(of: tls)
         if Self.isLibraryReady { client = mosquitto_new(clientID, true, Unmanaged.passUnretained(self).toOpaque()) }
         guard client != nil else { throw Failure(reason: String(cString: strerror(errno))) }
-        mosquitto_int_option(client, MOSQ_OPT_PROTOCOL_VERSION, MQTT_PROTOCOL_V5)
+        mosquitto_int_option(
+            client, MOSQ_OPT_PROTOCOL_VERSION, settings.version == .five ? MQTT_PROTOCOL_V5 : MQTT_PROTOCOL_V311)
         mosquitto_int_option(client, MOSQ_OPT_RECEIVE_MAXIMUM, Int32(receiveWindow))
         mosquitto_int_option(client, MOSQ_OPT_TCP_NODELAY, 1)
         if let tls {
@@ -82,7 +85,7 @@ final class MQTTHandle {
 
     /// Gives the id that the acknowledgement will carry.
     func publish(_ message: Publication) throws(Failure) -> Int {
-        var (id, properties) = (Int32(0), MQTTProperties.list(for: message))
+        var (id, properties) = (Int32(0), settings.version == .five ? MQTTProperties.list(for: message) : nil)
         defer { mosquitto_property_free_all(&properties) }
         let (size, qos) = (Int32(clamping: message.payload.count), Int32(message.qos))
         try check(
@@ -126,14 +129,15 @@ final class MQTTHandle {
 
     private func check(_ status: Int32) throws(Failure) {
         guard status != MOSQ_ERR_SUCCESS.rawValue else { return }
-        let code = errno
+        let (code, key) = (errno, settings.section)
         // An older broker's CONNACK has no properties, and newer libraries give up on it without calling back.
         if isOpening && status == MOSQ_ERR_MALFORMED_PACKET.rawValue {
-            throw Failure(reason: BrokerTerms.refusal(reasonCode: 0x84))
+            throw Failure(reason: BrokerTerms.refusal(reasonCode: 0x84, by: settings))
         }
         let reason = Self.describe(status: status)
         if let failure = certificateFault ?? session.flatMap(TLSContext.verificationFailure) {
-            throw Failure(reason: "its certificate was rejected: \(failure). Check mqtt.ca and the host in mqtt.url")
+            throw Failure(
+                reason: "its certificate was rejected: \(failure). Check \(key).ca and the host in \(key).url")
         }
         // The library turns any failure of the socket beneath TLS into one of these.
         let isVague = status == MOSQ_ERR_TLS.rawValue || status == MOSQ_ERR_ERRNO.rawValue && code == EPROTO
@@ -144,10 +148,11 @@ final class MQTTHandle {
         // Under TLS 1.3 the broker's alert races with our CONNECT, and is lost if the write fails first.
         if isCutOff || tlsComplaint?.ends(with: "certificate required") == true {
             throw Failure(
-                reason: "it ended TLS, probably for want of a client certificate. Check mqtt.cert and mqtt.key")
+                reason: "it ended TLS, probably for want of a client certificate. Check \(key).cert and \(key).key")
         }
         if let tlsComplaint {
-            let advice = "Check mqtt.url, mqtt.ca, mqtt.cert and mqtt.key. If that port is plain MQTT, use mqtt://"
+            let advice =
+                "Check \(key).url, \(key).ca, \(key).cert and \(key).key. If that port is plain MQTT, use mqtt://"
             throw Failure(reason: "TLS failed: \(tlsComplaint). \(advice)")
         }
         throw Failure(reason: (reason.removing(suffix: ".") ?? reason) + advice(on: status, errno: code))
@@ -175,7 +180,10 @@ final class MQTTHandle {
                 : ""
         }
         let isCutOff = status == MOSQ_ERR_CONN_LOST.rawValue || status == MOSQ_ERR_ERRNO.rawValue && code == ECONNRESET
-        return tls == nil && (isCutOff || isMalformed) ? ". If that port speaks TLS, use mqtts://" : ""
+        guard isCutOff || isMalformed else { return "" }
+        let mayBeOlder = !settings.holdsRooms && settings.version == .five
+        return (tls == nil ? ". If that port speaks TLS, use mqtts://" : "")
+            + (mayBeOlder ? ". If it lacks MQTT 5, set \(settings.section).protocol to 3.1.1" : "")
     }
 
     private static func handle(_ context: UnsafeMutableRawPointer?) -> MQTTHandle? {

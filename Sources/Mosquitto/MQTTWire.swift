@@ -42,6 +42,8 @@ final class MQTTWire {
         return code == ECONNRESET ? MQTTHandle.unfinishedHandshake : String(cString: strerror(code))
     }
 
+    func pauseReading(_ isPaused: Bool) { if isPaused { reader.stop() } else { reader.start() } }
+
     /// Any call into the library may have queued a packet.
     func watchForRoom() {
         guard handle.wantsWrite != isWatchingForRoom else { return }

@@ -1,6 +1,7 @@
 import MQTT
 import Rooms
 import Signals
+import Text
 
 /// What the hub asks of a node.
 extension Node: Backend {
@@ -103,7 +104,9 @@ extension Node: SignalTopics {
         claims.all(ofInput: name)
     }
 
-    package func lastPosition(of key: RoomUser) -> Signal? { positions.last(of: key) }
+    package func lastPosition(of key: RoomUser) -> KnownPosition? { positions.last(of: key) }
+
+    package func note(on topic: String) -> Bytes? { notes[topic] }
 
     package func refuse(_ topic: String, because reason: Refusal) {
         stepLater { refuse(topic, reason, isHeardByAll: true) }
@@ -115,9 +118,24 @@ package protocol SignalTopics: AnyObject {
     /// Those that an input has made, perhaps under an earlier leader, for a walk over many turns.
     func claims(ofInput name: String) -> AnySequence<(room: RoomName, presence: Signal)>
     /// The position that the broker retains, even if it has ended.
-    func lastPosition(of key: RoomUser) -> Signal?
+    func lastPosition(of key: RoomUser) -> KnownPosition?
+    /// What a leader has retained on one of `Topics.note`.
+    func note(on topic: String) -> Bytes?
     /// Reports a message that was of no use, in the log and on the errors topic.
     func refuse(_ topic: String, because reason: Refusal)
+}
+
+package struct KnownPosition {
+    package let location: Signal
+    package var isShown: Bool
+    /// It ends with its user's presence, also for a gateway that loads it later.
+    package var needsMember: Bool
+
+    package init(_ location: Signal, isShown: Bool, needsMember: Bool) {
+        self.location = location
+        self.isShown = isShown
+        self.needsMember = needsMember
+    }
 }
 
 /// Ids that no other process makes.

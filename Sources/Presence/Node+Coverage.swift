@@ -16,7 +16,9 @@ extension Node: CoverageDelegate {
             switch scope {
             case .place(let place): places.append(place)
             case .subscriberCounts: places += claims.places.filter { $0.room == nil }
-            case .everything: places += claims.places + positions.table.rooms.map(Place.room)
+            case .everything:
+                places += claims.places + positions.table.rooms.map(Place.room)
+                notes = Notes()
             }
         }
         let coverage = coverage

@@ -44,20 +44,20 @@ extension Node {
         switch incoming {
         case .signal(let signal, let room):
             guard !recentEvents.isRepeat(signal, in: room, at: moment.now) else { return }
-            guard !message.isRetained || !recentEvents.isResent(signal, in: room) else { return }
+            let mayBeResent = message.isRetained || signal.eventID != nil && message.run == nil
+            guard !mayBeResent || !recentEvents.isResent(signal, in: room) else { return }
             decisions.announce(.signal(signal, room, except: message.exceptedSocket))
         case .pastSignal(let signal, let room): _ = recentEvents.isResent(signal, in: room)
-        case .location(let location, let room):
-            // A deletion, a replay and an app's renewal are state, and may rightly come twice.
-            guard isReplay || message.run != nil || !recentEvents.isRepeat(location, in: room, at: moment.now) else {
-                return
+        case .location(let location, let room): try hear(location, in: room, message, isReplay: isReplay)
+        case .batch(let records):
+            var failures: [Refusal] = []
+            for record in records {
+                do { try hear(record.get(), message, isReplay) } catch { failures.append(error) }
             }
-            guard !isRereading || !positions.keepsUnretained(for: RoomUser(location.user, in: room)) else { return }
-            try positions.heard(location, in: room, message, isReplay: isReplay, at: moment)
-            if !isReplay, message.run == nil, location.position != nil {
-                try checkIsFresh(location, ttl: location.ttl?.value ?? settings.locationTTL)
-            }
+            guard let first = failures.first else { return }
+            throw Refusal("\(failures.count) of its records: \(first)", cause: first.cause)
         case .deviceClaim(let claim): try hear(claim, message, isReplay: isReplay)
+        case .note: notes.heard(message, limit: settings.limits.members, at: moment.now)
         case .gatewayState(let subject, let run):
             try claims.heardGateway(
                 message, about: subject, run: run, isStripped: proofs.losesProperties(run), limits: settings.appLimits,
@@ -74,6 +74,25 @@ extension Node {
         }
     }
 
+    private func hear(_ location: Signal, in room: RoomName, _ message: Publication, isReplay: Bool) throws(Refusal) {
+        // A deletion, a replay, a renewal and what is restated are state, and may rightly come twice.
+        let isByDevice = message.run == nil
+        guard
+            isReplay || !isByDevice || message.isRestated || !recentEvents.isRepeat(location, in: room, at: moment.now)
+        else { return }
+        guard !isRereading || !positions.keepsUnretained(for: RoomUser(location.user, in: room)) else { return }
+        var location = location
+        if isByDevice, let fault = location.dropImplausibleTime(at: moment.wall), !isReplay,
+            clockComplaints.isDue(about: message.topic, at: moment.now)
+        {
+            refuse(message.topic, fault, isHeardByAll: true)
+        }
+        try positions.heard(location, in: room, message, isReplay: isReplay, at: moment)
+        if !isReplay, isByDevice, !message.isRestated, location.position != nil {
+            try checkIsFresh(location, ttl: location.ttl?.value ?? settings.locationTTL)
+        }
+    }
+
     private func hear(_ claim: DeviceClaim, _ message: Publication, isReplay: Bool) throws(Refusal) {
         // With no date, its `ttl` would start again.
         if isRereading, claim.presence.ttl != nil, claim.presence.time == nil { return claims.isStillRetained(claim) }
@@ -82,7 +101,9 @@ extension Node {
         if let room = claim.place.room {
             let key = RoomUser(claim.presence.user, in: room)
             if isReplay || coverage.isLoading { positions.expectLeftBehind(by: key) }
-            if !isReplay { positions.userSaidOffline(key) }
+            if !isReplay {
+                positions.userSaidOffline(key, isOnRecord: message.isRetained && !message.isDeletion, at: moment.now)
+            }
         }
         if !isReplay, claim.presence.body == .presence(online: true) {
             try checkIsFresh(claim.presence, ttl: claim.presence.ttl?.value)

@@ -35,7 +35,10 @@ package final class Node {
     var admissions = Admissions()
     var recentEvents: RecentEvents
     var eventIDs: EventIDs
+    var notes = Notes()
     var errorBudget = RateLimit(perSecond: 10)
+    /// A device with a wrong clock has it in every report.
+    var clockComplaints = Reminders()
     /// The clocks, as read at the start of the present step.
     private(set) var moment: Moment
     /// When a QoS 1 message last came; nil while there is no listening connection.
@@ -122,6 +125,7 @@ package final class Node {
             }
             claims.tick()
             positions.tick()
+            upkeep.local.drain { [self] in notes.removeOneExpired(at: moment.now) }
             reviewStanding()
             sweep()
         }
@@ -188,6 +192,7 @@ package final class Node {
         guard fresh != standing else { return }
         if fresh == .leading || standing == .leading { decisions.act(.holdStatus(fresh == .leading ? runs.own : nil)) }
         standing = fresh
+        runs.isLeading = fresh == .leading
         decisions.announce(.standing(fresh))
     }
 

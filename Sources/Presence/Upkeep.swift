@@ -21,4 +21,5 @@ final class Upkeep {
 
     var all: [Chores] { [local, forgetting, renewals, sweeps] }
     var now: Seconds { scheduler.now }
+    var wall: Timestamp { scheduler.wall }
 }

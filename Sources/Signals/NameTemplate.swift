@@ -2,7 +2,11 @@ import Text
 
 /// A name with placeholders, such as the channel `likes-{room}` or the topic `map/{room}/{user}`.
 package struct NameTemplate: Equatable, Sendable, CustomStringConvertible {
-    package enum Placeholder: String, CaseIterable, Sendable { case room, user, signal }
+    package enum Placeholder: String, CaseIterable, Sendable {
+        case room, user, signal
+        /// These two are for inputs alone.
+        case device, field
+    }
 
     package let description: String
     /// In the order in which they stand.
@@ -10,13 +14,15 @@ package struct NameTemplate: Equatable, Sendable, CustomStringConvertible {
     /// What stands before each placeholder, and after the last.
     package let texts: [String]
 
+    package init(_ text: String) { self.init(text, among: [.room, .user, .signal]) }
+
     /// A brace that opens no placeholder is plain text.
-    package init(_ text: String) {
+    package init(_ text: String, among allowed: [Placeholder]) {
         let pieces = text.fields(separatedBy: "{")
         var texts = [pieces[0]]
         var placeholders: [Placeholder] = []
         for piece in pieces.dropFirst() {
-            if let (name, rest) = piece.cut(at: "}"), let placeholder = Placeholder(rawValue: name) {
+            if let (name, rest) = piece.cut(at: "}"), let placeholder = allowed.first(where: { $0.rawValue == name }) {
                 placeholders.append(placeholder)
                 texts.append(rest)
             } else {
@@ -36,15 +42,20 @@ package struct NameTemplate: Equatable, Sendable, CustomStringConvertible {
 
     /// A placeholder with no value stays as it is written. A value is never searched for further placeholders.
     package func filled(room: RoomName? = nil, user: String? = nil, signal: Signal.Kind? = nil) -> String {
+        filled { placeholder in
+            switch placeholder {
+            case .room: room?.text
+            case .user: user
+            case .signal: signal?.rawValue
+            case .device, .field: nil
+            }
+        }
+    }
+
+    package func filled(with value: (Placeholder) -> String?) -> String {
         var name = prefix
         for (index, placeholder) in placeholders.enumerated() {
-            let value =
-                switch placeholder {
-                case .room: room?.text
-                case .user: user
-                case .signal: signal?.rawValue
-                }
-            name += value ?? "{\(placeholder)}"
+            name += value(placeholder) ?? "{\(placeholder)}"
             name += texts[index + 1]
         }
         return name

@@ -26,6 +26,8 @@ package struct Signal: Equatable, Sendable {
     package var via: String?
     /// The door that it came by, where a gateway vouches for that.
     package var door: DoorID?
+    /// Of a member: nobody vouches for their id, which a door made up.
+    package var isGuest = false
     /// How long a presence or position holds unless it is renewed.
     package var ttl: JSONNumber?
     /// The sender's other fields.
@@ -62,20 +64,46 @@ package struct Signal: Equatable, Sendable {
         return signal
     }
 
+    /// Of a location: with what it lacks taken from another report of the same fix.
+    package func completed(by other: Signal) -> Signal {
+        var whole = self
+        whole.body = .location(position?.completed(by: other.position))
+        whole.time = time ?? other.time
+        return whole
+    }
+
+    /// Takes away a date that only a wrong clock gives, and says why.
+    package mutating func dropImplausibleTime(at now: Timestamp) -> Refusal? {
+        guard let wrong = time, !wrong.isPlausible(at: now) else { return nil }
+        time = nil
+        return Refusal("its time, \(wrong), is by a wrong clock, so it was taken as undated. Set the device's clock")
+    }
+
     package var position: Position? { if case .location(let position) = body { position } else { nil } }
 }
 
+/// Devices write -1 for an accuracy, speed or heading that they do not know, so a negative one is none.
 package struct Position: Equatable, Sendable {
     package var lat: JSONNumber
     package var lon: JSONNumber
     /// Metres.
-    package var accuracy: JSONNumber?
+    package var accuracy: JSONNumber? { didSet { if accuracy?.isNegative == true { accuracy = nil } } }
     /// Metres.
     package var altitude: JSONNumber?
     /// Metres a second.
-    package var speed: JSONNumber?
+    package var speed: JSONNumber? { didSet { if speed?.isNegative == true { speed = nil } } }
     /// Degrees clockwise from north.
-    package var heading: JSONNumber?
+    package var heading: JSONNumber? { didSet { if heading?.isNegative == true { heading = nil } } }
 
     package init(lat: JSONNumber, lon: JSONNumber) { (self.lat, self.lon) = (lat, lon) }
+
+    /// With the measures that it lacks taken from another report of the same fix.
+    package func completed(by other: Position?) -> Position {
+        var whole = self
+        whole.accuracy = accuracy ?? other?.accuracy
+        whole.altitude = altitude ?? other?.altitude
+        whole.speed = speed ?? other?.speed
+        whole.heading = heading ?? other?.heading
+        return whole
+    }
 }

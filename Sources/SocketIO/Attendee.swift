@@ -19,7 +19,8 @@ final class Attendee: SocketListener {
 
     init(socket: Socket, admission: Admission, room: RoomSockets) throws(Refusal) {
         (self.socket, self.admission, self.room) = (socket, admission, room)
-        let member = Signal(.presence(online: true), user: admission.user, name: admission.name, door: .socketio)
+        var member = Signal(.presence(online: true), user: admission.user, name: admission.name, door: .socketio)
+        member.isGuest = admission.user.text == socket.id
         membership = try room.handle.join(as: member) {
             self.admitted()
         } refused: {

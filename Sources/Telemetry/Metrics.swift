@@ -28,7 +28,7 @@ package final class Histogram {
     }
 }
 
-/// The process's figures. Series are registered at start-up, with labels from the code, so their number is fixed.
+/// The process's figures. Labels come from the code or from bridge.yml, so no client can add a series.
 package final class Metrics {
     package typealias Labels = KeyValuePairs<String, String>
 
@@ -54,8 +54,8 @@ package final class Metrics {
     }
 
     /// The counter `gangway_<name>_total`, for a count that is kept elsewhere.
-    package func counter(_ name: String, _ help: String, read: @escaping () -> Int) {
-        register(name + "_total", Family(type: "counter", help: help), [:]) { Double(read()) }
+    package func counter(_ name: String, _ help: String, _ labels: Labels = [:], read: @escaping () -> Int) {
+        register(name + "_total", Family(type: "counter", help: help), labels) { Double(read()) }
     }
 
     /// The gauge `gangway_<name>`, read when it is asked for.
@@ -68,6 +68,15 @@ package final class Metrics {
         let histogram = Histogram(bounds: bounds)
         families[name] = Family(type: "histogram", help: help, histogram: histogram)
         return histogram
+    }
+
+    /// For something that a reload has taken away. The label must be the first of its series.
+    package func removeSeries(labelled name: String, _ value: String) {
+        let start = String(Self.text(of: [name: value]).dropLast())
+        for (key, family) in families where family.series.keys.contains(where: { $0.hasPrefix(start) }) {
+            families[key]?.series = family.series.filter { !$0.key.hasPrefix(start) }
+            if families[key]?.series.isEmpty == true { families[key] = nil }
+        }
     }
 
     /// The sum over a family's series, by its name without the `gangway_` prefix.

@@ -54,6 +54,9 @@ package struct Timestamp: Hashable, Comparable, Sendable, CustomStringConvertibl
 
     package var seconds: Double { Double(milliseconds) / 1000 }
 
+    /// Whether a device's clock that says this now is at most ten years behind and five minutes ahead.
+    package func isPlausible(at now: Timestamp) -> Bool { (-3653 * 86_400...300).contains(seconds - now.seconds) }
+
     /// As `2026-12-25T09:00:00.000Z`.
     package var description: String {
         let (days, time) = milliseconds.quotientAndRemainder(dividingBy: 86_400_000)

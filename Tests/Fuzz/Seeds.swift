@@ -28,6 +28,8 @@ enum Seeds {
         #"{"Button2":{"Action":"DOUBLE"},"GPS":{"lat":52.3,"lon":4.8,"alt":3}}"#,
         #"{"src":"a","method":"NotifyEvent","params":{"events":[{"event":"single_push"}]}}"#,
         #"{"position":{"deviceId":1,"fixTime":"2026-12-25T08:30:15Z","latitude":1,"longitude":2,"speed":9.7}}"#,
+        #"{"uplink_message":{"f_cnt":4,"decoded_payload":{"gps_1":{"latitude":1,"longitude":NaN}}}}"#,
+        #"{"deviceInfo":{"devEui":"a"},"time":"2026-03-01T08:00:00Z","object":{"lat":1,"lng":2}}"#,
         #"{"event":{"type":"deviceOffline"},"device":{"uniqueId":"1","name":"A"}}"#,
         #"{"id":9,"from":-1,"type":"position","payload":{"latitude_i":523731000,"longitude_i":4,"time":1798187415}}"#,
         #"{"from":1513918951,"type":"nodeinfo","payload":{"longname":"A"}}"#,

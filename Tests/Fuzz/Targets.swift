@@ -1,4 +1,3 @@
-import Config
 import Crypto
 import Formats
 import Gateway
@@ -9,6 +8,7 @@ import Signals
 import Text
 import Time
 
+@testable import Config
 @testable import EngineIO
 @testable import Presence
 @testable import Pusher
@@ -53,11 +53,21 @@ extension Target {
             named.user = UserID("a")
             for format in Format.allCases {
                 for context in [FormatContext(), named] {
-                    for signal in (try? format.decode(bytes, context: context)) ?? [] {
+                    for signal in (try? format.read(bytes, context: context))?.compactMap(\.signal) ?? [] {
                         expectToSurviveTheBroker(signal)
                         for other in Format.allCases { _ = other.encode(signal, context: FormatContext()) }
                     }
                 }
+            }
+        },
+        Target("sparkplug", binarySeeds: Seeds.sparkplug, test: readAsSparkplug),
+        Target("paths", seeds: ["a.b[-1].c", #"$["a.b"]"#, "io[id=66].value"]) { (text: String) in
+            let document = try? JSONValue(parsing: #"{"a":{"b":[{"c":1}]},"a.b":2,"io":[{"id":66,"value":3}]}"#)
+            _ = FieldPath(text)?.value(in: document ?? .null)
+        },
+        Target("names", seeds: ["\u{FEFF}id;name\r\n007;\"Van, \"\"7\"\"\"\r\n;\r\n", "a,b\n"]) { (bytes: Bytes) in
+            for (id, name) in (try? NamesFile(bytes))?.names ?? [:] {
+                expect(!id.text.isEmpty && !name.isEmpty, "an empty cell")
             }
         },
         Target("topics", seeds: Seeds.topics) { (text: String) in

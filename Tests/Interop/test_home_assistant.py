@@ -73,13 +73,32 @@ def test_discovery_is_sent_again_when_home_assistant_starts(broker, van):
 
 def test_a_visitor_is_removed_after_their_time_away_even_by_a_later_leader(broker, van, start_gateway):
     van.pusher_app().join("visitor")
-    wait_until(lambda: len(entities(broker)) == 6, "the visitor to appear")
+    wait_until(lambda: len(entities(broker)) == 5, "the visitor to appear")
     van.kill()
 
     start_gateway({"homeassistant": {"remove_after": "1s", "rooms": ["lobby"]}})
 
     wait_until(lambda: len(entities(broker)) == 4, "the visitor to be removed")
     assert not [topic for topic in broker.retained("homeassistant/#") if "visitor" in topic]
+
+
+def test_guests_get_no_entities_and_a_tracker_comes_with_the_first_position(broker, van):
+    before = set(entities(broker))
+    van.socketio_app().call("location", "1,2")
+    broker.publish("live/lobby/presence/button", "online")
+    van.settle()
+    assert set(entities(broker)) - before == {("binary_sensor", "button (lobby)")}
+
+    broker.publish("live/lobby/location/button", "1,2")
+    van.settle()
+    assert state(broker, entities(broker)["device_tracker", "button (lobby)"]).json["latitude"] == 1
+
+
+def test_a_rooms_first_like_waits_until_its_entity_can_be_listening(broker, start_gateway, watcher):
+    start_gateway(SETTINGS).settle()
+    broker.publish("live/lobby/like/ana")
+    config = watcher.expect("homeassistant/event/+/+/config").json
+    assert broker.watch(config["state_topic"]).inbox.next().json["user"] == "ana"
 
 
 def test_two_names_for_one_user_do_not_take_turns(broker, van):

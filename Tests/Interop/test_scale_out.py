@@ -286,6 +286,33 @@ def test_each_like_comes_once_while_it_takes_the_lead(broker, gateways, third, y
     assert [json.loads(message.json["data"]) for message in mirror.rest()].count({"uuid": "last"}) == 1
 
 
+@pytest.mark.parametrize("will", ["", "offline"])
+def test_the_position_of_a_device_that_left_is_not_loaded(first, third, watcher, will):
+    for signal, payload in [("presence", "online"), ("location", "1,2"), ("presence", will)]:
+        watcher.publish(f"live/yard/{signal}/van", payload, retain=True)
+    first.settle()
+    assert third.socketio_app("ana", "yard").rest() == []
+    assert first.metric("positions") == 0
+
+
+def test_a_ttl_without_a_date_does_not_start_again_with_each_load(first, third, watcher):
+    watcher.publish("live/yard/presence/van", {"online": True, "ttl": 0.5}, retain=True)
+    watcher.publish("live/yard/location/bus", {"lat": 1, "lon": 2, "ttl": 0.5}, retain=True)
+    first.settle()
+    wait_until(lambda: first.metric("members") + first.metric("positions") == 0, "both to expire")
+    first.settle()
+    assert third.socketio_app("ana", "yard").rest() == []
+
+
+def test_a_rush_of_new_channels_makes_it_hear_everything(third):
+    for number in range(12):
+        app = third.pusher_app()
+        for channel in range(150):
+            app.send("pusher:subscribe", {"channel": f"made-up-{number}-{channel}"})
+    wait_until(lambda: third.metric("hears_everything"), "it to widen")
+    assert set(third.pusher_app().join("ana", YARD)) == {"ana"}
+
+
 def test_a_dead_first_node_is_passed_over(scope, broker, start_gateway):
     broker.publish("live/lobby/presence/van12", "online", retain=True)
     gateway = start_gateway({"mqtt": {"url": [Broker(scope).url, broker.url]}})

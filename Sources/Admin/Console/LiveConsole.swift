@@ -72,12 +72,12 @@ package final class LiveConsole {
             return socket.close(code: 1013, reason: "\(Self.viewerLimit) consoles are open already")
         }
         if viewers.isEmpty { status.restart(at: loop.now) }
-        // It lists every room, and shows every refusal.
-        hub.watch(.everything)
         // What is pending is in the newcomer's snapshot already.
         tick()
         let watched = rooms[room] ?? WatchedRoom(room, hub: hub, fanout: fanout)
         guard let handle = watched.handle else { return }
+        // It lists every room, and shows every refusal.
+        hub.watch(.everything)
         rooms[room] = watched
         viewers[ObjectIdentifier(socket)] = Viewer(socket, room: room, handle: handle) { [weak self] in self?.remove($0)
         }

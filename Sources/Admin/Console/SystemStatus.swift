@@ -39,6 +39,7 @@ struct SystemStatus {
             "gateways": overview.gateways.map {
                 ["run": $0.run, "leads": $0.leads, "isThis": $0.isThis] as JSONObject
             },
+            "brokers": overview.otherBrokerStates.map { ["name": $0.name, "state": $0.state] as JSONObject },
             "rooms": rooms.prefix(Self.roomsListed).map { ["room": $0.room, "members": $0.members] as JSONObject },
         ]
     }

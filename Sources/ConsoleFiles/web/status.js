@@ -23,6 +23,7 @@ export function showStatus(status) {
   byId("count-reactions").textContent = count(status.reactions);
   const facts = [
     ["Broker", status.broker],
+    ...status.brokers.map(({ name, state }) => [`Broker ${name}`, state]),
     ["Signals in", `${count(status.heard)}/s`],
     ["Published", `${count(status.published)}/s`],
     ["Lost so far", count(status.lost)],

@@ -39,8 +39,9 @@ struct Discovery {
     var birthTopic: String { prefix + "/status" }
     var configFilter: String { "\(prefix)/+/\(node)/+/config" }
 
-    func configs(of device: Device, name: String?) -> [Publication] {
-        device.components.map { component in
+    /// A button would otherwise have a tracker that is never anywhere.
+    func configs(of device: Device, name: String?, hasTracker: Bool) -> [Publication] {
+        device.components.filter { hasTracker || $0 != .tracker }.map { component in
             let about: JSONObject = [
                 "identifiers": ["\(node)_\(device.id)"], "manufacturer": "Gangway",
                 "name": device.user.map { "\(name ?? $0.text) (\(device.room))" } ?? device.room.text,
@@ -54,6 +55,8 @@ struct Discovery {
             return Publication(topic(component, device, "config"), config.encoded(), retained: true)
         }
     }
+
+    func isTracker(config topic: String) -> Bool { topic.begins(with: "\(prefix)/\(Component.tracker.rawValue)/") }
 
     /// With the name that it was announced under.
     func device(inConfig payload: Bytes) -> (device: Device, name: String?)? {

@@ -13,9 +13,13 @@ final class HomeAssistant: LeaderTask, RoomObserver {
         var name: String?
         /// A position's name does not replace such a one, or the two would take turns.
         var isNamedByPresence = false
+        var hasTracker = false
         /// Home Assistant records every event, and a crowd's would swamp it.
         var events = RateLimit(perSecond: 10)
     }
+
+    /// How long Home Assistant is given to subscribe to a new room's events, which are not retained.
+    private static let discoveryTime: Seconds = 2
 
     private let settings: HomeAssistantSettings
     private let context: FleetContext
@@ -25,6 +29,11 @@ final class HomeAssistant: LeaderTask, RoomObserver {
     /// Those that wait for the broker to have room, and whether their configs are due as well as their states.
     private var due = ShardedDictionary<Device, Bool>()
     private var removals = Deadlines<Device>()
+    /// Those that an earlier leader announced, and whose inputs may yet hear of them.
+    private var awaited = Deadlines<Device>()
+    private var heldEvents: [RoomName: (until: Seconds, events: [Publication])] = [:]
+    /// Until then, a device that is not here may only have had nobody to talk to.
+    private let patientUntil: Seconds
     private var uncounted: Set<RoomName> = []
     private var subscriptions: [any ClientSubscription] = []
 
@@ -32,6 +41,8 @@ final class HomeAssistant: LeaderTask, RoomObserver {
         (self.settings, self.context) = (settings, context)
         discovery = Discovery(prefix: settings.prefix, topics: context.topics)
         chores = context.pacedChores()
+        patientUntil =
+            context.now + (context.hasJustStarted ? context.settings.inputs.compactMap(\.timeout).max() ?? 0 : 0)
         chores.forEach(context.hub.walkPresent()) { [self] in observe($0.signal, in: $0.room) }
         subscriptions = [
             context.client.subscribe(to: discovery.birthTopic) { [weak self] in self?.heardBirth($0) },
@@ -55,11 +66,16 @@ final class HomeAssistant: LeaderTask, RoomObserver {
 
     /// One that is replayed is an earlier leader's, and away now. Its time away counts from here.
     private func heardConfig(_ message: Publication) {
-        guard message.isRetained, let (device, name) = discovery.device(inConfig: message.payload),
-            devices[device] == nil, !isFull
-        else { return }
-        devices[device] = Announced(name: name)
-        refresh(device)
+        guard message.isRetained, let (device, name) = discovery.device(inConfig: message.payload) else { return }
+        let (isKnown, isTracker) = (devices[device] != nil, discovery.isTracker(config: message.topic))
+        if device.user == nil { release(heldIn: device.room) }
+        guard isKnown ? isTracker && devices[device]?.hasTracker == false : !isFull else { return }
+        devices[device, default: Announced(name: name)].hasTracker = isTracker
+        if context.now < patientUntil, device.user != nil, isAway(device) {
+            awaited.set(device, at: patientUntil)
+        } else {
+            refresh(device)
+        }
         scheduleRemoval(of: device)
     }
 
@@ -67,22 +83,28 @@ final class HomeAssistant: LeaderTask, RoomObserver {
         guard settings.rooms?.contains(room) != false else { return }
         let (whole, user) = (Device(room: room), Device(room: room, user: signal.user))
         guard meet(whole) != nil else { return }
+        if signal.kind == .presence { uncounted.insert(room) }
+        // Each visit of a guest has a new id.
+        let isGuest =
+            signal.isGuest || signal.kind == .location && context.state(of: room)?.member(signal.user)?.isGuest == true
+        guard !isGuest, signal.body != .location(nil) || devices[user]?.hasTracker == true else { return }
         switch signal.body {
         case .like(let emoji): passOn(signal, emoji: emoji, of: whole)
         case .reaction(let emoji): passOn(signal, emoji: emoji, of: whole)
         case .location(let position):
             if meet(user, in: signal) == .known, !putOff(user) { publish(discovery.position(of: user, position)) }
         case .presence(let isOnline):
-            uncounted.insert(room)
             guard meet(user, in: signal) == .known, !putOff(user) else { return }
             publish(discovery.presence(of: user, isOnline: isOnline))
-            if !isOnline { publish(discovery.position(of: user, nil)) }
+            if !isOnline, devices[user]?.hasTracker == true { publish(discovery.position(of: user, nil)) }
         }
     }
 
     func tick() {
         if !uncounted.isEmpty { chores.forEach(uncounted) { [self] in refresh(Device(room: $0)) } }
         uncounted = []
+        for (room, held) in heldEvents where context.now >= held.until { release(heldIn: room) }
+        chores.drain { [self] in awaited.popExpired(at: context.now).map { refresh($0) } != nil }
         chores.drain { [self] in removals.popExpired(at: context.now).map(removeIfAway) != nil }
     }
 
@@ -105,8 +127,10 @@ final class HomeAssistant: LeaderTask, RoomObserver {
         if let signal, let name = signal.name, signal.kind == .presence || !entry.isNamedByPresence {
             (entry.name, entry.isNamedByPresence) = (name, signal.kind == .presence)
         }
+        if signal?.position != nil { entry.hasTracker = true }
         devices[device] = entry
-        guard known == nil || entry.name != known?.name else { return .known }
+        if known == nil, device.user == nil { heldEvents[device.room] = (context.now + Self.discoveryTime, []) }
+        guard known == nil || entry.name != known?.name || entry.hasTracker != known?.hasTracker else { return .known }
         refresh(device, withConfigs: true)
         return .announced
     }
@@ -132,7 +156,9 @@ final class HomeAssistant: LeaderTask, RoomObserver {
         chores.forEach([device]) { [self] device in
             let needsConfigs = due.removeValue(forKey: device) == true
             guard let known = devices[device] else { return }
-            if needsConfigs { discovery.configs(of: device, name: known.name).forEach(publish) }
+            if needsConfigs {
+                discovery.configs(of: device, name: known.name, hasTracker: known.hasTracker).forEach(publish)
+            }
             publishStates(of: device)
         }
     }
@@ -141,14 +167,18 @@ final class HomeAssistant: LeaderTask, RoomObserver {
         guard let state = context.state(of: device.room) else { return }
         guard let user = device.user else { return publish(discovery.members(of: device, state.memberCount)) }
         publish(discovery.presence(of: device, isOnline: state.member(user) != nil))
-        publish(discovery.position(of: device, state.position(of: user)?.position))
+        if devices[device]?.hasTracker == true {
+            publish(discovery.position(of: device, state.position(of: user)?.position))
+        }
     }
 
     private func passOn(_ signal: Signal, emoji: String?, of room: Device) {
-        if devices[room]?.events.admits(at: context.now) == true {
-            publish(discovery.event(of: room, signal, emoji: emoji))
-        }
+        guard devices[room]?.events.admits(at: context.now) == true else { return }
+        let event = discovery.event(of: room, signal, emoji: emoji)
+        if heldEvents[room.room]?.events.append(event) == nil { publish(event) }
     }
+
+    private func release(heldIn room: RoomName) { heldEvents.removeValue(forKey: room)?.events.forEach(publish) }
 
     private func publish(_ publication: Publication) { context.client.publish(publication) }
 }

@@ -12,5 +12,5 @@ package struct HomeAssistantSettings: Equatable, Sendable {
     package init() {}
 
     /// Every topic that is published to. The placeholders only stand for levels that vary.
-    package var topics: TopicPattern { TopicPattern(covering: prefix + "/{signal}/gangway_{room}/{user}/{signal}") }
+    package var topics: String { prefix + "/{signal}/gangway_{room}/{user}/{signal}" }
 }

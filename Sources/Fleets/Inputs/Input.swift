@@ -1,129 +1,284 @@
+import Containers
 import Formats
+import JSON
 import MQTT
 import Rooms
 import Signals
 import Text
 import Time
 
-/// One input rule at work on the leader: foreign messages in, signals out.
+/// The rules of one input at work on the leader: foreign messages in, signals out.
 final class Input: LeaderTask {
-    /// How long a position that we published may take to come back.
-    private static let echoDelay: Seconds = 1
+    private typealias Outcome = InputCounts.Outcome
 
-    private let rule: InputRule
+    /// What is known of the message that a reading is from.
+    private struct Origin {
+        let rule: InputRule
+        let message: Publication
+        let digest: Int
+        var isReplay: Bool
+    }
+
+    private struct DeviceKey: Hashable {
+        let user: RoomUser
+        let device: String?
+    }
+
+    /// An input that has heard nothing for so long says so.
+    private static let patience: Seconds = 30
+
+    private let name: String
+    private let rules: [InputRule]
     private let context: FleetContext
+    private let tally: InputCounts.Tally
     private let claims: InputClaims
+    private let positions: InputPositions
+    private let notes: InputNotes
     private var subscriptions: [any ClientSubscription] = []
-    private var names: [RoomUser: String] = [:]
-    private var justPublished: [RoomUser: (location: Signal, at: Seconds)] = [:]
+    /// One for each rule.
+    private var gatherers: [FieldGatherer]
+    private var names: [DeviceKey: String] = [:]
+    private var groups: [RoomName: Set<UserID>] = [:]
     private var recentEvents: RecentEvents
     private var pressIDs: PressIDs
+    private var flaws = Reminders()
     private var quietUntil = -Seconds.infinity
+    private var silenceEndsAt: Seconds?
 
-    init(_ rule: InputRule, context: FleetContext) {
-        (self.rule, self.context) = (rule, context)
-        claims = InputClaims(rule, context: context)
+    /// The rules have one name and one broker.
+    init(_ rules: [InputRule], context: FleetContext) {
+        self.rules = rules
+        self.context = context
+        name = rules[0].name
+        tally = context.inputCounts[name]
+        positions = InputPositions(context: context)
+        claims = InputClaims(
+            name: name, timeout: rules.compactMap(\.timeout).max(), positions: positions, context: context)
+        notes = InputNotes(of: name, context: context)
+        gatherers = rules.map { FieldGatherer($0.mapping) }
         recentEvents = RecentEvents(capacity: context.settings.limits.eventIDs)
-        pressIDs = PressIDs(input: rule.name, at: context.wall)
-        subscriptions = rule.filters.map { filter in
-            context.client.subscribe(to: filter) { [weak self] in self?.heard($0, by: filter) }
+        pressIDs = PressIDs(input: name, at: context.wall)
+        silenceEndsAt = tally.heard == 0 ? context.now + Self.patience : nil
+        for (index, rule) in rules.enumerated() {
+            subscriptions += rule.filters.compactMap { filter in
+                context.client(of: rule.broker)?.subscribe(to: filter) { [weak self] in
+                    self?.heard($0, by: filter, ofRule: index)
+                }
+            }
         }
     }
 
+    private var isBrokerAway: Bool { rules[0].broker.flatMap(context.otherBroker)?.isAway == true }
+
     func tick() {
-        let now = context.now
+        claims.broker(isUp: !isBrokerAway)
         claims.tick()
-        recentEvents.forget(at: now)
-        if !justPublished.isEmpty { justPublished = justPublished.filter { now < $1.at + Self.echoDelay } }
+        positions.tick()
+        notes.tick()
+        recentEvents.forget(at: context.now)
+        for index in rules.indices {
+            for whole in gatherers[index].takeDue(at: context.now) { _ = take(whole, by: rules[index]) }
+        }
+        watchForSilence()
     }
 
     /// An input that is gone takes its devices with it.
     func stop(because reason: LeaderTaskEnd) {
         for subscription in subscriptions { subscription.cancel() }
         claims.stop()
-        guard reason == .ruleGone, !context.settings.inputs.contains(where: { $0.name == rule.name }) else { return }
+        positions.stop()
+        notes.stop()
+        guard reason == .ruleGone, !context.settings.inputs.contains(where: { $0.name == name }) else { return }
         claims.withdrawAll()
     }
 
-    private func heard(_ message: Publication, by filter: String) {
-        guard rule.filter(taking: message.topic) == filter else { return }
-        let isReplay = message.isRetained
-        do {
-            switch try rule.read(message.payload, on: message.topic, settings: context.settings) {
-            case .parent(let isUp):
-                if isUp && !isReplay { quietUntil = context.now + rule.quiet }
-                claims.parent(isUp: isUp)
-            case .device(let report):
-                let isOld = isReplay || report.readings.contains { isResentFix($0, in: report.room) }
-                for reading in report.readings { try take(reading, of: message, in: report.room, isReplay: isOld) }
-            case nil: break
+    private func watchForSilence() {
+        guard let end = silenceEndsAt else { return }
+        if isBrokerAway { silenceEndsAt = context.now + Self.patience }
+        guard context.now >= end else { return }
+        silenceEndsAt = nil
+        let filters = rules.flatMap(\.filters).joined(separator: ", ")
+        context.log.warning(
+            "the input \(name) has heard nothing in \(Int(Self.patience)) s. If its devices are talking, the broker's ACL "
+                + "probably does not let the gateway's user read \(filters)")
+    }
+
+    // MARK: Messages
+
+    private func heard(_ message: Publication, by filter: String, ofRule index: Int) {
+        let rule = rules[index]
+        guard let match = rule.match(message.topic), match.filter == filter else { return }
+        silenceEndsAt = nil
+        let origin = Origin(rule: rule, message: message, digest: message.payload.digest, isReplay: message.isRetained)
+        switch rule.read(message.payload, at: match, settings: context.settings, now: context.wall, memory: self) {
+        case .parent(let isUp):
+            if isUp && !origin.isReplay { quietUntil = context.now + rule.quiet }
+            claims.parent(message.topic, isUp: isUp)
+            tally.add(.used)
+        case .reports(let reports): tally.add(take(reports, from: origin))
+        case .field(let field, let report):
+            var outcome = take([report], from: origin)
+            let limit = context.settings.limits.positions
+            if field.isCleared {
+                gatherers[index].forget(field.device)
+            } else if let whole = gatherers[index].add(
+                field, on: message.topic, isReplay: origin.isReplay, limit: limit, at: context.now)
+            {
+                outcome = max(outcome, take(whole, by: rule))
             }
-        } catch {
-            context.retained.refuse(message.topic, because: error)
+            tally.add(max(outcome, .used))
         }
     }
 
-    /// A bridge between brokers sends what is retained again each time that it connects, with no mark of that. The very
-    /// fix with which a device left is no sign that it is back.
-    private func isResentFix(_ reading: Reading, in room: RoomName) -> Bool {
-        guard let fix = rule.signal(in: reading), fix.position != nil, fix.time != nil else { return false }
-        let key = RoomUser(fix.user, in: room)
-        guard !claims.contains(key), let last = context.retained.lastPosition(of: key), last.time == fix.time else {
+    private func take(_ whole: FieldGatherer.Whole, by rule: InputRule) -> Outcome {
+        guard let match = rule.match(whole.topic) else { return .skipped }
+        let reports = rule.reports(
+            in: whole.fields, at: match, settings: context.settings, now: context.wall, memory: self)
+        return take(
+            reports,
+            from: Origin(rule: rule, message: Publication(whole.topic, []), digest: 0, isReplay: whole.isReplay))
+    }
+
+    private func take(_ reports: [InputRule.Report], from origin: Origin) -> Outcome {
+        var outcome = Outcome.skipped
+        var refusals: [Refusal] = []
+        for report in reports {
+            var origin = origin
+            origin.isReplay =
+                origin.isReplay || report.readings.contains { isResentFix($0, in: report.room, digest: origin.digest) }
+            if !origin.isReplay, let speaker = report.speaker { claims.vouch(for: RoomUser(speaker, in: report.room)) }
+            for reading in report.readings {
+                do { if try take(reading, of: report, from: origin) { outcome = .used } } catch {
+                    refusals.append(error)
+                }
+            }
+        }
+        guard let first = refusals.first else { return outcome }
+        let reason =
+            reports.count > 1 ? Refusal("\(refusals.count) of its records: \(first)", cause: first.cause) : first
+        context.retained.refuse(origin.message.topic, because: reason)
+        return .refused
+    }
+
+    private func isResentFix(_ reading: Reading, in room: RoomName, digest: Int) -> Bool {
+        guard let fix = reading.signal, fix.time != nil, fix.position != nil,
+            case let key = RoomUser(fix.user, in: room)
+        else { return false }
+        return !claims.contains(key) && positions.isResent(fix, of: key, digest: digest)
+    }
+
+    // MARK: Readings
+
+    /// False if it was of no use.
+    private func take(_ reading: Reading, of report: InputRule.Report, from origin: Origin) throws(Refusal) -> Bool {
+        func key(_ user: UserID) -> RoomUser { RoomUser(user, in: report.room) }
+        if !groups.isEmpty, let user = reading.user, groups[report.room]?.contains(user) == true { return false }
+        switch reading {
+        case .signal(let signal): return try take(signal, timeOfDay: nil, of: report, from: origin)
+        case .partOfFix(let signal, let timeOfDay):
+            return try take(signal, timeOfDay: timeOfDay, of: report, from: origin)
+        case .signOfLife:
+            guard !origin.isReplay, let presence = origin.rule.signal(in: reading) else { return false }
+            return try take(presence, timeOfDay: nil, of: report, from: origin)
+        case .doubt(let user): claims.doubt(key(user))
+        case .cleared(let user):
+            _ = positions.clear(key(user), device: report.device)
+            claims.offline(key(user), device: report.device)
+        case .name(let user, let name): remember(name, for: DeviceKey(user: key(user), device: report.device))
+        case .dependency(let user, let root): claims.put(key(user), under: key(root))
+        case .groups(let users):
+            groups[report.room] = Set(users)
+            for user in users where claims.contains(key(user)) { claims.offline(key(user)) }
+        case .command(let topic, let payload):
+            var command = Publication(topic, payload)
+            command.qos = 0
+            context.client(of: origin.rule.broker)?.publish(command)
+        case .skipped: return false
+        case .refused(let reason): throw reason
+        case .flaw(let reason):
+            let topic = origin.message.topic
+            if !origin.isReplay, flaws.isDue(about: topic, at: context.now) {
+                context.retained.refuse(topic, because: reason)
+            }
             return false
         }
-        return fix.novelty(after: last) == .repeated && context.state(of: room)?.position(of: fix.user) == nil
+        return true
     }
 
-    private func take(_ reading: Reading, of message: Publication, in room: RoomName, isReplay: Bool) throws(Refusal) {
-        if case .name(let user, let name) = reading { remember(name, for: RoomUser(user, in: room)) }
-        if case .signOfLife = reading, isReplay { return }
-        guard var signal = rule.signal(in: reading) else { return }
-        let key = RoomUser(signal.user, in: room)
-        if let name = signal.name { remember(name, for: key) }
-        signal.name = signal.name ?? names[key]
+    private func take(_ signal: Signal, timeOfDay: Int?, of report: InputRule.Report, from origin: Origin)
+        throws(Refusal) -> Bool
+    {
+        var signal = signal
+        let (key, rule) = (RoomUser(signal.user, in: report.room), origin.rule)
+        let device = DeviceKey(user: key, device: report.device)
+        if let name = signal.name { remember(name, for: device) } else if !names.isEmpty { signal.name = names[device] }
         switch signal.body {
-        case .presence(online: false): claims.offline(key)
-        // A timeout is for devices whose word cannot be relied on once it is old.
-        case .presence: if !isReplay || rule.timeout == nil { try claims.online(signal, in: room) }
-        case .like, .reaction:
-            let isResent = signal.eventID != nil && recentEvents.isResent(signal, in: room)
-            guard !isReplay, !isResent, context.now >= quietUntil else { return }
-            signal.time = signal.time ?? context.wall
-            signal.eventID = signal.eventID ?? pressIDs.next(for: message, at: context.wall)
-            publish(signal, in: room)
-        case .location: if isNews(signal, of: key, isReplay: isReplay) { publish(signal, in: room) }
+        case .presence(online: false):
+            claims.offline(key, device: report.device)
+            if rule.format?.habits.hasRoots == true { claims.rootLost(key) }
+        case .presence:
+            // A timeout is for devices whose word cannot be relied on once it is old.
+            guard !origin.isReplay || rule.timeout == nil else { return false }
+            let isNew = !claims.contains(key)
+            try claims.online(signal, of: key, device: report.device, timeout: rule.timeout)
+            if isNew, origin.isReplay { claims.restorePosition(of: key) }
+        case .like, .reaction: return press(signal, on: device, from: origin)
+        case .location(nil): return positions.clear(key, device: report.device)
+        case .location:
+            guard !recentEvents.isRepeat(signal, in: key.room, at: context.now) else { return false }
+            let source = InputPositions.Source(device: report.device, digest: origin.digest, timeOfDay: timeOfDay)
+            return positions.take(
+                signal, of: key, from: source, isReplay: origin.isReplay, needsMember: claims.contains(key))
         }
+        return true
     }
 
-    private func remember(_ name: String, for key: RoomUser) {
-        guard names[key] != nil || names.count < context.settings.limits.members else { return }
-        names[key] = name.excerpt
-        claims.rename(key, to: name.excerpt)
+    private func press(_ press: Signal, on device: DeviceKey, from origin: Origin) -> Bool {
+        var press = press
+        let room = device.user.room
+        if let id = press.eventID {
+            let path = ["press", room.text, press.user.text, device.device ?? ""]
+            let last = notes[path]
+            if !origin.isReplay || last == nil { notes[path] = .string(id) }
+            guard last != .string(id) else { return false }
+            // Each of a user's buttons counts for itself.
+            press.eventID = device.device.map { "\($0)/\(id)" } ?? id
+        }
+        guard !origin.isReplay, context.now >= quietUntil else { return false }
+        press.time = press.time ?? context.wall
+        press.eventID = press.eventID ?? pressIDs.next(for: origin.message, at: context.wall)
+        guard !recentEvents.isRepeat(press, in: room, at: context.now) else { return false }
+        context.client.publish(context.topics.publication(of: press, in: room))
+        return true
     }
 
-    private func publish(_ signal: Signal, in room: RoomName) {
-        guard !recentEvents.isRepeat(signal, in: room, at: context.now) else { return }
-        if signal.kind == .location { justPublished[RoomUser(signal.user, in: room)] = (signal, context.now) }
-        var publication = context.topics.publication(of: signal, in: room)
-        // It is the device's position, which we neither renew nor delete.
-        publication.expiry = nil
-        context.client.publish(publication)
+    private func remember(_ name: String, for device: DeviceKey) {
+        guard names[device] != name, names[device] != nil || names.count < context.settings.limits.members else {
+            return
+        }
+        names[device] = name.excerpt
+        claims.rename(device.user, to: name.excerpt)
+    }
+}
+
+extension Input: DeviceMemory {
+    subscript(noteOn user: UserID) -> JSONValue? {
+        get { notes[["device", user.text]] }
+        set { notes[["device", user.text]] = newValue }
     }
 
-    private func isNews(_ location: Signal, of key: RoomUser, isReplay: Bool) -> Bool {
-        // An ended position does not come back by being replayed, but it does by being sent again.
-        let known =
-            isReplay ? context.retained.lastPosition(of: key) : context.state(of: key.room)?.position(of: key.user)
-        guard let last = justPublished[key]?.location ?? known else { return location.position != nil || !isReplay }
-        var location = location
-        // Another part of the last fix, which has other measures, is no change.
-        if rule.format?.habits.splitsFixes == true, location.position?.text == last.position?.text {
-            location.body = last.body
-        }
-        switch location.novelty(after: last) {
-        case .older: return !isReplay
-        case .repeated: return false
-        case .renewed, .changed: return true
-        }
+    func lastPosition(of user: UserID, in context: FormatContext) -> Position? {
+        guard let room = context.room else { return nil }
+        return rules.lazy.compactMap { try? $0.renamed(user, [:]) }.compactMap { [positions] in
+            positions.last(of: RoomUser($0, in: room))?.location.position
+        }.first
+    }
+}
+
+extension Bytes {
+    fileprivate var digest: Int {
+        var hasher = Hasher()
+        withUnsafeBytes { hasher.combine(bytes: $0) }
+        return hasher.finalize()
     }
 }

@@ -4,18 +4,19 @@ import Signals
 import Text
 
 extension OutputRule {
-    init?(_ section: Section, root: String) {
+    init?(_ section: Section, brokers: BrokerNames, root: String) {
         let topic = section.live.require("topic", .topicTemplate)
         let format = section.live.require("format", .choice(among: Format.writable))
         // The rest is read even without these, for its problems.
         self.init(topic: NameTemplate(topic ?? ""), format: format ?? .gangway)
+        broker = section.live.value("broker", brokers.name)
         section.live.set(&room, "room", .roomOrAll)
         section.live.set(&signals, "signals", .signals)
         section.live.set(&qos, "qos", .integer(0...1))
         section.live.set(&retain, "retain", .boolean)
 
         if signals.isEmpty { section.complain(about: "signals", "is empty", "Name some, or leave it out for all.") }
-        if canReach(root: root) {
+        if brokers.areSame(broker, nil), canReach(root: root) {
             section.complain(
                 about: "topic", "can lie under the root '\(root)', where it would be read back as a signal",
                 "Start it with another level, such as mirror/.")
@@ -43,7 +44,7 @@ extension ValueType<String> {
 }
 
 extension ValueType<RoomName?> {
-    static var roomOrAll: Self {
+    fileprivate static var roomOrAll: Self {
         .scalar(.text, "\"{room}\" for all, or a name: " + RoomName.rule) { text -> RoomName?? in
             text == "{room}" ? .some(nil) : RoomName(text).map { $0 }
         }

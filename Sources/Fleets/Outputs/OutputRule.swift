@@ -6,6 +6,8 @@ import Time
 
 /// Signals, republished in another format.
 package struct OutputRule: Equatable, Sendable {
+    /// An entry of `brokers`, or nil for our own.
+    package var broker: String?
     /// Nil for every room.
     package var room: RoomName?
     package var signals = Set(Signal.Kind.allCases)
@@ -14,6 +16,8 @@ package struct OutputRule: Equatable, Sendable {
     /// 0 or 1.
     package var qos = 1
     package var retain = false
+    /// Inputs' topics, which some room and user would spell.
+    var forbidden: [TopicPattern] = []
 
     package init(topic: NameTemplate, format: Format) { (self.topic, self.format) = (topic, format) }
 
@@ -35,12 +39,15 @@ package struct OutputRule: Equatable, Sendable {
             let isOverwritten = payload != nil && (signal.kind == .location || !topic.mentions(.signal))
             if !isOverwritten { publications.append(publication([], .location, signal.user, room)) }
         }
-        return publications + (payload.map { [publication($0, signal.kind, signal.user, room)] } ?? [])
+        if let payload { publications.append(publication(payload, signal.kind, signal.user, room)) }
+        return publications.filter { message in !forbidden.contains { $0.match(message.topic) != nil } }
     }
 
     /// For a signal that gives no publication.
     package func reasonToSkip(_ signal: Signal, in room: RoomName) -> String {
         if let own = self.room, own != room { return "it is for the room \(own)" }
+        let spelled = publication([], signal.kind, signal.user, room).topic
+        if forbidden.contains(where: { $0.match(spelled) != nil }) { return "\(spelled) would feed an input" }
         return signals.contains(signal.kind)
             ? "\(format) has no message for it" : "\(signal.kind) is not among its signals"
     }

@@ -9,14 +9,28 @@ final class Outputs: LeaderTask, RoomObserver {
     /// A rule for every room is under nil. Each has its place in the file, which is the order in which they publish.
     private let rulesByRoom: [RoomName?: [(offset: Int, element: OutputRule)]]
 
-    /// A retained output says how things are, so it is brought up to date with what happened under no leader.
+    /// Other people's brokers that have a retained output, and whether each is away.
+    private var mirrors: [String: Bool] = [:]
+
     init(_ rules: [OutputRule], context: FleetContext) {
         self.context = context
         chores = context.pacedChores()
         rulesByRoom = Dictionary(grouping: rules.enumerated()) { $0.element.room }
-        guard rules.contains(where: \.mirrorsUsers) else { return }
+        for rule in rules where rule.mirrorsUsers { if let broker = rule.broker { mirrors[broker] = false } }
+        if rules.contains(where: \.mirrorsUsers) { catchUp { _ in true } }
+    }
+
+    func tick() {
+        for (broker, wasAway) in mirrors {
+            mirrors[broker] = context.otherBroker(broker)?.isAway ?? false
+            if wasAway, mirrors[broker] == false { catchUp { $0.broker == broker } }
+        }
+    }
+
+    /// A retained output says how things are, so it is brought up to date with what happened while it was not written.
+    private func catchUp(where isBehind: @escaping (OutputRule) -> Bool) {
         chores.forEach(context.hub.walkPresent()) { [self] signal, room in
-            publish(signal, in: room, by: self.rules(for: room).filter(\.mirrorsUsers))
+            publish(signal, in: room, by: rules(for: room).filter { $0.mirrorsUsers && isBehind($0) })
         }
     }
 
@@ -32,8 +46,9 @@ final class Outputs: LeaderTask, RoomObserver {
 
     private func publish(_ signal: Signal, in room: RoomName, by rules: [OutputRule]) {
         for rule in rules {
-            rule.publications(of: signal, in: room, settings: context.settings, now: context.wall)
-                .forEach(context.client.publish)
+            for message in rule.publications(of: signal, in: room, settings: context.settings, now: context.wall) {
+                context.client(of: rule.broker)?.publish(message)
+            }
         }
     }
 }

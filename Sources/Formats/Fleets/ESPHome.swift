@@ -3,12 +3,14 @@ import Signals
 
 /// Availability.
 enum ESPHome {
-    static let format = Format("esphome", read: read, habits: FleetHabits(usualTopics: ["{user}/status"]))
+    static let format = Format(
+        "esphome", read: read, habits: FleetHabits(usualTopics: ["{user}/status"], reasonToSkip: reasonToSkip))
 
     private static func read(_ payload: ForeignPayload) throws(Refusal) -> [Reading] {
-        guard payload.context.topic != "homeassistant/status" else {
-            return [.skipped("this is Home Assistant's own status")]
-        }
-        return [try payload.availability(online: ["online"], offline: ["offline"])]
+        [try payload.availability(online: ["online"], offline: ["offline"])]
+    }
+
+    private static func reasonToSkip(topic: String, user: String?) -> String? {
+        ["homeassistant/status", "hass/status"].contains(topic) ? "this is Home Assistant's own status" : nil
     }
 }

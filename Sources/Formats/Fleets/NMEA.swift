@@ -3,47 +3,78 @@ import Signals
 import Text
 import Time
 
-/// NMEA 0183: the RMC and GGA sentences of any talker, one or several a payload.
+/// NMEA 0183: the sentences of any talker that give a position, one or several a payload.
 enum NMEA {
-    static let format = Format("nmea", read: read, habits: FleetHabits(splitsFixes: true))
+    static let format = Format("nmea", read: read, habits: FleetHabits(holdsState: { _ in true }))
 
     private static func read(_ payload: ForeignPayload) throws(Refusal) -> [Reading] {
         guard let text = payload.value.string else { throw Refusal("an NMEA sentence starts with $") }
-        return try text.fields(separatedBy: "\n").map(\.trimmed).filter { !$0.isEmpty }.map { line throws(Refusal) in
-            try read(Sentence(line), in: payload)
+        var readings: [Reading] = []
+        var course: Sentence?
+        for line in text.replacingBytes(of: "\r", with: "\n").fields(separatedBy: "\n") where !line.trimmed.isEmpty {
+            let reading = Reading { () throws(Refusal) in
+                let sentence = try Sentence(line.trimmed)
+                if sentence.type == "VTG" { course = sentence }
+                return try read(sentence, in: payload)
+            }
+            merge(reading, into: &readings)
         }
+        // It has no time, so it is known to belong to a fix only if there is just one beside it.
+        guard let course, readings.count(where: { $0.signal != nil }) == 1 else { return readings }
+        return readings.map { reading in
+            reading.changingSignal { fix in
+                guard var measured = fix.position else { return }
+                measured.heading = course.measure(1)
+                measured.speed = course.measure(5, times: ForeignPayload.knot)
+                fix.body = .location(fix.position?.completed(by: measured))
+            }
+        }
+    }
+
+    private static func merge(_ reading: Reading, into readings: inout [Reading]) {
+        guard case .partOfFix(let part, let timeOfDay?) = reading,
+            let index = readings.lastIndex(where: { if case .partOfFix(_, timeOfDay) = $0 { true } else { false } })
+        else { return readings.append(reading) }
+        readings[index] = readings[index].changingSignal { $0 = part.completed(by: $0) }
     }
 
     private static func read(_ sentence: Sentence, in payload: ForeignPayload) throws(Refusal) -> Reading {
+        let layout: (least: Int, time: Int, position: Int, hasFix: Bool)
         switch sentence.type {
-        case "RMC":
-            try sentence.require(fields: 10)
-            guard sentence[2] == "A" else { return .noFix }
-            var position = try sentence.position(at: 3)
-            guard !position.isNullIsland else { return .noFix }
-            position.speed = JSONValue.string(sentence[7]).measure(times: ForeignPayload.knot)
-            position.heading = JSONValue.string(sentence[8]).measure()
-            return payload.signal(.location(position), by: try payload.user(), time: time(sentence[1], on: sentence[9]))
-        case "GGA":
-            try sentence.require(fields: 10)
-            guard sentence[6] != "0", !sentence[2].isEmpty else { return .noFix }
-            var position = try sentence.position(at: 2)
-            guard !position.isNullIsland else { return .noFix }
-            position.altitude = JSONValue.string(sentence[9]).measure()
-            return payload.signal(.location(position), by: try payload.user())
-        default: return .skipped("only RMC and GGA sentences are read")
+        case "RMC": layout = (10, 1, 3, sentence[2] == "A" && sentence[12] != "N")
+        case "GGA": layout = (10, 1, 2, Int(sentence[6]) ?? 0 > 0)
+        case "GNS": layout = (10, 1, 2, sentence[6].utf8.contains { $0 != "N" })
+        case "GLL": layout = (5, 5, 1, sentence[6] != "V" && sentence[7] != "N")
+        default: return .skipped("only RMC, GGA, GNS and GLL sentences give a position")
         }
+        try sentence.require(fields: layout.least)
+        guard layout.hasFix, !sentence[layout.position].isEmpty else { return .noFix }
+        var fix = Signal(.location(nil), user: try payload.user(), via: payload.format.rawValue)
+        var position = try sentence.position(at: layout.position)
+        guard !position.isNullIsland else { return .noFix }
+        let second = secondOfDay(sentence[layout.time])
+        if sentence.type == "RMC" {
+            position.speed = sentence.measure(7, times: ForeignPayload.knot)
+            position.heading = sentence.measure(8)
+            fix.time = second.flatMap { time($0, on: sentence[9]) }
+        } else if sentence.type != "GLL" {
+            position.altitude = sentence.measure(9)
+        }
+        fix.body = .location(position)
+        return .partOfFix(fix, timeOfDay: second.map { Int(($0 * 1000).rounded()) })
     }
 
-    /// From `hhmmss.ss` and `ddmmyy`.
-    private static func time(_ time: String, on date: String) -> Timestamp? {
-        guard let clock = Double(time), (0..<240_000).contains(clock), let date = UInt32(date).map(Int.init) else {
-            return nil
-        }
-        // These are 1980 to 1999, from a receiver whose clock is unset or whose count of weeks has wrapped.
-        guard date % 100 < 80 else { return nil }
-        let (hours, minutes) = (Int(clock) / 10_000, Int(clock) / 100 % 100)
-        let seconds = Double(hours * 3600 + minutes * 60) + clock.truncatingRemainder(dividingBy: 100)
+    /// From `hhmmss.ss`.
+    private static func secondOfDay(_ time: String) -> Double? {
+        guard let clock = Double(time), (0..<240_000).contains(clock), time.utf8.count >= 6 else { return nil }
+        return Double(Int(clock) / 10_000 * 3600 + Int(clock) / 100 % 100 * 60)
+            + clock.truncatingRemainder(dividingBy: 100)
+    }
+
+    /// From `ddmmyy`.
+    private static func time(_ seconds: Double, on date: String) -> Timestamp? {
+        // The others are 1980 to 1999, from a receiver whose clock is unset or whose count of weeks has wrapped.
+        guard let date = UInt32(date).map(Int.init), date % 100 < 80 else { return nil }
         return Timestamp(year: 2000 + date % 100, month: date / 100 % 100, day: date / 10_000, secondOfDay: seconds)
     }
 
@@ -51,11 +82,15 @@ enum NMEA {
         private let fields: [String]
 
         init(_ line: String) throws(Refusal) {
-            guard let rest = line.removing(prefix: "$") ?? line.removing(prefix: "!") else {
+            // No sentence holds either mark, and loggers and tag blocks put other things first.
+            guard let start = line.utf8.lastIndex(where: { $0 == "$" || $0 == "!" }) else {
                 throw Refusal("an NMEA sentence starts with $")
             }
+            let rest = String(decoding: line.utf8[start...].dropFirst(), as: UTF8.self)
             let parts = rest.cut(at: "*")
-            if let (body, given) = parts, case let sum = [body.utf8.reduce(0, ^)].hex, sum != given.lowercased() {
+            if let (body, given) = parts, case let sum = [body.utf8.reduce(0, ^)].hex,
+                !given.lowercased().begins(with: sum)
+            {
                 throw Refusal("the checksum is \(given.excerpt), but the sentence gives \(sum.uppercased())")
             }
             fields = (parts?.before ?? rest).fields(separatedBy: ",")
@@ -65,6 +100,10 @@ enum NMEA {
         var type: String { fields[0].begins(with: "P") ? "" : String(fields[0].dropFirst(2)) }
 
         subscript(index: Int) -> String { index < fields.count ? fields[index] : "" }
+
+        func measure(_ index: Int, times scale: Double = 1) -> JSONNumber? {
+            JSONValue.string(self[index]).measure(times: scale)
+        }
 
         func require(fields count: Int) throws(Refusal) {
             guard fields.count >= count else { throw Refusal("the \(type) sentence is cut short") }

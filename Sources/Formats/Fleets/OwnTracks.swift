@@ -6,7 +6,22 @@ import Time
 enum OwnTracks {
     static let format = Format(
         "owntracks", read: read, write: { encode($0, now: $1.now) },
-        habits: FleetHabits(usualTopics: ["owntracks/{user}/+"], topics: topics))
+        habits: FleetHabits(
+            usualTopics: ["owntracks/{user}/+"], topics: topics, device: device, reasonToSkip: reasonToSkip,
+            holdsState: { !isBelowDevice($0) }))
+
+    private static func isBelowDevice(_ topic: String) -> Bool {
+        ["/info", "/event", "/waypoint", "/waypoints", "/status", "/step", "/beacon", "/dump"].contains(
+            where: topic.ends)
+    }
+
+    private static func device(on topic: String) -> String? {
+        topic.fields(separatedBy: "/").dropLast(isBelowDevice(topic) ? 1 : 0).last
+    }
+
+    private static func reasonToSkip(topic: String, user: String?) -> String? {
+        topic.ends(with: "/cmd") ? "this is a command to the phone" : nil
+    }
 
     /// A user's card, with their name, is a level below their locations.
     private static func topics(givenBy topic: String) -> [String] {

@@ -7,7 +7,14 @@ enum Tasmota {
     static let format = Format(
         "tasmota", read: read,
         habits: FleetHabits(
-            usualTopics: ["tele/{user}/LWT", "stat/{user}/RESULT", "tele/{user}/SENSOR"], hasButtons: true))
+            usualTopics: ["tele/{user}/LWT", "stat/{user}/RESULT", "tele/{user}/SENSOR"],
+            furtherTopics: (1...8).map { "stat/{user}/BUTTON\($0)" }, reasonToSkip: reasonToSkip,
+            holdsState: { $0.ends(with: "/SENSOR") }, hasButtons: true))
+
+    private static func reasonToSkip(topic: String, user: String?) -> String? {
+        if topic.fields(separatedBy: "/").contains("cmnd") { return "this is a command" }
+        return ["tasmotas", "sonoffs", "discovery"].contains(user) ? "this is no one device's topic" : nil
+    }
 
     private static func read(_ payload: ForeignPayload) throws(Refusal) -> [Reading] {
         if payload.topicEnds(with: "/LWT") || payload.word == "online" || payload.word == "offline" {
@@ -18,12 +25,23 @@ enum Tasmota {
             guard let action = field.value["Action"]?.string?.lowercased(), action != "clear" else { continue }
             readings.append(try payload.press(action, by: payload.user()))
         }
+        if let action = payload["ACTION"]?.string?.lowercased(), action != "clear" {
+            readings.append(try payload.press(action, by: payload.user()))
+        }
         if case let gps = payload["GPS"] ?? payload.value, gps["lat"] != nil || gps["lon"] != nil {
-            var position = try Position(checkingLat: gps["lat"], lon: gps["lon"])
-            position.altitude = gps["alt"]?.measure()
-            readings.append(
-                position.isNullIsland ? .noFix : payload.signal(.location(position), by: try payload.user()))
+            readings.append(Reading { () throws(Refusal) in try location(gps, in: payload) })
         }
         return readings.isEmpty ? [.skipped("the report has no button action and no position")] : readings
+    }
+
+    private static func location(_ gps: JSONValue, in payload: ForeignPayload) throws(Refusal) -> Reading {
+        let quality = gps["fix"]?.string?.lowercased() ?? ""
+        guard !quality.begins(with: "no "), !quality.begins(with: "time only") else { return .noFix }
+        var position = try Position(checkingLat: gps["lat"], lon: gps["lon"])
+        position.altitude = gps["alt"]?.measure()
+        position.accuracy = gps["hAcc"]?.measure()
+        position.speed = gps["spd"]?.measure(times: ForeignPayload.kilometrePerHour)
+        position.heading = gps["hdng"]?.measure()
+        return position.isNullIsland ? .noFix : payload.signal(.location(position), by: try payload.user())
     }
 }

@@ -4,7 +4,17 @@ import Time
 
 /// Positions and availability. Many devices share a topic, so the payload names the user.
 enum Traccar {
-    static let format = Format("traccar", read: read, habits: FleetHabits(usualTopics: ["positions", "events"]))
+    static let format = Format(
+        "traccar", read: read, habits: FleetHabits(usualTopics: ["positions", "events"], speaker: speaker))
+
+    /// A device becomes unknown when it has been silent for too long.
+    private static let states = ["deviceOnline": true, "deviceOffline": false, "deviceUnknown": false]
+
+    /// An event is the server's word, and may be about a device that is silent.
+    private static func speaker(of payload: ForeignPayload) -> UserID? {
+        guard payload["event"] == nil else { return nil }
+        return try? payload.user(or: payload["device"]?["uniqueId"] ?? payload["position"]?["deviceId"])
+    }
 
     private static func read(_ payload: ForeignPayload) throws(Refusal) -> [Reading] {
         try payload.requireObject()
@@ -15,7 +25,7 @@ enum Traccar {
 
         // An event may carry a position, which the positions topic has had already.
         if let event = payload["event"] {
-            guard let isOnline = ["deviceOnline": true, "deviceOffline": false][event["type"]?.string ?? ""] else {
+            guard let isOnline = states[event["type"]?.string ?? ""] else {
                 return [.skipped("the event is not about availability")]
             }
             return [payload.signal(.presence(online: isOnline), by: try user(of: event), name: name)]

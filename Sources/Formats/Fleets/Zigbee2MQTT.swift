@@ -7,17 +7,35 @@ enum Zigbee2MQTT {
     static let format = Format(
         "zigbee2mqtt", read: read,
         habits: FleetHabits(
-            usualTopics: ["zigbee2mqtt/{user}"], topics: topics, parent: parent, hasButtons: true, sharesTopics: true))
+            usualTopics: ["zigbee2mqtt/{user}"], topics: topics, parent: parent, reasonToSkip: reasonToSkip,
+            records: { _ in nil }, speaker: speaker, hasButtons: true))
+
+    private static let groups = "bridge/groups"
+
+    private static func reasonToSkip(topic: String, user: String?) -> String? {
+        let levels = user?.fields(separatedBy: "/") ?? []
+        if levels.first == "bridge" { return user == groups ? nil : "this is the bridge's own topic" }
+        // `action` repeats what the device's own topic says.
+        let isCommand = levels.dropFirst().contains(where: ["set", "get"].contains)
+        return isCommand || levels.dropFirst().last == "action" ? "this is a command or a copy" : nil
+    }
+
+    /// With `output: attribute`, each field comes bare on a topic of its own, which is not a device's name.
+    private static func speaker(of payload: ForeignPayload) -> UserID? {
+        let isReport = payload.value.object != nil && !payload.topicEnds(with: "/availability")
+        return isReport && payload.context.user?.text != groups ? payload.context.user : nil
+    }
 
     /// A device's name may hold slashes, so the user arrives with whatever subtopic follows the name.
     private static func read(_ payload: ForeignPayload) throws(Refusal) -> [Reading] {
         var payload = payload
-        let levels = payload.context.user?.text.fields(separatedBy: "/") ?? []
-        if levels.first == "bridge" { return [.skipped("this is the bridge's own topic")] }
-        // `action` repeats what the device's own topic says.
-        if levels.dropFirst().contains(where: ["set", "get"].contains) || levels.dropFirst().last == "action" {
-            return [.skipped("this is a command or a copy")]
+        if payload.context.user?.text == groups {
+            return [
+                .groups((payload.value.array ?? []).compactMap { $0["friendly_name"]?.string.flatMap(UserID.init) })
+            ]
         }
+        // Zigbee2MQTT clears the topic of a device that is removed or renamed.
+        if payload.word == "", !payload.topicEnds(with: "/availability") { return [.cleared(try payload.user())] }
         if let name = payload.context.user?.text.removing(suffix: "/availability") {
             payload.context.user = UserID(name)
         }

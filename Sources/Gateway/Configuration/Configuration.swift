@@ -51,7 +51,10 @@ package struct Configuration {
 
         doors = DoorSettings(
             file, modules: Self.doorModules, listeners: listeners, limits: limits.app, ownLimits: limits.ofDoors)
-        fleets = FleetSettings(file, presence: mqtt.presence, formats: doors.formatContexts())
+        let brokers = BrokerNames(
+            own: mqtt.broker.nodes.map(\.description),
+            others: mqtt.otherBrokers.map { ($0.name, $0.broker.nodes.map(\.description)) })
+        fleets = FleetSettings(file, presence: mqtt.presence, brokers: brokers, formats: doors.formatContexts())
     }
 
     package static var knownKeys: [KnownKey] { ConfigFile.knownKeys(of: Configuration.init) }
@@ -61,7 +64,7 @@ package struct Configuration {
         for identity in (listeners.map(\.identity) + [admin?.listener.identity]).compactMap(\.self) {
             _ = try TLSContext(serving: identity)
         }
-        _ = try mqtt.broker.tlsContexts()
+        for broker in [mqtt.broker] + mqtt.otherBrokers.map(\.broker) { _ = try broker.tlsContexts() }
         for door in doors.all { try door.module.checkCertificates() }
     }
 }

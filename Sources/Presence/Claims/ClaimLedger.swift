@@ -135,8 +135,17 @@ final class ClaimLedger {
 
     func tick() {
         upkeep.local.drain { [self] in
-            (expiries.popExpired(at: upkeep.now) ?? doubts.popExpired(at: upkeep.now)).map(remove) != nil
+            (expiries.popExpired(at: upkeep.now).map(expire) ?? doubts.popExpired(at: upkeep.now).map(remove)) != nil
         }
+    }
+
+    /// With no date, its `ttl` would start again for whoever loads the room next.
+    private func expire(_ claim: Claim) {
+        remove(claim)
+        guard runs.isLeading, claim.isRetained, let presence = claim.presence?.outline, presence.ttl != nil,
+            presence.time == nil, claim.name.text.isTopicName
+        else { return }
+        decisions.act(.publish(.deletion(of: claim.name.text), in: claim.subject.place))
     }
 
     func forget(in places: [Place], where isUnheard: @escaping (Subject) -> Bool) {

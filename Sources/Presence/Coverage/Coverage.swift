@@ -31,7 +31,7 @@ final class Coverage {
     private(set) var knowsGateways = false
     private let filters: Filters
     private let main: Loader
-    /// Loads everything for a gateway that is serving already, so that rooms go on opening meanwhile.
+    /// Loads everything for a gateway that is serving already, or small rooms while `main` has a large one.
     private let spare: Loader
     private var sequence = PacketSequence()
     private var isListening = false
@@ -63,7 +63,7 @@ final class Coverage {
     func hears(_ subject: Subject) -> Bool { subject.scopes.contains(where: watches.hears) }
 
     func hold(_ scope: Scope) {
-        watches.hold(scope)
+        watches.hold(scope, at: session.now)
         if !watches.knowsEverything { mayAdvance = true }
     }
 
@@ -162,6 +162,7 @@ final class Coverage {
             if rounds.isDue(at: session.now) { startRound() }
             if rounds.isRunning, hasLoadedForRound { finishRound() }
             if main.isIdle, isListening { loadNext() }
+            if spare.isIdle, isListening { overtake() }
         }
     }
 
@@ -171,19 +172,19 @@ final class Coverage {
     private var wantsEverything: Bool { hasBeenRefused || watches.wantsEverything(at: session.now) }
 
     private func adjustFilters() {
-        guard filters.subscribed.contains(filters.taken) else { return filters.subscribe(filters.taken) {} }
+        guard filters.subscribed.contains(filters.taken) else { return filters.subscribe(filters.taken) }
         if watches.hearsEverything { return nowHearsOwn() }
         guard knowsGateways else { return }
         let wanted: Filters.Breadth = wantsEverything ? .everything : .scopes
         if !filters.subscribed.contains(wanted) {
-            filters.subscribe(wanted) {}
+            filters.subscribe(wanted)
         } else if wanted == .scopes, case let scopes = watches.takeToSubscribe(), !scopes.isEmpty {
             filters.subscribe(to: scopes) { [unowned self] isGranted in
                 if isGranted { watches.subscribed(to: scopes) } else { hasBeenRefused = true }
                 if isGranted, !watches.hasAnyToSubscribe { nowHearsOwn() }
             }
         } else if filters.taken != wanted {
-            filters.changeOver(to: wanted) {}
+            filters.changeOver(to: wanted)
         } else if wanted == .everything {
             filters.unsubscribe(.scopes)
             filters.unsubscribe(from: watches.startHearingEverything())
@@ -262,13 +263,21 @@ final class Coverage {
         if errands.isEmpty || !isRepeatsTurn, case let scopes = watches.takeToLoad(isRepeatsTurn: isRepeatsTurn),
             !scopes.isEmpty
         {
-            load(scopes)
+            load(scopes, with: main)
         } else if let filter = errands.popFirst() {
             main.start([[filter]]) { [unowned self] _ in ended(.whole) }
         } else if watches.knowsEverything, rounds.isSettled, !rounds.isDue(at: session.now) {
             // Not before, so that the late end of a replay would be noticed.
             main.stop()
         }
+    }
+
+    private func overtake() {
+        guard !main.isIdle else { return spare.stop() }
+        guard rounds.hasLoaded, session.now >= main.startedAt + Timing.tick, case let scopes = watches.takeFirstLoads(),
+            !scopes.isEmpty
+        else { return }
+        load(scopes, with: spare)
     }
 
     private func loadGateways() {
@@ -282,6 +291,8 @@ final class Coverage {
 
     private func loadEverything(with loader: Loader) {
         loaderOfEverything = loader
+        // What it was loading is part of this.
+        if !loader.isIdle { loader.stop() }
         loader.start(session.topics.retainedState) { [unowned self] outcome in
             loaderOfEverything = nil
             awaited = []
@@ -291,9 +302,9 @@ final class Coverage {
         }
     }
 
-    private func load(_ scopes: [Scope]) {
+    private func load(_ scopes: [Scope], with loader: Loader) {
         let filters = scopes.map(session.topics.filter)
-        main.start([filters], holdingPositions: true) { [unowned self, round = rounds.number] outcome in
+        loader.start([filters], holdingPositions: true) { [unowned self, round = rounds.number] outcome in
             for scope in scopes {
                 watches.loaded(scope)
                 if round == rounds.number { awaited.remove(scope) }

@@ -44,10 +44,9 @@ final class Filters {
     }
 
     /// The gateways' topics, or all of them.
-    func subscribe(_ breadth: Breadth, then finish: @escaping () -> Void) {
+    func subscribe(_ breadth: Breadth) {
         ask(for: base(of: breadth), as: breadth) { [unowned self] isGranted in
             if isGranted { subscribed.insert(breadth) }
-            finish()
         }
     }
 
@@ -64,11 +63,10 @@ final class Filters {
     }
 
     /// Both kinds must be in place.
-    func changeOver(to breadth: Breadth, then finish: @escaping () -> Void) {
+    func changeOver(to breadth: Breadth) {
         request = Request(filters: [], breadth: breadth, fence: session.nextFence(), sentAt: session.now) {
             [unowned self] _ in
             taken = breadth
-            finish()
         }
         send()
     }

@@ -17,6 +17,7 @@ final class Loader {
     var hear: (Publication) -> Void = { _ in }
     /// Since when its connection to the run's own node has been failing.
     private(set) var failingSince: Seconds?
+    private(set) var startedAt: Seconds = 0
     private let role: Reader.Role
     private let session: Session
     private var load: Load?
@@ -32,6 +33,7 @@ final class Loader {
     func start(_ stages: [[String]], holdingPositions: Bool = false, then finish: @escaping (LoadOutcome) -> Void) {
         let load = Load(stages, holdsPositions: holdingPositions, proof: LoadProof(session.guarantees), finish: finish)
         self.load = load
+        startedAt = session.now
         startPass(of: load)
     }
 

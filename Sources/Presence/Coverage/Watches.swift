@@ -20,6 +20,8 @@ final class Watches {
     /// Anyone can make up channels, and each that lingers is a subscription on the broker.
     private static let mostLingering = 2000
     private static let largestBatch = 256
+    /// Scopes that open faster than `openings` allows cost more than hearing everything, which is then done for so long.
+    private static let rushHour: Seconds = 60
 
     private(set) var hearsEverything = false
     private(set) var knowsEverything = false
@@ -27,6 +29,7 @@ final class Watches {
     private var table = ShardedDictionary<Scope, Watch>()
     private var holdersOfEverything = 0
     private var everythingLingersUntil = -Seconds.infinity
+    private var openings = RateLimit(perSecond: 200, burst: 1000)
     private var lingering = Deadlines<Scope>()
     // A scope in these may have moved on or gone since.
     private var toSubscribe = Queue<Scope>()
@@ -44,7 +47,7 @@ final class Watches {
 
     // MARK: Being used
 
-    func hold(_ scope: Scope) {
+    func hold(_ scope: Scope, at now: Seconds) {
         guard scope != .everything else {
             holdersOfEverything += 1
             return
@@ -52,6 +55,7 @@ final class Watches {
         let known = table[scope]
         table[scope, default: Watch()].holders += 1
         if known?.holders == 0 { lingering.cancel(scope) }
+        if known == nil, !openings.admits(at: now) { everythingLingersUntil = now + Self.rushHour }
         guard known == nil, !knowsEverything else { return }
         if hearsEverything { queueForLoading(scope) } else { toSubscribe.append(scope) }
     }
@@ -59,7 +63,7 @@ final class Watches {
     func release(_ scope: Scope, at now: Seconds) {
         guard scope != .everything else {
             holdersOfEverything -= 1
-            everythingLingersUntil = now + Self.linger
+            everythingLingersUntil = max(everythingLingersUntil, now + Self.linger)
             return
         }
         table[scope]?.holders -= 1
@@ -98,11 +102,13 @@ final class Watches {
 
     /// Apps wait for a first load, so those go first, unless the others have had no turn.
     func takeToLoad(isRepeatsTurn: Bool) -> [Scope] {
-        let first = isRepeatsTurn ? [] : take(from: &toLoad, in: .subscribed, to: .loading)
+        let first = isRepeatsTurn ? [] : takeFirstLoads()
         guard first.isEmpty else { return first }
         let repeats = take(from: &toLoadAgain, in: .subscribed, to: .loading)
-        return repeats.isEmpty ? take(from: &toLoad, in: .subscribed, to: .loading) : repeats
+        return repeats.isEmpty ? takeFirstLoads() : repeats
     }
+
+    func takeFirstLoads() -> [Scope] { take(from: &toLoad, in: .subscribed, to: .loading) }
 
     func loaded(_ scope: Scope) {
         guard let watch = table[scope], watch.stage == .loading else { return }

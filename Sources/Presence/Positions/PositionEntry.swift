@@ -45,6 +45,10 @@ final class PositionEntry: HashableByIdentity {
     var hasLostItsOwner = false
     /// The last that was heard was not retained, so whatever the broker has is older.
     var isUnretained = false
+    /// A load finds it ended unless its user is a member.
+    var needsMember = false
+    /// It is a device's, and what the broker has would mislead whoever loads the room next.
+    var needsRestating = false
     /// The pass over the retained state in which it was last heard.
     var pass = 0
     /// What it counts for against `limits.position_data`.
@@ -57,7 +61,8 @@ final class PositionEntry: HashableByIdentity {
     }
 
     var isShown: Bool { if case .shown = state { true } else { false } }
-    var heard: Signal? { if case .unheard = state { nil } else { location.signal } }
+    var isHeard: Bool { if case .unheard = state { false } else { true } }
+    var heard: Signal? { isHeard ? location.signal : nil }
 
     /// When its state changes by itself.
     var stateDeadline: Seconds {

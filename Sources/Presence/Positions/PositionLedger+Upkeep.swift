@@ -87,12 +87,33 @@ extension PositionLedger {
         if entry.renewAt <= now { entry.renewAt = .infinity }
         if entry.stateDeadline <= now { stateTimedOut(entry, at: now) }
         if needsWriting, isOwn(entry) { writeAgain(entry) }
+        restate(entry, at: now)
         table.schedule(entry)
+    }
+
+    /// The leader writes a device's position again, with all that is known of it.
+    func restate(_ entry: PositionEntry, at now: Seconds) {
+        guard entry.needsRestating else { return }
+        entry.needsRestating = false
+        guard runs.isLeading, entry.owner == nil, table[entry.key] === entry else { return }
+        var location = entry.location.signal
+        if entry.state == .expired, location.time == nil {
+            location.time = Timestamp(seconds: upkeep.wall.seconds - (now - entry.datedAt))
+        }
+        let room = entry.key.room
+        var message = topics.publication(ofDevice: location, in: room, needsMember: entry.needsMember)
+        if entry.expiresAt.isFinite { message.expiry = max(Int(entry.expiresAt - now), 0) + 1 }
+        decisions.act(.publish(message.restated(), in: .room(room)))
     }
 
     private func stateTimedOut(_ entry: PositionEntry, at now: Seconds) {
         switch entry.state {
-        case .shown: end(entry, as: .expired)
+        case .shown:
+            // With no date, its `ttl` would start again for whoever loads the room next.
+            if entry.owner == nil, entry.location.outline.time == nil, entry.retainedUntil > now {
+                entry.needsRestating = true
+            }
+            end(entry, as: .expired)
         case .unheard, .expired, .ended: forget(entry, at: now)
         case .returning:
             guard let owner = entry.owner, owner != runs.own, runs.isOnline(owner) else {

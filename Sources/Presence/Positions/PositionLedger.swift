@@ -28,7 +28,10 @@ final class PositionLedger {
     }
 
     /// Ended or not.
-    func last(of key: RoomUser) -> Signal? { table[key]?.heard }
+    func last(of key: RoomUser) -> KnownPosition? {
+        guard let entry = table[key], let location = entry.heard else { return nil }
+        return KnownPosition(location, isShown: entry.isShown, needsMember: entry.needsMember)
+    }
 
     func passStarted() { pass += 1 }
 
@@ -86,7 +89,12 @@ final class PositionLedger {
             decisions.act(.publish(deletion(of: key).by(owner), in: .room(room)))
             return
         }
-        let novelty = owner == nil ? nil : known?.heard.map(location.novelty)
+        if owner == nil, let known,
+            isOutdated(location, by: known, isRestated: message.isRestated && !isReplay, at: moment)
+        {
+            return keep(known, against: message, at: moment.now)
+        }
+        let novelty = owner == nil && !message.isRestated ? nil : known?.heard.map(location.novelty)
         // A broker restored from an old save has an older position of our app's, and we are about to restore the newer.
         if isReplay, novelty == .older, known?.owner.map(runs.wasOwn) == true { return }
         // Or a bridge has brought one back.
@@ -101,7 +109,9 @@ final class PositionLedger {
         let isVouchedFor = owner != nil && !entry.isShown && (!isReplay || rosters.isMember(key))
         // Such a bridge also sends a device's retained fix again, which its date gives away.
         let isResent = message.isRetained && location.time != nil && entry.state == .ended && !rosters.isMember(key)
-        let isRepeat = (isReplay || isResent || owner != nil) && !isVouchedFor && entry.heard == location
+        let isRepeat =
+            (isReplay || isResent || owner != nil) && !isVouchedFor && entry.heard == location
+            || message.isRestated && entry.state == .ended && novelty?.isUnchanged == true
         note(message, in: entry, isReplay: isReplay, at: moment.now)
         guard !isRepeat else { return table.schedule(entry) }
 
@@ -120,7 +130,9 @@ final class PositionLedger {
         guard let entry = table[key], entry.heard != nil else { return }
         switch change {
         case .strippedClaimEnded: entry.hasLostItsOwner = entry.owner == nil
-        case .left: end(entry, as: entry.hasLostItsOwner ? .stray(deletedAt: now + Timing.willGrace) : .ended)
+        case .left:
+            if !entry.hasLostItsOwner { noteLeaving(entry, at: now) }
+            end(entry, as: entry.hasLostItsOwner ? .stray(deletedAt: now + Timing.willGrace) : .ended)
         case .joined:
             if !entry.isShown, entry.state != .expired { table.move(entry, to: .returning(at: now + Timing.warmUp)) }
         }
@@ -129,9 +141,22 @@ final class PositionLedger {
     /// The user's retained claim says offline, and their position may yet be replayed.
     func expectLeftBehind(by key: RoomUser) { if !rosters.isMember(key) { replayedOffline.insert(key) } }
 
-    func userSaidOffline(_ key: RoomUser) {
-        guard !rosters.isMember(key), let entry = table[key], entry.isShown || entry.state == .expired else { return }
-        end(entry, as: .ended)
+    /// `isOnRecord` says that the broker retains the word, and so tells whoever loads the room next.
+    func userSaidOffline(_ key: RoomUser, isOnRecord: Bool, at now: Seconds) {
+        guard !rosters.isMember(key), let entry = table[key] else { return }
+        if entry.isShown || entry.state == .expired {
+            noteLeaving(entry, at: now)
+            end(entry, as: .ended)
+        }
+        if isOnRecord { entry.needsRestating = false }
+    }
+
+    /// A device's position stays on the broker, which must then say that it ended with its user.
+    private func noteLeaving(_ entry: PositionEntry, at now: Seconds) {
+        guard entry.owner == nil, entry.isShown, !entry.needsMember, entry.retainedUntil > now else { return }
+        entry.needsMember = true
+        entry.needsRestating = true
+        upkeep.local.later { [self] in restate(entry, at: upkeep.now) }
     }
 
     func keepsUnretained(for key: RoomUser) -> Bool { table[key]?.isUnretained == true }
@@ -178,10 +203,31 @@ final class PositionLedger {
         table.move(entry, to: .unheard(until: now + Double(Timing.lease)))
     }
 
+    /// A fix that is too old to show ends nothing, even where the one that is shown has no date. Nor does one that was
+    /// restated just as its device sent the next.
+    private func isOutdated(_ fix: Signal, by entry: PositionEntry, isRestated: Bool, at moment: Moment) -> Bool {
+        if isRestated { return entry.heard.map { [.older, .changed].contains(fix.novelty(after: $0)) } ?? false }
+        guard let time = fix.time, entry.isHeard else { return false }
+        if let shownTime = entry.location.outline.time { return time < shownTime }
+        return entry.isShown && moment.instant(of: time) + (fix.ttl?.value ?? defaultTTL ?? .infinity) <= moment.now
+    }
+
+    /// The newer is written again, or whoever loads the room next would find the older. A device that is catching up
+    /// sends many, so that waits for a tick.
+    private func keep(_ entry: PositionEntry, against older: Publication, at now: Seconds) {
+        entry.pass = pass
+        guard older.isRetained, !entry.needsRestating else { return }
+        entry.needsRestating = true
+        entry.renewAt = min(entry.renewAt, now)
+        table.schedule(entry)
+    }
+
     private func note(_ message: Publication, in entry: PositionEntry, isReplay: Bool, at now: Seconds) {
         let owner = message.run
         entry.pass = pass
         entry.isUnretained = !message.isRetained
+        entry.needsMember = message.needsMember
+        if message.isRetained { entry.needsRestating = false }
         if message.isRetained {
             entry.retainedUntil = owner == nil ? message.expiry.map { now + Double($0) } ?? .infinity : .infinity
         }
@@ -205,6 +251,7 @@ final class PositionLedger {
 
     /// Whether a replayed position is of a user who has gone, or of a run that has.
     private func isLeftBehind(_ entry: PositionEntry) -> Bool {
-        (entry.owner.map { !runs.isOnline($0) } ?? replayedOffline.contains(entry.key)) && !rosters.isMember(entry.key)
+        (entry.owner.map { !runs.isOnline($0) } ?? (entry.needsMember || replayedOffline.contains(entry.key)))
+            && !rosters.isMember(entry.key)
     }
 }

@@ -20,6 +20,8 @@ final class RunTable {
     /// Longer than any lease, so nothing of a run outlives the memory of its end.
     private static let memory = Seconds(2 * Timing.countLease)
 
+    /// This gateway has taken the lead, and so writes what only one may.
+    var isLeading = false
     private(set) var own: RunID?
     private(set) var startedAt: Seconds = 0
     private(set) var isOwnReady = false

@@ -1,4 +1,5 @@
 import Formats
+import JSON
 import MQTT
 import Signals
 import Text
@@ -11,12 +12,15 @@ package enum Incoming {
     case pastSignal(Signal, RoomName)
     case location(Signal, RoomName)
     case deviceClaim(DeviceClaim)
+    /// A payload's several records, each of which stands or falls alone.
+    case batch([Result<Incoming, Refusal>])
     /// A claim or subscriber count under a run. It is not read yet, since one under our own is repaired whatever it says.
     case gatewayState(Subject, RunID)
     case doorEvent(DoorEvent)
     case record(DoorRecord)
     case heartbeat(RunID)
     case fence
+    case note
     case status
     /// What gateways write for others to read, or an event that is over.
     case nothing
@@ -25,21 +29,34 @@ package enum Incoming {
         // An event that someone retained happened once, and clearing it is no event.
         let isEvent = !isReplay && !message.isDeletion
         let isByGateway = message.run != nil
-        func read(_ kind: Signal.Kind, _ user: UserID?) throws(Refusal) -> Signal {
-            try Signal(message.payload, as: kind, user: user, isByGateway: isByGateway, limits: limits)
+        /// Whatever comes on a like's topic is one like.
+        func read(_ kind: Signal.Kind, _ user: UserID?, byGateway: Bool = isByGateway, as meaning: (Signal) -> Incoming)
+            throws(Refusal) -> Incoming
+        {
+            let document = try JSONValue(
+                devicePayload: message.payload, limits: byGateway ? limits.withEnvelope : limits)
+            guard kind != .like, let records = document.batch else {
+                return meaning(try Signal(document, as: kind, user: user, isByGateway: byGateway))
+            }
+            let signals = records.map { record in
+                Result { () throws(Refusal) in try Signal(record, as: kind, user: user, isByGateway: byGateway) }
+            }
+            return .batch((kind == .location ? Self.newest(of: signals) : signals).map { $0.map(meaning) })
         }
         switch try topics.meaning(of: message.topic) {
-        case .signal(.location, let room, let user): self = .location(try read(.location, user), room)
+        case .signal(.location, let room, let user): self = try read(.location, user) { .location($0, room) }
         case .signal(let kind, let room, let user) where isReplay:
-            self = (try? read(kind, user)).map { .pastSignal($0, room) } ?? .nothing
-        case .signal(let kind, let room, let user): self = isEvent ? .signal(try read(kind, user), room) : .nothing
+            self = (try? read(kind, user) { .pastSignal($0, room) }) ?? .nothing
+        case .signal(let kind, let room, let user):
+            self = isEvent ? try read(kind, user) { .signal($0, room) } : .nothing
         case .claim(let place, let user?, .run(let run)): self = .gatewayState(.member(place, user), run)
         case .claim(let place, let user, let claimant):
-            let presence = try Signal(message.payload, as: .presence, user: user, isByGateway: false, limits: limits)
-            // Users named only in the payload share a topic, but not a claim.
-            let name = user == nil ? message.topic + "/#/" + presence.user.text : message.topic
-            self = .deviceClaim(
-                DeviceClaim(presence: presence, place: place, claimant: claimant, name: ExactText(name)))
+            self = try read(.presence, user, byGateway: false) { presence in
+                // Users named only in the payload share a topic, but not a claim.
+                let name = user == nil ? message.topic + "/#/" + presence.user.text : message.topic
+                return .deviceClaim(
+                    DeviceClaim(presence: presence, place: place, claimant: claimant, name: ExactText(name)))
+            }
         case .subscribers(let address, let run): self = .gatewayState(.subscribers(address), run)
         case .doorEvent(let address, let name) where isEvent:
             try (isByGateway ? limits.withEnvelope : limits).check(size: message.payload.count)
@@ -54,9 +71,17 @@ package enum Incoming {
             self = .record(DoorRecord(address: address, path: path, payload: message.payload, lifetime: message.expiry))
         case .heartbeat(let run): self = .heartbeat(run)
         case .fence: self = .fence
+        case .note: self = .note
         case .status: self = .status
         case .doorEvent, .report: self = .nothing
         }
+    }
+
+    /// Without the fixes that follow a newer one of the same user, since the broker retains the newer with them.
+    private static func newest(of fixes: [Result<Signal, Refusal>]) -> [Result<Signal, Refusal>] {
+        var latest: [UserID: Signal] = [:]
+        for case .success(let fix) in fixes where latest[fix.user].map(fix.novelty) != .older { latest[fix.user] = fix }
+        return fixes.filter { if case .success(let fix) = $0 { latest[fix.user] == fix } else { true } }
     }
 }
 
@@ -70,9 +95,14 @@ package struct DeviceClaim {
 }
 
 extension Signal {
-    /// Only in a gateway's message does `via` name a door.
     init(_ payload: Bytes, as kind: Kind, user: UserID?, isByGateway: Bool, limits: AppLimits) throws(Refusal) {
-        self = try SignalPayload.read(payload, as: kind, user: user, limits: isByGateway ? limits.withEnvelope : limits)
+        let document = try JSONValue(devicePayload: payload, limits: isByGateway ? limits.withEnvelope : limits)
+        try self.init(document, as: kind, user: user, isByGateway: isByGateway)
+    }
+
+    /// Only in a gateway's message does `via` name a door.
+    fileprivate init(_ record: JSONValue, as kind: Kind, user: UserID?, isByGateway: Bool) throws(Refusal) {
+        self = try SignalPayload.read(record, as: kind, user: user)
         if isByGateway { door = via.map(DoorID.init) }
     }
 }

@@ -13,6 +13,7 @@ enum Topic: Equatable {
     case record(DoorAddress, path: [String])
     case heartbeat(RunID)
     case fence
+    case note
     case status
     /// Written by gateways for others to read, such as `_errors`.
     case report
@@ -68,7 +69,10 @@ package struct Topics {
 
     /// Filters for all retained state, in an order in which each part needs only those before it.
     var retainedState: [[String]] {
-        [["_gateways/+"], ["+/presence/#"], ["+/location/#"], ["_doors/#", "+/like/#", "+/reaction/#"]].map {
+        [
+            ["_gateways/+"], ["+/presence/#"], ["+/location/#"],
+            ["_doors/#", "+/like/#", "+/reaction/#", "_gateways/_notes/+"],
+        ].map {
             $0.map { prefix + $0 }
         }
     }
@@ -107,6 +111,11 @@ package struct Topics {
     package func heartbeat(_ run: RunID) -> String { "\(prefix)_gateways/\(run)" }
     package func fence(_ run: RunID) -> String { heartbeat(run) + "/fence" }
 
+    /// Where devices cannot read it, and gateways of version 0.1 take no notice of it.
+    package func note(_ path: [String]) -> String {
+        "\(prefix)_gateways/_notes/" + TopicLevel.escape(path.joined(separator: ":"))
+    }
+
     package func signal(_ kind: Signal.Kind, _ room: RoomName, _ user: UserID) -> String {
         prefix + room.text + "/" + kind.rawValue + "/" + TopicLevel.escape(user.text)
     }
@@ -136,7 +145,7 @@ package struct Topics {
         case ("_status", 1): return .status
         case ("_errors", 1): return .report
         case ("_gateways", 2): return .heartbeat(try run(levels[1]))
-        case ("_gateways", 3): return levels[2] == "fence" ? .fence : .report
+        case ("_gateways", 3): return levels[1] == "_notes" ? .note : levels[2] == "fence" ? .fence : .report
         case ("_doors", _): return try doorMeaning(levels.map(TopicLevel.unescape))
         default: return try roomMeaning(levels)
         }

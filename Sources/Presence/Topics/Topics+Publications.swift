@@ -11,6 +11,13 @@ extension Topics {
             expiry: isState ? Timing.lease : nil)
     }
 
+    /// A position that is its device's, which no gateway renews or deletes.
+    package func publication(ofDevice location: Signal, in room: RoomName, needsMember: Bool) -> Publication {
+        var publication = publication(of: location, in: room)
+        publication.expiry = nil
+        return publication.with("needs", needsMember ? "member" : nil)
+    }
+
     func publication(of event: DoorEvent) -> Publication {
         Publication(door(event.address, ["event", event.name]), event.payload)
             .except(event.except).with("user", event.user.map { TopicLevel.escape($0.text) })
@@ -30,6 +37,12 @@ extension Publication {
     var namedSocket: String? { self[property: "except"].map(TopicLevel.unescape) }
     var user: UserID? { self[property: "user"].map(TopicLevel.unescape).flatMap(UserID.init) }
 
+    /// Of a position: it ends when its user leaves, also for a gateway that loads it afterwards.
+    var needsMember: Bool { self[property: "needs"] == "member" }
+    /// Of a position: it is written again for the broker's sake, and is no news to whoever has it.
+    var isRestated: Bool { self[property: "restated"] != nil }
+
+    package func restated() -> Self { with("restated", "true") }
     package func by(_ run: RunID?) -> Self { with("run", run?.description) }
     func except(_ socket: String?) -> Self { with("except", socket.map(TopicLevel.escape)) }
 }

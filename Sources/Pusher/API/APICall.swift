@@ -29,7 +29,7 @@ struct APICall {
     /// Goes on once the scopes have loaded. Without them it refuses, since "nobody is there" would be believed.
     func read(_ scopes: [Scope], then proceed: @escaping () -> Void) {
         context.hub.read(scopes) { isCurrent in
-            isCurrent ? proceed() : refuse(.unavailable("this gateway has not got the state from the broker"))
+            isCurrent ? proceed() : refuse(.unloaded)
         }
     }
 
@@ -52,4 +52,8 @@ struct APICall {
         context.log.info("pusher: refused \(request.path.excerpt) from \(exchange.client.ip): \(error.message)")
         exchange.respond(.text(error.message + "\n", status: error.status))
     }
+}
+
+extension APIError {
+    static var unloaded: Self { .unavailable("this gateway has not got the state from the broker") }
 }

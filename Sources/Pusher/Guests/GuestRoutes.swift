@@ -46,7 +46,8 @@ final class GuestRoutes: HTTPHandler {
         let attributes = "; Path=/; HttpOnly; SameSite=Lax" + (call.exchange.isSecure ? "; Secure" : "")
         let cookie = "\(Self.cookieName)=\(guest.cookie(secret: app.secret))" + attributes
         // Without the broker the book is as it was last known, and a new guest cannot be entered.
-        context.hub.read([.place(.room(room)), .address(channel.address)]) { [self] _ in
+        context.hub.read([.place(.room(room)), .address(channel.address)]) { [self] isCurrent in
+            guard isCurrent || !context.hub.standing.isReady else { return call.refuse(.unloaded) }
             context.hub.visit(.room(room), as: .pusher) { room in
                 let book = GuestBook(channel: channel, state: room.state)
                 let welcome = HTTPResponse.json(book.welcome(guest, listingOthers: room.receives(.presence)))

@@ -97,7 +97,7 @@ struct PusherSession {
         case .user:
             guard channel.user == user else { throw PusherError("sign in as its user to subscribe to \(channel)") }
         }
-        let member = channel.kind == .presence ? try member(in: request, limits: app.limits) : nil
+        let member = channel.kind == .presence ? try member(in: request, app: app) : nil
         subscriptions[channel] = Subscription(user: member?.user)
         return .subscribe(channel, member: member)
     }
@@ -110,7 +110,8 @@ struct PusherSession {
         }
     }
 
-    private func member(in request: SubscribeRequest, limits: AppLimits) throws(PusherError) -> Signal {
+    private func member(in request: SubscribeRequest, app: PusherSettings) throws(PusherError) -> Signal {
+        let limits = app.limits
         let refusal = "cannot subscribe to \(request.channel): "
         guard let text = request.channelData else {
             guard let identity else { throw PusherError(refusal + "give 'channel_data', or sign in first") }
@@ -118,7 +119,10 @@ struct PusherSession {
         }
         do {
             try limits.check(size: text.utf8.count, of: "it")
-            return try PusherFormat.member(channelData: JSONValue(parsing: text, maxDepth: limits.jsonDepth))
+            var member = try PusherFormat.member(channelData: JSONValue(parsing: text, maxDepth: limits.jsonDepth))
+            member.isGuest =
+                app.guestRoom != nil && member.name.flatMap { Guest(name: $0, secret: app.secret) }?.id == member.user
+            return member
         } catch {
             throw PusherError(refusal + "cannot use 'channel_data': \(error)")
         }

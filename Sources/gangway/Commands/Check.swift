@@ -1,4 +1,5 @@
 import Bridge
+import Gateway
 
 extension Command {
     static let check = Command(
@@ -13,27 +14,41 @@ extension Command {
             return ExitStatus.badUsage
         }
         let status = Console.print("\(arguments.configPath) is valid")
-        return arguments.has(.broker) ? checkBroker(configuration.mqtt) : status
+        return arguments.has(.broker) ? checkBrokers(of: configuration) : status
     }
 
-    private static func checkBroker(_ settings: BridgeSettings) -> Int32 {
+    private static func checkBrokers(of configuration: Configuration) -> Int32 {
         do {
-            let nodes = try BrokerCheck(settings: settings).run()
+            let nodes = try BrokerCheck(settings: configuration.mqtt).run()
+            var isSound = true
             for (node, findings) in nodes {
-                for finding in findings {
-                    let subject = nodes.count > 1 ? "\(node): \(finding.subject)" : finding.subject
-                    if let problem = finding.problem {
-                        Console.error("\(subject): \(problem)")
-                    } else {
-                        _ = Console.print("\(subject): \(finding.remark)")
-                    }
-                }
+                isSound = report(findings, under: nodes.count > 1 ? "\(node): " : "") && isSound
             }
-            return nodes.flatMap(\.findings).allSatisfy { $0.problem == nil } ? ExitStatus.success : ExitStatus.failure
+            if case let rights = configuration.fleets.aclLines, !rights.isEmpty {
+                _ = Console.print(
+                    "not proved: the topics outside the root, for which the gateway's user needs these ACL lines")
+                for line in rights { _ = Console.print("  " + line) }
+            }
+            for other in configuration.mqtt.otherBrokers {
+                isSound = report(try other.check(filters: configuration.fleets.filters(on: other.name))) && isSound
+            }
+            return isSound ? ExitStatus.success : ExitStatus.failure
         } catch {
             Console.error(error.description)
             return ExitStatus.failure
         }
+    }
+
+    /// False if any is a problem.
+    private static func report(_ findings: [BrokerCheck.Finding], under heading: String = "") -> Bool {
+        for finding in findings {
+            if let problem = finding.problem {
+                Console.error("\(heading)\(finding.subject): \(problem)")
+            } else {
+                _ = Console.print("\(heading)\(finding.subject): \(finding.remark)")
+            }
+        }
+        return findings.allSatisfy { $0.problem == nil }
     }
 }
 

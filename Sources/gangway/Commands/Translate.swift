@@ -8,7 +8,7 @@ private let writableFormats = Format.writable.map(\.rawValue).joined(separator: 
 extension Command {
     static let translate = Command(
         name: "translate", summary: "Translate payloads between formats, one a line, from stdin to stdout",
-        flags: [.from, .to, .signal, .user, .room],
+        flags: [.from, .to, .signal, .user, .room, .skipBlank],
         example: "echo 52.3731,4.8922 | gangway translate --from gangway --signal location --user ana --to socketio"
     ) { arguments throws(UsageError) in
         var context = FormatContext()
@@ -22,7 +22,9 @@ extension Command {
             throw UsageError("\(target) is only read. --to takes \(writableFormats).")
         }
         context.now = Clock.wall
-        return filter(through: LineTranslator(from: source, to: target, context: context))
+        var translator = LineTranslator(from: source, to: target, context: context)
+        translator.skipsBlankLines = arguments.has(.skipBlank)
+        return filter(through: translator)
     }
 
     /// Writes as soon as it has read, so that it can follow `mosquitto_sub` in a pipe.
@@ -34,6 +36,9 @@ extension Command {
             for outcome in input.isEmpty ? translator.ended() : translator.received(input) {
                 switch outcome {
                 case .payload(let payload): output += payload + Bytes("\n")
+                case .blank(let line):
+                    Console.error(
+                        "line \(line): blank, and read as an empty payload; --skip-blank leaves such lines out")
                 case .refused(let line, let reason):
                     Console.error(
                         "line \(line): "
@@ -57,6 +62,8 @@ extension Flag {
         name: "--signal", placeholder: "SIGNAL", help: "What a payload is if it does not say: \(Signal.Kind.choices)")
     fileprivate static let user = Flag(
         name: "--user", placeholder: "USER", help: "Whose signals they are, whatever the payloads say")
+    fileprivate static let skipBlank = Flag(
+        name: "--skip-blank", help: "Leave out blank lines, which with --signal are otherwise empty payloads")
     fileprivate static let room = Flag(
         name: "--room", placeholder: "ROOM", help: "The room to name in the gangway format")
 }

@@ -1,3 +1,6 @@
+import Signals
+import Text
+
 @testable import Formats
 
 extension Format {
@@ -14,4 +17,9 @@ extension Format {
     static let traccar = Traccar.format
     static let meshtastic = Meshtastic.format
     static let nmea = NMEA.format
+    static let sparkplug = Sparkplug.format
+
+    func decode(_ payload: Bytes, context: FormatContext) throws(Refusal) -> [Signal] {
+        try readStrictly(payload, context: context).compactMap(\.signal)
+    }
 }

@@ -26,6 +26,11 @@ import Text
         var context = FormatContext()
         (context.signal, context.user) = (.presence, UserID("a"))
         var translator = LineTranslator(from: .gangway, to: .socketio, context: context)
-        #expect(translator.received([0x0A]) + translator.ended() == [.payload(Bytes(#"["disappear","a"]"#))])
+        #expect(
+            translator.received([0x0A]) + translator.ended() == [
+                .blank(line: 1), .payload(Bytes(#"["disappear","a"]"#)),
+            ])
+        translator.skipsBlankLines = true
+        #expect(translator.received([0x0A]) == [])
     }
 }

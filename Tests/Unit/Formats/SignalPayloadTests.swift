@@ -98,7 +98,7 @@ import Text
             (.location, "[1,2,3]", "array of 3"),
             (.location, "null", "no coordinates"),
             (.location, #"{"type":"LineString","coordinates":[[1,2],[3,4]]}"#, "only a Point"),
-            (.location, #"{"lat":1,"lon":2,"ttl":0}"#, "ttl"),
+            (.presence, #"{"online":true,"ttl":0}"#, "ttl"),
             (.presence, #"{"online":true,"ttl":1e999}"#, "ttl"),
             (.presence, #"{"online":true,"state":"offline"}"#, "given twice"),
             (.presence, "{}", "neither online nor offline"),

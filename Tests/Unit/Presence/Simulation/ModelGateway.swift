@@ -3,6 +3,7 @@ import JSON
 import MQTT
 import Rooms
 import Signals
+import Telemetry
 import Testing
 import Text
 import Time
@@ -38,11 +39,8 @@ final class ModelGateway: RoomListener {
         link = ModelLink(broker: broker, uptime: scenario.uptime)
         hub = Hub(backend: link.node, rules: RoomRules(doors: []), scheduler: link.clock)
         if scenario.countsSubscribers { hub.watch(.address(Self.channel)) }
-        fleets = scenario.fleets.map {
-            FleetTasks(
-                settings: $0, hub: hub, client: link, topics: link.node.topics, retained: link.node,
-                gate: link.node.bulkGate)
-        }
+        let context = FleetContext(hub: hub, client: link, node: link.node, log: Log { _ in }, metrics: Metrics())
+        fleets = scenario.fleets.map { FleetTasks(settings: $0, context: context) }
         link.onPublish = { [unowned self] in noteClaim($0) }
         link.onRestart = { [unowned self] in
             guard !broker.isStopping else { return }

@@ -1,0 +1,228 @@
+import Containers
+import Crypto
+import MQTT
+import Mosquitto
+import Net
+import Presence
+import Telemetry
+import Text
+import Time
+
+/// The leader's connection to someone else's broker, for inputs and outputs. It asks for nothing but their topics.
+final class OtherBroker: RemoteClient {
+    /// A connection that is back sooner than this takes nobody offline.
+    private static let blink: Seconds = 1
+    private static let mostWaitingBytes = 4 << 20
+
+    private(set) var settings: OtherBrokerSettings
+    /// Why it has no connection.
+    private(set) var problem: String?
+    private(set) var isWanted = false
+    private var broker: Broker
+    private let gate: Gate
+    private let log: Log
+    private let payloadLimit: Int
+    private let subscriptions: ForeignSubscriptions
+    private let resumption: Chores
+    private var connection: MQTTConnection?
+    private var connectedAt: Seconds?
+    private var failingSince: Seconds?
+    private var backoff = Backoff(first: 0.25, ceiling: 30)
+    private var waiting = Queue<(message: Publication, since: Seconds)>()
+    private var inFlight: [(id: Int, message: Publication)] = []
+    private var isSendingSoon = false
+    private(set) var waitingBytes = 0
+    private(set) var counts = (connects: 0, published: 0, unsent: 0)
+    private lazy var retry = Timer(broker.loop) { [unowned self] in connect() }
+
+    /// While `gate` is closed our own broker is behind, and this one is not read.
+    init(_ settings: OtherBrokerSettings, on broker: Broker, gate: Gate, payloadLimit: Int, log: Log) {
+        self.settings = settings
+        self.broker = broker
+        self.gate = gate
+        self.payloadLimit = payloadLimit
+        self.log = log
+        subscriptions = ForeignSubscriptions(outside: nil, scheduler: broker.loop)
+        subscriptions.usesIDs = false
+        resumption = Chores(.fleets, on: broker.loop, gate: gate)
+    }
+
+    var isConnected: Bool { connection?.isConnected == true }
+    var isAway: Bool { failingSince.map { broker.loop.now > $0 + Self.blink } ?? false }
+    var url: Endpoint { broker.url }
+
+    func start() {
+        isWanted = true
+        connect()
+    }
+
+    func stop() {
+        isWanted = false
+        send()
+        hangUp()
+        retry.stop()
+        (failingSince, problem) = (nil, nil)
+        while let message = takeWaiting()?.message { lose(message, "this gateway no longer leads") }
+    }
+
+    /// The same settings keep their connection, and use the new certificates for the next.
+    func apply(_ settings: OtherBrokerSettings, on broker: Broker) {
+        self.broker = broker
+        guard settings != self.settings else { return }
+        self.settings = settings
+        backoff.reset()
+        hangUp()
+        if isWanted { connect() }
+    }
+
+    func tick() {
+        // What is retained is state, which is still worth having late.
+        while let (message, since) = waiting.first, !message.isRetained, isStale(since) {
+            _ = takeWaiting()
+            lose(message, "it did not take it in time")
+        }
+        send()
+    }
+
+    func subscribe(to filter: String, hear: @escaping (Publication) -> Void) -> any ClientSubscription {
+        subscriptions.add(filter, hear: hear)
+    }
+
+    func publish(_ message: Publication) {
+        waiting.append((message, broker.loop.now))
+        waitingBytes += Self.size(of: message)
+        while waitingBytes > Self.mostWaitingBytes, let oldest = takeWaiting() {
+            lose(oldest.message, "too much waits for it")
+        }
+        guard !isSendingSoon else { return }
+        isSendingSoon = true
+        broker.loop.atEndOfTurn { [self] in
+            isSendingSoon = false
+            connection?.batch(send)
+        }
+    }
+
+    func publishState(_ message: Publication) { publish(message) }
+
+    // MARK: The connection
+
+    private func connect() {
+        retry.stop()
+        connection = settings.connect(to: broker, payloadLimit: payloadLimit) { [weak self] in self?.heard($0) }
+    }
+
+    private func heard(_ event: MQTTConnection.Event) {
+        switch event {
+        case .connected:
+            counts.connects += 1
+            (connectedAt, failingSince, problem) = (broker.loop.now, nil, nil)
+            log.info("connected to the broker '\(settings.name)' at \(url)")
+            subscriptions.connection = self
+            send()
+        case .subscribed(let filter, let refusal?):
+            log.error(
+                "the broker '\(settings.name)' refused a subscription to \(filter): \(refusal). Ask for the right to read it"
+            )
+        case .subscribed: break
+        case .message(let message):
+            subscriptions.heard(message)
+            if !gate.isOpen { pause() }
+        case .acknowledged(let id, let refusal):
+            guard let index = inFlight.firstIndex(where: { $0.id == id }) else { return }
+            let message = inFlight.remove(at: index).message
+            if let refusal { lose(message, refusal.description) } else { counts.published += 1 }
+            send()
+        case .closed(let reason): failed(reason)
+        }
+    }
+
+    private func pause() {
+        guard let connection, !connection.isPaused else { return }
+        connection.isPaused = true
+        resumption.later { connection.isPaused = false }
+    }
+
+    private func failed(_ reason: String) {
+        if reason != problem || connectedAt != nil {
+            log.error(
+                "\(connectedAt == nil ? "cannot use" : "lost") the broker '\(settings.name)' at \(url): \(reason). Still trying"
+            )
+        }
+        problem = reason
+        // One that accepts us and drops us at once, as when two clients share an id, must not be hammered.
+        if let connectedAt, broker.loop.now > connectedAt + Timing.silence { backoff.reset() }
+        failingSince = failingSince ?? broker.loop.now
+        hangUp()
+        broker.moveOn()
+        retry.start(after: backoff.next())
+    }
+
+    /// What was not acknowledged is not sent again, since it may be what the broker hung up on.
+    private func hangUp() {
+        connection.take()?.disconnect()
+        subscriptions.connection = nil
+        connectedAt = nil
+        for (_, message) in inFlight { lose(message, "the connection ended before it was acknowledged") }
+        inFlight = []
+    }
+
+    // MARK: Publishing
+
+    private func send() {
+        guard let connection else { return }
+        while inFlight.count < connection.window, !connection.isBackedUp, case (var message, let since)? = takeWaiting()
+        {
+            guard message.isRetained || !isStale(since) else {
+                lose(message, "it did not take it in time")
+                continue
+            }
+            message.qos = min(message.qos, settings.qos, connection.maximumQoS)
+            do {
+                let id = try connection.publish(message)
+                if message.qos > 0 { inFlight.append((id, message)) } else { counts.published += 1 }
+            } catch {
+                lose(message, error.description)
+            }
+        }
+    }
+
+    private static func size(of message: Publication) -> Int { message.packetSize + 128 }
+
+    private func isStale(_ since: Seconds) -> Bool { broker.loop.now > since + Timing.outboxWait }
+
+    private func takeWaiting() -> (message: Publication, since: Seconds)? {
+        guard let first = waiting.popFirst() else { return nil }
+        waitingBytes -= Self.size(of: first.message)
+        return first
+    }
+
+    private func lose(_ message: Publication, _ reason: String) {
+        counts.unsent += 1
+        log.warning("dropped a message on \(message.topic) for the broker '\(settings.name)': \(reason)")
+    }
+}
+
+extension OtherBroker: ListeningConnection {
+    func subscribe(_ subscription: Subscription) {
+        connection?.subscribe(settings.subscription(to: subscription.filter))
+    }
+
+    func unsubscribe(_ filter: String) { connection?.unsubscribe(filter) }
+}
+
+extension OtherBrokerSettings {
+    func connect(to broker: Broker, payloadLimit: Int, report: @escaping (MQTTConnection.Event) -> Void)
+        -> MQTTConnection
+    {
+        // MQTT 3.1.1 promises to take only 23 letters and digits.
+        MQTTConnection(
+            to: broker, clientID: clientID ?? "gangway" + randomBytes(8).hex, patience: 10, payloadLimit: payloadLimit,
+            report: report)
+    }
+
+    func subscription(to filter: String) -> Subscription {
+        var subscription = Subscription(filter, mode: .withReplay)
+        subscription.qos = qos
+        return subscription
+    }
+}

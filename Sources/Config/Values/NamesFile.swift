@@ -1,0 +1,105 @@
+import CCSV
+import Text
+
+extension ValueType<[ExactText: String]> {
+    /// The path of a spreadsheet's export, with an id and a name in each row.
+    package static var namesFile: Self {
+        ValueType<String>.file.map { path throws(Complaint) in
+            let bytes: Bytes
+            do throws(FileFailure) { bytes = try Bytes(contentsOfFile: path) } catch {
+                throw error.complaint(path: path)
+            }
+            do throws(Complaint) { return try NamesFile(bytes).names } catch {
+                throw Complaint("names \(path), \(error.text)", error.remedy)
+            }
+        }
+    }
+}
+
+struct NamesFile {
+    private(set) var names: [ExactText: String] = [:]
+
+    init(_ bytes: Bytes) throws(Complaint) {
+        guard let text = bytes.text, !bytes.contains(0) else {
+            throw Complaint("which is not UTF-8 text", "Save it as CSV UTF-8.")
+        }
+        let rows = try Self.rows(of: text.removing(prefix: "\u{FEFF}") ?? text)
+        let header = rows.first?.cells.map { $0.lowercased() } ?? []
+        let (idColumn, nameColumn) = (header.firstIndex(of: "id"), header.firstIndex(of: "name"))
+        // Any other header only names a device that does not exist.
+        for (number, cells) in rows.dropFirst(idColumn != nil && nameColumn != nil ? 1 : 0) {
+            let columns = idColumn.flatMap { id in nameColumn.map { (id: id, name: $0) } } ?? (id: 0, name: 1)
+            guard cells.count > max(columns.id, columns.name) else {
+                throw Complaint(
+                    "whose row \(number) has no name beside '\(cells[0].excerpt)'", "Write each row as id,name.")
+            }
+            try add(cells[columns.name], for: cells[columns.id], inRow: number)
+        }
+    }
+
+    private mutating func add(_ name: String, for id: String, inRow number: Int) throws(Complaint) {
+        guard !id.isEmpty, !name.isEmpty else { return }
+        if id.contains(text: "E+"), Double(id.replacingBytes(of: ",", with: ".")) != nil {
+            throw Complaint(
+                "whose row \(number) has the id \(id.excerpt), rounded by a spreadsheet", "Format that column as text.")
+        }
+        if let other = names.updateValue(name, forKey: ExactText(id)), other != name {
+            throw Complaint("whose row \(number) gives '\(id.excerpt)' a second name", "Keep one of the two.")
+        }
+    }
+
+    /// By the separator that splits the most rows, since a name may hold one of the others.
+    private static func rows(of text: String) throws(Complaint) -> [(number: Int, cells: [String])] {
+        var best: [(number: Int, cells: [String])]?
+        for separator in ";\t,".utf8 {
+            guard let table = CSVTable(Bytes(text), separator: separator) else { continue }
+            let rows = table.rows.enumerated().map { (number: $0 + 1, cells: $1.map(\.trimmed)) }.filter {
+                $0.cells.contains { !$0.isEmpty } && !($0.number == 1 && $0.cells[0].lowercased().begins(with: "sep="))
+            }
+            if rows.count(where: { $0.cells.count > 1 }) > best?.count(where: { $0.cells.count > 1 }) ?? -1 {
+                best = rows
+            }
+        }
+        guard let best else {
+            throw Complaint("which has a stray or unclosed quote", "Write a quote within a cell as \"\".")
+        }
+        return best
+    }
+}
+
+private final class CSVTable {
+    private(set) var rows: [[String]] = []
+    private var row: [String] = []
+    private var lastEnd: Int32 = 0
+
+    /// Nil if its quotes do not add up.
+    init?(_ bytes: Bytes, separator: UInt8) {
+        var parser = csv_parser()
+        csv_init(&parser, UInt8(CSV_STRICT_FINI | CSV_STRICT | CSV_REPALL_NL))
+        defer { csv_free(&parser) }
+        csv_set_delim(&parser, separator)
+        // A tab would otherwise be taken for padding.
+        csv_set_space_func(&parser) { $0 == 0x20 ? 1 : 0 }
+        let cell: @convention(c) (UnsafeMutableRawPointer?, Int, UnsafeMutableRawPointer?) -> Void = {
+            text, count, table in
+            CSVTable.at(table)?.row.append(
+                String(decoding: UnsafeRawBufferPointer(start: text, count: count), as: UTF8.self))
+        }
+        let end: @convention(c) (Int32, UnsafeMutableRawPointer?) -> Void = { CSVTable.at($1)?.endRow(by: $0) }
+        let table = Unmanaged.passUnretained(self).toOpaque()
+        guard csv_parse(&parser, bytes, bytes.count, cell, end, table) == bytes.count,
+            csv_fini(&parser, cell, end, table) == 0
+        else { return nil }
+    }
+
+    private static func at(_ pointer: UnsafeMutableRawPointer?) -> CSVTable? {
+        pointer.map { Unmanaged<CSVTable>.fromOpaque($0).takeUnretainedValue() }
+    }
+
+    /// Empty rows are kept, so that the others keep their numbers, but CRLF ends only one.
+    private func endRow(by terminator: Int32) {
+        if !(row.isEmpty && lastEnd == CSV_CR && terminator == CSV_LF) { rows.append(row) }
+        row = []
+        lastEnd = terminator
+    }
+}

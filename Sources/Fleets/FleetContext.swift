@@ -1,0 +1,53 @@
+import MQTT
+import Presence
+import Rooms
+import Signals
+import Telemetry
+import Time
+
+/// What every task of the fleets works with.
+package final class FleetContext {
+    /// A gateway that leads this soon after it was first ready has followed no other.
+    private static let start: Seconds = 5
+
+    package var otherBroker: (_ name: String) -> (any RemoteClient)? = { _ in nil }
+    var settings = FleetSettings()
+    var readySince = Seconds.infinity
+    unowned let hub: Hub
+    /// Of our own broker.
+    let client: any MQTTClient
+    let topics: Topics
+    let retained: any SignalTopics
+    /// Open while our own broker has room for bulk work.
+    let gate: Gate
+    let log: Log
+    let inputCounts: InputCounts
+
+    package init(hub: Hub, client: any MQTTClient, node: Node, log: Log, metrics: Metrics) {
+        self.hub = hub
+        self.client = client
+        self.log = log
+        topics = node.topics
+        retained = node
+        gate = node.bulkGate
+        inputCounts = InputCounts(metrics)
+    }
+
+    var now: Seconds { hub.scheduler.now }
+    var wall: Timestamp { hub.scheduler.wall }
+
+    /// Nobody may have been listening to the devices until just now.
+    var hasJustStarted: Bool { now < readySince + Self.start }
+
+    /// Nil stands for our own.
+    func client(of broker: String?) -> (any MQTTClient)? {
+        guard let broker else { return client }
+        return otherBroker(broker)
+    }
+
+    /// A leader has always loaded the rooms.
+    func state(of room: RoomName) -> RoomState? { hub.state(of: .room(room)) }
+
+    /// For publishing much, no faster than the broker takes it.
+    func pacedChores() -> Chores { Chores(.fleets, on: hub.scheduler, gate: gate) }
+}
