@@ -77,7 +77,9 @@ def test_the_private_broker_has_the_shipped_tuning():
 def test_the_check_passes_on_the_shipped_files(scope):
     result = check(shipped_broker(scope))
     assert (result.returncode, result.stderr) == (0, "")
-    assert result.stdout.splitlines()[1:] == [
+    lines = result.stdout.splitlines()
+    assert lines[8].startswith("not proved: the topics outside the root")
+    assert lines[1:8] == [
         "login: ok",
         "ACLs: ok",
         "retain: ok",

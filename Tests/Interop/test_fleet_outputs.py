@@ -76,8 +76,10 @@ def test_stats_count_every_like_once_and_then_fall_to_zero(broker, start_gateway
     [
         ({"format": "owntracks"}, "owntracks/{user}/gangway", True),
         ({"format": "owntracks"}, "owntracks-out/{user}/gangway", False),
-        ({"format": "zigbee2mqtt"}, "zigbee2mqtt/lamp/set", True),
-        ({"format": "esphome"}, "out/{user}", True),
+        ({"format": "zigbee2mqtt"}, "zigbee2mqtt/lamp", True),
+        ({"format": "zigbee2mqtt"}, "zigbee2mqtt/lamp/set", False),
+        ({"format": "esphome"}, "{user}/status", True),
+        ({"format": "esphome"}, "out/{user}", False),
         ({"format": "esphome"}, "out/{signal}", False),
         ({"topic": "in/van-{user}", "signal": "like"}, "in/bus-{user}", False),
         ({"topic": "in/van-{user}", "signal": "like"}, "in/{room}-{user}", True),

@@ -78,7 +78,11 @@ def test_check_refuses_a_key_that_is_not_the_certificates(scope, authority, part
 
 def test_promtool_accepts_the_metrics_and_users_add_no_series(scope, broker, start_gateway):
     webhook = {"url": f"http://127.0.0.1:{scope.port()}/"}
-    gateway = start_gateway({"pusher": {"webhooks": [webhook]}, "videosdk": {"secret": "demo-secret"}})
+    fleet = {
+        "brokers": {"vendor": {"url": f"mqtt://127.0.0.1:{scope.port()}"}},
+        "inputs": [{"broker": "vendor", "format": "owntracks", "room": "lobby"}],
+    }
+    gateway = start_gateway({"pusher": {"webhooks": [webhook]}, "videosdk": {"secret": "demo-secret"}} | fleet)
     before = re.sub(r"(?m) \d+$", "", gateway.admin("/metrics").text)
     gateway.pusher_app("some-channel").join("ana", "presence-room-yard")
     broker.publish("live/yard/reaction/van12", "🎉")

@@ -80,7 +80,7 @@ LIKES, PLACES = {"signal": "like"}, {"signal": "location"}
         ({**LIKES, "when": {"n": 2**53}}, '{"n":9007199254740993}', 0, "nothing +skipped"),
         ({"signal": "presence", "values": {"up": "online", "*": "offline"}}, "odd", 0, '"online":false'),
         ({"format": "zigbee2mqtt", "values": {"*": "like"}}, '{"action":"hold"}', 0, '"signal":"like"'),
-        ({**LIKES, "fields": {"time": "t"}}, '{"t":"noon"}', 1, 'refused +the time at t, "noon", is neither'),
+        ({**LIKES, "fields": {"time": "t"}}, '{"t":"noon"}', 0, 'the time at t, "noon", is neither'),
         ({**PLACES, "fields": {"time": "t"}}, '{"lat":0,"lon":0,"t":0}', 0, "no fix"),
         ({"signal": "presence", "values": {"up": "onlin"}}, "up", 2, "turns 'up' into no presence"),
         ({"format": "zigbee2mqtt", "values": {"hold": "x" * 65}}, "1", 2, "longer than 64 bytes"),

@@ -27,8 +27,9 @@ enum Meshtastic {
         var position = try Position(checkingLat: degrees("latitude_i"), lon: degrees("longitude_i"))
         guard !position.isNullIsland else { return [.noFix] }
         position.altitude = body?["altitude"]?.measure()
-        position.speed = body?["ground_speed"]?.measure()
-        position.heading = body?["ground_track"]?.measure(times: 1e-5)
+        position.speed = body?["ground_speed"]?.measure(times: ForeignPayload.kilometrePerHour)
+        // A node's own receiver gives hundred-thousandths of a degree, and a phone whole degrees.
+        position.heading = body?["ground_track"].flatMap { $0.measure(times: $0.number?.value ?? 0 > 360 ? 1e-5 : 1) }
         position.accuracy = body?["precision_bits"]?.number?.integer.flatMap(accuracy)
         let time = [body?["timestamp"], body?["time"]].lazy.compactMap { $0.flatMap { Timestamp($0) } }.first
         return [payload.signal(.location(position), by: user, time: time, id: payload["id"])]

@@ -49,6 +49,7 @@ enum OwnTracks {
         case "card":
             guard let name = payload["name"]?.string else { return [.skipped("the card has no name")] }
             return [.name(try payload.user(or: payload["tid"]), name)]
+        case "encrypted": return [.skipped("it is encrypted; remove the app's encryption key, and use TLS")]
         default: return [.skipped("an OwnTracks '\(type.excerpt)' is no signal")]
         }
     }

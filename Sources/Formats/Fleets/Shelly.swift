@@ -46,7 +46,7 @@ enum Shelly {
         let name = event["event"]?.string ?? ""
         if name == "shelly-blu", let data = event["data"], let user = data["address"]?.string.flatMap(UserID.init) {
             let codes = (data["button"]?.array ?? [data["button"] ?? .null]).compactMap(\.identifier)
-            let actions = ["1": "single", "2": "double", "3": "triple", "4": "hold"]
+            let actions = ["1": "single", "2": "double", "3": "triple", "4": "hold", "5": "hold", "6": "hold"]
             guard let action = codes.lazy.compactMap({ actions[$0] }).first else {
                 return .skipped("the event is no push")
             }

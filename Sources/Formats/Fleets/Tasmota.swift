@@ -28,18 +28,21 @@ enum Tasmota {
         if let action = payload["ACTION"]?.string?.lowercased(), action != "clear" {
             readings.append(try payload.press(action, by: payload.user()))
         }
-        if case let gps = payload["GPS"] ?? payload.value, gps["lat"] != nil || gps["lon"] != nil {
+        // Newer firmware begins these keys with a capital.
+        let gpsFields = (payload["GPS"] ?? payload.value).object?.fields ?? []
+        let gps = JSONObject(fields: gpsFields.map { .init($0.key.lowercased(), $0.value) })
+        if gps["lat"] != nil || gps["lon"] != nil {
             readings.append(Reading { () throws(Refusal) in try location(gps, in: payload) })
         }
         return readings.isEmpty ? [.skipped("the report has no button action and no position")] : readings
     }
 
-    private static func location(_ gps: JSONValue, in payload: ForeignPayload) throws(Refusal) -> Reading {
+    private static func location(_ gps: JSONObject, in payload: ForeignPayload) throws(Refusal) -> Reading {
         let quality = gps["fix"]?.string?.lowercased() ?? ""
         guard !quality.begins(with: "no "), !quality.begins(with: "time only") else { return .noFix }
         var position = try Position(checkingLat: gps["lat"], lon: gps["lon"])
         position.altitude = gps["alt"]?.measure()
-        position.accuracy = gps["hAcc"]?.measure()
+        position.accuracy = gps["hacc"]?.measure()
         position.speed = gps["spd"]?.measure(times: ForeignPayload.kilometrePerHour)
         position.heading = gps["hdng"]?.measure()
         return position.isNullIsland ? .noFix : payload.signal(.location(position), by: try payload.user())

@@ -24,23 +24,23 @@ enum ThingsStack {
             fields: payload.value.overlaid(with: decoded), payload: payload, user: try user(of: payload))
         wrapped.time = (uplink?["received_at"] ?? payload["received_at"]).flatMap { Timestamp($0) }
         if let solved = payload["location_solved"] {
-            guard solved["service"]?.string != "frm-payload" else {
+            let position = try position(solved["location"] ?? .null)
+            let last = payload.memory?.lastPosition(of: wrapped.user, in: payload.context)
+            let isRead =
+                payload.mapping.fields[.lat] != nil
+                || (last?.lat.value, last?.lon.value) == (position.lat.value, position.lon.value)
+            guard !isRead || solved["service"]?.string != "frm-payload" else {
                 return [.skipped("its uplink has had this position")]
             }
-            return [wrapped.location(at: try position(solved["location"] ?? .null))]
+            return [wrapped.location(at: position)]
         }
         guard let uplink else { return [.skipped("this is no uplink and no solved location")] }
         // The count starts again with each session, and is left out while it is zero.
         wrapped.id = .string((uplink["session_key_id"]?.string ?? "") + (uplink["f_cnt"]?.identifier ?? "0"))
 
-        var location = wrapped.location()
-        if payload.mapping.fields[.lat] == nil {
-            location = decoded.flatMap { wrapped.foundLocation(in: $0) }
-            // The stack repeats the last one that it found, and positions that were typed in, with every uplink.
-            if location == nil, decoded == nil, let found = uplink["locations"]?["frm-payload"] {
-                location = wrapped.location(at: try position(found))
-            }
-        }
+        // Not the uplink's `locations`, in which the stack repeats what it has stored.
+        let location =
+            payload.mapping.fields[.lat] == nil ? decoded.flatMap { wrapped.foundLocation(in: $0) } : wrapped.location()
         let readings = [location, wrapped.press].compactMap { $0 }
         guard readings.isEmpty else { return readings }
         return [

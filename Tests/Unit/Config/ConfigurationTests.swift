@@ -136,7 +136,9 @@ extension Configuration {
 
     @Test("The manual names every key")
     func documented() throws {
-        let manual = try String(contentsOfFile: Self.project + "/docs/configuration.md", encoding: .utf8)
+        let manual = try ["configuration", "inputs"].map {
+            try String(contentsOfFile: "\(Self.project)/docs/\($0).md", encoding: .utf8)
+        }.joined()
         let words = Set(manual.split { !$0.isLetter && $0 != "_" }.map(String.init) + ["*"])
         #expect(Configuration.knownKeys.compactMap(\.path.last).filter { !words.contains($0) } == [])
     }

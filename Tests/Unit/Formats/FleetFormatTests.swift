@@ -51,6 +51,31 @@ import Time
         #expect(#expect(throws: Refusal.self) { try read(format, payload) }?.description.contains(cause) == true)
     }
 
+    @Test(
+        "Speed is in metres a second and heading in degrees, whatever the firmware",
+        arguments: [
+            (Format.tasmota, #"{"GPS":{"Lat":1,"Lon":2,"Fix":"3D-fix","Spd":18.0,"Hdng":84.0}}"#),
+            (.meshtastic, meshtasticPosition(#""ground_speed":18,"ground_track":8400000"#)),
+            (.meshtastic, meshtasticPosition(#""ground_speed":18,"ground_track":84"#)),
+        ])
+    func units(format: Format, payload: String) throws {
+        let position = try #require(read(format, payload).first?.signal?.position)
+        #expect([position.speed?.value, position.heading?.value] == [5, 84])
+    }
+
+    private static func meshtasticPosition(_ fields: String) -> String {
+        #"{"type":"position","from":1,"payload":{"latitude_i":1,"longitude_i":1,\#(fields)}}"#
+    }
+
+    @Test("The Things Stack's stored position is no news, and one that only it found in an uplink is")
+    func storedPosition() throws {
+        let place = #"{"latitude":1,"longitude":2}"#
+        let stored = #"{"uplink_message":{"locations":{"frm-payload":\#(place)}}}"#
+        let found = #"{"location_solved":{"service":"frm-payload","location":\#(place)}}"#
+        #expect(try read(.ttn, stored).compactMap(\.signal?.position).isEmpty)
+        #expect(try read(.ttn, found).compactMap(\.signal?.position?.text) == ["1,2"])
+    }
+
     @Test("South and west are negative, and several sentences may share a payload")
     func hemispheres() throws {
         let sentences =

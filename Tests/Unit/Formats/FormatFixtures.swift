@@ -11,6 +11,7 @@ extension Format {
     static let owntracks = OwnTracks.format
     static let zigbee2mqtt = Zigbee2MQTT.format
     static let tasmota = Tasmota.format
+    static let ttn = ThingsStack.format
     static let shelly = Shelly.format
     static let esphome = ESPHome.format
     static let homie = Homie.format
