@@ -1,7 +1,7 @@
 RELEASE := -c release --static-swift-stdlib
 VENV    := .build/venv
 PYTHON  := $(VENV)/bin/python
-SUITE   := Tests/Interop $(addprefix --ignore=Tests/Interop/,cluster isolated package upgrade) --numprocesses=4
+SUITE   := Tests/Interop $(addprefix --ignore=Tests/Interop/,cluster home_assistant isolated package upgrade) --numprocesses=4
 PYTEST  := $(PYTHON) -m pytest $(SUITE)
 NEWER   := .build/mosquitto/sbin/mosquitto
 
@@ -10,6 +10,9 @@ NEWER_GANGWAY := $(NEWER_LIBRARY)/swift/debug/gangway
 MQTT_TESTS    := $(wildcard $(addprefix Tests/Interop/,test_mqtt_*.py test_broker_*.py test_faults_*.py))
 
 OLD_CLIENTS := $(foreach name,python-socketio-4 socketio-client,.build/old_clients/$(name)/installed)
+SPARKPLUG   := .build/sparkplug/installed
+
+HOME_ASSISTANT := $(CURDIR)/.build/home-assistant
 
 RELEASED        := .build/released
 RELEASED_COMMIT := c56feab73942bfd32fac5813535fc2f088e37863
@@ -21,7 +24,7 @@ FUZZ_SECONDS ?= 60
 PREFIX ?= /usr/local
 
 .PHONY: run build install deb schema test test-full test-videosdk test-upgrade test-package lint bench autobahn fuzz
-.PHONY: test-cluster test-newer-library unit-tests build-packages
+.PHONY: test-cluster test-home-assistant test-newer-library unit-tests build-packages
 
 ## Serves bridge.yml, with a private broker unless one already answers.
 run: build
@@ -45,12 +48,13 @@ schema: build-packages
 	swift run gangway generate schema > packaging/bridge.schema.json
 
 ## The unit tests, then the debug build against a real broker and real clients.
-test: unit-tests test-videosdk $(VENV)/installed $(OLD_CLIENTS)
+test: unit-tests test-videosdk $(VENV)/installed $(OLD_CLIENTS) $(SPARKPLUG)
 	$(PYTEST) -m "not slow"
 
-## The same, with the slow tests and the upgrade, cluster and newer library, then some on conda-forge's Mosquitto.
+## The same, with the slow tests and the targets named here, then some on conda-forge's Mosquitto.
 test-full: export SCHEDULES = 5
-test-full: unit-tests test-videosdk test-upgrade test-cluster test-newer-library $(VENV)/installed $(OLD_CLIENTS) $(NEWER)
+test-full: unit-tests test-videosdk test-upgrade test-cluster test-newer-library test-home-assistant \
+		$(VENV)/installed $(OLD_CLIENTS) $(SPARKPLUG) $(NEWER)
 	$(PYTEST)
 	MOSQUITTO=$(CURDIR)/$(NEWER) $(PYTEST) -k "presence or test_faults"
 
@@ -66,6 +70,12 @@ test-videosdk: build-packages $(VENV)/installed .build/videosdk/installed
 	swift build --product gangway
 	unshare --map-root-user --net sh -c \
 		'PATH=$$PATH:/usr/sbin; ip link set lo up && exec $(PYTHON) -m pytest Tests/Interop/isolated --numprocesses=2'
+
+## The real Home Assistant, likewise with only loopback. It needs micromamba.
+test-home-assistant: build-packages $(VENV)/installed $(HOME_ASSISTANT)/installed
+	swift build --product gangway
+	unshare --map-root-user --net sh -c \
+		'PATH=$$PATH:/usr/sbin; ip link set lo up && exec $(PYTHON) -m pytest Tests/Interop/home_assistant'
 
 ## The debug build against the last release: its files, what it retains, its gateway on the same broker, its own tests.
 test-upgrade: $(RELEASED)/built-$(RELEASED_COMMIT) build-packages $(VENV)/installed $(OLD_CLIENTS)
@@ -139,6 +149,20 @@ $(VENV)/installed: Tests/Interop/requirements.txt packaging/install-packages
 .build/videosdk/installed: Tests/Interop/isolated/requirements.txt | $(VENV)/installed
 	python3 -m venv --clear $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
+
+$(SPARKPLUG): Tests/Interop/sparkplug/requirements.txt | $(VENV)/installed
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
+
+$(HOME_ASSISTANT)/installed: Tests/Interop/home_assistant/requirements.txt
+	@command -v micromamba >/dev/null || \
+		{ echo "make test-home-assistant needs micromamba, to install Python 3.14: see docs/testing.md" >&2; exit 1; }
+	rm -rf $(@D)
+	micromamba create --yes --quiet --root-prefix $(CURDIR)/.build/mamba --prefix $(@D) \
+		--override-channels --channel conda-forge python=3.14 pip
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile --requirement $<
 	touch $@
 
 # Its tests look for the old clients in their own tree.
