@@ -20,13 +20,14 @@ final class ForeignSubscriptions {
     private final class Subscriber: ClientSubscription {
         let filter: ExactText
         let hear: (Publication) -> Void
-        private unowned let table: ForeignSubscriptions
+        /// A reload may remove a broker before its inputs.
+        private weak var table: ForeignSubscriptions?
 
         init(_ filter: ExactText, in table: ForeignSubscriptions, hear: @escaping (Publication) -> Void) {
             (self.filter, self.table, self.hear) = (filter, table, hear)
         }
 
-        func cancel() { table.remove(self) }
+        func cancel() { table?.remove(self) }
     }
 
     /// A replay that is itself too long for the broker causes a loss, so those after a loss are kept this far apart.

@@ -13,6 +13,8 @@ package final class FleetContext {
     package var otherBroker: (_ name: String) -> (any RemoteClient)? = { _ in nil }
     var settings = FleetSettings()
     var readySince = Seconds.infinity
+    /// By the name of each input that is at work, for the one that a reload puts in its place.
+    var inputClaims: [String: InputClaims] = [:]
     unowned let hub: Hub
     /// Of our own broker.
     let client: any MQTTClient

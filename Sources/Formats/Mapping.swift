@@ -46,6 +46,12 @@ package struct Mapping: Equatable, Sendable {
         return [.lat: .lat, .lon: .lon][FieldRole(key: name, in: .location, from: .topic)]
     }
 
+    package func isTime(field name: String) -> Bool {
+        fields[.time]?.starts(at: name) ?? (FieldRole(key: name, in: .location, from: .app) == .time)
+    }
+
+    package func time(in document: JSONValue) -> Timestamp? { field(.time, in: document).flatMap { Timestamp($0) } }
+
     /// Whether a position is made of a field of this name.
     package func usesForPosition(field name: String) -> Bool {
         if paths.contains(where: { $0.starts(at: name) }) { return true }
@@ -120,7 +126,7 @@ package struct Mapping: Equatable, Sendable {
     func completing(_ signal: Signal, from document: JSONValue) -> Signal {
         var signal = signal
         signal.name = field(.name, in: document)?.identifier ?? signal.name
-        signal.time = field(.time, in: document).flatMap { Timestamp($0) } ?? signal.time
+        signal.time = time(in: document) ?? signal.time
         signal.eventID = field(.eventID, in: document)?.eventID ?? signal.eventID
         guard var position = signal.position else { return signal }
         position.accuracy = field(.accuracy, in: document)?.measure() ?? position.accuracy

@@ -35,6 +35,8 @@ package final class MQTTConnection {
     private var untried: [SocketAddress] = []
     private var wire: MQTTWire?
     /// The filters whose SUBSCRIBE is unanswered, by its packet id.
+    /// Since the last look at the keepalive.
+    private var hasFallenBehind = false
     private var subscribing: [Int: String] = [:]
     private var keepalive: Int
     private let patience: Seconds
@@ -145,7 +147,10 @@ package final class MQTTConnection {
             guard self.wire === wire else { return }
             if let failure { return fail(failure) }
             let isWithinTurn = !isPaused && reads < Self.readsPerTurn && Clock.monotonic < deadline
-            guard wire.handle.hasBufferedInput || progressed && isWithinTurn else { return onRead(progressed) }
+            guard wire.handle.hasBufferedInput || progressed && isWithinTurn else {
+                if progressed { hasFallenBehind = true }
+                return onRead(progressed)
+            }
             // Each message is acknowledged by a write of its own.
             if reads == 2 { wire.isCorked = true }
         }
@@ -185,6 +190,9 @@ package final class MQTTConnection {
     private func timerFired() {
         guard isConnected else { return fail("no answer within \(Int(patience)) s") }
         timer.start(after: Double(keepalive) / 5)
+        // A ping's answer would wait behind all that is unread. Any other packet shows as well that we are alive.
+        if hasFallenBehind { unsubscribe("gangway/keepalive") }
+        hasFallenBehind = false
         perform { handle throws(MQTTHandle.Failure) in try handle.keepAlive() }
     }
 

@@ -167,6 +167,7 @@ final class MQTTHandle {
         switch status {
         case MOSQ_ERR_CONN_LOST.rawValue: "it closed the connection"
         case MOSQ_ERR_MALFORMED_PACKET.rawValue: "it sent a malformed packet"
+        case MOSQ_ERR_KEEPALIVE.rawValue: "it stopped answering pings"
         default: String(cString: mosquitto_strerror(status))
         }
     }

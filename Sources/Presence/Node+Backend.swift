@@ -108,6 +108,8 @@ extension Node: SignalTopics {
 
     package func note(on topic: String) -> Bytes? { notes[topic] }
 
+    package var noteCount: Int { notes.count }
+
     package func refuse(_ topic: String, because reason: Refusal) {
         stepLater { refuse(topic, reason, isHeardByAll: true) }
     }
@@ -121,6 +123,7 @@ package protocol SignalTopics: AnyObject {
     func lastPosition(of key: RoomUser) -> KnownPosition?
     /// What a leader has retained on one of `Topics.note`.
     func note(on topic: String) -> Bytes?
+    var noteCount: Int { get }
     /// Reports a message that was of no use, in the log and on the errors topic.
     func refuse(_ topic: String, because reason: Refusal)
 }

@@ -8,6 +8,8 @@ struct Notes {
     private var payloads = ShardedDictionary<ExactText, Bytes>()
     private var expiries = Deadlines<ExactText>()
 
+    var count: Int { payloads.count }
+
     subscript(topic: String) -> Bytes? { payloads[ExactText(topic)] }
 
     mutating func heard(_ message: Publication, limit: Int, at now: Seconds) {

@@ -83,7 +83,8 @@ def test_a_claim_with_its_own_ttl_ends(broker, interrupted):
     _, interrupt = interrupted(STATE)
     broker.publish("vans/a/state", {"online": True, "ttl": 3})
     leader = interrupt()
-    wait_until(lambda: not lobby_of(leader).members, "the claim to end")
+    wait_until(lambda: not leader.metric("members"), "the claim to end")
+    assert lobby_of(leader).members == set()
 
 
 def test_an_adopted_claim_is_renewed_only_once_its_device_is_heard_of(broker, interrupted):

@@ -48,6 +48,52 @@ def test_a_bad_record_costs_only_itself_and_the_batch_may_name_their_user(broker
     assert {user: pin["lat"] for user, pin in lobby_of(gateway).positions.items()} == {"a": 3, "b": 2}
 
 
+@pytest.mark.parametrize("topic", ["vans/a/gps", "live/lobby/location/a"])
+def test_an_undated_fix_lets_no_older_one_in(broker, reading, topic):
+    gateway, van, now = reading(GPS), broker.watch(), int(time.time())
+    for fix in [{"lat": 1, "time": now - 30}, {"lat": 2}, {"lat": 3, "time": now - 3000}]:
+        van.publish(topic, fix | {"lon": 5})
+    assert lobby_of(gateway).positions["a"]["lat"] == 2
+
+
+def test_a_time_beside_the_records_dates_them(broker, reading):
+    gateway = reading(GPS | {"each": "r", "fields": {"lat": "y", "lon": "x", "time": "t"}, "timeout": "1m"})
+    for age, lat in [(10, 52), (1000, 41)]:
+        broker.publish("vans/a/gps", {"t": int(time.time()) - age, "r": [{"y": lat, "x": 5}]})
+    assert lobby_of(gateway).positions["a"]["lat"] == 52
+    assert gateway.metric("input_skipped_total") == 1
+
+
+def test_coordinates_wait_for_their_time(broker, reading):
+    gateway = reading(GPS | {"topic": "cars/{user}/{field}", "fields": {"lat": "y", "lon": "x", "time": "t"}})
+    car, now = broker.watch(), int(time.time())
+    for field, value in [("y", 53), ("x", 5), ("t", now - 10), ("y", 41), ("x", 4), ("t", now - 5000)]:
+        car.publish(f"cars/a/{field}", str(value))
+    assert lobby_of(gateway).positions["a"]["lat"] == 53
+
+
+def test_a_batch_of_presses_that_is_sent_again_after_a_restart_counts_once(broker, reading, watcher):
+    rule = {"topic": "b/{user}", "signal": "like", "room": "lobby", "each": "ev", "fields": {"event_id": "n"}}
+    gateway = reading(rule)
+    broker.publish("b/a", {"ev": [{"n": 1}, {"n": 2}]})
+    assert [watcher.expect("live/lobby/like/a").json["event_id"] for _ in range(2)] == ["1", "2"]
+    gateway.stop()
+    reading(rule)
+    broker.publish("b/a", {"ev": [{"n": 1}, {"n": 2}, {"n": 3}]})
+    assert watcher.expect("live/lobby/like/a").json["event_id"] == "3"
+
+
+def test_a_van_that_left_is_not_brought_back_by_its_retained_undated_batch(broker, reading, watcher):
+    gateway = reading(GPS | {"timeout": "1s"})
+    broker.publish("vans/a/gps", '[{"lat":1,"lon":5},{"lat":2,"lon":5}]', retain=True)
+    watcher.expect("live/lobby/presence/a/+", online=True)
+    wait_until(lambda: not gateway.metric("members"), "the timeout")
+    gateway.stop()
+    gateway = reading(GPS | {"timeout": "1s"})
+    wait_until(lambda: gateway.metric("input_heard_total"), "the replay")
+    assert lobby_of(gateway).positions == {}
+
+
 def test_one_coordinate_waits_for_the_other(broker, reading):
     gateway = reading(GPS | {"topic": "cars/{user}/{field}"})
     app, car = gateway.socketio_app(), broker.watch()

@@ -240,6 +240,24 @@ def test_a_reload_adds_and_changes_it(scope, vendor, gateway, watcher):
     assert watcher.expect("live/lobby/like/+").topic.endswith("/new")
 
 
+def test_its_devices_return_with_it_though_their_rule_was_reloaded_meanwhile(scope, vendor, start_gateway, watcher):
+    names = scope.file("vans.csv", "a,Old\n")
+    rules = [GPS | {"timeout": "5m", "names": str(names)}]
+    gateway = hear(start_gateway(config(vendor, rules)), vendor)
+    vendor.publish("vans/a/gps", "1,2")
+    watcher.expect("live/lobby/location/a")
+    gateway.reload(config(vendor, rules, url=f"mqtt://127.0.0.1:{scope.port()}"))
+    wait_until(lambda: not has_members(gateway), "the van to leave")
+
+    names.write_text("a,New\n")
+    gateway.reload(config(vendor, rules))
+    wait_until(lambda: has_members(gateway), "the van to return")
+
+
+def has_members(gateway):
+    return gateway.metric("members") > 0
+
+
 def test_a_reload_removes_it(vendor, start_gateway, watcher):
     vendor.publish("vans/a/state", "online", retain=True)
     gateway = start_gateway(config(vendor, [STATE], [LAMP]))

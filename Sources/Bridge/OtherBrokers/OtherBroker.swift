@@ -69,10 +69,15 @@ final class OtherBroker: RemoteClient {
     func apply(_ settings: OtherBrokerSettings, on broker: Broker) {
         self.broker = broker
         guard settings != self.settings else { return }
+        let hasMoved = settings.broker.nodes != self.settings.broker.nodes
         self.settings = settings
         backoff.reset()
         hangUp()
-        if isWanted { connect() }
+        guard isWanted else { return }
+        guard hasMoved else { return connect() }
+        // Inputs and outputs must see it away, to doubt its devices and to write what is retained again.
+        failingSince = -.infinity
+        retry.start(after: 2 * Timing.tick)
     }
 
     func tick() {

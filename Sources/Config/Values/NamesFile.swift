@@ -23,12 +23,15 @@ struct NamesFile {
         guard let text = bytes.text, !bytes.contains(0) else {
             throw Complaint("which is not UTF-8 text", "Save it as CSV UTF-8.")
         }
-        let rows = try Self.rows(of: text.removing(prefix: "\u{FEFF}") ?? text)
-        let header = rows.first?.cells.map { $0.lowercased() } ?? []
-        let (idColumn, nameColumn) = (header.firstIndex(of: "id"), header.firstIndex(of: "name"))
-        // Any other header only names a device that does not exist.
-        for (number, cells) in rows.dropFirst(idColumn != nil && nameColumn != nil ? 1 : 0) {
-            let columns = idColumn.flatMap { id in nameColumn.map { (id: id, name: $0) } } ?? (id: 0, name: 1)
+        var rows = try Self.rows(of: text.removing(prefix: "\u{FEFF}") ?? text)[...]
+        var columns = (id: 0, name: 1)
+        // A header may follow a title. One without `name` only names a device that does not exist.
+        let untitled = rows.drop { $0.cells.count { !$0.isEmpty } < 2 }
+        if let header = untitled.first?.cells.map({ $0.lowercased() }), let name = header.firstIndex(of: "name") {
+            columns = (header.firstIndex(of: "id") ?? (name == 0 ? 1 : 0), name)
+            rows = untitled.dropFirst()
+        }
+        for (number, cells) in rows {
             guard cells.count > max(columns.id, columns.name) else {
                 throw Complaint(
                     "whose row \(number) has no name beside '\(cells[0].excerpt)'", "Write each row as id,name.")
@@ -39,7 +42,7 @@ struct NamesFile {
 
     private mutating func add(_ name: String, for id: String, inRow number: Int) throws(Complaint) {
         guard !id.isEmpty, !name.isEmpty else { return }
-        if id.contains(text: "E+"), Double(id.replacingBytes(of: ",", with: ".")) != nil {
+        if id.uppercased().contains(text: "E+"), Double(id.replacingBytes(of: ",", with: ".")) != nil {
             throw Complaint(
                 "whose row \(number) has the id \(id.excerpt), rounded by a spreadsheet", "Format that column as text.")
         }
@@ -48,17 +51,19 @@ struct NamesFile {
         }
     }
 
-    /// By the separator that splits the most rows, since a name may hold one of the others.
+    /// By the separator that splits the most rows, since a name may hold one of the others. An id seldom does.
     private static func rows(of text: String) throws(Complaint) -> [(number: Int, cells: [String])] {
         var best: [(number: Int, cells: [String])]?
-        for separator in ";\t,".utf8 {
+        let separators = ";\t,".utf8
+        func merit(_ rows: [(number: Int, cells: [String])]) -> (Int, Int) {
+            (rows.count { $0.cells.count > 1 }, rows.count { !$0.cells[0].utf8.contains(where: separators.contains) })
+        }
+        for separator in separators {
             guard let table = CSVTable(Bytes(text), separator: separator) else { continue }
             let rows = table.rows.enumerated().map { (number: $0 + 1, cells: $1.map(\.trimmed)) }.filter {
                 $0.cells.contains { !$0.isEmpty } && !($0.number == 1 && $0.cells[0].lowercased().begins(with: "sep="))
             }
-            if rows.count(where: { $0.cells.count > 1 }) > best?.count(where: { $0.cells.count > 1 }) ?? -1 {
-                best = rows
-            }
+            if merit(rows) > best.map(merit) ?? (-1, -1) { best = rows }
         }
         guard let best else {
             throw Complaint("which has a stray or unclosed quote", "Write a quote within a cell as \"\".")

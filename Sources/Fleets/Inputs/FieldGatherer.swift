@@ -18,6 +18,8 @@ struct FieldGatherer {
         var topic = ""
         /// The coordinate that has come without the other.
         var loneHalf: Mapping.Target?
+        var isPaired = false
+        var hasNewTime = false
         var isDue = false
         var isReplay = true
     }
@@ -41,6 +43,9 @@ struct FieldGatherer {
     {
         let key = ExactText(field.device)
         var device = devices[key] ?? Device()
+        if devices[key] == nil, devices.count >= limit, let idle = devices.first(where: { !$0.value.isDue }) {
+            devices[idle.key] = nil
+        }
         guard devices[key] != nil || devices.count < limit, field.value.footprint <= Self.largestValue,
             device.fields[field.name] != nil || device.fields.fields.count < Self.mostFields
         else { return nil }
@@ -48,8 +53,11 @@ struct FieldGatherer {
         device.topic = topic
         device.isReplay = device.isReplay && isReplay
         let half = mapping.coordinate(inField: field.name)
-        let isPaired = half != nil && device.loneHalf != nil && half != device.loneHalf
-        if half != nil, device.loneHalf == nil {
+        if mapping.isTime(field: field.name) { device.hasNewTime = true }
+        if half != nil, device.loneHalf != nil, half != device.loneHalf {
+            device.isPaired = true
+            deadlines.set(key, at: now + Self.restWait)
+        } else if half != nil, device.loneHalf == nil {
             device.loneHalf = half
             deadlines.set(key, at: now + Self.halfWait)
         } else if !device.isDue {
@@ -57,7 +65,9 @@ struct FieldGatherer {
         }
         device.isDue = true
         devices[key] = device
-        return isPaired ? take(key) : nil
+        // The last fix's time would make an old fix pass for a new one.
+        let isDated = mapping.fields[.time] != nil || device.fields.fields.contains { mapping.isTime(field: $0.key) }
+        return device.isPaired && (device.hasNewTime || !isDated) ? take(key) : nil
     }
 
     mutating func forget(_ device: String) {

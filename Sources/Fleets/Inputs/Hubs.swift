@@ -19,6 +19,8 @@ struct Hubs {
         !down.isEmpty || !lostRoots.isEmpty && roots[key].map(lostRoots.contains) == true
     }
 
+    func isDown(_ hub: Shared) -> Bool { down.contains(hub) }
+
     func children(of root: RoomUser) -> Set<RoomUser> { childrenByRoot[root] }
 
     /// False if that is no news.

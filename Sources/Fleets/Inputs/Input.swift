@@ -22,6 +22,8 @@ final class Input: LeaderTask {
     private struct DeviceKey: Hashable {
         let user: RoomUser
         let device: String?
+
+        var lastPressNote: [String] { ["press", user.room.text, user.user.text, device ?? ""] }
     }
 
     /// An input that has heard nothing for so long says so.
@@ -142,13 +144,18 @@ final class Input: LeaderTask {
     private func take(_ reports: [InputRule.Report], from origin: Origin) -> Outcome {
         var outcome = Outcome.skipped
         var refusals: [Refusal] = []
-        for report in reports {
+        for report in reports.count > 1 ? withoutCountedPresses(reports) : reports {
             var origin = origin
             origin.isReplay =
                 origin.isReplay || report.readings.contains { isResentFix($0, in: report.room, digest: origin.digest) }
             if !origin.isReplay, let speaker = report.speaker { claims.vouch(for: RoomUser(speaker, in: report.room)) }
+            // A fix that is dropped must show as skipped, though it was a sign of life.
+            let hasFix = report.readings.contains { $0.signal?.position != nil }
             for reading in report.readings {
-                do { if try take(reading, of: report, from: origin) { outcome = .used } } catch {
+                do {
+                    let isUsed = try take(reading, of: report, from: origin)
+                    if isUsed, !hasFix || reading.signal != nil { outcome = .used }
+                } catch {
                     refusals.append(error)
                 }
             }
@@ -158,6 +165,23 @@ final class Input: LeaderTask {
             reports.count > 1 ? Refusal("\(refusals.count) of its records: \(first)", cause: first.cause) : first
         context.retained.refuse(origin.message.topic, because: reason)
         return .refused
+    }
+
+    /// Where a batch has a device's last press, that device's presses before it have been counted too.
+    private func withoutCountedPresses(_ batch: [InputRule.Report]) -> [InputRule.Report] {
+        var counted: Set<DeviceKey> = []
+        let newestFirst = batch.reversed().map { report in
+            var rest = report
+            rest.readings.removeAll { reading in
+                guard let press = reading.signal, press.kind == .like || press.kind == .reaction, let id = press.eventID
+                else { return false }
+                let device = DeviceKey(user: RoomUser(press.user, in: report.room), device: report.device)
+                if notes[device.lastPressNote] == .string(id) { counted.insert(device) }
+                return counted.contains(device)
+            }
+            return rest
+        }
+        return newestFirst.reversed()
     }
 
     private func isResentFix(_ reading: Reading, in room: RoomName, digest: Int) -> Bool {
@@ -237,10 +261,10 @@ final class Input: LeaderTask {
         var press = press
         let room = device.user.room
         if let id = press.eventID {
-            let path = ["press", room.text, press.user.text, device.device ?? ""]
-            let last = notes[path]
-            if !origin.isReplay || last == nil { notes[path] = .string(id) }
+            let last = notes[device.lastPressNote]
+            if !origin.isReplay || last == nil { notes[device.lastPressNote] = .string(id) }
             guard last != .string(id) else { return false }
+            if !origin.isReplay { notes.flush() }
             // Each of a user's buttons counts for itself.
             press.eventID = device.device.map { "\($0)/\(id)" } ?? id
         }

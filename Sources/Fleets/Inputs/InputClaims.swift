@@ -45,6 +45,11 @@ final class InputClaims {
         self.context = context
         chores = context.pacedChores()
         adoptions = Chores(.fleets, on: context.hub.scheduler)
+        // While their broker is away, they are nowhere else.
+        if let replaced = context.inputClaims.updateValue(self, forKey: name), replaced.hubs.isDown(.broker) {
+            claims = replaced.claims
+            _ = hubs.set(.broker, isUp: false)
+        }
         let isPatient = context.hasJustStarted
         adoptions.forEach(context.retained.claims(ofInput: name)) { [self] in
             adopt($0.presence, in: $0.room, isPatient: isPatient)
@@ -60,6 +65,7 @@ final class InputClaims {
     }
 
     func stop() {
+        if context.inputClaims[name] === self { context.inputClaims[name] = nil }
         adoptions.cancelAll()
         chores.cancelAll()
     }
@@ -185,7 +191,7 @@ final class InputClaims {
         let key = RoomUser(stored.user, in: room)
         guard claims[key] == nil, !goneBeforeAdoption.contains(key) else { return }
         let since = context.hub.scheduler.moment.instant(of: stored.time)
-        let silence = timeout.map { (isPatient ? context.now : since) + $0 } ?? .infinity
+        let silence = timeout.map { isPatient ? context.now + $0 : since + $0 * (1 + Self.slack) } ?? .infinity
         endings.set(key, at: min(since + (stored.ttl?.value ?? Self.lease), silence))
         var presence = stored
         if timeout != nil { presence.ttl = nil }

@@ -43,6 +43,9 @@ final class InputNotes {
         set { if newValue != self[path] { store(newValue, on: ExactText(context.topics.note([input] + path))) } }
     }
 
+    /// Ahead of whatever is published next, unless the broker is behind.
+    func flush() { if context.gate.isOpen { while let topic = unwritten.popFirst() { write(topic) } } }
+
     /// A note that changes often is written once a tick.
     func tick() {
         chores.drain { [self] in expiries.popExpired(at: context.now).map { notes[$0] = nil } != nil }
@@ -55,7 +58,8 @@ final class InputNotes {
     }
 
     private func store(_ value: JSONValue?, on topic: ExactText) {
-        guard notes[topic] != nil || notes.count < context.settings.limits.members else { return }
+        let hasRoom = max(notes.count, context.retained.noteCount) < context.settings.limits.members
+        guard hasRoom || notes[topic] != nil || context.retained.note(on: topic.text) != nil else { return }
         notes[topic] = Note(value: value, writtenAt: context.now)
         unwritten.insert(topic)
     }

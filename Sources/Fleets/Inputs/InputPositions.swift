@@ -16,6 +16,8 @@ final class InputPositions {
         /// For a fix that comes in parts.
         var timeOfDay: Int?
         fileprivate var heardAt: Seconds = 0
+        /// Of the last fix that had one.
+        fileprivate var date: Timestamp?
         /// Its user's claim has been withdrawn since.
         fileprivate var hasEnded = false
 
@@ -75,6 +77,12 @@ final class InputPositions {
         let last = last(of: key)
         guard var fix = whole(part, after: last?.location, of: key, timeOfDay: source.timeOfDay) else { return false }
         let ttl = fix.ttl?.value ?? context.settings.locationTTL
+        var source = source
+        source.date = sources[key]?.date ?? last?.location.time
+        if let time = fix.time {
+            guard time >= source.date ?? time || last == nil else { return false }
+            source.date = time
+        }
         var isRestated = false
         if let last {
             let isShown = isShown(last, of: key)
@@ -83,6 +91,11 @@ final class InputPositions {
             case .older: return false
             case .repeated where isReplay:
                 if sources[key] == nil { remember(source, of: key) }
+                return false
+            case .changed
+            where isReplay && !isShown && last.needsMember && !needsMember && fix.time == last.location.time:
+                // Nothing says that it is newer than its user's leaving. Their retained `online` may follow.
+                published.lately[key] = KnownPosition(fix, isShown: false, needsMember: true)
                 return false
             case .repeated where isShown:
                 // A device that stands still is still there.

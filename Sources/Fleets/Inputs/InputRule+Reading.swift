@@ -140,6 +140,7 @@ extension InputRule {
     {
         (signal.via, signal.door) = (via, nil)
         signal.name = signal.name ?? batch.flatMap { try? mapping.text(of: .name, in: $0) }
+        signal.time = signal.time ?? batch.flatMap(mapping.time)
         if !mapping.kept.isEmpty, format?.habits.wrapsFields != true {
             signal.data = mapping.keptFields(of: record, or: batch)
         }

@@ -36,7 +36,10 @@ extension OutputRule {
 
 extension ValueType<String> {
     fileprivate static var topicTemplate: Self {
-        .scalar(.text, "a topic with no + or #, no $ first, and no braces but {room}, {user} and {signal}") { topic in
+        .scalar(
+            .text,
+            "a topic of up to 1,024 bytes with no + or #, no $ first, and no braces but {room}, {user} and {signal}"
+        ) { topic in
             let template = NameTemplate(topic)
             return topic.isTopicName && !template.hasStrayBraces ? topic : nil
         }

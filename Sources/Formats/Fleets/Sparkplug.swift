@@ -60,12 +60,20 @@ struct Sparkplug {
             update(node) { $0["devices"] = devices.filter { $0 != user }.json }
             return [death(of: user)]
         case "NDEATH":
-            if let known = note(on: node)["bdSeq"], let number = birthNumber, number != known {
-                return [.skipped("this is the will of an earlier connection")]
-            }
+            guard !isOfEarlierConnection else { return [.skipped("this is the will of an earlier connection")] }
             return (devices + [node]).map(death)
         default: throw Refusal("'\(type.excerpt)' is no type of Sparkplug message")
         }
+    }
+
+    /// A later number is of a connection whose birth was missed, or is pysparkplug's goodbye. Its time tells that from
+    /// the will of a node that has since begun to count again.
+    private var isOfEarlierConnection: Bool {
+        let birth = note(on: node)
+        guard let known = birth["bdSeq"]?.number?.integer, let number = birthNumber?.number?.integer, number != known
+        else { return false }
+        let (bornAt, diedAt) = (birth["born"]?.number?.value, payload["timestamp"]?.number?.value)
+        return !(1..<128).contains((number &- known) & 0xFF) || diedAt ?? .infinity < bornAt ?? 0
     }
 
     private func birth() -> [Reading] {
@@ -80,7 +88,9 @@ struct Sparkplug {
         update(user) { note in
             note["paths"] = paths
             note["metrics"] = aliases.json
-            if user == node { note["bdSeq"] = birthNumber }
+            guard user == node else { return }
+            note["bdSeq"] = birthNumber
+            note["born"] = payload["timestamp"]
         }
         // Those that are still there are born again at once.
         let doubts = user == node ? devices.map(Reading.doubt) : []

@@ -27,7 +27,9 @@ final class PositionEntry: HashableByIdentity {
     let key: RoomUser
     var state: State
     /// The last that was heard, except while the state is `unheard`.
-    var location: SharedSignal
+    var location: SharedSignal { didSet { if let time = oldValue.outline.time { earlierDate = time } } }
+    /// Of the last before it that had one, so that an undated fix does not let older ones in.
+    private(set) var earlierDate: Timestamp?
     var sending: Sending?
     /// The run that looks after it; nil for a device's, which we never delete.
     var owner: RunID?

@@ -209,6 +209,7 @@ final class PositionLedger {
         if isRestated { return entry.heard.map { [.older, .changed].contains(fix.novelty(after: $0)) } ?? false }
         guard let time = fix.time, entry.isHeard else { return false }
         if let shownTime = entry.location.outline.time { return time < shownTime }
+        if let earlier = entry.earlierDate, time < earlier { return true }
         return entry.isShown && moment.instant(of: time) + (fix.ttl?.value ?? defaultTTL ?? .infinity) <= moment.now
     }
 

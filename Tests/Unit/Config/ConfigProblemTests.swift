@@ -20,7 +20,7 @@ import Text
             """
         #expect(
             problems(Bytes(yaml)).map(\.description) == [
-                "bridge.yml:2: 'outputs.topic' is missing. Give a topic with no + or #, no $ first, "
+                "bridge.yml:2: 'outputs.topic' is missing. Give a topic of up to 1,024 bytes with no + or #, no $ first, "
                     + "and no braces but {room}, {user} and {signal}.",
                 "bridge.yml:2: unknown key 'topc' in 'outputs'. Did you mean 'topic'?",
                 "bridge.yml:4: 'mqtt.keepalive' cannot be 'soon'. "

@@ -10,17 +10,22 @@ import Text
             "007,\"Vos, Anné\"\n12,Van 12", "\u{FEFF}id,name\r\n007,\"Vos, Anné\"\r\n\r\n12,Van 12\r\n,\r\n",
             "007;Vos, Anné\n12;Van 12\n;\n", "sep=;\n\"007\";\"Vos, Anné\"\n 12 ; Van 12 \n",
             "007\tVos, Anné\r12\tVan 12\r",
+            "Fleet,,\nIMEI,Plate,Name\n007,AB-12,\"Vos, Anné\"\n12,,Van 12", "Name;IMEI\nVos, Anné;007\nVan 12;12",
             "Name,Depot,ID\n\"Vos, Anné\",north,007\nVan 12,,12\n,,13\n",
         ])
     func variants(text: String) throws {
         #expect(try NamesFile(Bytes(text)).names == [ExactText("007"): "Vos, Anné", ExactText("12"): "Van 12"])
     }
 
+    @Test func aSemicolonInEveryNameIsNoSeparator() throws {
+        #expect(try NamesFile(Bytes("1,Jo; Al\n2,Bo; Cy")).names[ExactText("2")] == "Bo; Cy")
+    }
+
     @Test(
         "What is ambiguous is refused with its row",
         arguments: [
             (Bytes("1,a\r\n\r\n1,b"), "row 3 gives '1' a second name"),
-            (Bytes("1,a\n3.5E+14,b"), "row 2 has the id 3.5E+14"),
+            (Bytes("1,a\n3.5E+14,b"), "row 2 has the id 3.5E+14"), (Bytes("3.5e+14,b"), "rounded"),
             (Bytes("1,\"a\n2,b"), "quote"), (Bytes("1,a\n2"), "row 2 has no name"), ([0x31, 0x2C, 0xE9], "not UTF-8"),
         ])
     func refused(bytes: Bytes, cause: String) {
