@@ -53,7 +53,7 @@ test: unit-tests test-videosdk $(VENV)/installed $(OLD_CLIENTS) $(SPARKPLUG)
 
 ## The same, with the slow tests and the targets named here, then some on conda-forge's Mosquitto.
 test-full: export SCHEDULES = 5
-test-full: unit-tests test-videosdk test-upgrade test-cluster test-newer-library test-home-assistant \
+test-full: unit-tests test-videosdk test-upgrade test-cluster test-newer-library test-home-assistant test-stream \
 		$(VENV)/installed $(OLD_CLIENTS) $(SPARKPLUG) $(NEWER)
 	$(PYTEST)
 	MOSQUITTO=$(CURDIR)/$(NEWER) $(PYTEST) -k "presence or test_faults"
@@ -90,6 +90,12 @@ test-cluster: build-packages $(VENV)/installed
 	@packaging/install-packages cluster
 	swift build --product gangway
 	$(PYTHON) -m pytest Tests/Interop/cluster
+
+## The benchmark's live stream, at a size that the debug build keeps up with.
+test-stream: build-packages $(VENV)/installed
+	swift build --product gangway
+	swift build --product gangway-bench
+	.build/debug/gangway-bench --work stream --rounds 1 --subscribers 400 --messages 300
 
 ## The release build, from its Debian package.
 test-package: deb $(VENV)/installed

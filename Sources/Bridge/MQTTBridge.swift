@@ -23,7 +23,6 @@ package final class MQTTBridge {
     private let status: StatusKeeper
     private let reporter: Reporter
     private var listener: MQTTConnection?
-    private var shutdownTimer: Timer?
 
     package init(settings: BridgeSettings, loop: EventLoop, log: Log, metrics: Metrics) throws(NetProblem) {
         let broker = try Broker(settings.broker, loop: loop)
@@ -68,20 +67,12 @@ package final class MQTTBridge {
         node.apply(settings.presence)
     }
 
-    /// Withdraws all that this gateway holds, and waits up to `patience` for the broker to acknowledge that.
-    package func shutDown(patience: Seconds, then done: @escaping () -> Void) {
-        let deadline = loop.now + patience
-        node.withdrawEverything()
-        shutdownTimer = Timer(loop) { [unowned self] in
-            guard publisher.isIdle || node.run == nil || loop.now >= deadline else {
-                shutdownTimer?.start(after: 0.01)
-                return
-            }
-            link.stop(cleanly: publisher.isIdle)
-            publisher.giveUp()
-            done()
-        }
-        shutdownTimer?.start(after: 0.01)
+    /// The broker has acknowledged all that we have for it, or is gone.
+    package var hasSentAll: Bool { publisher.isIdle || node.run == nil }
+
+    package func disconnect() {
+        link.stop(cleanly: publisher.isIdle)
+        publisher.giveUp()
     }
 
     private func linkDid(_ event: BrokerLink.Event) {
@@ -150,6 +141,9 @@ package final class MQTTBridge {
             status.hold(as: run)
             log.info("this gateway leads")
         case .holdStatus(nil): status.release()
+        case .handOverStatus:
+            status.handOver()
+            log.info("another gateway has taken over the lead")
         case .assertStatus: status.assertOnline()
         case .notice(let notice):
             reporter.report(notice)

@@ -46,6 +46,10 @@ final class Reporter {
             log.error(
                 "the clock of gateway run \(run) is \(abs(seconds)) s \(seconds > 0 ? "ahead of" : "behind") ours, so one of "
                     + "us hides members and positions as too old. Set both clocks by NTP")
+        case .appDiffers(let run, let door):
+            log.error(
+                "gateway run \(run) has another \(door).key under the root '\(topics.root)', so two apps share their private "
+                    + "channels and members. Give each app its own mqtt.root, unless you are changing one app's key")
         case .hearsEverything(true): log.info("this gateway hears all rooms")
         case .hearsEverything(false): log.info("this gateway now hears only the rooms that it serves")
         case .heardNothing:

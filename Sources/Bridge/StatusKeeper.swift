@@ -34,6 +34,11 @@ final class StatusKeeper {
         connection.take()?.abandon()
     }
 
+    func handOver() {
+        connection.take()?.disconnect()
+        release()
+    }
+
     func assertOnline() {
         isDueAgain = isAwaitingAcknowledgement
         guard !isAwaitingAcknowledgement else { return }

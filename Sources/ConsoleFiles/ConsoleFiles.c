@@ -35,6 +35,9 @@ static const unsigned char map_js[] = {
 static const unsigned char feed_js[] = {
 #embed "web/feed.js"
 };
+static const unsigned char moderation_js[] = {
+#embed "web/moderation.js"
+};
 static const unsigned char composer_js[] = {
 #embed "web/composer.js"
 };
@@ -65,6 +68,7 @@ static const ConsoleFile files[] = {
     FILE_OF("map.js", map_js),
     FILE_OF("feed.js", feed_js),
     FILE_OF("composer.js", composer_js),
+    FILE_OF("moderation.js", moderation_js),
     FILE_OF("status.js", status_js),
     FILE_OF("leaflet.js", leaflet_js),
     FILE_OF("leaflet.css", leaflet_css),

@@ -30,6 +30,8 @@ package protocol DoorModule: DoorRules, SendableMetatype {
     func staying(despite wanted: Self) -> Self
     /// The ways into a room that need no credentials, each in words that follow "anyone can enter".
     var openEntrances: [String] { get }
+    /// What tells its app from another, if it serves one. It is no secret.
+    var appKey: String? { get }
     /// Loads every certificate file as serving would.
     func checkCertificates() throws(NetProblem)
 
@@ -52,6 +54,7 @@ extension DoorModule {
     package static var limitKeys: [String] { [] }
 
     package static func narrow(_ policy: inout SignalPolicy, for entry: RoomEntry) {}
+    package var appKey: String? { nil }
     package func staying(despite wanted: Self) -> Self { self }
     package func checkCertificates() throws(NetProblem) {}
     package func describe(_ room: RoomName?, in context: inout FormatContext) {}
@@ -64,11 +67,20 @@ package protocol Door: HTTPHandler {
 
     /// Takes its new settings, and closes only the sockets for which those have no place.
     func apply(_ module: Module)
-    /// Closes every socket, and any that comes later, in the way that makes its client reconnect.
+    /// One for each socket, which closes it in the way that makes its client reconnect.
+    var dismissals: [() -> Void] { get }
+    /// Does that to every socket, and to any that comes later.
     func shutDown()
+    /// Whether the process should stay for a moment, as for a webhook.
+    var hasUnsentWork: Bool { get }
+    func giveUpUnsentWork()
 }
 
 extension Door {
+    package var dismissals: [() -> Void] { [] }
+    package var hasUnsentWork: Bool { false }
+
+    package func giveUpUnsentWork() {}
     package func applyOwn(among doors: DoorSettings) { doors.module(Module.self).map(apply) }
 }
 

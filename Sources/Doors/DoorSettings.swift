@@ -16,6 +16,7 @@ package struct DoorSettings {
     /// In the order in which they are offered a request.
     package private(set) var all: [Entry] = []
     package private(set) var crowdRates = RoomCatalog<Int>()
+    package private(set) var audiences = RoomCatalog<AudienceRules>()
 
     /// Reads `rooms`, and then each door's own section. `ownLimits` are by the doors' `limitKeys`.
     package init(
@@ -31,6 +32,7 @@ package struct DoorSettings {
                     naming.begin(roomCalled: name, in: rooms)
                     let rate = entry.live.section("crowd") { $0.live.require("rate", .integer(1...10_000)) }
                     crowdRates.add(rate, for: naming.room)
+                    audiences.add(AudienceRules(entry), for: naming.room)
                     for reader in readers { reader.readRoom(entry, naming: &naming) }
                 }
                 roomsHaveProblems = rooms.hasProblems
@@ -47,7 +49,7 @@ package struct DoorSettings {
     package var roomRules: RoomRules {
         RoomRules(
             doors: all.map { RoomRules.Door(id: $0.id, rules: $0.module, isOn: $0.module.isOn, policies: $0.policies) },
-            crowdRates: crowdRates)
+            crowdRates: crowdRates, audiences: audiences)
     }
 
     package func module<Module: DoorModule>(_: Module.Type) -> Module? {

@@ -21,8 +21,8 @@ package enum AllowedOrigins: Equatable, Sendable {
 
     func admit(_ request: HTTPRequest) -> Bool {
         guard case .only(let listed) = self, let origin = request.headers["origin"]?.lowercased() else { return true }
-        // Python's WebSocket client, among others, gives the server's own address as its origin.
-        let own = request.headers["host"].map { ["http://" + $0.lowercased(), "https://" + $0.lowercased()] } ?? []
-        return (listed + own).contains(where: origin.isExactly)
+        // Python's WebSocket client gives the server's own address as its origin, and Starscream gives it as ws://.
+        let isOwn = request.headers["host"].map { origin.cut(at: ":")?.after == "//" + $0.lowercased() } ?? false
+        return isOwn || listed.contains(where: origin.isExactly)
     }
 }

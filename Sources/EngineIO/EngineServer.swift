@@ -81,6 +81,11 @@ package final class EngineServer: HTTPHandler {
         }
     }
 
+    /// One for each session, which ends it in a way that makes its client reconnect.
+    package var dismissals: [() -> Void] {
+        sockets.keys.map { id in { self.sockets[id]?.socket.close(.shutdown) } }
+    }
+
     /// Ends every session in a way that makes its client reconnect, and opens no more. Listeners hear before it returns.
     package func shutDown() {
         isShutDown = true

@@ -30,7 +30,9 @@ package final class EngineSocket {
 
     let id = SessionID.random()
     private let dialect: Dialect
-    var listener: (any EngineListener)?
+    package internal(set) var listener: (any EngineListener)?
+    /// It has ended, and not by its client's close packet or close frame.
+    package private(set) var isLost = false
     /// The groups that must hear of an upgrade. Empty on a WebSocket.
     var groups: [BroadcastGroup] = []
     private(set) var session: EngineSession
@@ -150,6 +152,7 @@ package final class EngineSocket {
             groups = []
         case .abandonUpgrade: webSocket.take()?.close(code: 1008, reason: "the upgrade was not completed")
         case .end(let reason):
+            isLost = reason != .clientClosed && webSocket?.hasSaidGoodbye != true
             poll.take()?.answer(.text(reason.description, status: 503))
             webSocket?.close(code: reason.closeCode, reason: reason.description)
             holdPartialInput(0)

@@ -1,8 +1,10 @@
+import MQTT
 import Rooms
 
 /// Inputs, outputs, room stats and Home Assistant. Each is a leader's task, and a client of the hub and of a broker.
 package final class FleetTasks {
     private let context: FleetContext
+    private var standby: [any ClientSubscription] = []
     /// One for all the rules of a name.
     private let inputs: LeaderTasks<[InputRule]>
     private let outputs: LeaderTasks<[OutputRule]>
@@ -14,9 +16,26 @@ package final class FleetTasks {
         hub.onceReady { context.readySince = context.now }
         inputs = hub.whileLeading([]) { Input($0, context: context) }
         outputs = hub.whileLeading([]) { Outputs($0, context: context) }
-        hub.whileLeading { RoomStats(context) }
+
         homeAssistant = hub.whileLeading([]) { HomeAssistant($0, context: context) }
         apply(settings)
+        hub.onHandoverExpected = { [weak self] in self?.standBy() }
+        hub.whileLeading { [unowned self] in
+            // The inputs have subscriptions of their own by now.
+            standDown()
+            return RoomStats(context)
+        }
+    }
+
+    /// Subscribes ahead of the inputs, so that their first message is the one after the last leader's last.
+    private func standBy() {
+        standDown()
+        standby = context.settings.filters(on: nil).map { context.client.subscribe(to: $0) { _ in } }
+    }
+
+    private func standDown() {
+        for subscription in standby { subscription.cancel() }
+        standby = []
     }
 
     package func apply(_ settings: FleetSettings) {

@@ -9,15 +9,12 @@ import Time
 /// Writes `<root>/<room>/stats` once a second while anything changes. Every like is counted in exactly one message.
 final class RoomStats: LeaderTask, RoomObserver {
     private final class Second {
-        var likes = 0
-        var reactions: [ExactText: Int] = [:]
+        var tally = Tally(emojiLimit: 500)
 
-        var isQuiet: Bool { likes == 0 && reactions.isEmpty }
+        var isQuiet: Bool { tally.isEmpty }
     }
 
     private static let lease = 60
-    /// Further emoji in one second are counted together, so that a message stays small.
-    private static let emojiLimit = 500
 
     private let context: FleetContext
     private let chores: Chores
@@ -41,13 +38,8 @@ final class RoomStats: LeaderTask, RoomObserver {
         else { return }
         let second = current[room] ?? Second()
         current[room] = second
-        switch signal.body {
-        case .like: second.likes += 1
-        case .reaction(let emoji):
-            let fits = second.reactions.count < Self.emojiLimit || second.reactions[ExactText(emoji)] != nil
-            second.reactions[ExactText(fits ? emoji : "other"), default: 0] += 1
-        case .presence, .location: break
-        }
+        second.tally.count(
+            signal, listed: signal.kind == .reaction ? context.hub.rules.audience(of: room).allowed : nil)
     }
 
     func tick() {
@@ -65,6 +57,7 @@ final class RoomStats: LeaderTask, RoomObserver {
 
     func stop(because reason: LeaderTaskEnd) {
         chores.cancelAll()
+        for (room, second) in current where !second.isQuiet { write(second, in: room) }
         guard reason == .shutdown else { return }
         for room in written.keys { context.client.publishState(.deletion(of: topic(room))) }
     }
@@ -75,8 +68,7 @@ final class RoomStats: LeaderTask, RoomObserver {
         written[room] = .some(second.isQuiet ? members : nil)
         // A busy second is followed by another message, if only to say that it is over.
         if !second.isQuiet { current[room] = Second() }
-        let reactions = JSONObject(fields: second.reactions.sorted { $0.key < $1.key }.map { .init($0.text, $1.json) })
-        let stats: JSONObject = ["members": members, "likes": second.likes, "reactions": reactions]
+        let stats = JSONObject(fields: [.init("members", members.json)] + second.tally.fields.fields)
         context.client.publishState(Publication(topic(room), stats.encoded(), retained: true, expiry: Self.lease))
         renewals.set(room, at: context.now + Double(Self.lease) * (members > 0 ? Timing.renewal : 1))
     }

@@ -16,6 +16,8 @@ package struct FormatContext: Equatable, Sendable {
     package var now: Timestamp?
     package var likesChannel = usualChannels.likes
     package var presenceChannel = usualChannels.presence
+    package var pusherNames = EventNames()
+    package var socketIONames = EventNames()
     package var videoSDKLikes = VideoSDKFormat.defaultLikes
     package var limits = AppLimits()
     /// Whether a device may be asked to describe itself again.

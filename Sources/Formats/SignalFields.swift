@@ -102,7 +102,7 @@ struct SignalFields {
 
 extension Timestamp {
     /// RFC 3339, or a count since 1970 in any unit down to nanoseconds. One from before 2001 is a device's uptime.
-    init?(_ value: JSONValue) {
+    package init?(_ value: JSONValue) {
         if let time = value.string.flatMap({ Timestamp(iso8601: $0.trimmed) }) {
             self = time
             return

@@ -68,7 +68,14 @@ package struct DryRun {
         case .gatewayState(let subject, _):
             try subject.check(message.payload, limits: configuration.mqtt.presence.appLimits)
             add("nothing", "the gateways use this topic among themselves")
-        case .pastSignal, .heartbeat, .fence, .note, .status, .nothing:
+        case .sanction(let sanction, let key):
+            let lifted = "\(key.user) is no longer banned or muted in the room \(key.room)"
+            add("nothing", sanction?.refusal(in: key.room).description ?? lifted)
+        case .totals(let totals, let room):
+            add(
+                "nothing", "the totals of \(room) become " + (try Totals(totals, undated: Clock.wall).tally.fields.text)
+            )
+        case .grace, .pastSignal, .heartbeat, .fence, .note, .status, .nothing:
             add("nothing", "the gateways use this topic among themselves")
         }
     }
@@ -122,6 +129,11 @@ package struct DryRun {
     private mutating func follow(_ signal: Signal, in room: RoomName, republishedOn topic: String? = nil) {
         add("signal", text(SignalPayload.write(signal, room: room)))
         if let topic { add("  mqtt", topic) }
+        if case .reaction(let emoji) = signal.body, let allowed = configuration.doors.audiences[room]?.allowed,
+            allowed.entry(for: emoji) == nil
+        {
+            return add("nothing", "it is not in the room's reactions.allow")
+        }
         for (door, preview) in configuration.doors.previews(of: signal, in: room) { add("  \(door)", preview) }
         for (index, rule) in configuration.fleets.outputs.enumerated() {
             let label = "  output \(index + 1)"

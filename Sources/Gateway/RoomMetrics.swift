@@ -15,6 +15,11 @@ final class RoomMetrics: RoomObserver {
         }
         (likes, reactions) = (counter(.like), counter(.reaction))
         (locations, presences) = (counter(.location), counter(.presence))
+        for reason in DropReason.allCases {
+            metrics.counter("signals_dropped", "What a room's rules turned down here.", ["reason": reason.rawValue]) {
+                hub.drops[reason] ?? 0
+            }
+        }
         metrics.gauge("rooms", "Rooms and presence channels heard here that are occupied.") { hub.census.occupiedRooms }
         metrics.gauge("members", "Members of the rooms and presence channels heard here.") { hub.census.members }
         metrics.gauge("positions", "Current positions in the rooms heard here.") { hub.census.positions }
@@ -28,7 +33,7 @@ final class RoomMetrics: RoomObserver {
         case .reaction: reactions.add()
         case .moved, .positionEnded(_, isLeaving: false): locations.add()
         case .joined, .left: if place.room != nil { presences.add() }
-        case .positionEnded, .doorEvent, .record, .subscribers: break
+        case .positionEnded, .doorEvent, .record, .subscribers, .stats: break
         }
     }
 }

@@ -10,14 +10,11 @@ import Time
 
 /// All of a gateway's parts, wired together.
 final class Service {
-    /// How long shutdown waits for the broker to acknowledge our withdrawals, and for clients to read their last.
-    static let patience: Seconds = 5
-
     private(set) var configuration: Configuration
     let bridge: MQTTBridge
     let hub: Hub
     let otherBrokers: OtherBrokers
-    private(set) var isStopping = false
+
     var lastReloadFailed = false
     private let descriptors: Int
     private let log: Log
@@ -27,8 +24,7 @@ final class Service {
     private var listeners: [HTTPListener] = []
     private var admin: (listener: HTTPListener, routes: AdminRoutes, network: Network)?
     private lazy var ticker = Timer(network.loop) { [unowned self] in tick() }
-    private var drainTimer: Timer?
-    private var exitTimer: Timer?
+    private var shutdown: Shutdown?
 
     init(_ wanted: Configuration, descriptors: Int, loop: EventLoop, log: Log) throws(NetProblem) {
         let configuration = wanted.fitted(toDescriptors: descriptors)
@@ -44,7 +40,7 @@ final class Service {
         loop.onTurn = TurnWatch(log: log, metrics: metrics).record
         bridge = try MQTTBridge(settings: configuration.mqtt, loop: loop, log: log, metrics: metrics)
         let node = bridge.node
-        hub = Hub(backend: node, rules: configuration.doors.roomRules, scheduler: loop)
+        hub = Hub(backend: node, rules: configuration.roomRules, scheduler: loop)
         hub.observeAll(RoomMetrics(hub: hub, metrics: metrics))
         otherBrokers = OtherBrokers(hub: hub, gate: node.bulkGate, loop: loop, log: log, metrics: metrics)
         try otherBrokers.prepare(configuration.mqtt)()
@@ -70,6 +66,8 @@ final class Service {
         adminNetwork.trustedProxies = configuration.trustedProxies
         admin = (try HTTPListener(settings.listener, network: adminNetwork, handlers: [routes]), routes, adminNetwork)
     }
+
+    var isStopping: Bool { shutdown != nil }
 
     func start() {
         for listener in listeners {
@@ -105,37 +103,19 @@ final class Service {
         if let settings = fresh.admin { admin?.routes.apply(settings) }
         // The doors first, so that a socket which has lost its place is shown nothing more.
         for door in doors { door.applyOwn(among: fresh.doors) }
-        hub.apply(fresh.doors.roomRules)
+        hub.apply(fresh.roomRules)
         changeOtherBrokers()
         fleets.apply(fresh.fleets)
         logOpenEntrances()
     }
 
-    /// Readiness goes first, so that a load balancer can send newcomers elsewhere during the `drain`. Asking again cuts
-    /// that short.
+    /// Asking again cuts the `drain` short.
     func shutDown(drain: Seconds, then done: @escaping () -> Void) {
-        guard !isStopping else {
-            if drainTimer?.isRunning == true { drainTimer?.start(after: 0) }
-            return
-        }
-        isStopping = true
-        if drain > 0 { log.info("stopping: not ready, and serving for \(drain) s more") }
-        drainTimer = Timer(network.loop) { [unowned self] in
-            log.info("stopping: closing sockets and withdrawing claims")
-            listeners = []
-            for door in doors { door.shutDown() }
-            let deadline = network.loop.now + Self.patience
-            bridge.shutDown(patience: Self.patience) { [unowned self] in awaitReaders(until: deadline, then: done) }
-        }
-        drainTimer?.start(after: drain)
-    }
-
-    /// For a client that is behind, the word to reconnect is at the end of its backlog.
-    private func awaitReaders(until deadline: Seconds, then done: @escaping () -> Void) {
-        exitTimer = Timer(network.loop) { [unowned self] in
-            if network.hasUnsentBytes && network.loop.now < deadline { exitTimer?.start(after: 0.01) } else { done() }
-        }
-        exitTimer?.start(after: 0)
+        if let shutdown { return shutdown.cutDrainShort() }
+        shutdown = Shutdown(
+            bridge: bridge, doors: doors, network: network, log: log,
+            stopListening: { [unowned self] in listeners = [] }, done: done)
+        shutdown?.start(drain: drain)
     }
 
     private func tick() {

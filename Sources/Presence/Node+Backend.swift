@@ -17,6 +17,11 @@ extension Node: Backend {
             case .signal(let signal, let room, let socket): try send(signal, in: room, except: socket, delivery)
             case .event(let event):
                 decisions.act(.send(try fitting(topics.publication(of: event)), in: place, delivery))
+            case .sanction(let sanction, let key):
+                decisions.act(.send(topics.publication(of: sanction, on: key), in: place, delivery))
+            case .totals(let totals, let room):
+                // It is no news to a later run, which writes all totals anyway.
+                decisions.act(.publish(topics.publication(of: totals, in: room).by(runs.own), in: place))
             case .record(let record):
                 decisions.act(.send(try fitting(topics.publication(of: record)), in: place, delivery))
             }
@@ -35,14 +40,23 @@ extension Node: Backend {
         }
     }
 
-    package func release(_ user: UserID, in place: Place) {
+    package func release(_ user: UserID, in place: Place, _ departure: Departure) {
         stepLater {
             let subject = Subject.member(place, user)
             admissions.remove(subject)
-            ownClaims.release(subject)
-            rosters.removeStandIn(for: subject)
+            release(subject, departure)
+            rosters.removeStandIn(for: subject, departure)
         }
     }
+
+    func release(_ subject: Subject, _ departure: Departure) {
+        let presence = ownClaims.claim(about: subject)?.presence
+        ownClaims.release(subject, departure, atOnce: hasWithdrawn)
+        guard isLeaving, departure == .lost, let presence, let room = subject.room else { return }
+        graces.leaveBehind(presence, of: RoomUser(presence.outline.user, in: room))
+    }
+
+    package func subscribersElsewhere(at address: DoorAddress) -> Int { claims.subscribers.elsewhere(at: address) }
 
     package func abandonPosition(of key: RoomUser) { stepLater { positions.senderLeft(key, at: moment.now) } }
 
@@ -50,7 +64,7 @@ extension Node: Backend {
         guard !hasWithdrawn else { return }
         stepLater {
             claims.subscribers.setOwn(count, at: address)
-            guard count > 0 else { return ownClaims.release(.subscribers(address)) }
+            guard count > 0 else { return release(.subscribers(address), .goodbye) }
             ownClaims.hold(.subscribers(address), as: .subscribers(count), at: moment.now)
         }
     }

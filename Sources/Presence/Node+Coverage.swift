@@ -17,13 +17,18 @@ extension Node: CoverageDelegate {
             case .place(let place): places.append(place)
             case .subscriberCounts: places += claims.places.filter { $0.room == nil }
             case .everything:
-                places += claims.places + positions.table.rooms.map(Place.room)
+                places += claims.places + (positions.table.rooms + sanctions.rooms).map(Place.room)
                 notes = Notes()
             }
         }
         let coverage = coverage
         claims.forget(in: places) { !coverage.hears($0) }
-        positions.forget(in: places.compactMap(\.room)) { !coverage.watches.hears(.place(.room($0))) }
+        let isUnheard = { (room: RoomName) in !coverage.watches.hears(.place(.room(room))) }
+        if !graces.isEmpty {
+            upkeep.forgetting.forEach(graces.walk()) { [self] in if isUnheard($0.room) { rosters.endGrace(of: $0) } }
+        }
+        positions.forget(in: places.compactMap(\.room), where: isUnheard)
+        sanctions.forget(in: places.compactMap(\.room), where: isUnheard)
     }
 
     func gatewaysLoaded() { reviewStanding() }
@@ -34,6 +39,7 @@ extension Node: CoverageDelegate {
         runs.passStarted()
         claims.passStarted()
         positions.passStarted()
+        sanctions.passStarted()
     }
 
     func roundEnded(wasRepairing: Bool) {
@@ -48,6 +54,7 @@ extension Node: CoverageDelegate {
         let watches = coverage.watches
         claims.remove(absence) { $0.scopes.contains(where: watches.knows) }
         positions.remove(absence)
+        sanctions.remove(absence)
     }
 
     func listenerIsSpent() {

@@ -1,5 +1,7 @@
+import Formats
 import JSON
 import MQTT
+import Rooms
 import Signals
 import Text
 import Time
@@ -57,6 +59,16 @@ extension Node {
             guard let first = failures.first else { return }
             throw Refusal("\(failures.count) of its records: \(first)", cause: first.cause)
         case .deviceClaim(let claim): try hear(claim, message, isReplay: isReplay)
+        case .grace(let presence, let room): hearGrace(presence, in: room, message)
+        case .sanction(let sanction, let key):
+            try sanctions.heard(sanction, on: key, message, limit: settings.limits.members, at: moment)
+            if !isReplay { try checkTakesEffect(sanction, message) }
+        case .totals(let totals, let room):
+            let writer: TotalsWriter =
+                message.run == nil && !isReplay ? .operatorNow : message.run == runs.own ? .thisRun : .anotherRun
+            // With no date, whatever is replayed would count as started again just now.
+            let undated = writer == .operatorNow ? moment.wall : Timestamp(milliseconds: 0)
+            decisions.announce(.totals(try Totals(totals, undated: undated), room, from: writer))
         case .note: notes.heard(message, limit: settings.limits.members, at: moment.now)
         case .gatewayState(let subject, let run):
             try claims.heardGateway(
@@ -112,6 +124,25 @@ extension Node {
         throw Refusal(
             "this offline is not retained but the online before it was, so the user will be back when a gateway "
                 + "next starts. Retain the will too")
+    }
+
+    private func hearGrace(_ presence: Signal, in room: RoomName, _ message: Publication) {
+        guard presence.body == .presence(online: true), let ttl = presence.ttl else { return }
+        var member = presence
+        member.ttl = nil
+        let (key, end) = (RoomUser(presence.user, in: room), moment.instant(of: presence.time) + ttl.value)
+        // What a leader records, it erases as the user returns. A gateway that stops cannot.
+        if !rosters.addInGrace(SharedSignal(member), of: key, until: end), message.run.map({ $0 != runs.own }) == true {
+            graces.erase(key)
+        }
+    }
+
+    private func checkTakesEffect(_ sanction: Sanction?, _ message: Publication) throws(Refusal) {
+        if let until = sanction?.until, until <= moment.wall {
+            throw Refusal("its 'until', \(until), is over, so the user is neither banned nor muted")
+        }
+        guard !message.isRetained else { return }
+        throw Refusal("it is not retained, so a gateway that loads the room later will not know of it. Add -r")
     }
 
     /// What is hidden as soon as it is published was most likely dated by a wrong clock.

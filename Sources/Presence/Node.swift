@@ -28,7 +28,9 @@ package final class Node {
     let quotas: Quotas
     let liveness: Liveness
     let ownClaims: OwnClaims
+    let graces: Graces
     let rosters: Rosters
+    let sanctions: SanctionLedger
     let claims: ClaimLedger
     let positions: PositionLedger
     let coverage: Coverage
@@ -44,6 +46,10 @@ package final class Node {
     /// When a QoS 1 message last came; nil while there is no listening connection.
     var lastHeard: Seconds?
     var isHoldingEverything = false
+    /// It has been told to stop.
+    var isLeaving = false
+    /// When it found that it is to take over from a leader that is stopping.
+    var heirSince: Seconds?
     /// Set for the rest of a step by a replayed message of a scope that was believed to be current.
     var isRereading = false
     private(set) var hasWithdrawn = false
@@ -64,7 +70,9 @@ package final class Node {
         upkeep = Upkeep(on: scheduler, gate: bulkGate)
         liveness = Liveness(runs: runs, proofs: proofs, topics: topics, decisions: decisions)
         ownClaims = OwnClaims(willLimit: settings.wills, topics: topics, decisions: decisions, upkeep: upkeep)
-        rosters = Rosters(quotas: quotas, decisions: decisions)
+        graces = Graces(runs: runs, quotas: quotas, topics: topics, decisions: decisions, upkeep: upkeep)
+        rosters = Rosters(graces: graces, quotas: quotas, decisions: decisions)
+        sanctions = SanctionLedger(runs: runs, topics: topics, decisions: decisions, upkeep: upkeep)
         claims = ClaimLedger(
             runs: runs, own: ownClaims, rosters: rosters, quotas: quotas, topics: topics, decisions: decisions,
             upkeep: upkeep)
@@ -75,6 +83,8 @@ package final class Node {
         eventIDs = EventIDs(prefix: eventIDPrefix)
         for chores in upkeep.all { chores.surround = { [weak self] work in self?.step(work) } }
         coverage.delegate = self
+        graces.lengths = settings.graces
+        liveness.appKeys = settings.appKeys
         positions.setDefaultTTL(settings.locationTTL)
         rosters.onChange = { [unowned self] key, change in positions.rosterChanged(change, for: key, at: moment.now) }
     }
@@ -99,6 +109,8 @@ package final class Node {
             self.settings = settings
             quotas.limits = settings.limits
             ownClaims.willLimit = settings.wills
+            graces.lengths = settings.graces
+            liveness.appKeys = settings.appKeys
             recentEvents.capacity = settings.limits.eventIDs
             positions.setDefaultTTL(settings.locationTTL)
         }
@@ -124,6 +136,8 @@ package final class Node {
                 coverage.replay(topics.heartbeats)
             }
             claims.tick()
+            upkeep.local.drain { [self] in graces.popOver().map(rosters.endGrace) != nil }
+            sanctions.tick()
             positions.tick()
             upkeep.local.drain { [self] in notes.removeOneExpired(at: moment.now) }
             reviewStanding()
@@ -135,12 +149,13 @@ package final class Node {
     package func withdrawEverything() {
         step {
             // We will not hear our own apps leave, and the next leader will not have heard it as a leader.
-            claims.announceOwnLeaving()
+            claims.announceOwnLeaving { graces.length(in: $0) > 0 }
+            isLeaving = true
             hasWithdrawn = true
             for chores in upkeep.all { chores.cancelAll() }
             reviewStanding()
-            positions.withdrawAll()
-            ownClaims.releaseAll()
+            positions.withdrawAll { graces.length(in: $0.room) > 0 && rosters.isMember($0) }
+            for subject in Array(ownClaims.walkSubjects()) { release(subject, .lost) }
             if let run = runs.own { decisions.act(.publish(.deletion(of: topics.heartbeat(run)).by(run), in: nil)) }
         }
     }
@@ -179,6 +194,7 @@ package final class Node {
     func reviewStanding() {
         if !hasWithdrawn { liveness.setReadiness(isReady, at: moment) }
         reviewBreadth()
+        reviewHandover()
         let fresh: Standing =
             if hasWithdrawn {
                 .stopping
@@ -190,10 +206,18 @@ package final class Node {
                 runs.leader == runs.own ? .undecided : .following
             }
         guard fresh != standing else { return }
-        if fresh == .leading || standing == .leading { decisions.act(.holdStatus(fresh == .leading ? runs.own : nil)) }
+        let isTakingOver = fresh == .leading && runs.role == .standingBy && runs.hasResignedPeer
+        if standing == .leading, runs.hasResigned {
+            decisions.act(.handOverStatus)
+            decisions.announce(.handover)
+        } else if fresh == .leading || standing == .leading {
+            decisions.act(.holdStatus(fresh == .leading ? runs.own : nil))
+            if isTakingOver { decisions.announce(.handover) }
+        }
         standing = fresh
         runs.isLeading = fresh == .leading
         decisions.announce(.standing(fresh))
+        if runs.isLeading, !graces.isEmpty { graces.recordAll() }
     }
 
     private func carryOut(_ decision: Decisions.Decision) {

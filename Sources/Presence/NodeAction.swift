@@ -28,6 +28,8 @@ package enum NodeAction {
     case restart(reason: String)
     /// Keep the status topic `online` as this run, or with nil let its will fire.
     case holdStatus(RunID?)
+    /// Let go of the status topic with no `offline`, since another gateway holds it now.
+    case handOverStatus
     /// Publish `online` on the status topic again.
     case assertStatus
     case notice(Notice)
@@ -73,6 +75,7 @@ package enum Notice: Equatable {
     case runEnded(RunID, wasSilent: Bool)
     /// Its clock is so many seconds ahead of ours, or behind.
     case clockDiffers(RunID, by: Int)
+    case appDiffers(RunID, door: String)
     case hearsEverything(Bool)
     case heardNothing
     case repaired

@@ -8,6 +8,9 @@ package struct PresenceSettings: Equatable, Sendable {
     package var wills = 100
     /// The age at which a position without a `ttl` of its own ends.
     package var locationTTL: Seconds?
+    package var graces = RoomCatalog<Seconds>()
+    /// The public key of each door that serves one app. Gateways that differ in one do not belong on one root.
+    package var appKeys: [String: String] = [:]
     package var limits = PresenceLimits()
     package var appLimits = AppLimits()
 

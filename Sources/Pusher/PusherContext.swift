@@ -1,6 +1,7 @@
 import Doors
 import Net
 import Rooms
+import Signals
 import Telemetry
 import Time
 
@@ -17,6 +18,7 @@ final class PusherContext {
     let refusedRequests: Counter
     /// Finds a socket of this gateway by its `socket_id`.
     var socket: (String) -> WebSocket? = { _ in nil }
+    var signedIn: (UserID) -> Set<WebSocket> = { _ in [] }
 
     init(settings: PusherSettings, in door: DoorContext) {
         self.settings = settings

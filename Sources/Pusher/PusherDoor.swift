@@ -42,8 +42,10 @@ final class PusherDoor: Door {
         sockets.channels.followSettings()
     }
 
-    func shutDown() {
-        sockets.shutDown()
-        webhooks?.shutDown()
-    }
+    var dismissals: [() -> Void] { sockets.dismissals }
+    var hasUnsentWork: Bool { webhooks?.hasUnsent == true }
+
+    func shutDown() { sockets.shutDown() }
+
+    func giveUpUnsentWork() { webhooks?.shutDown() }
 }

@@ -31,19 +31,23 @@ package struct PusherModule: DoorModule {
 
     package var openEntrances: [String] { settings.guestRoom.map { ["room \($0) as a Pusher guest"] } ?? [] }
 
+    package var appKey: String? { settings.key }
+
     package func describe(_ room: RoomName?, in context: inout FormatContext) {
         let entry = room.map { settings.rooms[$0] } ?? settings.rooms.template
         context.likesChannel = entry?.likes ?? context.likesChannel
+        context.pusherNames = entry?.names ?? context.pusherNames
         context.presenceChannel = entry?.presence ?? context.presenceChannel
     }
 
     package func serves(_ room: RoomName) -> Bool { isOn && settings.rooms[room] != nil }
 
     package func message(for event: RoomEvent, in room: RoomName) throws(Refusal) -> Bytes {
-        guard let channel = settings.channels.channel(event.channelRole, of: room) else {
+        let names = settings.channels.names(in: room)
+        guard let channel = settings.channels.channel(event.channelRole(under: names), of: room) else {
             throw Refusal("the room has no channel for it")
         }
-        guard let frame = event.frame(on: channel) else { throw .noMessage }
+        guard let frame = event.frame(on: channel, names: names) else { throw .noMessage }
         return frame
     }
 
@@ -51,7 +55,7 @@ package struct PusherModule: DoorModule {
         guard let user = event.signal?.user, let channel = settings.channels.positionChannel(of: user, in: room) else {
             return nil
         }
-        return event.frameForFollowers(on: channel)
+        return event.frameForFollowers(on: channel, names: settings.channels.names(in: room))
     }
 
     package func token(for request: TokenRequest) throws(Refusal) -> String {
@@ -75,6 +79,11 @@ extension PusherModule: DoorRules {
 
     package func signal(namedBy event: DoorEvent) -> Signal.Kind? {
         ChannelName(event.address).flatMap { settings.channels.signal(named: event.name, on: $0) }
+    }
+
+    package func emoji(in event: DoorEvent) -> String? {
+        let signal = try? PusherFormat.signal(.reaction, data: event.payload, user: .anonymous, limits: settings.limits)
+        return if case .reaction(let emoji) = signal?.body { emoji } else { nil }
     }
 
     package func hasRoster(at address: DoorAddress) -> Bool {

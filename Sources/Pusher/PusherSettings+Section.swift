@@ -1,5 +1,6 @@
 import Config
 import Doors
+import Formats
 import Signals
 import Text
 
@@ -37,6 +38,15 @@ extension PusherRoom {
             likes: room.read("likes", in: section, as: .likesChannel, of: .pusher),
             presence: room.read("presence", in: section, as: .presenceChannel, of: .pusher))
         location = section.live.value("location", .positionChannel)
+        let usual: KeyValuePairs = [
+            "like": PusherFormat.like, "reaction": PusherFormat.reaction, "location": PusherFormat.location,
+            "stats": PusherFormat.stats,
+        ]
+        names = EventNames(section, usual: usual, as: .eventName)
+        if PusherFormat.likesChannel(under: names) == .presence, presence == nil, !section.has("presence") {
+            section.complain(
+                about: "names", "makes a like a client event, which travels on the presence channel", "Add 'presence'.")
+        }
         if location?.mentions(.room) == false && room.isTemplate {
             section.complain(about: "location", "would be the same for every room", "Put {room} in it, before {user}.")
         }
@@ -60,6 +70,13 @@ extension ValueType<String> {
     fileprivate static var urlWord: Self {
         .scalar(.text, "letters, digits or any of - _ . ~") {
             $0.utf8.allSatisfy { $0.isLetter || $0.isDigit || "-_.~".utf8.contains($0) } ? $0 : nil
+        }
+    }
+
+    fileprivate static var eventName: Self {
+        .scalar(.text, "an event name of at most 200 characters that starts with neither pusher: nor pusher_internal:")
+        {
+            (try? ChannelEvent.check(name: $0)) == nil ? nil : $0
         }
     }
 

@@ -1,4 +1,5 @@
 import Crypto
+import Formats
 import Signals
 import Time
 
@@ -51,6 +52,7 @@ package struct PusherRoom: Equatable, Sendable {
     package var presence: NameTemplate?
     /// A receive-only channel for each user, which then carries their position in place of the presence channel.
     package var location: NameTemplate?
+    package var names = EventNames()
 
     package init(likes: NameTemplate? = nil, presence: NameTemplate? = nil) {
         self.likes = likes

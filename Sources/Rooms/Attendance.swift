@@ -26,11 +26,13 @@ struct Attendance {
         visits[membership.user, default: Visit()].memberships.append(membership)
     }
 
-    mutating func remove(_ membership: Membership, from room: Room) {
+    mutating func remove(_ membership: Membership, from room: Room, _ departure: Departure) {
         let user = membership.user
         guard let index = visits[user]?.memberships.firstIndex(where: { $0 === membership }) else { return }
         visits[user]?.memberships.remove(at: index)
-        if membership.isSeen, visits[user]?.isSeen == false { room.hub.backend.release(user, in: room.place) }
+        if membership.isSeen, visits[user]?.isSeen == false {
+            room.hub.backend.release(user, in: room.place, departure)
+        }
         guard visits[user]?.memberships.isEmpty == true, let visit = visits.removeValue(forKey: user) else { return }
         if visit.hasSentPosition, let name = room.place.room {
             room.hub.backend.abandonPosition(of: RoomUser(user, in: name))
@@ -45,7 +47,7 @@ struct Attendance {
         for (user, visit) in visits {
             let wasSeen = visit.isSeen
             for membership in visit.memberships { followPolicy(of: membership, in: room) }
-            if wasSeen && !visit.isSeen { room.hub.backend.release(user, in: room.place) }
+            if wasSeen && !visit.isSeen { room.hub.backend.release(user, in: room.place, .goodbye) }
         }
     }
 

@@ -19,12 +19,14 @@ package protocol Backend: AnyObject {
 
     /// Claims that a user is present, unless this gateway does already. Each call is followed by `claimed`.
     func claim(_ member: SharedSignal, in place: Place) throws(Refusal)
-    func release(_ user: UserID, in place: Place)
+    func release(_ user: UserID, in place: Place, _ departure: Departure)
     /// The socket that sent this position has gone, so it lasts only while its user is a member.
     func abandonPosition(of key: RoomUser)
 
     /// How many sockets this gateway has at an address.
     func setSubscriberCount(_ count: Int, at address: DoorAddress)
+    /// How many the other gateways have.
+    func subscribersElsewhere(at address: DoorAddress) -> Int
     /// Brings a door's records whose path starts with `folder` again.
     func replayRecords(of door: DoorID, in folder: String)
     /// Tells the operator that something at a door's address was of no use.
@@ -41,6 +43,16 @@ package enum Outgoing: Equatable {
     case event(DoorEvent)
     /// An empty payload deletes it.
     case record(DoorRecord)
+    /// Nil lifts it.
+    case sanction(Sanction?, RoomUser)
+    case totals(Totals, RoomName)
+}
+
+/// How a user went.
+package enum Departure: Sendable {
+    case goodbye
+    /// They may be back, so a room's grace applies.
+    case lost
 }
 
 package enum Delivery {
@@ -69,6 +81,13 @@ package enum BackendEvent {
     case record(DoorRecord, isRetained: Bool)
     /// The sum over all gateways.
     case subscribers(DoorAddress, count: Int)
+    /// Nil when it has been lifted or is over.
+    case sanction(Sanction?, RoomUser)
+    case totals(Totals, RoomName, from: TotalsWriter)
+    /// The leader is stopping, and this gateway will take over in a moment.
+    case handoverExpected
+    /// The next change of standing is one that both gateways make at the same message.
+    case handover
     /// All that the scope holds has been announced, and nothing that happens in it from now on is missed.
     case loaded(Scope)
     /// It is heard no longer, but for those parts of `everything` that were just announced as loaded.

@@ -9,6 +9,8 @@ package protocol DoorRules {
     func check(_ event: DoorEvent) throws(Refusal)
     /// The signal that an event is named for. A room's policy goes by this, so data that does not parse is no way round.
     func signal(namedBy event: DoorEvent) -> Signal.Kind?
+    /// Of an event that is named for a reaction, if it can be read.
+    func emoji(in event: DoorEvent) -> String?
     /// Whether an address that is no room has members of its own.
     func hasRoster(at address: DoorAddress) -> Bool
     var recordKinds: [RecordKind] { get }
@@ -16,6 +18,7 @@ package protocol DoorRules {
 
 extension DoorRules {
     package func signal(namedBy event: DoorEvent) -> Signal.Kind? { nil }
+    package func emoji(in event: DoorEvent) -> String? { nil }
     package func hasRoster(at address: DoorAddress) -> Bool { false }
     package var recordKinds: [RecordKind] { [] }
 }

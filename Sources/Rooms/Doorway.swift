@@ -24,6 +24,9 @@ final class Doorway: HashableByIdentity {
 
     var state: RoomState { RoomState(room, showing: shown, of: followed, at: room.hub.scheduler.now) }
 
+    var isWatched: Bool { handles.contains(where: \.isWatching) }
+    var viewerCount: Int { handles.reduce(0) { $0 + $1.viewerCount } }
+
     func add(_ handle: RoomHandle) { handles.append(handle) }
 
     func remove(_ handle: RoomHandle) {
@@ -42,6 +45,10 @@ final class Doorway: HashableByIdentity {
     }
 
     func memberChanged(_ user: UserID) { for handle in handles { handle.memberChanged(user) } }
+
+    func expel(_ user: UserID, because reason: Refusal) {
+        for handle in handles { handle.expel(user, because: reason) }
+    }
 
     func passSample(at now: Seconds) {
         sampler?.tick(at: now).forEach(tell)
@@ -93,7 +100,7 @@ final class Doorway: HashableByIdentity {
         case .like: ""
         case .reaction(let signal, _): if case .reaction(let emoji) = signal.body { emoji } else { "" }
         case .doorEvent(let event): kind == .like || kind == .reaction ? event.name : nil
-        case .moved, .positionEnded, .joined, .left, .record, .subscribers: nil
+        case .moved, .positionEnded, .joined, .left, .record, .subscribers, .stats: nil
         }
     }
 }

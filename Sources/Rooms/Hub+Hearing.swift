@@ -4,7 +4,9 @@ import Signals
 extension Hub: BackendListener {
     package func hear(_ event: BackendEvent) {
         switch event {
-        case .signal(let signal, let room, let except): deliver(RoomEvent(signal, except: except), in: .room(room))
+        case .signal(let signal, let room, let except):
+            guard passes(.init(signal), in: .room(room), sentAt: signal.door == nil ? nil : signal.time) else { return }
+            deliver(RoomEvent(signal, except: except), in: .room(room))
         case .moved(let location, let room, let except): change(.room(room)) { $0.move(to: location, except: except) }
         case .positionRenewed(let location, let room): change(.room(room)) { $0.setPosition(location) }
         case .positionEnded(let key): change(.room(key.room)) { $0.endPosition(of: key.user) }
@@ -13,12 +15,19 @@ extension Hub: BackendListener {
         case .claimed(let user, let place):
             for membership in rooms[place]?.attendance.memberships(of: user) ?? [] { membership.claimSettled() }
         case .claimRefused(let user, let place, let reason):
-            for membership in rooms[place]?.attendance.memberships(of: user) ?? [] {
+            for membership in rooms[place]?.attendance.memberships(of: user) ?? [] where membership.isSeen {
                 membership.refuse(because: reason)
             }
         case .doorEvent(let event): route(event)
         case .record(let record, let isRetained): route(record, isRetained: isRetained)
         case .subscribers(let address, let count): setTotal(count, at: address)
+        case .sanction(let sanction, let key): change(.room(key.room)) { $0.impose(sanction, on: key) }
+        case .totals(let heard, let room, let writer):
+            if totals.known[room] != nil || totals.known.count < rules.mostTotals || rules.isNamed(room) {
+                totals.heard(heard, in: room, from: writer)
+            }
+        case .handoverExpected: onHandoverExpected()
+        case .handover: isHandingOver = true
         case .loaded(let scope): finishedLoading(scope)
         case .unloaded(let scope): letGo(of: scope)
         case .standing(let standing): standingChanged(to: standing)
@@ -52,7 +61,10 @@ extension Hub: BackendListener {
 
     private func route(_ event: DoorEvent) {
         do {
-            if let (place, kind) = try rules.route(event) { deliver(.doorEvent(event), in: place, namedFor: kind) }
+            guard let (place, kind) = try rules.route(event),
+                passes(.init(event, by: rules[event.address.door]?.rules), in: place)
+            else { return }
+            deliver(.doorEvent(event), in: place, namedFor: kind)
         } catch {
             backend.report(error, at: event.address, path: ["event", event.name], isFromApp: false)
         }

@@ -15,6 +15,12 @@ package final class Hub {
     package private(set) var rules: RoomRules
     package private(set) var standing = Standing.unready
     package internal(set) var census = Census()
+    /// What this gateway has turned down by a room's rules, from its own apps or from the broker.
+    package internal(set) var drops: [DropReason: Int] = [:]
+    /// Set while leaders' tasks stop or start at the very message at which another gateway's start or stop.
+    package internal(set) var isHandingOver = false
+    /// For what must be in place before this gateway's tasks start.
+    package var onHandoverExpected: () -> Void = {}
 
     let backend: any Backend
     let loaded: LoadedScopes
@@ -22,6 +28,10 @@ package final class Hub {
     var subscriberCounts = ShardedDictionary<DoorAddress, Int>()
     /// The doorways that are thinning a crowd.
     var sampling: Set<Doorway> = []
+    var scoreboards: Set<Scoreboard> = []
+    let totals = TotalsBook()
+    var ushers = (sending: Usher(), hearing: Usher())
+    var sanctionCount = 0
     private(set) var mirrors: [RecordMirror] = []
     private let chores: Chores
     private var observers: [any RoomObserver] = []
@@ -37,6 +47,7 @@ package final class Hub {
             mirrors += door.recordKinds.compactMap { RecordMirror($0, of: door.id, hub: self) }
         }
         for mirror in mirrors { whileLeading { RecordWriter(mirror) } }
+        whileLeading { [unowned self] in TotalsKeeper(self) }
     }
 
     // MARK: Rooms
@@ -125,6 +136,7 @@ package final class Hub {
     /// Whatever follows from the rules follows the new ones, for those who are in a room already too.
     package func apply(_ rules: RoomRules) {
         self.rules = rules
+        ushers = (Usher(), Usher())
         for mirror in mirrors { mirror.followRules() }
         refreshRooms()
     }
@@ -136,11 +148,15 @@ package final class Hub {
         for doorway in sampling { doorway.passSample(at: now) }
         for mirror in mirrors { mirror.removeExpired(at: now) }
         for group in taskGroups { group.tick() }
+        for scoreboard in scoreboards { scoreboard.tick(at: now) }
+        ushers.sending.forgetIdle(at: now)
+        ushers.hearing.forgetIdle(at: now)
     }
 
     func standingChanged(to standing: Standing) {
         self.standing = standing
         for group in taskGroups { group.standingChanged(to: standing) }
+        isHandingOver = false
         let waiting = awaitingReadiness
         awaitingReadiness = []
         waiting.forEach(onceReady)

@@ -29,10 +29,10 @@ package final class Membership {
     /// Its own presence, unless that is among the members that its app may see.
     package var unlistedSelf: Signal? { doorway.state.isMember(user) ? nil : member.signal }
 
-    package func leave() {
+    package func leave(_ departure: Departure = .goodbye) {
         (admitted, refused) = (nil, nil)
         let room = doorway.room
-        room.attendance.remove(self, from: room)
+        room.attendance.remove(self, from: room, departure)
         room.hub.forgetIfUnused(room)
     }
 
@@ -49,5 +49,5 @@ package final class Membership {
         if isClaimSettled { admitted.take()?() }
     }
 
-    func refuse(because reason: Refusal) { if isSeen { refused.take()?(reason) } }
+    func refuse(because reason: Refusal) { refused.take()?(reason) }
 }

@@ -11,6 +11,9 @@ final class Room {
     private(set) var positions = ShardedDictionary<UserID, SharedSignal>()
     var records = RecordShelf()
 
+    private(set) var moderation: Moderation?
+    private(set) var scoreboard: Scoreboard?
+
     var attendance = Attendance()
     private var doorways: [Doorway] = []
     private var followers: [UserID: [Doorway]] = [:]
@@ -21,7 +24,10 @@ final class Room {
 
     var isUnused: Bool {
         !isOccupied && doorways.isEmpty && followers.isEmpty && attendance.isEmpty && records.isEmpty
+            && moderation == nil
     }
+
+    var viewerCount: Int { doorways.reduce(0) { $0 + $1.viewerCount } }
 
     /// For a walk over many turns. Each is as it is when it is taken.
     func walk(_ table: KeyPath<Room, ShardedDictionary<UserID, SharedSignal>>) -> AnyIterator<Signal> {
@@ -59,18 +65,53 @@ final class Room {
     func refresh() {
         for doorway in doorways + followers.values.joined() { doorway.refresh() }
         attendance.followPolicies(in: self)
+        reviewScoreboard()
+    }
+
+    func reviewScoreboard() {
+        guard let name = place.room, hub.rules.audience(of: name).keepsTotals, doorways.contains(where: \.isWatched)
+        else { return scoreboard.take()?.close() ?? () }
+        scoreboard = scoreboard ?? Scoreboard(of: self, called: name)
     }
 
     // MARK: What happens in it
 
     func deliver(_ event: RoomEvent, namedFor kind: Signal.Kind? = nil) {
         hub.tellObservers(event, in: place)
+        if let scoreboard, let cheer = event.cheer { scoreboard.count(cheer) }
+        tellDoorways(event, namedFor: kind)
+    }
+
+    func tellDoorways(_ event: RoomEvent, namedFor kind: Signal.Kind? = nil) {
         for doorway in doorways where event.door == nil || event.door == doorway.door {
             doorway.pass(event, namedFor: kind)
         }
     }
 
+    /// Nil lifts it.
+    func impose(_ sanction: Sanction?, on key: RoomUser) {
+        let (user, table) = (key.user, moderation ?? Moderation())
+        let member = members[user] ?? table.members.removeValue(forKey: user)
+        let position = positions[user] ?? table.positions.removeValue(forKey: user)
+        hub.sanctionCount += (sanction == nil ? 0 : 1) - (table.sanctions[user] == nil ? 0 : 1)
+        table.sanctions[user] = sanction
+        moderation = table.sanctions.isEmpty ? nil : table
+        if let sanction, sanction.state == .ban {
+            let reason = sanction.refusal(in: key.room)
+            for membership in attendance.memberships(of: user) { membership.refuse(because: reason) }
+            for doorway in doorways { doorway.expel(user, because: reason) }
+            remove(member: user)
+        }
+        if sanction != nil { endPosition(of: user) }
+        member.map(add)
+        if let position, positions[user] == nil { move(to: position, except: nil) }
+    }
+
     func add(member: SharedSignal) {
+        if let moderation, moderation.sanctions[member.outline.user]?.state == .ban {
+            moderation.members[member.outline.user] = member
+            return
+        }
         guard members.updateValue(member, forKey: member.outline.user) == nil else {
             for doorway in doorways { doorway.memberChanged(member.outline.user) }
             return
@@ -80,6 +121,7 @@ final class Room {
     }
 
     func remove(member user: UserID) {
+        moderation?.members[user] = nil
         guard let member = members.removeValue(forKey: user) else { return }
         hub.census.members -= 1
         // A follower has no roster, so is told of a leaving even when there is no position.
@@ -89,18 +131,27 @@ final class Room {
     }
 
     func setPosition(_ location: SharedSignal) {
+        guard !withholds(location) else { return }
         if positions.updateValue(location, forKey: location.outline.user) == nil { hub.census.positions += 1 }
     }
 
     func move(to location: SharedSignal, except socket: String?) {
+        guard !withholds(location) else { return }
         setPosition(location)
         deliver(.moved(location.signal, except: socket), about: location.outline.user)
     }
 
     func endPosition(of user: UserID, isLeaving: Bool = false) {
+        moderation?.positions[user] = nil
         guard positions.removeValue(forKey: user) != nil else { return }
         hub.census.positions -= 1
         deliver(.positionEnded(user, isLeaving: isLeaving), about: user)
+    }
+
+    private func withholds(_ location: SharedSignal) -> Bool {
+        guard let moderation, moderation.sanctions[location.outline.user] != nil else { return false }
+        moderation.positions[location.outline.user] = location
+        return true
     }
 
     private func deliver(_ event: RoomEvent, about user: UserID) {

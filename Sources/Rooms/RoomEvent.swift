@@ -13,6 +13,8 @@ package enum RoomEvent: Equatable, Sendable {
     /// A record was stored, deleted or replayed. Its expiry is no event.
     case record(DoorRecord)
     case subscribers(DoorAddress, from: Int, to: Int)
+    /// For listeners alone, in a room with totals.
+    case stats(Score)
 
     package init(_ signal: Signal, except: String? = nil) {
         switch signal.body {
@@ -30,7 +32,15 @@ package enum RoomEvent: Equatable, Sendable {
         case .like(let signal, _), .reaction(let signal, _), .moved(let signal, _): signal
         case .joined(let member), .left(let member): member
         case .positionEnded(let user, let isLeaving): isLeaving ? nil : Signal(.location(nil), user: user)
-        case .doorEvent, .record, .subscribers: nil
+        case .doorEvent, .record, .subscribers, .stats: nil
+        }
+    }
+
+    /// A like or a reaction.
+    package var cheer: Signal? {
+        switch self {
+        case .like(let signal, _), .reaction(let signal, _): signal
+        case .moved, .positionEnded, .joined, .left, .doorEvent, .record, .subscribers, .stats: nil
         }
     }
 
@@ -38,7 +48,7 @@ package enum RoomEvent: Equatable, Sendable {
         switch self {
         case .like(_, let socket), .reaction(_, let socket), .moved(_, let socket): socket
         case .doorEvent(let event): event.except
-        case .positionEnded, .joined, .left, .record, .subscribers: nil
+        case .positionEnded, .joined, .left, .record, .subscribers, .stats: nil
         }
     }
 
@@ -48,7 +58,7 @@ package enum RoomEvent: Equatable, Sendable {
         case .doorEvent(let event): event.address.door
         case .record(let record): record.address.door
         case .subscribers(let address, _, _): address.door
-        case .like, .reaction, .moved, .positionEnded, .joined, .left: nil
+        case .like, .reaction, .moved, .positionEnded, .joined, .left, .stats: nil
         }
     }
 
@@ -63,7 +73,7 @@ package enum RoomEvent: Equatable, Sendable {
             guard received.contains(.location) else { return nil }
             return .positionEnded(user, isLeaving: isLeaving && received.contains(.presence))
         case .doorEvent: return kind.map(received.contains) == false ? nil : self
-        case .record, .subscribers: return self
+        case .record, .subscribers, .stats: return self
         }
     }
 }
@@ -75,12 +85,18 @@ package protocol RoomListener: AnyObject {
     func memberChanged(_ user: UserID)
     /// False while nobody has been told what the room holds, so that a load need not be told as events.
     var hasAudience: Bool { get }
+    /// Its sockets in the room, leaving out those that another listener counts.
+    func viewerCount(through handle: RoomHandle) -> Int
+    /// The user is banned. Their memberships have been refused already, so this is for sockets that have none.
+    func expel(_ user: UserID, because reason: Refusal)
 }
 
 extension RoomListener {
     package var hasAudience: Bool { true }
 
     package func memberChanged(_ user: UserID) {}
+    package func viewerCount(through handle: RoomHandle) -> Int { 0 }
+    package func expel(_ user: UserID, because reason: Refusal) {}
 }
 
 /// Hears every room that this gateway does, whatever its policy and crowd rate, and while it is loaded or let go too.

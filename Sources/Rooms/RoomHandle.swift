@@ -10,7 +10,7 @@ package final class RoomHandle {
     private weak var listener: (any RoomListener)?
     private let address: DoorAddress?
     private var isOpen = true
-    private let isWatching: Bool
+    let isWatching: Bool
 
     init(_ doorway: Doorway, at address: DoorAddress?, listener: (any RoomListener)?) {
         self.doorway = doorway
@@ -18,13 +18,26 @@ package final class RoomHandle {
         self.address = address.flatMap { doorway.room.place == .door($0) ? nil : $0 }
         isWatching = listener != nil
         doorway.add(self)
-        if isWatching { scopes.forEach(room.hub.watch) }
+        guard isWatching else { return }
+        watched.forEach(room.hub.watch)
+        room.reviewScoreboard()
     }
 
     package var place: Place { room.place }
 
     /// What it has this gateway hear.
-    package var scopes: [Scope] { address.map { [.place(place), .address($0)] } ?? [.place(place)] }
+    package var scopes: [Scope] { room.scoreboard.map { watched + [.address($0.address)] } ?? watched }
+
+    /// For a socket that has just been added to its listener's viewers. Nil in a room without totals.
+    package func scoreForNewcomer() -> Score? { room.scoreboard?.scoreForNewcomer() }
+
+    package var sanctions: [UserID: Sanction] { room.moderation?.sanctions ?? [:] }
+
+    /// Nil lifts it.
+    package func impose(_ sanction: Sanction?, on user: UserID, _ delivery: Delivery) throws(Refusal) {
+        guard let name = place.room else { throw Refusal("only a room has bans") }
+        try room.hub.backend.publish(.sanction(sanction, RoomUser(user, in: name)), in: place, delivery)
+    }
 
     /// What this door's apps may know of the room. It is nil until the room has loaded, and what is found then comes as
     /// events.
@@ -47,15 +60,25 @@ package final class RoomHandle {
     }
 
     /// A like, a reaction or a location. A socket's position that says nothing new is dropped.
-    package func send(_ signal: Signal, except socket: String? = nil, _ delivery: Delivery) throws(Refusal) {
+    /// A `record` of it goes first, unless the signal is turned down.
+    package func send(
+        _ signal: Signal, except socket: String? = nil, after record: DoorRecord? = nil, _ delivery: Delivery
+    ) throws(Refusal) {
         guard let name = place.room else { throw Refusal("only a room has signals") }
         try checkSending(signal.kind)
+        let now = room.hub.scheduler.wall
+        try room.hub.checkSending(.init(signal), in: place, at: now)
+        if let record { try store(record, .queued) }
+        var signal = signal
+        signal.time = signal.time ?? now
         try room.hub.backend.publish(.signal(signal, name, except: socket), in: place, delivery)
         if signal.kind == .location { room.attendance.positionSent(by: signal.user) }
     }
 
     package func send(_ event: DoorEvent, _ delivery: Delivery) throws(Refusal) {
-        if let kind = room.hub.rules[door]?.rules.signal(namedBy: event) { try checkSending(kind) }
+        let utterance = Usher.Utterance(event, by: room.hub.rules[door]?.rules)
+        if let kind = utterance.kind { try checkSending(kind) }
+        try room.hub.checkSending(utterance, in: place, at: room.hub.scheduler.wall)
         try room.hub.backend.publish(.event(event), in: place, delivery)
     }
 
@@ -64,14 +87,15 @@ package final class RoomHandle {
         try room.hub.backend.publish(.record(record), in: place, delivery)
     }
 
-    /// Makes one socket's user a member, given as their `online` presence. Throws when a limit is reached.
+    /// Makes one socket's user a member, given as their `online` presence. Throws at a limit, or if they are banned.
     ///
     /// `admitted` is called once the room has loaded and the user is on its roster, or within 2 s if the broker is slow
     /// to take the claim or away, and never after they leave. The socket may be told the roster then. `refused` is
-    /// called if the broker will not take the claim, before or after that, and the socket must leave.
+    /// called if the broker will not take the claim or they are banned, before or after that, and the socket must leave.
     package func join(
         as member: Signal, admitted: @escaping () -> Void, refused: @escaping (Refusal) -> Void = { _ in }
     ) throws(Refusal) -> Membership {
+        if let name = place.room, let ban = sanctions[member.user], ban.state == .ban { throw ban.refusal(in: name) }
         var dated = member
         dated.time = room.hub.scheduler.wall
         let membership = Membership(SharedSignal(dated), through: doorway, admitted: admitted, refused: refused)
@@ -89,8 +113,9 @@ package final class RoomHandle {
     package func close() {
         guard isOpen else { return }
         isOpen = false
-        if isWatching { scopes.forEach(room.hub.unwatch) }
+        if isWatching { watched.forEach(room.hub.unwatch) }
         doorway.remove(self)
+        if isWatching { room.reviewScoreboard() }
     }
 
     /// In a room with a crowd rate, an app that is behind needs only each user's newest position. This is the key under
@@ -106,11 +131,15 @@ package final class RoomHandle {
         case .positionEnded(let user, _): ExactText(user.text)
         // The room may have had a crowd rate when that one was sent.
         case .moved(let location, _): doorway.crowdRate == nil ? ExactText(location.user.text) : nil
-        case .like, .reaction, .joined, .left, .doorEvent, .record, .subscribers: nil
+        case .like, .reaction, .joined, .left, .doorEvent, .record, .subscribers, .stats: nil
         }
     }
 
     var hasAudience: Bool { listener?.hasAudience ?? false }
+
+    var viewerCount: Int { listener?.viewerCount(through: self) ?? 0 }
+
+    func expel(_ user: UserID, because reason: Refusal) { if isOpen { listener?.expel(user, because: reason) } }
 
     func tell(_ event: RoomEvent) { if isOpen { listener?.hear(event, through: self) } }
 
@@ -124,6 +153,7 @@ package final class RoomHandle {
         return AnyIterator { [doorway] in doorway.shown.contains(kind) ? signals.next() : nil }
     }
 
+    private var watched: [Scope] { address.map { [.place(place), .address($0)] } ?? [.place(place)] }
     private var room: Room { doorway.room }
     private var door: DoorID { doorway.door }
 }

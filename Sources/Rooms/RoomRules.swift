@@ -23,11 +23,28 @@ package struct RoomRules {
     }
 
     let doors: [Door]
+    /// Spares the rooms of a file without `reactions` a look-up for each like.
+    let hasReactionRules: Bool
+    /// How many rooms that the file does not name may have totals.
+    package var mostTotals = Int.max
     private let crowdRates: RoomCatalog<Int>
+    private let audiences: RoomCatalog<AudienceRules>
 
-    package init(doors: [Door], crowdRates: RoomCatalog<Int> = RoomCatalog()) {
-        (self.doors, self.crowdRates) = (doors, crowdRates)
+    package init(
+        doors: [Door], crowdRates: RoomCatalog<Int> = RoomCatalog(),
+        audiences: RoomCatalog<AudienceRules> = RoomCatalog()
+    ) {
+        self.doors = doors
+        self.crowdRates = crowdRates
+        self.audiences = audiences
+        hasReactionRules = (audiences.named.values + [audiences.template]).contains {
+            $0?.allowed != nil || $0?.perUser != nil
+        }
     }
+
+    package func audience(of room: RoomName) -> AudienceRules { audiences[room] ?? AudienceRules() }
+
+    func isNamed(_ room: RoomName) -> Bool { audiences.named[room] != nil }
 
     /// What is no door of bridge.yml, such as the console, has no policy and no crowd rate.
     package func policy(of door: DoorID, in place: Place) -> SignalPolicy {

@@ -12,6 +12,10 @@
 
     @inlinable package subscript(room: RoomName) -> Entry? { named[room] ?? template }
 
+    package func map<Other>(_ transform: (Entry) -> Other) -> RoomCatalog<Other> {
+        RoomCatalog<Other>(named: named.mapValues { $0.map(transform) }, template: template.map(transform))
+    }
+
     /// Nil is the template.
     package mutating func add(_ entry: Entry?, for room: RoomName?) {
         if let room { named[room] = .some(entry) } else { template = entry }

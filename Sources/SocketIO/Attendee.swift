@@ -24,8 +24,7 @@ final class Attendee: SocketListener {
         membership = try room.handle.join(as: member) {
             self.admitted()
         } refused: {
-            self.socket.refuse(because: $0)
-            self.disconnected()
+            self.putOut(because: $0)
         }
         room.attendeeCount += 1
     }
@@ -60,10 +59,19 @@ final class Attendee: SocketListener {
             && (!isGuest || settings.rooms[admission.room]?.open == true)
     }
 
-    func disconnected() {
+    func disconnected() { leave(socket.engine.isLost ? .lost : .goodbye) }
+
+    private func putOut(because reason: Refusal) {
+        let isBanned = reason.cause == .forbidden
+        if isListening && isBanned { socket.expel(because: reason) } else { socket.refuse(because: reason) }
+        if isBanned { (socket.engine.listener as? SocketClient)?.putOut(of: socket.namespace) }
+        leave(.goodbye)
+    }
+
+    private func leave(_ departure: Departure) {
         guard let membership = membership.take() else { return }
         room.audience.remove(self, of: admission.user)
-        membership.leave()
+        membership.leave(departure)
         room.attendeeCount -= 1
         room.rooms.closeIfEmpty(room)
     }
@@ -73,6 +81,7 @@ final class Attendee: SocketListener {
         sendPositions()
         room.audience.add(self, of: admission.user)
         isListening = true
+        room.handle.scoreForNewcomer().flatMap { SocketEvent(.stats($0), names: room.names) }.map(socket.emit)
     }
 
     private func sendPositions() {
@@ -80,7 +89,7 @@ final class Attendee: SocketListener {
         Welcome(room.handle.walkPositions(), to: socket.engine, chores: room.rooms.welcomes, while: isStillIn) {
             [self] position in
             if !(hasSentLocation && position.user == admission.user) {
-                SocketEvent(RoomEvent(position)).map(socket.emit)
+                SocketEvent(RoomEvent(position), names: room.names).map(socket.emit)
             }
         }
     }
@@ -95,7 +104,9 @@ final class Attendee: SocketListener {
     }
 
     private func send(_ event: SocketEvent) throws(Refusal) {
-        guard let kind = SocketIOFormat.kind(ofEvent: event.name) else { return try send(named: event) }
+        guard let kind = SocketIOFormat.kind(ofEvent: event.name, names: room.names) else {
+            return try send(named: event)
+        }
         guard event.arguments.attachments.isEmpty else { throw Refusal("a \(kind) cannot have attachments") }
         var signal = try SocketIOFormat.signal(kind, argument: event.arguments.values.first, user: admission.user)
         signal.name = admission.name ?? signal.name

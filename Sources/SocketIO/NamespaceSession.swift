@@ -30,6 +30,8 @@ struct NamespaceSession<Socket> {
 
     mutating func entered(_ namespace: String, as socket: Socket) { entered.append((namespace, socket)) }
 
+    mutating func left(_ namespace: String) { entered.removeAll { $0.namespace.isExactly(namespace) } }
+
     /// The memory that a packet takes while its attachments are awaited.
     var heldBytes: Int { assembler.heldBytes }
 

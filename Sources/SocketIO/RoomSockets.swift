@@ -23,18 +23,22 @@ final class RoomSockets: RoomListener {
     var address: DoorAddress { DoorAddress(.socketio, name.text) }
     var hasAudience: Bool { audience.hasUsers }
 
+    var names: EventNames { rooms.settings.rooms[name]?.names ?? EventNames() }
+
+    func viewerCount(through handle: RoomHandle) -> Int { attendeeCount }
+
     func hear(_ event: RoomEvent, through handle: RoomHandle) {
         audience.group.withdraw(handle.withdrawnKey(by: event))
         switch event {
         case .like(let signal, _), .reaction(let signal, _), .moved(let signal, _):
             broadcast(
-                SocketEvent(event), except: sender(event.except, of: signal.user),
+                SocketEvent(event, names: names), except: sender(event.except, of: signal.user),
                 replacing: handle.replacementKey(for: event))
-        case .positionEnded: broadcast(SocketEvent(event), except: [])
+        case .positionEnded, .stats: broadcast(SocketEvent(event, names: names), except: [])
         // Users are not told of their own coming and going.
         case .joined(let member), .left(let member):
             memberChanged(member.user)
-            broadcast(SocketEvent(event), except: audience.sockets(of: member.user))
+            broadcast(SocketEvent(event, names: names), except: audience.sockets(of: member.user))
         case .doorEvent(let named):
             guard let arguments = try? Arguments(payload: named.payload, limits: rooms.settings.limits) else { return }
             broadcast(SocketEvent(named.name, arguments), except: sender(named.except, of: named.user))

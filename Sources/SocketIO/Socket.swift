@@ -35,6 +35,12 @@ package struct Socket {
 
     func refuse(because reason: Refusal) { send(.connectError, dialect.refusal(reason)) }
 
+    /// No client comes back from this by itself. The packet has no place for a reason, so an event goes before it.
+    func expel(because reason: Refusal) {
+        send(.event, .array([.string("banned"), .object(["reason": reason.description])]))
+        send(.disconnect, nil)
+    }
+
     private func send(_ kind: SocketPacket.Kind, _ json: JSONValue?, _ attachments: [Bytes] = [], ackID: Int? = nil) {
         engine.send(dialect.message(kind, in: namespace, ackID: ackID, json, attachments: attachments.count))
         for attachment in attachments { engine.send(.binary(attachment)) }

@@ -33,6 +33,12 @@ final class SocketClient: EngineListener {
 
     var hasLostItsPlace: Bool { session.hasSocket { ($0 as? Attendee)?.isStillAllowed == false } }
 
+    /// The application has put it out of a namespace, which it may ask for again.
+    func putOut(of namespace: String) {
+        session.left(namespace)
+        limitIdleness()
+    }
+
     func ended() {
         for listener in session.ended() { listener.disconnected() }
     }

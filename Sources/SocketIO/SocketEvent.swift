@@ -24,9 +24,13 @@ package struct SocketEvent: Equatable {
     }
 
     /// A room's signal, as apps are sent it.
-    init?(_ event: RoomEvent) {
-        guard let signal = event.signal else { return nil }
-        self.init(json: .array(SocketIOFormat.event(for: signal)))
+    init?(_ event: RoomEvent, names: EventNames) {
+        if case .stats(let score) = event {
+            self.init(names[SocketIOFormat.stats], Arguments([score.fields.json]))
+        } else {
+            guard let signal = event.signal else { return nil }
+            self.init(json: .array(SocketIOFormat.event(for: signal, names: names)))
+        }
     }
 
     var json: JSONValue { .array([.string(name)] + arguments.values) }

@@ -19,5 +19,7 @@ final class SocketIODoor: Door {
         server.apply(module.settings)
     }
 
+    var dismissals: [() -> Void] { server.dismissals }
+
     func shutDown() { server.shutDown() }
 }

@@ -1,6 +1,7 @@
 import Config
 import Crypto
 import Doors
+import Formats
 import JSON
 import Rooms
 import Signals
@@ -29,10 +30,16 @@ package struct SocketIOModule: DoorModule {
         return named.map { "room \($0) by Socket.IO" } + others
     }
 
+    package func describe(_ room: RoomName?, in context: inout FormatContext) {
+        context.socketIONames = (room.map { settings.rooms[$0] } ?? settings.rooms.template)?.names ?? EventNames()
+    }
+
     package func serves(_ room: RoomName) -> Bool { isOn && settings.rooms[room] != nil }
 
     package func message(for event: RoomEvent, in room: RoomName) throws(Refusal) -> Bytes {
-        guard let event = SocketEvent(event) else { throw .noMessage }
+        guard let event = SocketEvent(event, names: settings.rooms[room]?.names ?? EventNames()) else {
+            throw .noMessage
+        }
         return event.json.encoded()
     }
 

@@ -1,3 +1,4 @@
+import Formats
 import Signals
 import Text
 
@@ -16,6 +17,7 @@ package struct SocketIORoom: Equatable, Sendable {
     package var open: Bool
     /// The names of the events, other than signals, that pass between its apps and MQTT.
     package var events: [String]
+    package var names = EventNames()
 
     package init(namespace: NameTemplate, open: Bool = false, events: [String] = []) {
         (self.namespace, self.open, self.events) = (namespace, open, events)
@@ -24,8 +26,11 @@ package struct SocketIORoom: Equatable, Sendable {
     /// Why no room may list this name, in words that follow it.
     package static func objection(toEvent name: String) -> String? {
         if signalNames.contains(name) { return "is one of the gateway's own events" }
-        let isReserved = SocketEvent.reservedNames.contains(name) || oldReservedNames.contains(name)
-        return isReserved ? "is reserved by Socket.IO" : nil
+        return isReserved(name) ? "is reserved by Socket.IO" : nil
+    }
+
+    static func isReserved(_ name: String) -> Bool {
+        SocketEvent.reservedNames.contains(name) || oldReservedNames.contains(name)
     }
 
     func checkPasses(_ name: String) throws(Refusal) {

@@ -1,6 +1,7 @@
 import Config
 import Doors
 import EngineIO
+import Formats
 import Signals
 import Text
 
@@ -20,12 +21,27 @@ extension SocketIORoom {
         let namespace = room.read("namespace", in: section, as: .namespace, of: .socketio, default: "/{room}")
         let open = section.live.value("open", .boolean) ?? false
         let events = section.live.value("events", .list(of: .eventName)) ?? []
+        let usual: KeyValuePairs = [
+            "like": "like", "reaction": "reaction", "location": "location", "update": "update", "join": "join",
+            "disappear": "disappear", "stats": "stats",
+        ]
+        let names = EventNames(section, usual: usual, as: .signalName)
+        for (key, name) in usual where names.renames(name) && events.contains(names[name]) {
+            section.complain(about: "events", "holds '\(names[name])', which is names.\(key)", "Leave it out there.")
+        }
         guard let namespace else { return nil }
         self.init(namespace: namespace, open: open, events: events)
+        self.names = names
     }
 }
 
 extension ValueType<String> {
+    fileprivate static var signalName: Self {
+        .scalar(.text, "an event name of at most 200 bytes that Socket.IO does not reserve, and not members") {
+            !SocketIORoom.isReserved($0) && $0 != "members" && (1...200).contains($0.utf8.count) ? $0 : nil
+        }
+    }
+
     fileprivate static var eventName: Self {
         .scalar(.text, "an event name of at most 200 bytes") { name throws(Complaint) in
             if let objection = SocketIORoom.objection(toEvent: name) {

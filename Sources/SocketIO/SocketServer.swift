@@ -32,5 +32,7 @@ package final class SocketServer: HTTPHandler, EngineApplication {
         engine.endSessions { ($0 as? SocketClient)?.hasLostItsPlace == true }
     }
 
+    var dismissals: [() -> Void] { engine.dismissals }
+
     package func shutDown() { engine.shutDown() }
 }

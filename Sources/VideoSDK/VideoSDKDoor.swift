@@ -30,6 +30,8 @@ final class VideoSDKDoor: Door {
         relays.rules = Self.relayRules(of: module)
     }
 
+    var dismissals: [() -> Void] { entrance?.dismissals ?? [] }
+
     func shutDown() {
         entrance?.shutDown()
         relays.rules = []

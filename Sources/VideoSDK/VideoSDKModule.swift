@@ -99,5 +99,7 @@ extension VideoSDKModule: DoorRules {
         return (try? Post(event, limits: settings.limits))?.signalKind(likes: settings.likes)
     }
 
+    package func emoji(in event: DoorEvent) -> String? { (try? Post(event, limits: settings.limits))?.message.message }
+
     package var recordKinds: [RecordKind] { [History.recordKind(settings)] }
 }

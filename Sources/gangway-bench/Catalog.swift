@@ -3,7 +3,7 @@ enum Catalog {
     static var works: [any Work] {
         [
             Burst(), Paced(), Latency(noDelay: true), Latency(noDelay: false), Positions(), Triggers(), Idle(),
-            Growth(), Viewers(), NamedRooms(), Neighbours(), Gateways(), Bystander(), Inputs(),
+            Growth(), Viewers(), NamedRooms(), Neighbours(), Gateways(), Bystander(), Inputs(), LiveStream(),
         ]
     }
 

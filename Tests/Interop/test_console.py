@@ -41,6 +41,20 @@ def page(browser, gateway):
     return browser
 
 
+def test_totals_are_shown_and_a_troll_is_muted_and_forgiven(page, gateway, broker, watcher):
+    gateway.reload({"rooms": {"lobby": {"totals": True}}})
+    broker.publish("live/lobby/like/ana")
+    page.expect("#total-likes", "1")
+
+    page.evaluate('document.getElementById("sanctioned").focus()')
+    page.type("tr/oll")
+    page.click("#sanction-form [value=mute]")
+    assert watcher.expect("live/lobby/ban/tr%2Foll", state="mute").json["until"]
+    page.expect("#sanctions code", "tr/oll")
+    page.click("#sanctions button")
+    watcher.expect("live/lobby/ban/tr%2Foll", "")
+
+
 def test_a_room_is_shown_live(page, gateway, broker):
     gateway.pusher_app().join("ana")
     gateway.socketio_app("ben")

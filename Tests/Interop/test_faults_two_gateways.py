@@ -79,7 +79,8 @@ def test_the_status_is_online_again_after_a_handover(broker, start_gateway, numb
 
     with within(2, "the status is online again"):
         first.stop(number)
-        watcher.expect("live/_status", "offline")
+        if number == SIGKILL:
+            watcher.expect("live/_status", "offline")
         watcher.expect("live/_status", "online")
 
     assert leader_of(second)

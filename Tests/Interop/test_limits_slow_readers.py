@@ -91,7 +91,7 @@ def test_an_app_that_is_behind_at_sigterm_is_still_told_to_reconnect(start_gatew
     claims.expect("live/lobby/presence/slow/+", "")
     with pytest.raises(AssertionError):
         gateway.expect_log("stopped", timeout=0.5)
-    assert close_frame(slow)[0] == 4200
+    assert close_frame(slow)[0] == 4100
     assert gateway.wait() == 0
 
 

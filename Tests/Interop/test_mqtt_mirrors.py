@@ -55,7 +55,11 @@ def test_the_videosdk_reactions_tutorial(broker, gateway):
         (
             "presence",
             "online",
-            ("presence-chat", "pusher_internal:member_added", {"user_id": "van12", "user_info": {"name": "van12"}}),
+            (
+                "presence-chat",
+                "pusher_internal:member_added",
+                {"user_id": "van12", "user_info": {"name": "van12", "id": "van12"}},
+            ),
             ["join", "van12"],
             {"event": "participant-joined", "participant": {"id": "van12", "name": "van12"}},
         ),

@@ -14,7 +14,7 @@ def test_killing_a_mosquitto_sub_that_holds_a_will_removes_its_device_from_both_
     pusher_app.join("ana")
     device = broker.subscribe("live/lobby/like/#", will=("live/lobby/presence/van12", "offline"))
     broker.publish("live/lobby/presence/van12", "online", retain=True)
-    pusher_app.expect(ADDED, {"user_id": "van12", "user_info": {"name": "van12"}})
+    pusher_app.expect(ADDED, {"user_id": "van12", "user_info": {"name": "van12", "id": "van12"}})
     socketio_app.expect("join", "van12")
 
     device.kill()
@@ -74,7 +74,7 @@ def test_a_clean_stop_withdraws_everything(broker, start_gateway, watcher, numbe
 
     assert gateway.stop(number) == 0
 
-    assert pusher_app.expect_close() == 4200
+    assert pusher_app.expect_close() == 4100
     watcher.expect("live/_status", "offline")
     left = {topic: message.text for topic, message in broker.retained("#").items() if not topic.endswith("/stats")}
     assert left == {"live/_status": "offline", "live/lobby/location/van12": "1,2"}

@@ -35,7 +35,7 @@ def test_sigterm_takes_readiness_first_and_then_tells_clients_to_reconnect(broke
     assert gateway.admin("/healthz").status_code == 200
 
     assert gateway.stop() == 0
-    assert app.expect_close() == 4200
+    assert app.expect_close() == 4100
 
 
 def test_systemd_hears_of_the_start_the_watchdog_and_the_stop(scope, start_gateway):

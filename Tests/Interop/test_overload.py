@@ -50,10 +50,10 @@ def test_100000_retained_devices_load_whole_with_the_recommended_settings(scope,
 @pytest.mark.timeout(180)
 @pytest.mark.parametrize("qos", [pytest.param(0, marks=pytest.mark.slow), 1])
 def test_a_replay_that_is_cut_short_is_reported_and_the_gateway_serves(broker, qos):
-    retain_devices(broker, 3000, qos, padding=20_000)
+    retain_devices(broker, 6000, qos, padding=20_000)
     gateway = loaded_gateway(broker)
 
-    assert gateway.metric("members") < 3000
+    assert gateway.metric("members") < 6000
     assert gateway.metric("roster_complete") == 0
     assert "incomplete" in gateway.admin("/readyz").text
     gateway.expect_log("roster is incomplete.*max_queued_messages")

@@ -29,7 +29,7 @@ def test_a_bad_url_is_told_its_code_twice(gateway):
 def test_shutting_down_tells_apps_to_reconnect(gateway):
     app = gateway.pusher_app("likes")
     assert gateway.stop() == 0
-    assert app.expect_close() == 4200
+    assert app.expect_close() == 4100
 
 
 def test_a_refused_subscription_leaves_the_socket_open(gateway):
@@ -38,6 +38,7 @@ def test_a_refused_subscription_leaves_the_socket_open(gateway):
     app.send("pusher:subscribe", {"channel": "private-orders", **auth})
     error = app.expect("pusher:error").frame["data"]
     assert error["code"] is None and "invalid signature" in error["message"]
+    app.expect("pusher:subscription_error", channel="private-orders")
     gateway.pusher_server().trigger("private-orders", "shipped", {})
     assert app.rest() == []
 

@@ -78,7 +78,7 @@ def test_a_cached_event_is_replayed_under_its_own_name(gateway):
 
 def test_empty_channel_data_is_signed_after_a_colon(gateway):
     app = gateway.pusher_app()
-    for suffix, answer in (("", "pusher:error"), (":", SUCCEEDED)):
+    for suffix, answer in (("", ["pusher:error", "pusher:subscription_error"]), (":", [SUCCEEDED])):
         digest = hmac.new(b"demo-secret", f"{app.socket_id}:private-a{suffix}".encode(), "sha256").hexdigest()
         app.send("pusher:subscribe", {"channel": "private-a", "auth": f"demo-key:{digest}", "channel_data": ""})
-        assert app.inbox.next().name == answer
+        assert [app.inbox.next().name for _ in answer] == answer

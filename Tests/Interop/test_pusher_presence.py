@@ -19,8 +19,8 @@ def test_a_device_is_a_member_whose_id_and_info_are_strings(broker, gateway):
     ana = gateway.pusher_app()
     ana.join("ana")
     broker.publish("live/lobby/presence/12", {"online": True, "info": {"battery": 80}}, retain=True)
-    ana.expect(ADDED, {"user_id": "12", "user_info": {"name": "12", "battery": "80"}})
-    assert gateway.pusher_app().join("ben")["12"] == {"name": "12", "battery": "80"}
+    ana.expect(ADDED, {"user_id": "12", "user_info": {"name": "12", "id": "12", "battery": "80"}})
+    assert gateway.pusher_app().join("ben")["12"] == {"name": "12", "id": "12", "battery": "80"}
     broker.publish("live/lobby/presence/12", "offline", retain=True)
     ana.expect(REMOVED, {"user_id": "12"})
 
@@ -30,7 +30,7 @@ def test_killing_a_device_that_holds_a_will_removes_it(broker, gateway):
     app.join("ana")
     device = broker.subscribe("live/lobby/like/#", will=("live/lobby/presence/van12", "offline"))
     broker.publish("live/lobby/presence/van12", "online", retain=True)
-    app.expect(ADDED, {"user_id": "van12", "user_info": {"name": "van12"}})
+    app.expect(ADDED, {"user_id": "van12", "user_info": {"name": "van12", "id": "van12"}})
     assert device.stop(signal.SIGKILL) == -signal.SIGKILL
     app.expect(REMOVED, {"user_id": "van12"})
 

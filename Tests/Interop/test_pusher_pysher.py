@@ -41,7 +41,11 @@ def test_pysher_shares_a_room_with_a_device(broker, client, watcher):
     broker.publish("live/lobby/like/van12")
     assert likes.next() == ("like", {"uuid": "van12"})
     for signal, payload, event in [
-        ("presence", "online", ("pusher_internal:member_added", {"user_id": "van12", "user_info": {"name": "van12"}})),
+        (
+            "presence",
+            "online",
+            ("pusher_internal:member_added", {"user_id": "van12", "user_info": {"name": "van12", "id": "van12"}}),
+        ),
         ("reaction", "🎉", ("client-reaction", {"emoji": "🎉"})),
         ("location", "1.5,2.5", ("client-location", {"lat": 1.5, "lon": 2.5})),
         ("presence", "offline", ("pusher_internal:member_removed", {"user_id": "van12"})),

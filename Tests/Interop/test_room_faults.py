@@ -110,7 +110,7 @@ def test_a_devices_user_info_is_strings_with_a_name_whatever_its_via(broker, gat
     app = gateway.pusher_app()
     app.join("ana", channel)
     broker.publish(topic, merged({"online": True, "via": "pusher"}, {"info": info}), retain=True)
-    wanted = {"name": "van12", **strings}
+    wanted = {"name": "van12", "id": "van12", **strings}
     assert app.expect(ADDED).data == {"user_id": "van12", "user_info": wanted}
     assert gateway.pusher_app().join("ben", channel)["van12"] == wanted
 

@@ -131,7 +131,7 @@ def enter(gateway, door):
         app = gateway.pusher_app()
         app.join("ana")
         return {
-            "presence": lambda: app.expect(ADDED, {"user_id": "van12", "user_info": {"name": "van12"}}),
+            "presence": lambda: app.expect(ADDED, {"user_id": "van12", "user_info": {"name": "van12", "id": "van12"}}),
             "location": lambda: app.expect("client-location", {"lat": 1, "lon": 2}, user_id="van12"),
             "leaving": lambda: app.expect(REMOVED, {"user_id": "van12"}),
         }

@@ -87,7 +87,7 @@ def test_a_loaded_room_goes_on_live(broker, first, third, yard):
     app.rest()
     broker.publish("live/yard/presence/van13", "online", retain=True)
     first.kill()
-    app.expect(ADDED, {"user_id": "van13", "user_info": {"name": "van13"}})
+    app.expect(ADDED, {"user_id": "van13", "user_info": {"name": "van13", "id": "van13"}})
     app.expect(REMOVED, {"user_id": "ana"})
     assert app.rest() == []
 

@@ -43,8 +43,8 @@ def proxied(scope, authority, start_gateway):
     port, identity = scope.port(), authority.server()
     site = (Path(__file__).parents[2] / "packaging/nginx.conf").read_text()
     for shipped, ours in {
-        ":6001;": f":{gateways[0].port};",
-        ":6011;": f":{gateways[1].port};",
+        ":6001 ": f":{gateways[0].port} ",
+        ":6011 ": f":{gateways[1].port} ",
         "listen 443": f"listen 127.0.0.1:{port}",
         "/etc/gangway/fullchain.pem": identity.cert,
         "/etc/gangway/privkey.pem": identity.key,

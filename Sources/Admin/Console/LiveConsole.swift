@@ -4,6 +4,7 @@ import Net
 import Rooms
 import Signals
 import Telemetry
+import Text
 import Time
 
 extension DoorID {
@@ -35,6 +36,7 @@ package final class LiveConsole {
     static let viewerLimit = 16
     private static let interval: Seconds = 0.1
     private static let refusalsKept = 20
+    private static let sanctionsListed = 200
 
     private let hub: Hub
     private unowned let overview: any Overview
@@ -83,7 +85,7 @@ package final class LiveConsole {
         }
         watched.audience.add(socket)
         socket.send(text: snapshot(of: room, state: handle.state, settings: settings).encoded())
-        socket.send(text: status.message(overview, hub: hub, likes: 0, reactions: 0).encoded())
+        socket.send(text: status(of: room, watched, likes: 0, reactions: 0))
         timer.start(after: Self.interval)
     }
 
@@ -115,12 +117,19 @@ package final class LiveConsole {
             watched.changes = RoomChanges()
             guard let elapsed else { continue }
             let (likes, reactions) = (Double(watched.likes) / elapsed, Double(watched.reactions) / elapsed)
-            watched.audience.broadcast(
-                text: status.message(overview, hub: hub, likes: likes, reactions: reactions).encoded())
+            watched.audience.broadcast(text: status(of: room, watched, likes: likes, reactions: reactions))
             (watched.likes, watched.reactions) = (0, 0)
         }
         untoldRefusals = 0
         if !rooms.isEmpty { timer.start(after: Self.interval) }
+    }
+
+    private func status(of room: RoomName, _ watched: WatchedRoom, likes: Double, reactions: Double) -> Bytes {
+        var message = status.message(overview, hub: hub, likes: likes, reactions: reactions)
+        if hub.rules.audience(of: room).keepsTotals { message["score"] = hub.score(of: room).fields.json }
+        let sanctions = (watched.handle?.sanctions ?? [:]).prefix(Self.sanctionsListed).sorted { $0.key < $1.key }
+        message["sanctions"] = sanctions.map { JSONObject(fields: [.init("user", $0.json)] + $1.fields.fields) }.json
+        return message.encoded()
     }
 
     private func forms(of signal: Signal, in room: RoomName) -> JSONObject {

@@ -4,8 +4,10 @@ import Net
 import Rooms
 import Signals
 import Text
+import Time
 
-/// One open console. It may send `{"signal","user","payload"}`, which is read as that signal's topic would read it.
+/// One open console. It may send `{"signal","user","payload"}`, which is read as that signal's topic would read it. The
+/// signal `ban` stands for the topic of that name.
 final class Viewer: WebSocketDelegate {
     let socket: WebSocket
     let room: RoomName
@@ -21,9 +23,14 @@ final class Viewer: WebSocketDelegate {
     }
 
     func webSocket(_ socket: WebSocket, receivedText text: Bytes) {
-        do {
-            try handle.send(
-                signal(in: text), .confirmed { if case .failure(let reason) = $0 { self.complain(reason) } })
+        let request = (try? JSONValue(parsing: text)) ?? .null
+        let delivery = Delivery.confirmed { if case .failure(let reason) = $0 { self.complain(reason) } }
+        do throws(Refusal) {
+            guard request["signal"]?.string == "ban" else { return try handle.send(signal(in: request), delivery) }
+            // The browser's clock may be wrong, so it says for how long.
+            let until = request["seconds"]?.number.flatMap { Timestamp(seconds: Clock.wall.seconds + $0.value) }
+            let sanction = try Sanction(request["payload"] ?? .null).map { Sanction($0.state, until: until) }
+            try handle.impose(sanction, on: user(in: request), delivery)
         } catch {
             complain(error)
         }
@@ -35,13 +42,16 @@ final class Viewer: WebSocketDelegate {
 
     func webSocketClosed(_ socket: WebSocket) { onClose(self) }
 
-    private func signal(in text: Bytes) throws(Refusal) -> Signal {
-        guard let request = try? JSONValue(parsing: text),
-            let kind = request["signal"]?.string.flatMap(Signal.Kind.init), kind != .presence
-        else { throw Refusal("the console sends likes, reactions and locations") }
+    private func user(in request: JSONValue) throws(Refusal) -> UserID {
         guard let user = request["user"]?.string.flatMap(UserID.init) else { throw Refusal(UserID.rule) }
+        return user
+    }
+
+    private func signal(in request: JSONValue) throws(Refusal) -> Signal {
+        guard let kind = request["signal"]?.string.flatMap(Signal.Kind.init), kind != .presence
+        else { throw Refusal("the console sends likes, reactions and locations") }
         var signal = try SignalPayload.read(
-            Bytes(request["payload"]?.string ?? ""), as: kind, user: user, limits: AppLimits())
+            Bytes(request["payload"]?.string ?? ""), as: kind, user: user(in: request), limits: AppLimits())
         signal.enter(by: .console)
         return signal
     }

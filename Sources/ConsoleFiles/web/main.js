@@ -3,6 +3,7 @@ import { byId } from "./dom.js";
 import { Feed } from "./feed.js";
 import { Link } from "./link.js";
 import { PinMap } from "./map.js";
+import { Moderation } from "./moderation.js";
 import { Roster } from "./roster.js";
 import { Sky } from "./sky.js";
 import { showRefusals, showState, showStatus } from "./status.js";
@@ -15,6 +16,7 @@ applyTheme();
 
 const link = new Link((message) => handlers[message.type](message), showState);
 const composer = new Composer(link);
+const moderation = new Moderation(link, (reason) => composer.complain(reason));
 const map = new PinMap((place) => composer.pick(place));
 const [sky, roster, feed] = [new Sky(byId("sky")), new Roster(), new Feed()];
 
@@ -37,7 +39,10 @@ const handlers = {
     emoji.forEach((text) => sky.launch(text));
     feed.add(signals, total);
   },
-  status: showStatus,
+  status(status) {
+    showStatus(status);
+    moderation.show(status.sanctions);
+  },
   refusals: ({ refusals }) => showRefusals(refusals),
   problem: ({ reason }) => composer.complain(reason),
 };

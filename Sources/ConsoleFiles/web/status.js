@@ -17,10 +17,19 @@ export function showState(state) {
   if (byId("state").textContent !== text) Object.assign(byId("state"), { textContent: text, className: `pill ${tone}` });
 }
 
+function showScore(score) {
+  byId("score").hidden = !score;
+  if (!score) return;
+  byId("count-viewers").textContent = count(score.viewers);
+  byId("total-likes").textContent = count(score.totals.likes);
+  byId("total-reactions").textContent = count(Object.values(score.totals.reactions).reduce((sum, n) => sum + n, 0));
+}
+
 export function showStatus(status) {
   showState(status.state);
   byId("count-likes").textContent = count(status.likes);
   byId("count-reactions").textContent = count(status.reactions);
+  showScore(status.score);
   const facts = [
     ["Broker", status.broker],
     ...status.brokers.map(({ name, state }) => [`Broker ${name}`, state]),

@@ -28,12 +28,19 @@ struct Discovery {
         }
     }
 
+    private static let totals = [
+        (key: "likes", name: "Total likes", value: "value_json.likes"),
+        (key: "reactions", name: "Total reactions", value: "(value_json.reactions or {}).values() | sum"),
+    ]
+
     private let prefix: String
     private let node: String
-    private let statusTopic: String
+    private let topics: Topics
 
     init(prefix: String, topics: Topics) {
-        (self.prefix, node, statusTopic) = (prefix, "gangway_" + Self.slug(topics.root), topics.status)
+        self.prefix = prefix
+        self.topics = topics
+        node = "gangway_" + Self.slug(topics.root)
     }
 
     var birthTopic: String { prefix + "/status" }
@@ -42,19 +49,44 @@ struct Discovery {
     /// A button would otherwise have a tracker that is never anywhere.
     func configs(of device: Device, name: String?, hasTracker: Bool) -> [Publication] {
         device.components.filter { hasTracker || $0 != .tracker }.map { component in
-            let about: JSONObject = [
-                "identifiers": ["\(node)_\(device.id)"], "manufacturer": "Gangway",
-                "name": device.user.map { "\(name ?? $0.text) (\(device.room))" } ?? device.room.text,
-                // By these a later leader knows whose entities it has found.
-                "model": device.room, "serial_number": device.user,
-            ]
-            var config = entity(component, state: topic(component, device, "state"))
-            config["unique_id"] = .string("\(node)_\(device.id)_\(component.rawValue)")
-            config["availability_topic"] = .string(statusTopic)
-            config["device"] = about.json
-            return Publication(topic(component, device, "config"), config.encoded(), retained: true)
+            let entity = entity(component, state: topic(component, device, "state"))
+            return config(of: entity, component.rawValue, on: topic(component, device, "config"), device, name: name)
         }
     }
+
+    /// These read the room's own topic.
+    func configs(ofTotalsIn room: RoomName) -> [Publication] {
+        let device = Device(room: room)
+        return Self.totals.map { key, name, value in
+            let entity: JSONObject = [
+                "name": name, "state_class": "total_increasing", "state_topic": topics.totals(room),
+                "value_template": "{{ \(value) if value else 0 }}",
+            ]
+            return config(of: entity, key, on: totalsTopic(key, device), device, name: nil)
+        }
+    }
+
+    private func config(of entity: JSONObject, _ key: String, on topic: String, _ device: Device, name: String?)
+        -> Publication
+    {
+        let about: JSONObject = [
+            "identifiers": ["\(node)_\(device.id)"], "manufacturer": "Gangway",
+            "name": device.user.map { "\(name ?? $0.text) (\(device.room))" } ?? device.room.text,
+            // By these a later leader knows whose entities it has found.
+            "model": device.room, "serial_number": device.user,
+        ]
+        var config = entity
+        config["unique_id"] = .string("\(node)_\(device.id)_\(key)")
+        config["availability_topic"] = .string(topics.status)
+        config["device"] = about.json
+        return Publication(topic, config.encoded(), retained: true)
+    }
+
+    func removals(ofTotalsIn room: RoomName) -> [Publication] {
+        Self.totals.map { .deletion(of: totalsTopic($0.key, Device(room: room))) }
+    }
+
+    func isOfTotals(config topic: String) -> Bool { Self.totals.contains { topic.ends(with: "_\($0.key)/config") } }
 
     func isTracker(config topic: String) -> Bool { topic.begins(with: "\(prefix)/\(Component.tracker.rawValue)/") }
 
@@ -104,6 +136,10 @@ struct Discovery {
 
     private func topic(_ component: Component, _ device: Device, _ leaf: String) -> String {
         "\(prefix)/\(component.rawValue)/\(node)/\(device.id)/\(leaf)"
+    }
+
+    private func totalsTopic(_ key: String, _ device: Device) -> String {
+        "\(prefix)/sensor/\(node)/\(device.id)_\(key)/config"
     }
 
     private static func slug(_ text: String) -> String {

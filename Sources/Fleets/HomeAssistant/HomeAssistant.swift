@@ -14,6 +14,7 @@ final class HomeAssistant: LeaderTask, RoomObserver {
         /// A position's name does not replace such a one, or the two would take turns.
         var isNamedByPresence = false
         var hasTracker = false
+        var hasTotals = false
         /// Home Assistant records every event, and a crowd's would swamp it.
         var events = RateLimit(perSecond: 10)
     }
@@ -69,6 +70,7 @@ final class HomeAssistant: LeaderTask, RoomObserver {
         guard message.isRetained, let (device, name) = discovery.device(inConfig: message.payload) else { return }
         let (isKnown, isTracker) = (devices[device] != nil, discovery.isTracker(config: message.topic))
         if device.user == nil { release(heldIn: device.room) }
+        if discovery.isOfTotals(config: message.topic), !keepsTotals(device) { publish(.deletion(of: message.topic)) }
         guard isKnown ? isTracker && devices[device]?.hasTracker == false : !isFull else { return }
         devices[device, default: Announced(name: name)].hasTracker = isTracker
         if context.now < patientUntil, device.user != nil, isAway(device) {
@@ -112,6 +114,11 @@ final class HomeAssistant: LeaderTask, RoomObserver {
         guard isAway(device) else { return }
         devices[device] = nil
         discovery.removals(of: device).forEach(publish)
+        if keepsTotals(device) { discovery.removals(ofTotalsIn: device.room).forEach(publish) }
+    }
+
+    private func keepsTotals(_ device: Device) -> Bool {
+        device.user == nil && context.hub.rules.audience(of: device.room).keepsTotals
     }
 
     private enum Meeting { case known, announced }
@@ -128,9 +135,14 @@ final class HomeAssistant: LeaderTask, RoomObserver {
             (entry.name, entry.isNamedByPresence) = (name, signal.kind == .presence)
         }
         if signal?.position != nil { entry.hasTracker = true }
+        entry.hasTotals = keepsTotals(device)
+        if known?.hasTotals == true, !entry.hasTotals { discovery.removals(ofTotalsIn: device.room).forEach(publish) }
         devices[device] = entry
         if known == nil, device.user == nil { heldEvents[device.room] = (context.now + Self.discoveryTime, []) }
-        guard known == nil || entry.name != known?.name || entry.hasTracker != known?.hasTracker else { return .known }
+        if let known, (entry.name, entry.hasTracker, entry.hasTotals) == (known.name, known.hasTracker, known.hasTotals)
+        {
+            return .known
+        }
         refresh(device, withConfigs: true)
         return .announced
     }
@@ -158,6 +170,7 @@ final class HomeAssistant: LeaderTask, RoomObserver {
             guard let known = devices[device] else { return }
             if needsConfigs {
                 discovery.configs(of: device, name: known.name, hasTracker: known.hasTracker).forEach(publish)
+                if known.hasTotals { discovery.configs(ofTotalsIn: device.room).forEach(publish) }
             }
             publishStates(of: device)
         }

@@ -25,18 +25,22 @@ package enum PusherFormat {
     package static let like = "like"
     package static let reaction = "client-reaction"
     package static let location = "client-location"
+    package static let stats = "stats"
     package static let locationEnded = "client-location-ended"
     package static let memberAdded = "pusher_internal:member_added"
     package static let memberRemoved = "pusher_internal:member_removed"
 
     /// Nil for a position that has ended, which a room's channels have no event for.
-    package static func event(for signal: Signal) -> Event? {
+    package static func event(for signal: Signal, names: EventNames = EventNames()) -> Event? {
         var data = JSONObject()
         switch signal.body {
         case .like(let emoji):
             data.add("uuid", signal.user)
             if signal.door == .pusher { data.add("emoji", emoji) }
-            return Event(channel: .likes, name: like, data: data.followed(by: signal.data).text)
+            let channel = likesChannel(under: names)
+            return Event(
+                channel: channel, name: names[like], data: data.followed(by: signal.data).text,
+                userID: channel == .presence ? signal.user : nil)
         case .reaction(let emoji): data.add("emoji", emoji)
         case .location(let position?): data.add(position)
         case .location(nil): return nil
@@ -45,30 +49,38 @@ package enum PusherFormat {
             if online { data.add("user_info", userInfo(of: signal)) }
             return Event(channel: .presence, name: online ? memberAdded : memberRemoved, data: data.text)
         }
-        let name = signal.kind == .reaction ? reaction : location
+        let name = names[signal.kind == .reaction ? reaction : location]
         return Event(channel: .presence, name: name, data: data.followed(by: signal.data).text, userID: signal.user)
+    }
+
+    /// A socket can send only a client event, and only there does one say who sent it.
+    package static func likesChannel(under names: EventNames) -> Channel {
+        names[like].begins(with: "client-") ? .presence : .likes
     }
 
     package static func endOfPosition(of user: UserID) -> Event {
         Event(channel: .presence, name: locationEnded, data: JSONValue.object(["user_id": user]).text, userID: user)
     }
 
-    /// A Pusher member's own `user_info`, untouched. Anyone else's is strings only, with a `name`, because apps cast
-    /// it to `[String: String]`.
+    /// A Pusher member's own `user_info`, untouched. Anyone else's is strings only, because apps cast it to
+    /// `[String: String]`. It has a `name`, and the `id` by which Laravel Echo's apps tell members apart.
     package static func userInfo(of member: Signal) -> JSONValue? {
         guard member.door != .pusher else { return member.info }
         let fields = (member.info?.object?.fields ?? []).filter { $0.value != .null }
         let strings = JSONObject(fields: fields.map { .init($0.key, .string($0.value.string ?? $0.value.text)) })
-        let name: JSONObject = ["name": member.name ?? strings["name"]?.string ?? member.user.text]
+        let name: JSONObject = [
+            "name": member.name ?? strings["name"]?.string ?? member.user.text, "id": strings["id"] ?? member.user.json,
+        ]
         return name.followed(by: strings).json
     }
 
     /// The signal that an event of this name is, if it comes on this channel of a room.
-    package static func kind(ofEvent name: String, on channel: Channel) -> Signal.Kind? {
-        switch channel {
-        case .likes: name.isExactly(like) ? .like : nil
-        case .presence: name.isExactly(reaction) ? .reaction : name.isExactly(location) ? .location : nil
-        }
+    package static func kind(ofEvent name: String, on channel: Channel, names: EventNames = EventNames())
+        -> Signal.Kind?
+    {
+        if name.isExactly(names[like]) { return channel == likesChannel(under: names) ? .like : nil }
+        guard channel == .presence else { return nil }
+        return name.isExactly(names[reaction]) ? .reaction : name.isExactly(names[location]) ? .location : nil
     }
 
     /// Reads an event's data. `user` is the member who sent a client event; without one, the data names the user.
@@ -111,7 +123,7 @@ extension PusherFormat {
     static let format = Format("pusher", read: read, write: encode, isForApps: true)
 
     private static func encode(_ signal: Signal, context: FormatContext) -> Bytes? {
-        guard let event = event(for: signal) else { return nil }
+        guard let event = event(for: signal, names: context.pusherNames) else { return nil }
         let channel = event.channel == .likes ? context.likesChannel : context.presenceChannel
         return event.frame(on: channel.filled(room: context.room))
     }
@@ -123,7 +135,9 @@ extension PusherFormat {
             throw Refusal(#"not a Pusher frame such as {"event":"like","data":{"uuid":"ana"}}"#)
         }
         let data = frame["data"].map { $0.string.map { Bytes($0) } ?? $0.encoded() } ?? []
-        if let kind = kind(ofEvent: name, on: .likes) ?? kind(ofEvent: name, on: .presence) {
+        let names = context.pusherNames
+        if let kind = kind(ofEvent: name, on: .likes, names: names) ?? kind(ofEvent: name, on: .presence, names: names)
+        {
             var user = context.user
             if let sender = frame["user_id"]?.identifier {
                 user = try SignalReader(kind: kind, user: user, source: .app).speaker(claimed: sender)
@@ -144,7 +158,9 @@ extension PusherFormat {
             }
         default:
             return [
-                .skipped("the event '\(name.excerpt)' is not \(like), \(reaction), \(location) or a change of members")
+                .skipped(
+                    "the event '\(name.excerpt)' is not \(names[like]), \(names[reaction]), \(names[location]) or a change of members"
+                )
             ]
         }
     }

@@ -4,25 +4,32 @@ import Text
 
 /// Signals as Socket.IO apps know them. An event is a JSON array: its name, then its arguments.
 package enum SocketIOFormat {
+    package static let stats = "stats"
+
     /// What listeners are sent.
-    package static func event(for signal: Signal) -> [JSONValue] {
+    package static func event(for signal: Signal, names: EventNames = EventNames()) -> [JSONValue] {
         let user = name(of: signal.user)
         switch signal.body {
         case .like:
             let like: JSONObject = ["uuid": user]
-            return [.string("like"), like.followed(by: signal.data).json]
+            return [.string(names["like"]), like.followed(by: signal.data).json]
         case .reaction(let emoji):
             let reaction: JSONObject = ["user": user, "emoji": emoji]
-            return [.string("reaction"), reaction.followed(by: signal.data).json]
-        case .location(let position?): return [.string("update"), .string(user + ":" + position.text)]
-        case .presence(online: true): return [.string("join"), .string(user)]
-        case .presence(online: false), .location(nil): return [.string("disappear"), .string(user)]
+            return [.string(names["reaction"]), reaction.followed(by: signal.data).json]
+        case .location(let position?): return [.string(update(under: names)), .string(user + ":" + position.text)]
+        case .presence(online: true): return [.string(names["join"]), .string(user)]
+        case .presence(online: false), .location(nil): return [.string(names["disappear"]), .string(user)]
         }
     }
 
     /// The signal that a client's event of this name is.
-    package static func kind(ofEvent name: String) -> Signal.Kind? {
-        Signal.Kind(rawValue: name).flatMap { $0 == .presence ? nil : $0 }
+    package static func kind(ofEvent name: String, names: EventNames = EventNames()) -> Signal.Kind? {
+        names.meaning(of: name, among: ["like", "reaction", "location"]).flatMap(Signal.Kind.init)
+    }
+
+    /// Apps that have a name of their own for a position have it both ways, unless they say otherwise.
+    private static func update(under names: EventNames) -> String {
+        names[names.renames("location") && !names.renames("update") ? "location" : "update"]
     }
 
     /// Reads the first argument of a client's event.
@@ -47,7 +54,7 @@ package enum SocketIOFormat {
 
 extension SocketIOFormat {
     static let format = Format(
-        "socketio", read: read, write: { signal, _ in event(for: signal).json.encoded() }, isForApps: true)
+        "socketio", read: read, write: { event(for: $0, names: $1.socketIONames).json.encoded() }, isForApps: true)
 
     /// Reads an event in either direction, with or without the `42/namespace,` that precedes it on the wire.
     private static func read(_ payload: ForeignPayload) throws(Refusal) -> [Reading] {
@@ -60,8 +67,10 @@ extension SocketIOFormat {
             throw Refusal(#"not a Socket.IO event such as ["update","ana:52.3731,4.8922"]"#)
         }
         let argument = event.dropFirst().first
-        let isPresence = name == "join" || name == "disappear"
-        guard let kind = isPresence ? .presence : name == "update" ? .location : kind(ofEvent: name) else {
+        let names = context.socketIONames
+        let isPresence = name == names["join"] || name == names["disappear"]
+        let sent = name == update(under: names) ? .location : kind(ofEvent: name, names: names)
+        guard let kind = isPresence ? .presence : sent else {
             return [.skipped("the event '\(name.excerpt)' is not like, reaction, location, update, join or disappear")]
         }
         let claimed =
@@ -72,6 +81,6 @@ extension SocketIOFormat {
             }
         let user = try SignalReader(kind: kind, user: context.user, source: .app).speaker(
             claimed: claimed.map(unescaped))
-        return [.signal(try signal(kind, argument: isPresence ? .bool(name == "join") : argument, user: user))]
+        return [.signal(try signal(kind, argument: isPresence ? .bool(name == names["join"]) : argument, user: user))]
     }
 }

@@ -5,6 +5,7 @@ import Doors
 import Fleets
 import Net
 import Pusher
+import Rooms
 import SocketIO
 import Telemetry
 import Text
@@ -51,10 +52,18 @@ package struct Configuration {
 
         doors = DoorSettings(
             file, modules: Self.doorModules, listeners: listeners, limits: limits.app, ownLimits: limits.ofDoors)
+        mqtt.presence.graces = doors.audiences.map(\.grace)
+        for door in doors.all where door.module.isOn { mqtt.presence.appKeys[door.id.description] = door.module.appKey }
         let brokers = BrokerNames(
             own: mqtt.broker.nodes.map(\.description),
             others: mqtt.otherBrokers.map { ($0.name, $0.broker.nodes.map(\.description)) })
         fleets = FleetSettings(file, presence: mqtt.presence, brokers: brokers, formats: doors.formatContexts())
+    }
+
+    var roomRules: RoomRules {
+        var rules = doors.roomRules
+        rules.mostTotals = mqtt.presence.limits.rooms
+        return rules
     }
 
     package static var knownKeys: [KnownKey] { ConfigFile.knownKeys(of: Configuration.init) }

@@ -16,6 +16,8 @@ package final class WebSocket: HashableByIdentity {
     package var delegate: (any WebSocketDelegate)?
     /// The close code for a peer that does not keep up with what it is sent.
     package var slowReaderCode = 1008
+    /// Its peer closed it with a close frame, or was sent away for good.
+    package var hasSaidGoodbye = false
     /// When the peer last sent anything, pings and pongs included, on the loop's clock.
     package private(set) var lastHeard: Seconds
 
@@ -55,7 +57,9 @@ package final class WebSocket: HashableByIdentity {
         case .binary(let bytes): delegate?.webSocket(self, receivedBinary: bytes)
         case .ping(let payload): send(.pong, payload)
         case .pong: break
-        case .closed(let code): close(code: code ?? 1000)
+        case .closed(let code):
+            hasSaidGoodbye = true
+            close(code: code ?? 1000)
         case .violated(1009): close(code: 1009, reason: "a message may have \(stream.network.limits.messageSize) bytes")
         case .violated(let code): close(code: code, reason: code == 1007 ? "text must be UTF-8" : "malformed frame")
         }

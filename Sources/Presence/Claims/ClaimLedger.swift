@@ -1,5 +1,6 @@
 import Containers
 import MQTT
+import Rooms
 import Signals
 import Text
 import Time
@@ -80,7 +81,7 @@ final class ClaimLedger {
         let isByGateway = isByOwner || isStripped
         guard var content = try subject.content(of: message.payload, isByGateway: isByGateway, limits: limits) else {
             guard let claim = claims[name] else { return }
-            if isByOwner || !runs.isOnline(run) { return remove(claim) }
+            if isByOwner || !runs.isOnline(run) { return remove(claim, isByOwner ? message.departure : .lost) }
             if !doubts.contains(claim) { doubts.set(claim, at: now + Timing.willGrace) }
             return
         }
@@ -104,7 +105,7 @@ final class ClaimLedger {
     func recount(_ run: RunID) {
         upkeep.local.forEach(byRun[run]) { [self] claim in
             guard isKnown(claim) else { return }
-            if runs.isOnline(run) { count(claim, hasChanged: false) } else { discount(claim) }
+            if runs.isOnline(run) { count(claim, hasChanged: false) } else { discount(claim, .lost) }
         }
     }
 
@@ -135,7 +136,8 @@ final class ClaimLedger {
 
     func tick() {
         upkeep.local.drain { [self] in
-            (expiries.popExpired(at: upkeep.now).map(expire) ?? doubts.popExpired(at: upkeep.now).map(remove)) != nil
+            (expiries.popExpired(at: upkeep.now).map(expire) ?? doubts.popExpired(at: upkeep.now).map { remove($0) })
+                != nil
         }
     }
 
@@ -150,7 +152,7 @@ final class ClaimLedger {
 
     func forget(in places: [Place], where isUnheard: @escaping (Subject) -> Bool) {
         upkeep.forgetting.forEach(places.lazy.flatMap { self.byPlace[$0] }) { [self] claim in
-            if isKnown(claim), isUnheard(claim.subject) { remove(claim) }
+            if isKnown(claim), isUnheard(claim.subject) { remove(claim, .goodbye) }
         }
     }
 
@@ -184,10 +186,12 @@ final class ClaimLedger {
     }
 
     /// On shutdown, for the users who are members through this gateway alone.
-    func announceOwnLeaving() {
+    func announceOwnLeaving(unless hasGrace: (RoomName) -> Bool) {
         guard let run = runs.own else { return }
         for claim in byRun[run] where !rosters.isPresent(claim.subject, apartFrom: run) {
-            if case .member(let place, let user) = claim.subject { decisions.announce(.absent(user, place)) }
+            if case .member(let place, let user) = claim.subject, place.room.map(hasGrace) != true {
+                decisions.announce(.absent(user, place))
+            }
         }
     }
 
@@ -232,11 +236,11 @@ final class ClaimLedger {
         switch claim.claimant {
         case .run(let run): byRun.insert(claim, under: run)
         case .input(let name): byInput.insert(claim, under: name)
-        case .device: break
+        case .device, .grace: break
         }
     }
 
-    private func remove(_ claim: Claim) {
+    private func remove(_ claim: Claim, _ departure: Departure = .lost) {
         guard claims.removeValue(forKey: claim.name) != nil else { return }
         byPlace.remove(claim, from: claim.subject.place)
         expiries.cancel(claim)
@@ -249,9 +253,9 @@ final class ClaimLedger {
         switch claim.claimant {
         case .run(let run): byRun.remove(claim, from: run)
         case .input(let name): byInput.remove(claim, from: name)
-        case .device: break
+        case .device, .grace: break
         }
-        discount(claim)
+        discount(claim, departure)
     }
 
     private func count(_ claim: Claim, hasChanged: Bool) {
@@ -261,15 +265,15 @@ final class ClaimLedger {
             subscribers.set(count, at: address, of: run, gateway: claim.gateway)
         case (.member, _), (_, .presence):
             rosters.add(claim, hasChanged: hasChanged)
-            if isOwn(claim) { rosters.removeStandIn(for: claim.subject) }
+            if isOwn(claim) { rosters.removeStandIn(for: claim.subject, .goodbye) }
         }
     }
 
-    private func discount(_ claim: Claim) {
+    private func discount(_ claim: Claim, _ departure: Departure) {
         switch claim.subject {
         case .subscribers(let address):
             if let run = claim.claimant.run { subscribers.set(0, at: address, of: run, gateway: nil) }
-        case .member: rosters.remove(claim, attachedHere: own.contains(claim.subject))
+        case .member: rosters.remove(claim, attachedHere: own.contains(claim.subject), departure)
         }
     }
 }

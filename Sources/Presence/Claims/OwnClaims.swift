@@ -1,6 +1,7 @@
 import Containers
 import Formats
 import MQTT
+import Rooms
 import Signals
 import Text
 import Time
@@ -78,23 +79,15 @@ final class OwnClaims {
         }
     }
 
-    func release(_ subject: Subject) {
+    /// Unless it must go `atOnce`, a count waits until the broker has room.
+    func release(_ subject: Subject, _ departure: Departure, atOnce: Bool) {
         guard let content = contents.removeValue(forKey: subject) else { return }
         weight -= content.weight
         renewals.cancel(subject)
         if wills[subject] == .opening { closeWill(of: subject) }
-        guard case .subscribers = subject else { return withdraw(subject) }
+        guard case .subscribers = subject, !atOnce else { return withdraw(subject, departure) }
         guard unpublished.remove(subject) == nil else { return }
         upkeep.renewals.forEach([subject]) { [self] in if !contains($0) || unpublished.contains($0) { withdraw($0) } }
-    }
-
-    /// On shutdown, so nothing waits.
-    func releaseAll() {
-        for subject in contents.keys {
-            if wills[subject] == .opening { closeWill(of: subject) }
-            withdraw(subject)
-        }
-        contents = ShardedDictionary()
     }
 
     /// Someone else has written or deleted our topic, or the broker has lost it.
@@ -168,11 +161,11 @@ final class OwnClaims {
         renewals.set(subject, at: now + Double(lease) * Timing.renewal)
     }
 
-    private func withdraw(_ subject: Subject) {
+    private func withdraw(_ subject: Subject, _ departure: Departure = .goodbye) {
         guard let run else { return }
         withdrawals.add(subject)
         let deletion = Publication.deletion(of: topics.topic(of: subject, run: run)).by(run)
-        decisions.act(.publish(deletion, in: subject.place, .withdrawal(subject)))
+        decisions.act(.publish(deletion.marking(departure), in: subject.place, .withdrawal(subject)))
     }
 
     private func closeWill(of subject: Subject) {

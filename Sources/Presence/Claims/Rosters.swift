@@ -1,6 +1,8 @@
 import Containers
+import Rooms
 import Signals
 import Text
+import Time
 
 /// The claims that count. A user is a member while at least one does.
 final class Rosters {
@@ -16,12 +18,17 @@ final class Rosters {
 
     /// For rooms only, since nothing else has positions.
     var onChange: (RoomUser, Change) -> Void = { _, _ in }
+    private let graces: Graces
     private let quotas: Quotas
     private let decisions: Decisions
     /// Oldest first. The oldest claim's name and info stand for the member.
     private var claims = ShardedDictionary<Subject, [Claim]>()
 
-    init(quotas: Quotas, decisions: Decisions) { (self.quotas, self.decisions) = (quotas, decisions) }
+    init(graces: Graces, quotas: Quotas, decisions: Decisions) {
+        self.graces = graces
+        self.quotas = quotas
+        self.decisions = decisions
+    }
 
     func isMember(_ key: RoomUser) -> Bool { claims[.member(.room(key.room), key.user)] != nil }
 
@@ -41,10 +48,27 @@ final class Rosters {
         }
         if index == nil { claims[claim.subject]?.append(claim) }
         if index == 0 && hasChanged { announce(claim) }
+        if index == nil, !graces.isEmpty, let key = claim.subject.roomUser { endGrace(of: key) }
     }
 
-    /// If the user is `attachedHere` and this was their last claim, a stand-in takes its place.
-    func remove(_ claim: Claim, attachedHere: Bool) {
+    /// A grace that is on record. False if the user is a member anyway.
+    func addInGrace(_ presence: SharedSignal, of key: RoomUser, until end: Seconds) -> Bool {
+        let isKnown = graces.contains(key)
+        guard isKnown || !isMember(key) else { return false }
+        guard graces.begin(for: key, as: presence, recordedEnd: end), !isKnown else { return true }
+        let subject = Subject.member(.room(key.room), key.user)
+        add(Claim(Self.standIn, about: subject, by: .grace, content: .presence(presence)), hasChanged: true)
+        return true
+    }
+
+    func endGrace(of key: RoomUser) {
+        guard let oldest = claims[.member(.room(key.room), key.user)]?.first, oldest.claimant == .grace else { return }
+        graces.end(for: key)
+        remove(oldest, attachedHere: false, .goodbye)
+    }
+
+    /// If this was the last claim of a user who is `attachedHere` or has a grace, a stand-in takes its place.
+    func remove(_ claim: Claim, attachedHere: Bool, _ departure: Departure) {
         let subject = claim.subject
         guard case .member(let place, let user) = subject, let index = claims[subject]?.firstIndex(of: claim) else {
             return
@@ -55,6 +79,10 @@ final class Rosters {
             if index == 0, oldest.presence !== claim.presence { announce(oldest) }
         } else if attachedHere {
             claims[subject] = [Claim(Self.standIn, about: subject, by: .device, content: claim.content)]
+        } else if departure == .lost, let key = subject.roomUser, let presence = claim.presence,
+            graces.begin(for: key, as: presence)
+        {
+            claims[subject] = [Claim(Self.standIn, about: subject, by: .grace, content: claim.content)]
         } else {
             claims[subject] = nil
             quotas.occupants.remove(place)
@@ -63,8 +91,11 @@ final class Rosters {
         }
     }
 
-    func removeStandIn(for subject: Subject) {
-        if let oldest = claims[subject]?.first, oldest.name == Self.standIn { remove(oldest, attachedHere: false) }
+    func removeStandIn(for subject: Subject, _ departure: Departure) {
+        guard let oldest = claims[subject]?.first, oldest.name == Self.standIn, oldest.claimant != .grace else {
+            return
+        }
+        remove(oldest, attachedHere: false, departure)
     }
 
     private func announce(_ claim: Claim) {
@@ -73,6 +104,6 @@ final class Rosters {
     }
 
     private func report(_ change: Change, of claim: Claim) {
-        if case .member(.room(let room), let user) = claim.subject { onChange(RoomUser(user, in: room), change) }
+        if let key = claim.subject.roomUser { onChange(key, change) }
     }
 }

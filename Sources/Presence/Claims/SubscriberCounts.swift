@@ -13,6 +13,8 @@ final class SubscriberCounts {
 
     init(decisions: Decisions) { self.decisions = decisions }
 
+    func elsewhere(at address: DoorAddress) -> Int { Self.sum(shares[address]?.filter { $0.key != nil } ?? [:]) }
+
     func setOwn(_ count: Int, at address: DoorAddress) { set(Share(gateway: "", count: count), at: address, of: nil) }
 
     /// `gateway` names one across its runs.

@@ -43,11 +43,11 @@ extension PositionLedger {
         }
     }
 
-    /// On shutdown. The leader takes over the position of a user who is also somewhere else.
-    func withdrawAll() {
+    /// On shutdown. The leader takes over the position of a user who is also somewhere else, or who `stays`.
+    func withdrawAll(unless stays: (RoomUser) -> Bool) {
         guard let run = runs.own else { return }
         for key in table.all.filter({ isOwn($0) || $0.sending != nil }).map(\.key)
-        where !rosters.isPresent(.member(.room(key.room), key.user), apartFrom: run) {
+        where !stays(key) && !rosters.isPresent(.member(.room(key.room), key.user), apartFrom: run) {
             decisions.act(.publish(deletion(of: key).by(run), in: .room(key.room)))
         }
     }

@@ -14,6 +14,9 @@ final class Liveness {
     /// Leases and `ttl`s are judged by each gateway's own clock.
     private static let tolerableSkew: Seconds = 30
 
+    /// What tells this gateway's app from another, by door.
+    var appKeys: [String: String] = [:]
+    private var strangers = Reminders()
     private let runs: RunTable
     private let proofs: Proofs
     private let topics: Topics
@@ -33,6 +36,8 @@ final class Liveness {
         self.topics = topics
         self.decisions = decisions
     }
+
+    var hasHeardEveryBeat: Bool { unheardBeats?.isEmpty != false }
 
     /// False once the others must have given this run up, as after a long pause.
     func isAlive(at now: Seconds) -> Bool { now < lastAcknowledged + Timing.silence }
@@ -73,6 +78,8 @@ final class Liveness {
         if let count = fields?["replayed"]?.number.flatMap({ Int(exactly: $0.value) }) { runs.noteReplay(of: count) }
         // A gateway of version 0.1 does not say.
         let isReady = fields?["ready"]?.bool ?? true
+        if !isReplay { compareApps(of: run, with: fields?["apps"], at: now) }
+        defer { runs.note(fields?["handover"]?.string.flatMap(HandoverRole.init), of: run) }
         switch runs.heard(run, isLive: !isReplay, isReady: isReady, uptime: fields?["uptime"]?.number?.value, at: now) {
         case .none: return []
         case .hasEnded:
@@ -113,6 +120,7 @@ final class Liveness {
             let sentAt = fields["uptime"]?.number?.value
         else { return [] }
         if fields["ready"]?.bool == true { runs.heardOwnReadiness(at: now) }
+        if fields["handover"]?.string == HandoverRole.resigned.rawValue { runs.hasResigned = true }
         let hasMissedOne = unheardBeats?.contains { $0 < sentAt } == true
         unheardBeats = unheardBeats?.filter { $0 > sentAt } ?? []
         guard !hasMissedOne else {
@@ -133,19 +141,29 @@ final class Liveness {
         decisions.act(.notice(.clockDiffers(run, by: Int(skew.rounded()))))
     }
 
+    private func compareApps(of run: RunID, with theirs: JSONValue?, at now: Seconds) {
+        for (door, key) in appKeys where theirs?[door]?.string.map({ $0 != key }) == true {
+            if strangers.isDue(about: "\(run) \(door)", at: now) {
+                decisions.act(.notice(.appDiffers(run, door: door)))
+            }
+        }
+    }
+
     private func ended(_ over: [RunID], wereSilent: Bool) -> [Change] {
         for run in over { decisions.act(.notice(.runEnded(run, wasSilent: wereSilent))) }
         return over.map(Change.ended)
     }
 
-    private func beat(at moment: Moment) {
+    func beat(at moment: Moment) {
         guard let run = runs.own else { return }
         lastBeat = moment.now
         nextBeat = moment.now + Timing.heartbeat
         let uptime = (moment.now * 1000).rounded(.down) / 1000
         unheardBeats?.append(uptime)
         let payload: JSONObject = [
-            "run": run.description, "online": true, "time": moment.wall, "uptime": uptime, "ready": runs.isOwnReady,
+            "run": run.description, "online": true, "time": moment.wall, "uptime": uptime,
+            "ready": runs.isOwnReady && runs.role != .resigned, "handover": runs.role?.rawValue,
+            "apps": appKeys.isEmpty ? nil : JSONObject(fields: appKeys.map { .init($0, $1.json) }),
             "replayed": runs.longestReplay > 0 ? runs.longestReplay : nil,
         ]
         let heartbeat = Publication(

@@ -1,6 +1,12 @@
 import Text
 import Time
 
+/// A run's part in a planned change of leader, as its heartbeat says.
+enum HandoverRole: String {
+    case leaving, resigned
+    case standingBy = "standing-by"
+}
+
 /// Which runs are online, which have ended for good, and which leads.
 final class RunTable {
     private struct Peer {
@@ -13,6 +19,10 @@ final class RunTable {
         var uptime: Seconds?
         /// Set by its will.
         var endsAt: Seconds?
+        var role: HandoverRole?
+
+        var isStopping: Bool { role == .leaving || role == .resigned }
+        var couldLead: Bool { isProven && isReady && endsAt == nil }
     }
 
     enum News { case none, appeared, becameReady, hasEnded }
@@ -22,6 +32,9 @@ final class RunTable {
 
     /// This gateway has taken the lead, and so writes what only one may.
     var isLeading = false
+    var role: HandoverRole?
+    /// The heartbeat that says so has come back.
+    var hasResigned = false
     private(set) var own: RunID?
     private(set) var startedAt: Seconds = 0
     private(set) var isOwnReady = false
@@ -46,17 +59,29 @@ final class RunTable {
     /// The oldest run that is ready, and was heard live.
     var leader: RunID? {
         online.first { run in
-            guard let peer = peers[run] else { return isOwnReady }
-            return peer.isProven && peer.isReady && peer.endsAt == nil
+            peers[run]?.couldLead ?? (isOwnReady && !hasResigned)
         }
     }
 
+    var hasStayingPeer: Bool { peers.values.contains { $0.couldLead && !$0.isStopping } }
+    var hasStandby: Bool { peers.values.contains { $0.couldLead && $0.role == .standingBy } }
+    var hasResignedPeer: Bool { peers.values.contains { $0.role == .resigned } }
+
+    /// There are runs before this one in the line for the lead, and all of them are stopping.
+    var isHeir: Bool {
+        guard let own else { return false }
+        let older = peers.filter { $0.key < own && ($0.value.couldLead || $0.value.role == .resigned) }
+        return !older.isEmpty && older.values.allSatisfy(\.isStopping)
+    }
+
     /// How many runs stand before this one in the line for the lead, ready or not.
-    var olderCount: Int { own.map { own in peers.count { $0.key < own && $0.value.endsAt == nil } } ?? 0 }
+    var olderCount: Int {
+        own.map { own in peers.count { $0.key < own && $0.value.endsAt == nil && !$0.value.isStopping } } ?? 0
+    }
 
     /// No run that is ready comes before this one.
     var isFirstInLine: Bool {
-        guard let own else { return false }
+        guard let own, !hasResigned else { return false }
         return !peers.contains { $0.value.isReady && $0.value.endsAt == nil && ($0.key < own || !isOwnReady) }
     }
 
@@ -78,6 +103,8 @@ final class RunTable {
         own = run
         startedAt = now
         longestReplay = 0
+        role = nil
+        hasResigned = false
     }
 
     func noteReplay(of count: Int) { longestReplay = max(longestReplay, count) }
@@ -103,6 +130,8 @@ final class RunTable {
         guard let known else { return .appeared }
         return isReady && !known.isReady ? .becameReady : .none
     }
+
+    func note(_ role: HandoverRole?, of run: RunID) { peers[run]?.role = role }
 
     func heardWill(of run: RunID, at now: Seconds) {
         guard let peer = peers[run] else {

@@ -12,6 +12,11 @@ package enum Incoming {
     case pastSignal(Signal, RoomName)
     case location(Signal, RoomName)
     case deviceClaim(DeviceClaim)
+    /// The presence of a user who went without a goodbye, with what is left of their grace as its `ttl`.
+    case grace(Signal, RoomName)
+    case sanction(Sanction?, RoomUser)
+    /// It is not read yet, since totals that are started again count from when that is heard.
+    case totals(JSONValue, RoomName)
     /// A payload's several records, each of which stands or falls alone.
     case batch([Result<Incoming, Refusal>])
     /// A claim or subscriber count under a run. It is not read yet, since one under our own is repaired whatever it says.
@@ -50,6 +55,11 @@ package enum Incoming {
         case .signal(let kind, let room, let user):
             self = isEvent ? try read(kind, user) { .signal($0, room) } : .nothing
         case .claim(let place, let user?, .run(let run)): self = .gatewayState(.member(place, user), run)
+        case .claim(.room(let room), let user, .grace): self = try read(.presence, user) { .grace($0, room) }
+        case .sanction(let key):
+            self = .sanction(try Sanction(JSONValue(payload: message.payload, limits: limits)), key)
+        case .totals(let room):
+            self = .totals(try JSONValue(payload: message.payload, limits: limits.withEnvelope), room)
         case .claim(let place, let user, let claimant):
             self = try read(.presence, user, byGateway: false) { presence in
                 // Users named only in the payload share a topic, but not a claim.

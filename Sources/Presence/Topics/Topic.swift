@@ -8,6 +8,8 @@ enum Topic: Equatable {
     /// A like, a reaction or a location.
     case signal(Signal.Kind, RoomName, UserID?)
     case claim(Place, UserID?, by: Claimant)
+    case sanction(RoomUser)
+    case totals(RoomName)
     case subscribers(DoorAddress, RunID)
     case doorEvent(DoorAddress, name: String)
     case record(DoorAddress, path: [String])
@@ -24,8 +26,16 @@ enum Claimant: Equatable {
     case device
     case input(name: String)
     case run(RunID)
+    case grace
+
+    /// No input can have such a name. A gateway of version 0.1 takes it for an input's claim, which ends with its `ttl`.
+    static let graceLevel = "~~grace"
 
     init(level: String) {
+        guard level != Self.graceLevel else {
+            self = .grace
+            return
+        }
         self = RunID(level: level).map(Claimant.run) ?? level.removing(prefix: "~").map(Claimant.input) ?? .device
     }
 
@@ -39,6 +49,10 @@ package indirect enum Subject: Hashable {
     case subscribers(DoorAddress)
 
     var room: RoomName? { place.room }
+
+    var roomUser: RoomUser? {
+        if case .member(.room(let room), let user) = self { RoomUser(user, in: room) } else { nil }
+    }
 
     var place: Place {
         switch self {
@@ -70,8 +84,8 @@ package struct Topics {
     /// Filters for all retained state, in an order in which each part needs only those before it.
     var retainedState: [[String]] {
         [
-            ["_gateways/+"], ["+/presence/#"], ["+/location/#"],
-            ["_doors/#", "+/like/#", "+/reaction/#", "_gateways/_notes/+"],
+            ["_gateways/+"], ["+/ban/+", "+/presence/#"], ["+/location/#"],
+            ["_doors/#", "+/like/#", "+/reaction/#", "+/totals", "_gateways/_notes/+"],
         ].map {
             $0.map { prefix + $0 }
         }
@@ -103,6 +117,12 @@ package struct Topics {
     package func contains(_ topic: String) -> Bool { topic.begins(with: prefix) }
 
     package func stats(_ room: RoomName) -> String { "\(prefix)\(room)/stats" }
+
+    package func totals(_ room: RoomName) -> String { "\(prefix)\(room)/totals" }
+
+    func sanction(_ key: RoomUser) -> String { "\(prefix)\(key.room)/ban/" + TopicLevel.escape(key.user.text) }
+
+    func grace(_ key: RoomUser) -> String { signal(.presence, key.room, key.user) + "/" + Claimant.graceLevel }
 
     func isAmongGateways(_ topic: String) -> Bool {
         topic.utf8.dropFirst(prefix.utf8.count).starts(with: "_gateways/".utf8)
@@ -158,8 +178,14 @@ package struct Topics {
     private func roomMeaning(_ levels: [String]) throws(Refusal) -> Topic {
         guard let room = RoomName(levels[0]) else { throw Refusal(RoomName.rule) }
         guard levels.count > 1, let kind = Signal.Kind(rawValue: levels[1]) else {
-            if levels.count == 2 && levels[1] == "stats" { return .report }
-            throw unknown
+            switch (levels.dropFirst().first, levels.count) {
+            case ("stats", 2): return .report
+            case ("totals", 2): return .totals(room)
+            case ("ban", 3): return .sanction(RoomUser(try user(TopicLevel.unescape(levels[2])), in: room))
+            case ("ban", _):
+                throw Refusal("a ban's topic is \(root)/<room>/ban/<user>; a '/' in a user id is written %2F")
+            default: throw unknown
+            }
         }
         guard levels.count <= (kind == .presence ? 4 : 3) else {
             throw Refusal("the topic has too many levels: a '/' in a user id is written %2F")

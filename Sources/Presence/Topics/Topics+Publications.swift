@@ -1,5 +1,6 @@
 import Formats
 import MQTT
+import Rooms
 import Signals
 
 extension Topics {
@@ -16,6 +17,15 @@ extension Topics {
         var publication = publication(of: location, in: room)
         publication.expiry = nil
         return publication.with("needs", needsMember ? "member" : nil)
+    }
+
+    /// Nil lifts it.
+    func publication(of sanction: Sanction?, on key: RoomUser) -> Publication {
+        Publication(self.sanction(key), sanction?.fields.encoded() ?? [], retained: true)
+    }
+
+    func publication(of totals: Totals, in room: RoomName) -> Publication {
+        Publication(self.totals(room), totals.fields.encoded(), retained: true)
     }
 
     func publication(of event: DoorEvent) -> Publication {
@@ -42,6 +52,10 @@ extension Publication {
     /// Of a position: it is written again for the broker's sake, and is no news to whoever has it.
     var isRestated: Bool { self[property: "restated"] != nil }
 
+    /// Of a claim's deletion.
+    var departure: Departure { self[property: "lost"] == nil ? .goodbye : .lost }
+
+    func marking(_ departure: Departure) -> Self { with("lost", departure == .lost ? "true" : nil) }
     package func restated() -> Self { with("restated", "true") }
     package func by(_ run: RunID?) -> Self { with("run", run?.description) }
     func except(_ socket: String?) -> Self { with("except", socket.map(TopicLevel.escape)) }

@@ -37,10 +37,11 @@ enum ChannelCache {
             return event.isFromClient ? nil : event
         case .like(let signal, _):
             guard let channel = place.room.flatMap({ app.channels.channel(.likes, of: $0) }), channel.isCached,
-                let like = PusherFormat.event(for: signal)
+                let like = PusherFormat.event(for: signal, names: app.channels.names(in: place.room)),
+                like.channel == .likes
             else { return nil }
             return try? ChannelEvent(channel: channel, name: like.name, data: like.data)
-        case .reaction, .moved, .positionEnded, .joined, .left, .record, .subscribers: return nil
+        case .reaction, .moved, .positionEnded, .joined, .left, .record, .subscribers, .stats: return nil
         }
     }
 

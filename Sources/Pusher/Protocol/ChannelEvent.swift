@@ -14,6 +14,11 @@ struct ChannelEvent: Equatable {
     var except: String?
 
     init(channel: ChannelName, name: String, data: String) throws(Refusal) {
+        try Self.check(name: name)
+        (self.channel, self.name, self.data) = (channel, name, data)
+    }
+
+    static func check(name: String) throws(Refusal) {
         guard (1...200).contains(name.unicodeScalars.count) else {
             throw Refusal("an event name is 1 to 200 characters")
         }
@@ -21,7 +26,6 @@ struct ChannelEvent: Equatable {
         guard !name.begins(with: "pusher:"), !name.begins(with: "pusher_internal:") else {
             throw Refusal("the event name '\(name.excerpt)' is reserved for the protocol")
         }
-        (self.channel, self.name, self.data) = (channel, name, data)
     }
 
     init(_ event: DoorEvent, limits: AppLimits) throws(Refusal) {

@@ -6,12 +6,16 @@ struct ChannelMap: Equatable {
     private let likes: RoomDirectory
     private let presence: RoomDirectory
     private let positions: PositionChannels
+    private let names: RoomCatalog<EventNames>
 
     init(_ rooms: RoomCatalog<PusherRoom>) {
         likes = RoomDirectory(rooms, by: \.likes)
         presence = RoomDirectory(rooms, by: \.presence)
         positions = PositionChannels(rooms)
+        names = rooms.map(\.names)
     }
+
+    func names(in room: RoomName?) -> EventNames { room.flatMap { names[$0] } ?? EventNames() }
 
     func channel(_ role: PusherFormat.Channel, of room: RoomName) -> ChannelName? {
         directory(of: role).name(of: room).flatMap { ChannelName($0) }
@@ -24,7 +28,9 @@ struct ChannelMap: Equatable {
     /// The signal that an event of this name is on this channel, if any. It is of the channel's `home`.
     func signal(named name: String, on channel: ChannelName) -> Signal.Kind? {
         [PusherFormat.Channel.likes, .presence].lazy.compactMap { role in
-            PusherFormat.kind(ofEvent: name, on: role).flatMap { self.room(whose: role, is: channel) == nil ? nil : $0 }
+            self.room(whose: role, is: channel).flatMap {
+                PusherFormat.kind(ofEvent: name, on: role, names: self.names(in: $0))
+            }
         }.first
     }
 

@@ -7,6 +7,7 @@ struct PusherError: Error, Equatable {
         case unsupportedProtocol = 4007
         case missingProtocol = 4008
         case unauthorized = 4009
+        /// Clients come back after a second.
         case overloaded = 4100
         case reconnect = 4200
         case noPong = 4201
@@ -18,5 +19,14 @@ struct PusherError: Error, Equatable {
     /// Nil for a refused request. Some clients leave for good at a code below 4100, even on an open socket.
     let code: Code?
 
+    /// Set if it refuses a subscription, which clients report to whoever asked for that channel.
+    private(set) var channel: ChannelName?
+
     init(_ message: String, code: Code? = nil) { (self.message, self.code) = (message, code) }
+
+    func refusing(_ channel: ChannelName) -> PusherError {
+        var error = self
+        error.channel = channel
+        return error
+    }
 }

@@ -58,6 +58,9 @@ struct PusherSession {
         }
     }
 
+    /// Who the socket has said that it is: by signing in, or on a presence channel.
+    var identities: [UserID] { [user].compactMap { $0 } + subscriptions.values.compactMap(\.user) }
+
     mutating func subscriptionRefused(to channel: ChannelName) { subscriptions[channel] = nil }
 
     /// Counts a frame that was refused, as a malformed one is, and gives the error to answer it with.
@@ -91,15 +94,19 @@ struct PusherSession {
         guard subscribeRate.admits(at: now) else {
             throw PusherError("cannot subscribe to \(channel): too many requests a second", code: .rateLimited)
         }
-        switch channel.kind {
-        case .public: break
-        case .private, .presence: try authorize(request, app: app)
-        case .user:
-            guard channel.user == user else { throw PusherError("sign in as its user to subscribe to \(channel)") }
+        do throws(PusherError) {
+            switch channel.kind {
+            case .public: break
+            case .private, .presence: try authorize(request, app: app)
+            case .user:
+                guard channel.user == user else { throw PusherError("sign in as its user to subscribe to \(channel)") }
+            }
+            let member = channel.kind == .presence ? try member(in: request, app: app) : nil
+            subscriptions[channel] = Subscription(user: member?.user)
+            return .subscribe(channel, member: member)
+        } catch {
+            throw error.refusing(channel)
         }
-        let member = channel.kind == .presence ? try member(in: request, app: app) : nil
-        subscriptions[channel] = Subscription(user: member?.user)
-        return .subscribe(channel, member: member)
     }
 
     private func authorize(_ request: SubscribeRequest, app: PusherSettings) throws(PusherError) {

@@ -11,6 +11,7 @@ enum ServerFrame {
     case connectionEstablished(SocketID, activityTimeout: Seconds)
     case pong
     case error(PusherError)
+    case subscriptionError(ChannelName, String)
     /// With each member's presence signal, on a presence channel.
     case subscribed(ChannelName, roster: [Signal]?)
     case event(ChannelEvent)
@@ -32,6 +33,9 @@ enum ServerFrame {
         case .error(let error):
             let data: JSONObject = ["code": error.code?.rawValue.json ?? JSONValue.null, "message": error.message]
             return ["event": "pusher:error", "data": data]
+        case .subscriptionError(let channel, let message):
+            let data: JSONObject = ["type": "AuthError", "error": message, "status": 401]
+            return ["event": "pusher:subscription_error", "channel": channel, "data": data.text]
         case .subscribed(let channel, let roster):
             let data: JSONObject = ["presence": roster.map(Self.presence)]
             return ["event": "pusher_internal:subscription_succeeded", "channel": channel, "data": data.text]

@@ -30,7 +30,9 @@ struct SignIn: Equatable {
         do {
             try app.limits.check(size: userData.utf8.count, of: "it")
             fields = try JSONValue(parsing: userData, maxDepth: app.limits.jsonDepth)
-            guard let id = fields["id"]?.string else { throw Refusal("'id' is missing or not a string") }
+            guard let id = fields["id"]?.identifier else {
+                throw Refusal("'id' is missing or not a string or a number")
+            }
             member = try PusherFormat.member(channelData: .object(["user_id": id, "user_info": fields["user_info"]]))
         } catch {
             throw Self.refusal("cannot use 'user_data': \(error)")

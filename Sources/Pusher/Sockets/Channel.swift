@@ -1,4 +1,5 @@
 import Doors
+import Formats
 import Net
 import Rooms
 import Signals
@@ -9,15 +10,20 @@ final class Channel: RoomListener {
     /// What the settings make of a channel. It may be all three.
     private struct Meaning: Equatable {
         let home: Place
+        let names: EventNames
         let carriesLikes: Bool
+        /// The room's likes channel, or its presence channel if it has no other.
+        let statsChannel: ChannelName?
         let roster: Place?
         let followed: RoomUser?
 
         init(of name: ChannelName, in map: ChannelMap) {
             home = map.home(of: name)
-            carriesLikes = map.room(whose: .likes, is: name) != nil
             roster = map.roster(of: name)
             followed = map.position(on: name)
+            names = map.names(in: followed?.room ?? home.room)
+            carriesLikes = map.room(whose: PusherFormat.likesChannel(under: names), is: name) != nil
+            statsChannel = home.room.flatMap { map.channel(.likes, of: $0) ?? map.channel(.presence, of: $0) }
         }
     }
 
@@ -51,6 +57,7 @@ final class Channel: RoomListener {
     private var scopes: [Scope] { [home, roster, followed].flatMap { $0?.scopes ?? [] } }
 
     private var context: PusherContext { table.context }
+    private var names: EventNames { meaning?.names ?? EventNames() }
 
     /// Opens the rooms that the channel now stands for.
     func followSettings() {
@@ -68,7 +75,9 @@ final class Channel: RoomListener {
         followed = fresh.followed.map { hub.follow($0, as: .pusher, listener: self) }
         waiting.forEach(awaitLoad)
         guard followsAnother else { return }
-        for position in followed?.state?.positions ?? [] { RoomEvent(position).frame(on: name).map(broadcast) }
+        for position in followed?.state?.positions ?? [] {
+            RoomEvent(position).frame(on: name, names: names).map(broadcast)
+        }
     }
 
     func close() { for handle in [home, roster, followed] { handle?.close() } }
@@ -83,12 +92,12 @@ final class Channel: RoomListener {
             as: member, admitted: { [unowned self] in admitted(socket) }, refused: refused)
     }
 
-    func remove(_ socket: WebSocket) {
+    func remove(_ socket: WebSocket, _ departure: Departure) {
         let membership = memberships.removeValue(forKey: socket)
         waiting.remove(socket)
         audience.remove(socket, of: membership?.user)
         table.cacheReplay.unsubscribed(socket, from: name)
-        membership?.leave()
+        membership?.leave(departure)
     }
 
     func broadcast(_ frame: Bytes) { audience.group.broadcast(text: frame) }
@@ -111,11 +120,24 @@ final class Channel: RoomListener {
             else { return }
             audience.group.broadcast(text: ServerFrame.event(own).encoded, except: sender(of: event))
             if !own.isFromClient { table.cacheReplay.eventSent(on: name) }
+        case .stats: if handle === home, meaning?.statsChannel == name { send(event, from: handle, except: []) }
         case .subscribers(let address, _, let count):
             if address == name.address { table.counts.changed(on: name, to: count) }
         case .record(let record):
             if record.address == name.address { table.cacheReplay.lateEvent(on: name).map(broadcast) }
         }
+    }
+
+    /// A socket on both of a room's channels counts once.
+    func viewerCount(through handle: RoomHandle) -> Int {
+        guard handle === home, let statsChannel = meaning?.statsChannel else { return 0 }
+        guard statsChannel != name, let other = table[statsChannel] else { return audience.group.count }
+        return memberships.keys.count { !other.audience.group.contains($0) }
+    }
+
+    func expel(_ user: UserID, because reason: Refusal) {
+        guard let place = meaning?.home else { return }
+        for socket in context.signedIn(user) { (socket.delegate as? PusherSocket)?.expel(from: place, because: reason) }
     }
 
     func memberChanged(_ user: UserID) {
@@ -126,7 +148,9 @@ final class Channel: RoomListener {
     private func send(_ event: RoomEvent, from handle: RoomHandle, except skipped: [WebSocket]) {
         audience.group.withdraw(handle.withdrawnKey(by: event))
         let isForFollowers = handle === followed
-        guard let frame = isForFollowers ? event.frameForFollowers(on: name) : event.frame(on: name) else { return }
+        let frame =
+            isForFollowers ? event.frameForFollowers(on: name, names: names) : event.frame(on: name, names: names)
+        guard let frame else { return }
         audience.group.broadcast(
             text: frame, except: isForFollowers ? [] : skipped, replacing: handle.replacementKey(for: event))
     }
@@ -169,13 +193,16 @@ final class Channel: RoomListener {
     private func welcome(_ socket: WebSocket, as user: UserID?) {
         audience.add(socket, of: user)
         table.cacheReplay.subscribed(socket, to: name)
+        if meaning?.statsChannel == name, let score = home?.scoreForNewcomer() {
+            RoomEvent.stats(score).frame(on: name, names: names).map(socket.send(text:))
+        }
         guard let positions = (roster ?? followed)?.walkPositions() else { return }
-        let (group, name) = (audience.group, name)
+        let (group, name, names) = (audience.group, name, names)
         let isStillIn = { [weak self, membership = memberships[socket]] in
             group.contains(socket) && self?.memberships[socket] === membership
         }
         Welcome(positions, to: socket, chores: context.welcomes, while: isStillIn) { position in
-            if let frame = RoomEvent(position).frame(on: name) { group.send(text: frame, to: socket) }
+            if let frame = RoomEvent(position).frame(on: name, names: names) { group.send(text: frame, to: socket) }
         }
     }
 }

@@ -1,5 +1,6 @@
 import Containers
 import Net
+import Rooms
 import Signals
 import Time
 
@@ -29,9 +30,9 @@ final class ChannelTable {
         try channel.add(socket, as: member, refused: refused)
     }
 
-    func unsubscribe(_ socket: WebSocket, from name: ChannelName) {
+    func unsubscribe(_ socket: WebSocket, from name: ChannelName, _ departure: Departure) {
         guard let channel = channels[name] else { return }
-        channel.remove(socket)
+        channel.remove(socket, departure)
         countChanged(of: channel)
     }
 

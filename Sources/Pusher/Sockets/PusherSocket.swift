@@ -1,4 +1,5 @@
 import Net
+import Rooms
 import Signals
 import Text
 import Time
@@ -39,9 +40,17 @@ final class PusherSocket: WebSocketDelegate {
     }
 
     func webSocketClosed(_ socket: WebSocket) {
-        for channel in session.channels { table.channels.unsubscribe(socket, from: channel) }
+        let departure: Departure = socket.hasSaidGoodbye ? .goodbye : .lost
+        for channel in session.channels { table.channels.unsubscribe(socket, from: channel, departure) }
         if let user = session.user { table.users.remove(socket, of: user) }
         table.remove(session.id)
+    }
+
+    /// Takes it off each of a room's channels. Its other channels stay.
+    func expel(from place: Place, because reason: Refusal) {
+        for channel in channels where context.settings.channels.home(of: channel) == place {
+            drop(channel, because: reason)
+        }
     }
 
     func checkHeartbeat(at now: Seconds) {
@@ -67,24 +76,47 @@ final class PusherSocket: WebSocketDelegate {
                 self?.send(.error(PusherError(message, code: .watchlistCut)))
             }
         case .subscribe(let channel, let member):
-            do {
+            do throws(Refusal) {
+                try check(against: [.ban], on: channel)
                 try table.channels.subscribe(webSocket, to: channel, as: member) { [unowned self] reason in
-                    table.channels.unsubscribe(webSocket, from: channel)
-                    refuse(subscriptionRefused(to: channel, because: reason))
+                    drop(channel, because: reason)
+                    guard reason.cause == .forbidden else { return }
+                    expel(from: context.settings.channels.home(of: channel), because: reason)
                 }
             } catch {
                 throw subscriptionRefused(to: channel, because: error)
             }
             if channel.kind.isSigned { table.authorized(session.id) }
-        case .unsubscribe(let channel): table.channels.unsubscribe(webSocket, from: channel)
+        case .unsubscribe(let channel): table.channels.unsubscribe(webSocket, from: channel, .goodbye)
         case .publish(let event):
-            do { try table.sender.queue(event) } catch { throw PusherError("dropped a client event: \(error)") }
+            do throws(Refusal) {
+                // Elsewhere than on a presence channel, an event does not say whose it is.
+                if event.user == nil { try check(against: [.mute, .ban], on: event.channel) }
+                try table.sender.queue(event)
+            } catch {
+                throw PusherError("dropped a client event: \(error)")
+            }
         }
+    }
+
+    private func check(against states: [Sanction.State], on channel: ChannelName) throws(Refusal) {
+        guard context.hub.hasSanctions, case .room(let room) = context.settings.channels.home(of: channel) else {
+            return
+        }
+        for user in session.identities {
+            guard let sanction = context.hub.sanction(of: user, in: .room(room)) else { continue }
+            if states.contains(sanction.state) { throw sanction.refusal(in: room) }
+        }
+    }
+
+    private func drop(_ channel: ChannelName, because reason: Refusal) {
+        table.channels.unsubscribe(webSocket, from: channel, .goodbye)
+        refuse(subscriptionRefused(to: channel, because: reason))
     }
 
     private func subscriptionRefused(to channel: ChannelName, because reason: Refusal) -> PusherError {
         session.subscriptionRefused(to: channel)
-        return PusherError("cannot subscribe to \(channel): \(reason)")
+        return PusherError("cannot subscribe to \(channel): \(reason)").refusing(channel)
     }
 
     private func refuse(_ cause: PusherError) {
@@ -92,6 +124,7 @@ final class PusherSocket: WebSocketDelegate {
         context.refusedFrames.add()
         context.log.debug("pusher: refused a frame from socket \(session.id): \(error.message)")
         send(.error(error))
+        if let channel = error.channel { send(.subscriptionError(channel, error.message)) }
     }
 
     private func send(_ frame: ServerFrame) { webSocket.send(text: frame.encoded) }
@@ -100,6 +133,7 @@ final class PusherSocket: WebSocketDelegate {
 extension WebSocket {
     /// Protocol 5 reads the code from an error event, and later ones from the close frame.
     func close(with error: PusherError) {
+        if error.code == .unauthorized { hasSaidGoodbye = true }
         send(text: ServerFrame.error(error).encoded)
         close(code: (error.code ?? .reconnect).rawValue, reason: error.message)
     }

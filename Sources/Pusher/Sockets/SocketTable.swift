@@ -4,8 +4,9 @@ import Time
 
 /// Accepts sockets on `/app/<key>` and holds them while they are open.
 final class SocketTable: HTTPHandler {
-    // Never 1000, which PusherSwift 4 and 5 take for a deliberate end.
-    private static let farewell = PusherError("the gateway is shutting down", code: .reconnect)
+    // Never 1000, which PusherSwift 4 and 5 take for a deliberate end. At 4200 pusher-js tries again at once, finds the
+    // port closed, and waits 15 s.
+    private static let farewell = PusherError("the gateway is shutting down", code: .overloaded)
     private static let unauthorized = PusherError(
         "the socket did not sign in or join a private or presence channel in time", code: .unauthorized)
 
@@ -28,6 +29,7 @@ final class SocketTable: HTTPHandler {
         self.users = users
         self.sender = sender
         context.socket = { [unowned self] in SocketID($0).flatMap { sockets[$0] }?.webSocket }
+        context.signedIn = { [unowned users] in users.sockets(of: $0) }
         scheduleSweep()
     }
 
@@ -37,7 +39,10 @@ final class SocketTable: HTTPHandler {
         let request = exchange.request
         guard let path = Handshake.socketPath(request.path, prefix: context.settings.pathPrefix) else { return false }
         // Even a refusal needs the upgrade, or the client would never see its code.
-        guard let webSocket = exchange.upgrade(into: context.fanout) else { return true }
+        let subprotocol = request.headers.list("sec-websocket-protocol").first {
+            $0.begins(with: "pusher-channels-protocol-")
+        }
+        guard let webSocket = exchange.upgrade(into: context.fanout, subprotocol: subprotocol) else { return true }
         do throws(PusherError) {
             guard !isShutDown else { throw Self.farewell }
             let key = context.settings.key
@@ -62,10 +67,12 @@ final class SocketTable: HTTPHandler {
         }
     }
 
+    var dismissals: [() -> Void] { sockets.values.map { socket in { socket.webSocket.close(with: Self.farewell) } } }
+
     func shutDown() {
         isShutDown = true
         sweepTimer.stop()
-        for socket in sockets.values { socket.webSocket.close(with: Self.farewell) }
+        for dismiss in dismissals { dismiss() }
     }
 
     private func accept(_ webSocket: WebSocket) {

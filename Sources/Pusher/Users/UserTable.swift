@@ -15,6 +15,8 @@ final class UserTable: RoomListener {
 
     var count: Int { handles.count }
 
+    func sockets(of user: UserID) -> Set<WebSocket> { sockets[user] }
+
     /// It is acknowledged once no termination can be missed.
     func add(_ socket: WebSocket, as signIn: SignIn, acknowledge: @escaping () -> Void) {
         let user = signIn.user

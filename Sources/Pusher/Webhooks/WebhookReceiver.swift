@@ -44,6 +44,8 @@ final class WebhookReceiver {
         advance()
     }
 
+    var hasUnsent: Bool { queue.count > 0 }
+
     func shutDown() {
         guard queue.count > 0 else { return }
         context.log.warning("pusher: stopping while \(queue.count) events wait for \(label)")

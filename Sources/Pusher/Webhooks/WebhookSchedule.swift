@@ -28,7 +28,8 @@ struct WebhookSchedule {
     private var dueLater = Deadlines<Matter>()
     private var changeCount = 0
 
-    mutating func changed(_ matter: Matter, from old: Int, to new: Int, at now: Seconds) {
+    /// A departure waits for a `grace` that is longer than the usual delay.
+    mutating func changed(_ matter: Matter, from old: Int, to new: Int, grace: Seconds = 0, at now: Seconds) {
         guard old != new else { return }
         if let waiting = changes[matter] {
             changes[matter]?.value = new
@@ -38,7 +39,7 @@ struct WebhookSchedule {
         changeCount += 1
         changes[matter] = Change(told: old, value: new, order: changeCount)
         if let delay = Self.delay(of: matter, becoming: new) {
-            dueLater.set(matter, at: now + delay)
+            dueLater.set(matter, at: now + max(delay, grace))
         } else {
             dueNow.insert(matter)
         }

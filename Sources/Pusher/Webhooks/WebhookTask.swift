@@ -10,7 +10,11 @@ final class WebhookTask: LeaderTask, RoomObserver {
 
     init(_ webhooks: Webhooks) {
         self.webhooks = webhooks
-        webhooks.sendDue()
+        if webhooks.context.hub.isHandingOver { _ = webhooks.takeAll() } else { webhooks.sendDue() }
+    }
+
+    func stop(because reason: LeaderTaskEnd) {
+        if webhooks.context.hub.isHandingOver { webhooks.takeAll().forEach(webhooks.send) }
     }
 
     private var app: PusherSettings { webhooks.context.settings }
@@ -26,9 +30,9 @@ final class WebhookTask: LeaderTask, RoomObserver {
         case .joined, .left, .subscribers: webhooks.sendDue()
         case .record(let record): miss(in: record).map(webhooks.send)
         case .doorEvent(let event): clientEvent(in: event).map(webhooks.send)
-        case .reaction(let signal, let socket), .moved(let signal, let socket):
+        case .like(let signal, let socket), .reaction(let signal, let socket), .moved(let signal, let socket):
             clientEvent(in: signal, from: socket, in: place).map(webhooks.send)
-        case .like, .positionEnded: break
+        case .positionEnded, .stats: break
         }
     }
 
@@ -48,7 +52,8 @@ final class WebhookTask: LeaderTask, RoomObserver {
     }
 
     private func clientEvent(in signal: Signal, from socket: String?, in place: Place) -> WebhookEvent? {
-        guard signal.door == .pusher, socket != nil, let event = PusherFormat.event(for: signal),
+        guard signal.door == .pusher, socket != nil,
+            let event = PusherFormat.event(for: signal, names: app.channels.names(in: place.room)),
             let channel = app.channels.presenceChannel(of: place)
         else { return nil }
         return WebhookEvent(clientEvent: event.name, on: channel, data: event.data, socket: socket, user: event.userID)

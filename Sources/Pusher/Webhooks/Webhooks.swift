@@ -51,7 +51,8 @@ final class Webhooks: RoomObserver {
         switch event {
         case .subscribers(let address, let old, let new):
             guard context.hub.isLoaded(.address(address)), let channel = Self.channel(at: address) else { return }
-            schedule.changed(.occupancy(channel), from: min(old, 1), to: min(new, 1), at: now)
+            let grace = place.room.map { context.hub.rules.audience(of: $0).grace } ?? 0
+            schedule.changed(.occupancy(channel), from: min(old, 1), to: min(new, 1), grace: grace, at: now)
             if channel.kind != .presence, isWanted(.subscriptionCount, on: channel) {
                 schedule.changed(.count(channel), from: old, to: new, at: now)
             }
@@ -61,12 +62,17 @@ final class Webhooks: RoomObserver {
             else { return }
             let value = member.body == .presence(online: true) ? 1 : 0
             schedule.changed(.member(channel, member.user), from: 1 - value, to: value, at: now)
-        case .like, .reaction, .moved, .positionEnded, .doorEvent, .record: return
+        case .like, .reaction, .moved, .positionEnded, .doorEvent, .record, .stats: return
         }
         forgetWhatTheLeaderTells()
     }
 
     func sendDue() { schedule.takeDue(at: now).forEach(send) }
+
+    /// No two gateways' clocks agree on what is due, so at a handover the old leader tells all and the new forgets all.
+    func takeAll() -> [WebhookEvent] { schedule.takeDue(at: .infinity) }
+
+    var hasUnsent: Bool { receivers.contains(where: \.hasUnsent) }
 
     func send(_ event: WebhookEvent) { for receiver in receivers { receiver.send(event) } }
 

@@ -50,10 +50,14 @@ final class Entrance {
         }
     }
 
+    var dismissals: [() -> Void] {
+        sockets.values.map { socket in { socket.webSocket.close(code: 1012, reason: Self.farewell) } }
+    }
+
     func shutDown() {
         isShutDown = true
         sweepTimer.stop()
-        for socket in sockets.values { socket.webSocket.close(code: 1012, reason: Self.farewell) }
+        for dismiss in dismissals { dismiss() }
     }
 
     /// Given any success without a `baseUrl`, the SDK takes the token to its vendor. So a refusal is always an HTTP

@@ -28,6 +28,8 @@ final class Meeting: RoomListener {
 
     private var settings: VideoSDKSettings { context.settings }
 
+    func viewerCount(through handle: RoomHandle) -> Int { participants.group.count }
+
     func subscribe(_ socket: WebSocket, of user: UserID, to topic: ExactText) {
         subscribers[topic, default: UserAudience(Audience(context.fanout))].add(socket, of: user)
     }
@@ -43,6 +45,9 @@ final class Meeting: RoomListener {
 
     /// What a new subscriber has missed, oldest first.
     func history(of topic: ExactText, for user: UserID) -> [JSONValue] {
+        if topic.text == VideoSDKFormat.statsTopic, let score = handle.scoreForNewcomer() {
+            return [post(for: score).message.json]
+        }
         guard let state = handle.state else { return [] }
         return History.posts(on: topic.text, in: room, of: state, limits: settings.limits).filter {
             $0.isFor(user) && $0.signalKind(likes: settings.likes).map(handle.receives) != false
@@ -52,6 +57,10 @@ final class Meeting: RoomListener {
     func message(for signal: Signal) -> JSONValue? { post(for: signal)?.message.json }
 
     func publish(_ post: Post, from user: UserID) throws(Refusal) {
+        guard post.message.topic != VideoSDKFormat.statsTopic || !context.hub.rules.audience(of: room).keepsTotals
+        else {
+            throw Refusal("in a room with totals, only the gateway publishes on \(VideoSDKFormat.statsTopic)")
+        }
         let post = context.stamped(post)
         let payload = post.encoded
         try settings.limits.check(payload, called: "a message")
@@ -66,11 +75,7 @@ final class Meeting: RoomListener {
             return
         }
         // A signal does not say that it persists, so its record goes first, or a subscriber could fall between the two.
-        if let record, signal.kind != .location {
-            try handle.checkSending(signal.kind)
-            try handle.store(record, .queued)
-        }
-        try handle.send(signal, .queued)
+        try handle.send(signal, after: signal.kind == .location ? nil : record, .queued)
     }
 
     func hear(_ event: RoomEvent, through handle: RoomHandle) {
@@ -84,6 +89,7 @@ final class Meeting: RoomListener {
         case .left(let member): announce(.peerClosed(member.user), about: member.user)
         case .doorEvent(let event):
             if let post = try? Post(event, limits: settings.limits) { deliver(context.stamped(post)) }
+        case .stats(let score): deliver(post(for: score))
         case .positionEnded, .record, .subscribers: break
         }
     }
@@ -98,6 +104,13 @@ final class Meeting: RoomListener {
         let frame = ProtooFrame.message(post.message.json).encoded
         guard !post.sendOnly.isEmpty else { return audience.group.broadcast(text: frame, replacing: key) }
         for socket in post.sendOnly.flatMap(audience.sockets) { socket.send(text: frame) }
+    }
+
+    /// As text and as a payload, since not every SDK shows its app both.
+    private func post(for score: Score) -> Post {
+        var message = PubSubMessage(topic: VideoSDKFormat.statsTopic, message: score.fields.text, payload: score.fields)
+        (message.senderID, message.senderName) = ("gangway", "Gangway")
+        return context.stamped(Post(message: message))
     }
 
     private func post(for signal: Signal) -> Post? {

@@ -53,7 +53,7 @@ final class ParticipantSocket: WebSocketDelegate {
     func webSocketClosed(_ socket: WebSocket) {
         for topic in session.topics { meeting.unsubscribe(socket, of: session.user, from: topic) }
         meeting.participants.remove(socket, of: session.user)
-        membership.take()?.leave()
+        membership.take()?.leave(socket.hasSaidGoodbye ? .goodbye : .lost)
         entrance.remove(self)
     }
 
@@ -80,7 +80,9 @@ final class ParticipantSocket: WebSocketDelegate {
             context.refusedRequests.add()
             meeting.handle.report(error, ofEvent: request.data["topic"]?.string ?? request.method, at: meeting.address)
             send(.failure(request.id, error))
-            if session.state == .joining, membership == nil { webSocket.close(code: 1013, reason: error.description) }
+            if session.state == .joining, membership == nil {
+                webSocket.close(code: error.cause == .forbidden ? 1008 : 1013, reason: error.description)
+            }
         }
     }
 
@@ -94,7 +96,8 @@ final class ParticipantSocket: WebSocketDelegate {
             membership = try meeting.handle.join(as: member) {
                 self.admitted(answering: id)
             } refused: {
-                self.send(.failure(id, $0))
+                if self.session.state != .joined { self.send(.failure(id, $0)) }
+                self.webSocket.hasSaidGoodbye = true
                 self.close(because: $0)
             }
         case .subscribe(let topic): subscribe(to: topic, answering: id)

@@ -5,6 +5,7 @@ import Time
 /// A child process whose cost is measured.
 final class Server {
     let name: String
+    let command: [String]
     /// It is meant to end by itself.
     var isTask = false
     private let log: String
@@ -16,7 +17,7 @@ final class Server {
     private var usage = rusage()
 
     init(_ name: String, command: [String], log: String) throws {
-        (self.name, self.log) = (name, log)
+        (self.name, self.command, self.log) = (name, command, log)
         var actions = posix_spawn_file_actions_t()
         posix_spawn_file_actions_init(&actions)
         defer { posix_spawn_file_actions_destroy(&actions) }
@@ -61,6 +62,12 @@ final class Server {
         var bytes = Bytes(repeating: 0, count: 1000)
         let count = pread(file, &bytes, 1000, max(0, lseek(file, 0, SEEK_END) - 1000))
         return String(decoding: bytes.prefix(max(0, count)), as: UTF8.self)
+    }
+
+    /// Asks it to stop in good order, and does not wait.
+    func terminate() {
+        isTask = true
+        Glibc.kill(pid, SIGTERM)
     }
 
     func kill() {

@@ -36,12 +36,43 @@ extension Stage {
 
     private func addGateway(_ settings: String, broker: UInt16, isSecure: Bool = false) throws -> Ports {
         let (doors, admin) = try launchGateway(settings, broker: broker, isSecure: isSecure)
-        try wait(for: "the gateway to be ready") {
-            let socket = try Socket(port: admin)
-            try socket.get("/readyz")
-            return try socket.responseStatus() == 200
-        }
+        try wait(for: "the gateway to be ready") { try Self.isReady(admin: admin) }
         return Ports(broker: broker, subscribers: doors, admin: admin)
+    }
+
+    static func isReady(admin port: UInt16) throws -> Bool {
+        let socket = try Socket(port: port)
+        try socket.get("/readyz")
+        return try socket.responseStatus() == 200
+    }
+
+    /// Starts nginx, which deals WebSockets among these ports, and returns its own.
+    func startProxy(before ports: [UInt16]) throws -> UInt16 {
+        let port = try freePort()
+        let paths = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map { "\($0)_temp_path \(directory);" }
+        let config = """
+            daemon off; master_process off; pid \(try write("", toFile: "nginx.pid"));
+            events { worker_connections 19000; }
+            http {
+                \(paths.joined(separator: " "))
+                access_log off;
+                upstream gangway { \(ports.map { "server 127.0.0.1:\($0) max_fails=0;" }.joined(separator: " ")) }
+                server {
+                    listen 127.0.0.1:\(port) backlog=4096;
+                    location / {
+                        proxy_pass http://gangway;
+                        proxy_http_version 1.1;
+                        proxy_set_header Upgrade $http_upgrade;
+                        proxy_set_header Connection upgrade;
+                        proxy_read_timeout 180s;
+                    }
+                }
+            }
+
+            """
+        let command = [Self.daemon("nginx"), "-e", "stderr", "-c", try write(config, toFile: "nginx.conf")]
+        try start("nginx", command: command, listeningOn: port)
+        return port
     }
 
     func launchGateway(_ settings: String, broker: UInt16, isSecure: Bool = false) throws -> (
@@ -73,8 +104,10 @@ extension Stage {
         return "cert: '\(certificate)', key: '\(key)'"
     }
 
-    private static var mosquitto: String {
-        // Debian puts it where only root's PATH looks.
-        environment("MOSQUITTO") ?? (access("/usr/sbin/mosquitto", X_OK) == 0 ? "/usr/sbin/mosquitto" : "mosquitto")
+    private static var mosquitto: String { environment("MOSQUITTO") ?? daemon("mosquitto") }
+
+    /// Debian puts those where only root's PATH looks.
+    private static func daemon(_ name: String) -> String {
+        access("/usr/sbin/" + name, X_OK) == 0 ? "/usr/sbin/" + name : name
     }
 }

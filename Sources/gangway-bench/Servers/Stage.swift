@@ -5,7 +5,7 @@ import Time
 /// The servers and files of one trial.
 final class Stage {
     var gangway = environment("GANGWAY") ?? CommandLine.arguments[0].removing(suffix: "-bench") ?? "gangway"
-    private let directory: String
+    let directory: String
     private var files: [String] = []
     private var reservations: [Socket] = []
     private var servers: [Server] = []
@@ -63,6 +63,8 @@ final class Stage {
         if let port { try waitUntilListening(on: port) }
         return server
     }
+
+    func servers(named name: String) -> [Server] { servers.filter { $0.name == name } }
 
     /// The newest of that name.
     func server(_ name: String) throws -> Server {

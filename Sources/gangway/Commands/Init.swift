@@ -54,6 +54,15 @@ extension Command {
 
         # Every door asks for a signature or a token; `gangway token` makes one.
         rooms:
+          # For a large audience: counts on screen, no leaving at a short drop, and a sample of the likes.
+          stream:
+            totals: true
+            presence: { grace: 15s }
+            reactions: { per_user: 5 }
+            crowd: { rate: 20 }
+            pusher: { likes: private-stream, presence: presence-stream }
+            socketio: { namespace: /stream }
+            videosdk: { room: stream }
           "{room}":
             pusher: { likes: "private-likes-{room}", presence: "presence-room-{room}" }
             socketio: { namespace: "/{room}" }

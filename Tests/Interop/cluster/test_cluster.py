@@ -175,7 +175,7 @@ def test_a_devices_joining_and_its_will_cross_once(cluster, gateways, members, d
         device = node.subscribe("live/lobby/like/#", will=(topic, "offline"))
         node.publish(topic, "online", retain=True)
         for member in members:
-            member.app.expect(ADDED, {"user_id": user, "user_info": {"name": user}})
+            member.app.expect(ADDED, {"user_id": user, "user_info": {"name": user, "id": user}})
 
         device.kill()
         for member in members:

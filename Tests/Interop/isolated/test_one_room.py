@@ -35,7 +35,11 @@ class Pusher:
         self.leave = self.app.close
 
     def heard(self):
-        return [(event.channel, event.name, event.user_id, event.data) for event in self.app.rest()]
+        events = self.app.rest()
+        for info in (event.data["user_info"] for event in events if "user_info" in event.data):
+            # Only members from other doors are given one.
+            assert info.pop("id", info["name"]) == info["name"]
+        return [(event.channel, event.name, event.user_id, event.data) for event in events]
 
     @staticmethod
     def story(user):

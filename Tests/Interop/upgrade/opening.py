@@ -13,7 +13,11 @@ from .scene import ANA_INFO, CACHED, DEE_INFO, MEMBERS, VAN, log_in
 
 Check = Callable[[Gateway, list[Retained]], None]
 
-DEVICES = {"mirela": {"name": "Mirela Vos"}, "tern": {"name": "tern"}, VAN: {"name": "Van 12", "axles": "2"}}
+DEVICES = {
+    "mirela": {"name": "Mirela Vos", "id": "mirela"},
+    "tern": {"name": "tern", "id": "tern"},
+    VAN: {"name": "Van 12", "id": VAN, "axles": "2"},
+}
 DEVICE_POSITIONS = {
     "mirela": {"lat": 59.3293, "lon": 18.0686, "speed": 5},
     "tern": {"lat": 53.1, "lon": 5.2},
@@ -37,7 +41,12 @@ def newcomer_sees(gateway: Gateway) -> tuple[dict[str, Any], dict[str | None, An
 
 def members_and_positions(gateway: Gateway, _: list[Retained]) -> None:
     roster, positions = newcomer_sees(gateway)
-    assert roster == {"ana": ANA_INFO, "ben": {"name": "Ben"}, "cy": {"name": "Cy", "seat": "7"}, **DEVICES}
+    assert roster == {
+        "ana": ANA_INFO,
+        "ben": {"name": "Ben", "id": "ben"},
+        "cy": {"name": "Cy", "id": "cy", "seat": "7"},
+        **DEVICES,
+    }
     assert positions == {
         "ana": {"lat": 52.3731, "lon": 4.8922, "floor": 3},
         "ben": {"lat": 48.8566, "lon": 2.3522},

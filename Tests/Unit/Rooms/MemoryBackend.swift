@@ -51,6 +51,8 @@ final class MemoryBackend: Backend {
             event.isByGateway = true
             announce(.doorEvent(event))
         case .record(let record): retain(record)
+        case .sanction(let sanction, let key): announce(.sanction(sanction, key))
+        case .totals(let totals, let room): announce(.totals(totals, room, from: .thisRun))
         }
         if case .confirmed(let answer) = delivery { scheduler.atEndOfTurn { answer(.success(())) } }
     }
@@ -61,13 +63,15 @@ final class MemoryBackend: Backend {
         announce(.claimed(member.signal.user, place))
     }
 
-    func release(_ user: UserID, in place: Place) {
+    func release(_ user: UserID, in place: Place, _ departure: Departure) {
         if claims[place]?.remove(user) != nil { announce(.absent(user, place)) }
     }
 
     func abandonPosition(of key: RoomUser) { announce(.positionEnded(key)) }
 
     func setSubscriberCount(_ count: Int, at address: DoorAddress) { announce(.subscribers(address, count: count)) }
+
+    func subscribersElsewhere(at address: DoorAddress) -> Int { 0 }
 
     func replayRecords(of door: DoorID, in folder: String) {
         for record in records where record.address.door == door && record.path.first == folder {

@@ -8,6 +8,8 @@ import Testing
 import Text
 import Time
 
+@testable import Presence
+
 /// A real hub on a model link, with a record of what its apps were told.
 final class ModelGateway: RoomListener {
     static let channel = DoorAddress(.pusher, "orders")
@@ -26,6 +28,8 @@ final class ModelGateway: RoomListener {
     /// For each room whose apps have been acknowledged, the likes that they must yet hear, and when each was sent.
     var owedLikes: [RoomName: [String: Seconds]] = [:]
     private(set) var hasConsole = false
+    /// When it was told to stop.
+    private(set) var stoppingSince: Seconds?
     var onAcknowledgement: (RoomName) -> Void = { _ in }
     var onRemoval: (RoomUser) -> Void = { _ in }
 
@@ -38,6 +42,9 @@ final class ModelGateway: RoomListener {
         self.broker = broker
         link = ModelLink(broker: broker, uptime: scenario.uptime)
         hub = Hub(backend: link.node, rules: RoomRules(doors: []), scheduler: link.clock)
+        var settings = link.node.settings
+        settings.graces = RoomCatalog(template: scenario.grace)
+        link.node.apply(settings)
         if scenario.countsSubscribers { hub.watch(.address(Self.channel)) }
         let context = FleetContext(hub: hub, client: link, node: link.node, log: Log { _ in }, metrics: Metrics())
         fleets = scenario.fleets.map { FleetTasks(settings: $0, context: context) }
@@ -89,11 +96,24 @@ final class ModelGateway: RoomListener {
         sockets.append((key, try handle.join(as: Signal(.presence(online: true), user: key.user)) {}))
     }
 
-    func leave(socket index: Int) {
+    func prepareToStop() {
+        link.readClock()
+        stoppingSince = stoppingSince ?? broker.now
+        link.node.prepareToStop()
+    }
+
+    func stop() {
+        while !sockets.isEmpty { leave(socket: 0, .lost) }
+        link.node.withdrawEverything()
+        while exchange() {}
+        link.disconnect()
+    }
+
+    func leave(socket index: Int, _ departure: Departure = .goodbye) {
         link.readClock()
         let (key, membership) = sockets.remove(at: index)
         if !sockets.contains(where: { $0.key == key }) { claimedAt[key] = nil }
-        membership.leave()
+        membership.leave(departure)
     }
 
     func move(_ key: RoomUser, to latitude: Int) throws {
@@ -137,7 +157,7 @@ final class ModelGateway: RoomListener {
         case .like(let like, _):
             #expect(heardLikes.insert(like.user.text).inserted, "seed \(broker.seed): a like came twice")
             owedLikes[room]?[like.user.text] = nil
-        case .reaction, .doorEvent, .record, .subscribers: break
+        case .reaction, .doorEvent, .record, .subscribers, .stats: break
         }
     }
 

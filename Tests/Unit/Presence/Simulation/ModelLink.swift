@@ -216,7 +216,7 @@ final class ModelLink {
             guard case .dropped(let count) = notice else { return }
             countedLosses += count
             subscriptions.messagesLost()
-        case .holdStatus, .assertStatus: break
+        case .holdStatus, .handOverStatus, .assertStatus: break
         }
     }
 

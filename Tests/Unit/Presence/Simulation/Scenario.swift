@@ -13,12 +13,16 @@ struct Scenario {
     var uptime: Seconds = 0
     var fleets: FleetSettings?
     var countsSubscribers = false
+    /// With one, sockets are also lost and gateways also stop in good order.
+    var grace: Seconds = 0
     /// The times in which apps are used and faults happen.
     var busy: [Range<Seconds>] = [0..<24]
     /// Long enough after that for the longest freeze to end, and for silence and the sweep to run their course.
     var end: Seconds = 72
 
     static let brief = Scenario()
+
+    static let graceful = Scenario(grace: 6, end: 80)
 
     /// Where losses cannot be seen, they are repaired only by the next routine load.
     static func on(_ habits: Habits) -> Scenario { Scenario(habits: habits, end: 180) }

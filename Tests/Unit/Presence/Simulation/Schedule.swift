@@ -21,6 +21,8 @@ final class Schedule {
     /// Devices on topics of their own, which an input reads.
     private var vansOnline: Set<RoomUser> = []
     private var changedAt: [RoomUser: Seconds] = [:]
+    /// When each user's last socket was lost on a sound gateway, unless anything has happened to them since.
+    private var lostAt: [RoomUser: Seconds] = [:]
     private var likeCount = 0
     private var oldSave: ModelBroker.Store = [:]
     private var brokerWentAt = Seconds.infinity
@@ -46,6 +48,9 @@ final class Schedule {
             }
             if random.chance(0.7) { try useApps() }
             if random.chance(faultRate) { causeFault() }
+            if scenario.grace > 0, random.chance(0.03), case let gateway = random.pick(gateways), !gateway.isFrozen {
+                gateway.prepareToStop()
+            }
             if random.chance(0.05) { oldSave = broker.store }
             advance(by: 0.25)
         }
@@ -59,6 +64,7 @@ final class Schedule {
             users.forEach(announceDevices)
         }
         broker.fireDueWills()
+        replaceStoppedGateways()
         for gateway in gateways { gateway.tick() }
         exchangeAll()
         broker.continueReplays()
@@ -73,6 +79,23 @@ final class Schedule {
         }
         broker.now -= 0.1
         checkLikes()
+    }
+
+    private func replaceStoppedGateways() {
+        for (index, gateway) in gateways.enumerated() where broker.now > gateway.stoppingSince ?? .infinity {
+            guard !gateway.isFrozen, !gateway.link.node.isHandingOver || broker.now - 3 > gateway.stoppingSince ?? 0
+            else { continue }
+            if isSound(gateway) { for (key, _) in gateway.sockets { noteLoss(of: key, on: gateway) } }
+            gateway.stop()
+            gateways[index] = newGateway()
+            gateways[index].troubledAt = broker.now
+        }
+    }
+
+    private func noteLoss(of key: RoomUser, on gateway: ModelGateway) {
+        let isElsewhere = gateways.contains { $0 !== gateway && $0.sockets.contains { $0.key == key } }
+        let wasSeen = gateway.claimedAt[key] ?? .infinity < broker.now - 1
+        if wasSeen, !isElsewhere, !devicesOnline.contains(key) { lostAt[key] = broker.now }
     }
 
     private func exchangeAll() {
@@ -117,6 +140,13 @@ final class Schedule {
         let (gateway, key) = (random.pick(gateways), random.pick(users))
         guard !gateway.isFrozen else { return }
         if scenario.countsSubscribers, random.chance(0.2) { gateway.setSubscribers(random.number(0...3)) }
+        if scenario.grace > 0, !gateway.sockets.isEmpty, random.chance(0.15) {
+            if isSound(gateway) { noteLoss(of: gateway.sockets[0].key, on: gateway) }
+            return gateway.leave(socket: 0, .lost)
+        }
+        // They may say goodbye after this.
+        let before = gateways.flatMap { $0.sockets.map(\.key) }
+        defer { for key in before + [key] { lostAt[key] = nil } }
         switch random.number(0...15) {
         case 11: gateway.open(key.room)
         case 12...14: gateway.close(key.room)
@@ -154,6 +184,7 @@ final class Schedule {
         let gateway = gateways[index]
         let willDelay = random.pick([0, 0, 3, 20.0])
         let fault = random.pick(Fault.allCases)
+        lostAt = [:]
         broker.trace("FAULT \(fault) at \(gateway.link.name), will delay \(willDelay)")
         switch fault {
         case .crash:
@@ -194,6 +225,9 @@ final class Schedule {
     }
 
     private func check(removalOf key: RoomUser, by observer: ModelGateway) {
+        if let lostAt = lostAt[key], gateways.allSatisfy(isSound), observer.stoppingSince == nil {
+            #expect(broker.now >= lostAt + scenario.grace - 0.5, "seed \(seed): \(key.user) left within the grace")
+        }
         for host in gateways where host.claimedAt[key] ?? .infinity < broker.now - 1 {
             // Until it has loaded again, an observer cannot know of a claim that was made as the broker went, or since.
             let isUnheard = !observer.hub.standing.isReady && host.claimedAt[key] ?? 0 >= brokerWentAt
@@ -269,6 +303,11 @@ private func seeds(ofBatch batch: Int, count: Int) -> [Int] {
 @Test("Once quiet every roster is the truth, and nobody on a healthy gateway was ever removed", arguments: 0..<8)
 func presenceSurvivesAnySchedule(batch: Int) throws {
     for seed in seeds(ofBatch: batch, count: 20) { try Schedule(seed: seed, scenario: .brief).run() }
+}
+
+@Test("The same holds with a grace and planned stops, and nobody who was lost leaves early", arguments: 30..<34)
+func presenceSurvivesGraces(batch: Int) throws {
+    for seed in seeds(ofBatch: batch, count: 10) { try Schedule(seed: seed, scenario: .graceful).run() }
 }
 
 @Test(

@@ -1,0 +1,47 @@
+import JSON
+import Signals
+import Text
+import Time
+
+extension Sanction {
+    /// Nil for an empty payload, which lifts it.
+    package init?(_ payload: JSONValue) throws(Refusal) {
+        guard payload != .null, payload != .string("") else { return nil }
+        let word = (payload.string ?? payload["state"]?.string ?? "").trimmed.lowercased()
+        guard let state = State(rawValue: word) else {
+            throw Refusal(#"write ban, mute or {"state":"mute","until":TIME}, or nothing to lift it"#)
+        }
+        // A misspelt `until` would make it last for ever.
+        if let stray = payload.object?.fields.first(where: { !["state", "until", "reason"].contains($0.key) }) {
+            throw Refusal("'\(stray.key.excerpt)' is none of state, until and reason")
+        }
+        guard let end = payload["until"], end != .null else {
+            self.init(state)
+            return
+        }
+        guard let until = Timestamp(end) else {
+            throw Refusal("'until' is neither RFC 3339 with a zone nor a count since 1970")
+        }
+        self.init(state, until: until)
+    }
+}
+
+extension Totals {
+    private static let form = Refusal(
+        #"totals are {"likes":7,"reactions":{"🎉":2}}, or nothing to start again from zero"#)
+
+    /// An empty payload is zero. With no `since`, they count from `undated`.
+    package init(_ payload: JSONValue, undated: Timestamp) throws(Refusal) {
+        func count(_ value: JSONValue) throws(Refusal) -> Int {
+            guard let count = value.number?.integer, (0..<1 << 50).contains(count) else { throw Self.form }
+            return count
+        }
+        self.init(since: payload["since"].flatMap { Timestamp($0) } ?? undated)
+        guard payload != .null, payload != .string("") else { return }
+        tally.likes = try count(payload["likes"] ?? .null)
+        guard let listed = (payload["reactions"] ?? JSONObject().json).object else { throw Self.form }
+        // Last, so that it takes no emoji's place.
+        let fields = listed.fields.filter { $0.key != "other" } + listed.fields.filter { $0.key == "other" }
+        for field in fields.prefix(1000) { tally.add(try count(field.value), of: field.key.excerpt) }
+    }
+}

@@ -1,0 +1,109 @@
+import Bridge
+import Doors
+import Net
+import Telemetry
+import Time
+
+/// Stops a gateway in steps, each of which waits for something and has a limit.
+final class Shutdown {
+    /// For the broker to acknowledge our withdrawals, for webhooks to be sent, and for clients to read their last.
+    static let patience: Seconds = 5
+    /// For another gateway to take over the lead.
+    static let handoverPatience: Seconds = 3
+    private static let echoPatience: Seconds = 2
+
+    private let bridge: MQTTBridge
+    private let doors: [any Door]
+    private let network: Network
+    private let log: Log
+    private let stopListening: () -> Void
+    private let done: () -> Void
+    private var drainEnd: Seconds = 0
+    private var timer: Timer?
+
+    init(
+        bridge: MQTTBridge, doors: [any Door], network: Network, log: Log, stopListening: @escaping () -> Void,
+        done: @escaping () -> Void
+    ) {
+        self.bridge = bridge
+        self.doors = doors
+        self.network = network
+        self.log = log
+        self.stopListening = stopListening
+        self.done = done
+    }
+
+    private var now: Seconds { network.loop.now }
+
+    /// The first half of the drain is for a load balancer to notice that we are not ready.
+    func start(drain: Seconds) {
+        if drain > 0 { log.info("stopping: not ready, and serving for \(drain) s more") }
+        drainEnd = now + drain
+        let handoverEnd = now + Self.handoverPatience
+        bridge.node.prepareToStop()
+        wait { [self] in
+            now >= drainEnd - drain / 2 && (!bridge.node.isHandingOver || now >= handoverEnd)
+        } then: { [self] in
+            dismissClients()
+        }
+    }
+
+    func cutDrainShort() { drainEnd = min(drainEnd, now) }
+
+    /// Evenly, so that they do not reach the other gateways as one herd.
+    private func dismissClients() {
+        log.info("stopping: closing sockets and withdrawing claims")
+        stopListening()
+        let (start, dismissals) = (now, now < drainEnd ? doors.flatMap(\.dismissals).shuffled() : [])
+        var dismissed = 0
+        wait { [self] in
+            guard now < drainEnd else { return true }
+            let due = Int((Double(dismissals.count) * (now - start) / (drainEnd - start)).rounded(.up))
+            for dismiss in dismissals[dismissed..<due] { dismiss() }
+            dismissed = due
+            return dismissed == dismissals.count
+        } then: { [self] in
+            for door in doors { door.shutDown() }
+            hearOwnMessages(until: now + Self.patience)
+        }
+    }
+
+    /// A leader with no successor is the only one to count what its own apps sent last.
+    private func hearOwnMessages(until deadline: Seconds) {
+        guard bridge.node.standing == .leading else { return withdraw(until: deadline) }
+        let end = now + Self.echoPatience
+        wait { [self] in
+            bridge.hasSentAll || now >= end
+        } then: { [self] in
+            bridge.node.beat()
+            wait { [self] in
+                bridge.node.hasHeardItself || now >= end
+            } then: { [self] in
+                withdraw(until: deadline)
+            }
+        }
+    }
+
+    /// For a client that is behind, the word to reconnect is at the end of its backlog.
+    private func withdraw(until deadline: Seconds) {
+        bridge.node.withdrawEverything()
+        wait { [self] in
+            bridge.hasSentAll || now >= deadline
+        } then: { [self] in
+            bridge.disconnect()
+            wait { [self] in
+                !network.hasUnsentBytes && !doors.contains(where: \.hasUnsentWork) || now >= deadline
+            } then: { [self] in
+                for door in doors { door.giveUpUnsentWork() }
+                done()
+            }
+        }
+    }
+
+    private func wait(until isOver: @escaping () -> Bool, then next: @escaping () -> Void) {
+        timer = Timer(network.loop) { [unowned self] in
+            if isOver() { network.loop.atEndOfTurn(next) } else { timer?.start(after: 0.01) }
+        }
+        timer?.start(after: 0.01)
+    }
+}

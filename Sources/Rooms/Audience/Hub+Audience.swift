@@ -1,0 +1,47 @@
+import Signals
+import Time
+
+/// Who may say what in a room, and how much has been said.
+extension Hub {
+    /// A signal may wait this long for the broker, and is still judged by when it was sent.
+    private static let longestDelay = 15_000
+
+    /// With nothing recent. Its viewers are known where the room is open, and on the leader.
+    package func score(of room: RoomName) -> Score {
+        Score(
+            members: rooms[.room(room)]?.members.count ?? 0, viewers: subscriberCount(at: Scoreboard.address(of: room)),
+            totals: totals.known[room]?.tally ?? Tally())
+    }
+
+    package var hasSanctions: Bool { sanctionCount > 0 }
+
+    package func sanction(of user: UserID, in place: Place) -> Sanction? { rooms[place]?.moderation?.sanctions[user] }
+
+    /// For one of this gateway's sockets or requests. It is spared the trip to the broker, and told why.
+    func checkSending(_ utterance: Usher.Utterance, in place: Place, at time: Timestamp) throws(Refusal) {
+        guard let (reason, refusal) = objection(to: utterance, in: place, at: time, by: &ushers.sending) else { return }
+        drops[reason, default: 0] += 1
+        throw refusal
+    }
+
+    /// `sentAt` is a gateway's word, so that what has queued up on the way is no burst.
+    func passes(_ utterance: Usher.Utterance, in place: Place, sentAt: Timestamp? = nil) -> Bool {
+        guard rules.hasReactionRules || hasSanctions else { return true }
+        let now = scheduler.wall
+        let time = min(max(sentAt ?? now, Timestamp(milliseconds: now.milliseconds - Self.longestDelay)), now)
+        guard let (reason, _) = objection(to: utterance, in: place, at: time, by: &ushers.hearing) else { return true }
+        drops[reason, default: 0] += 1
+        return false
+    }
+
+    private func objection(to utterance: Usher.Utterance, in place: Place, at time: Timestamp, by usher: inout Usher)
+        -> (reason: DropReason, refusal: Refusal)?
+    {
+        guard let room = place.room else { return nil }
+        if hasSanctions, let user = utterance.user, let sanction = sanction(of: user, in: place) {
+            return (.muted, sanction.refusal(in: room))
+        }
+        guard rules.hasReactionRules else { return nil }
+        return usher.objection(to: utterance, in: room, under: rules.audience(of: room), at: time)
+    }
+}

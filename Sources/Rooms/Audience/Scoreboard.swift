@@ -1,0 +1,84 @@
+import Containers
+import JSON
+import Signals
+import Time
+
+/// The `stats` that the apps of a room with totals are sent.
+package struct Score: Equatable, Sendable {
+    package var members = 0
+    /// Sockets, on every door and gateway.
+    package var viewers = 0
+    /// Since the last.
+    package var recent = Tally()
+    package var totals = Tally()
+
+    package var fields: JSONObject {
+        let head: JSONObject = ["members": members, "viewers": viewers]
+        return JSONObject(fields: head.fields + recent.fields.fields + [.init("totals", totals.fields.json)])
+    }
+}
+
+/// Tells a room's apps its score when that has changed, at most once a second. A room with totals has one while it is open.
+final class Scoreboard: HashableByIdentity {
+    /// Up to so many, viewers are counted afresh for each newcomer.
+    private static let smallAudience = 200
+
+    let address: DoorAddress
+    private let name: RoomName
+    private unowned let room: Room
+    private var recent = Tally()
+    private var told = Score()
+    private var nextTelling: Seconds
+    private var ownViewers = 0
+
+    init(of room: Room, called name: RoomName) {
+        self.room = room
+        self.name = name
+        address = Self.address(of: name)
+        nextTelling = room.hub.scheduler.now + 1
+        room.hub.watch(.address(address))
+        room.hub.scoreboards.insert(self)
+    }
+
+    /// Where gateways say how many sockets each has in a room.
+    static func address(of room: RoomName) -> DoorAddress { DoorAddress(DoorID("viewers"), room.text) }
+
+    func close() {
+        room.hub.scoreboards.remove(self)
+        room.hub.setSubscriberCount(0, at: address)
+        room.hub.unwatch(.address(address))
+    }
+
+    func count(_ cheer: Signal) { recent.count(cheer, listed: room.hub.rules.audience(of: name).allowed) }
+
+    /// With nothing recent, since that is in the next one that all are told.
+    func scoreForNewcomer() -> Score {
+        if ownViewers < Self.smallAudience { countViewers() }
+        return current
+    }
+
+    func tick(at now: Seconds) {
+
+        countViewers()
+        guard now >= nextTelling, room.hub.isLoaded(.place(room.place)) else { return }
+        var score = current
+        score.recent = recent
+        guard score != told || !recent.isEmpty else { return }
+        told = score
+        recent = Tally()
+        nextTelling = now + 0.95
+        room.tellDoorways(.stats(score))
+    }
+
+    private var current: Score {
+        var score = room.hub.score(of: name)
+        score.viewers = room.hub.backend.subscribersElsewhere(at: address) + ownViewers
+        return score
+    }
+
+    private func countViewers() {
+        let count = room.viewerCount
+        if count != ownViewers { room.hub.setSubscriberCount(count, at: address) }
+        ownViewers = count
+    }
+}

@@ -1,0 +1,57 @@
+import Signals
+import Time
+
+/// Why a room turns down what a user sends.
+package enum DropReason: String, CaseIterable, Sendable {
+    case muted
+    case notAllowed = "not_allowed"
+    case perUser = "per_user"
+}
+
+/// Holds users to a room's `reactions`. A gateway has one for what its apps send, and one for all that it hears.
+struct Usher {
+    /// What someone sends, as far as a room's rules go.
+    struct Utterance {
+        let user: UserID?
+        let kind: Signal.Kind?
+        /// Nil for a reaction that cannot be read.
+        let emoji: String?
+
+        init(_ signal: Signal) {
+            (user, kind) = (signal.user, signal.kind)
+            emoji = if case .reaction(let emoji) = signal.body { emoji } else { nil }
+        }
+
+        init(_ event: DoorEvent, by rules: (any DoorRules)?) {
+            (user, kind) = (event.user, rules?.signal(namedBy: event))
+            emoji = kind == .reaction ? rules?.emoji(in: event) : nil
+        }
+    }
+
+    /// A bucket is full again after a second, so one that has gone unused for longer need not be kept.
+    private static let memory: Seconds = 2
+
+    private var rates: (recent: [RoomUser: RateLimit], older: [RoomUser: RateLimit]) = ([:], [:])
+    private var nextForgetting: Seconds = 0
+
+    mutating func objection(to utterance: Utterance, in room: RoomName, under rules: AudienceRules, at time: Timestamp)
+        -> (reason: DropReason, refusal: Refusal)?
+    {
+        guard utterance.kind == .like || utterance.kind == .reaction else { return nil }
+        if utterance.kind == .reaction, let allowed = rules.allowed, utterance.emoji.flatMap(allowed.entry) == nil {
+            return (.notAllowed, Refusal("that is not among the reactions of the room \(room)", cause: .forbidden))
+        }
+        guard let perUser = rules.perUser else { return nil }
+        let key = RoomUser(utterance.user ?? .anonymous, in: room)
+        var rate = rates.recent[key] ?? rates.older[key] ?? RateLimit(perSecond: perUser)
+        defer { rates.recent[key] = rate }
+        guard !rate.admits(at: time.seconds) else { return nil }
+        return (.perUser, Refusal("a user may send \(perUser) likes and reactions a second", cause: .forbidden))
+    }
+
+    mutating func forgetIdle(at now: Seconds) {
+        guard now >= nextForgetting else { return }
+        nextForgetting = now + Self.memory
+        rates = ([:], rates.recent)
+    }
+}

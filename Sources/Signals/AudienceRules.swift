@@ -1,0 +1,38 @@
+import Text
+import Time
+
+/// What holds in a room for every door and for devices alike.
+package struct AudienceRules: Equatable, Sendable {
+    package var keepsTotals = false
+    /// How long a user who went without a goodbye stays a member.
+    package var grace: Seconds = 0
+    /// Nil if any reaction may pass.
+    package var allowed: EmojiList?
+    /// Likes and reactions a second.
+    package var perUser: Int?
+
+    package init() {}
+}
+
+/// Emoji, each of which stands for itself with any variation selector and in any skin tone.
+package struct EmojiList: Equatable, Sendable {
+    private let byBase: [ExactText: String]
+
+    package init(_ emoji: [String]) {
+        byBase = Dictionary(emoji.map { (Self.base(of: $0), $0) }) { first, _ in first }
+    }
+
+    /// As it is listed, if it is.
+    package func entry(for emoji: String) -> String? { byBase[Self.base(of: emoji)] }
+
+    private static func base(of emoji: String) -> ExactText {
+        var base = ""
+        for scalar in emoji.unicodeScalars {
+            switch scalar.value {
+            case 0xFE0E, 0xFE0F, 0x1F3FB...0x1F3FF: break
+            default: base.unicodeScalars.append(scalar)
+            }
+        }
+        return ExactText(base)
+    }
+}

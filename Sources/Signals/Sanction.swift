@@ -1,0 +1,26 @@
+import JSON
+import Text
+import Time
+
+/// What is retained on `<root>/<room>/ban/<user>`.
+package struct Sanction: Equatable, Sendable {
+    package enum State: String, Sendable {
+        /// What the user sends is dropped.
+        case mute
+        /// They are also put out of the room.
+        case ban
+    }
+
+    package let state: State
+    package let until: Timestamp?
+
+    package init(_ state: State, until: Timestamp? = nil) { (self.state, self.until) = (state, until) }
+
+    package var fields: JSONObject { ["state": state.rawValue, "until": until] }
+
+    package func refusal(in room: RoomName) -> Refusal {
+        let what = state == .ban ? "banned from" : "muted in"
+        return Refusal(
+            "this user is \(what) the room \(room)" + (until.map { " until \($0)" } ?? ""), cause: .forbidden)
+    }
+}
