@@ -27,7 +27,7 @@ import Text
         ],
         [
             #"{"signal":"presence","user":"7","online":true}"#,
-            #"{"event":"pusher_internal:member_added","channel":"presence-chat","data":"{\"user_id\":\"7\",\"user_info\":{\"name\":\"7\"}}"}"#,
+            #"{"event":"pusher_internal:member_added","channel":"presence-chat","data":"{\"user_id\":\"7\",\"user_info\":{\"name\":\"7\",\"id\":\"7\"}}"}"#,
             #"["join","7"]"#,
             #"{"event":"participant-joined","participant":{"id":"7","name":"7"}}"#,
         ],
@@ -108,7 +108,9 @@ import Text
     func userInfo() throws {
         let info = try JSONValue(parsing: #"{"age":31,"tags":["a"],"gone":null}"#)
         var member = Signal(.presence(online: true), user: .anonymous, info: info)
-        #expect(PusherFormat.userInfo(of: member)?.text == #"{"name":"anonymous","age":"31","tags":"[\"a\"]"}"#)
+        #expect(
+            PusherFormat.userInfo(of: member)?.text
+                == #"{"name":"anonymous","id":"anonymous","age":"31","tags":"[\"a\"]"}"#)
         member.enter(by: .pusher)
         #expect(PusherFormat.userInfo(of: member) == info)
     }

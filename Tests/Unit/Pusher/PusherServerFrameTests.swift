@@ -28,7 +28,8 @@ import Testing
             Signal(.presence(online: true), user: try #require(UserID("10")), door: .pusher),
             Signal(.presence(online: true), user: try #require(UserID("van"))),
         ]
-        let expected = #"{"presence":{"ids":["10","van"],"hash":{"10":null,"van":{"name":"van"}},"count":2}}"#
+        let expected =
+            #"{"presence":{"ids":["10","van"],"hash":{"10":null,"van":{"name":"van","id":"van"}},"count":2}}"#
         #expect(try data(of: .subscribed(.named("presence-a"), roster: roster)) == .string(expected))
     }
 }

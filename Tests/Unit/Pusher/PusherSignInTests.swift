@@ -25,7 +25,8 @@ import Text
     @Test(
         "Unusable user data is refused with its cause, and no code that would make the client leave",
         arguments: [
-            ("{", "cannot use"), ("[]", "'id' is missing"), (#"{"id":7}"#, "not a string"), (#"{"id":""}"#, "1 to 128"),
+            ("{", "cannot use"), ("[]", "'id' is missing"), (#"{"id":true}"#, "not a string or a number"),
+            (#"{"id":""}"#, "1 to 128"),
             (#"{"id":"a","watchlist":"b"}"#, "must be a list"), (#"{"id":"a","watchlist":[{}]}"#, "in 'watchlist'"),
         ])
     func malformed(userData: String, cause: String) {
