@@ -30,13 +30,14 @@ extension Totals {
     private static let form = Refusal(
         #"totals are {"likes":7,"reactions":{"🎉":2}}, or nothing to start again from zero"#)
 
-    /// An empty payload is zero. With no `since`, they count from `undated`.
-    package init(_ payload: JSONValue, undated: Timestamp) throws(Refusal) {
+    /// An empty payload is zero.
+    package init(_ bytes: Bytes, limits: AppLimits) throws(Refusal) {
+        let payload = try JSONValue(payload: bytes, limits: limits.withEnvelope)
         func count(_ value: JSONValue) throws(Refusal) -> Int {
             guard let count = value.number?.integer, (0..<1 << 50).contains(count) else { throw Self.form }
             return count
         }
-        self.init(since: payload["since"].flatMap { Timestamp($0) } ?? undated)
+        self.init(since: payload["since"].flatMap { Timestamp($0) })
         guard payload != .null, payload != .string("") else { return }
         tally.likes = try count(payload["likes"] ?? .null)
         guard let listed = (payload["reactions"] ?? JSONObject().json).object else { throw Self.form }

@@ -71,10 +71,9 @@ package struct DryRun {
         case .sanction(let sanction, let key):
             let lifted = "\(key.user) is no longer banned or muted in the room \(key.room)"
             add("nothing", sanction?.refusal(in: key.room).description ?? lifted)
-        case .totals(let totals, let room):
-            add(
-                "nothing", "the totals of \(room) become " + (try Totals(totals, undated: Clock.wall).tally.fields.text)
-            )
+        case .totals(let room):
+            let totals = try Totals(message.payload, limits: configuration.mqtt.presence.appLimits)
+            add("nothing", "the totals of \(room) become " + totals.tally.fields.text)
         case .grace, .pastSignal, .heartbeat, .fence, .note, .status, .nothing:
             add("nothing", "the gateways use this topic among themselves")
         }

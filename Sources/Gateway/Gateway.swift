@@ -22,7 +22,7 @@ package enum Gateway {
             let service = try Service(configuration, descriptors: descriptors, loop: loop, log: log)
             let manager = ServiceManager(environment: environment, loop: loop)
             func stop(drain: Seconds) {
-                manager.stopping(within: max(drain, Shutdown.handoverPatience) + Shutdown.patience)
+                manager.stopping(within: drain + Shutdown.patience, orAtWorst: Shutdown.longestBesideDrain)
                 service.shutDown(drain: drain, then: loop.stop)
             }
             let signals = [

@@ -10,6 +10,7 @@ final class ServiceManager {
     private let watchdogInterval: Seconds?
     private let descriptor: Int32
     private let loop: EventLoop
+    private var overtime: Timer?
     private lazy var watchdog = Timer(loop) { [unowned self] in feedWatchdog() }
 
     init(environment: [String: String], loop: EventLoop) {
@@ -27,10 +28,15 @@ final class ServiceManager {
     }
 
     /// A drain may outlast the unit's `TimeoutStopSec`, so this asks for the time it needs and some to spare.
-    func stopping(within time: Seconds) {
+    /// If that is not enough, it asks for `more`.
+    func stopping(within time: Seconds, orAtWorst more: Seconds) {
         send("STOPPING=1")
-        send("EXTEND_TIMEOUT_USEC=\(Int((time + 10) * 1e6))")
+        ask(for: time)
+        overtime = Timer(loop) { [unowned self] in ask(for: more) }
+        overtime?.start(after: time)
     }
+
+    private func ask(for time: Seconds) { send("EXTEND_TIMEOUT_USEC=\(Int((time + 10) * 1e6))") }
 
     private func feedWatchdog() {
         guard let watchdogInterval else { return }

@@ -9,8 +9,12 @@ final class Shutdown {
     /// For the broker to acknowledge our withdrawals, for webhooks to be sent, and for clients to read their last.
     static let patience: Seconds = 5
     /// For another gateway to take over the lead.
-    static let handoverPatience: Seconds = 3
+    private static let handoverPatience: Seconds = 3
     private static let echoPatience: Seconds = 2
+    /// How much longer each of those waits while a backlog from the broker is still coming.
+    private static let backlogPatience: Seconds = 10
+
+    static let longestBesideDrain = handoverPatience + patience + 2 * backlogPatience
 
     private let bridge: MQTTBridge
     private let doors: [any Door]
@@ -42,7 +46,7 @@ final class Shutdown {
         let handoverEnd = now + Self.handoverPatience
         bridge.node.prepareToStop()
         wait { [self] in
-            now >= drainEnd - drain / 2 && (!bridge.node.isHandingOver || now >= handoverEnd)
+            now >= drainEnd - drain / 2 && (!bridge.node.isHandingOver || isOver(handoverEnd))
         } then: { [self] in
             dismissClients()
         }
@@ -77,9 +81,13 @@ final class Shutdown {
         } then: { [self] in
             bridge.node.beat()
             wait { [self] in
-                bridge.node.hasHeardItself || now >= end
+                bridge.node.hasHeardItself || isOver(end)
             } then: { [self] in
-                withdraw(until: deadline)
+                if !bridge.node.hasHeardItself {
+                    log.warning(
+                        "stopping before all that the broker had for us has come, so counts and outputs lack it")
+                }
+                withdraw(until: deadline + max(now - end, 0))
             }
         }
     }
@@ -99,6 +107,8 @@ final class Shutdown {
             }
         }
     }
+
+    private func isOver(_ end: Seconds) -> Bool { now >= end + (bridge.node.isCatchingUp ? Self.backlogPatience : 0) }
 
     private func wait(until isOver: @escaping () -> Bool, then next: @escaping () -> Void) {
         timer = Timer(network.loop) { [unowned self] in

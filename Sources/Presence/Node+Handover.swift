@@ -9,6 +9,9 @@ extension Node {
     /// Whether the heartbeats sent so far have come back, and with them all that the broker had taken before.
     package var hasHeardItself: Bool { liveness.hasHeardEveryBeat }
 
+    /// They have not, but the messages before them are still coming.
+    package var isCatchingUp: Bool { !hasHeardItself && lastHeard.map { upkeep.now < $0 + 1 } == true }
+
     package func prepareToStop() {
         step {
             isLeaving = true
@@ -25,13 +28,14 @@ extension Node {
         heirSince = isHeir ? heirSince ?? moment.now : nil
         let role: HandoverRole? =
             if isLeaving {
-                runs.role == .resigned || runs.hasStandby ? .resigned : .leaving
+                runs.role == .resigned && runs.hasPeerThatCouldLead || runs.hasStandby ? .resigned : .leaving
             } else {
                 // Its subscriptions go by another connection, and must be there first.
                 heirSince.flatMap { moment.now >= $0 + Timing.tick ? .standingBy : nil }
             }
         guard role != runs.role else { return }
         runs.role = role
+        runs.hasResigned = false
         liveness.beat(at: moment)
     }
 }

@@ -63,12 +63,7 @@ extension Node {
         case .sanction(let sanction, let key):
             try sanctions.heard(sanction, on: key, message, limit: settings.limits.members, at: moment)
             if !isReplay { try checkTakesEffect(sanction, message) }
-        case .totals(let totals, let room):
-            let writer: TotalsWriter =
-                message.run == nil && !isReplay ? .operatorNow : message.run == runs.own ? .thisRun : .anotherRun
-            // With no date, whatever is replayed would count as started again just now.
-            let undated = writer == .operatorNow ? moment.wall : Timestamp(milliseconds: 0)
-            decisions.announce(.totals(try Totals(totals, undated: undated), room, from: writer))
+        case .totals(let room): try hearTotals(message, in: room, isReplay: isReplay)
         case .note: notes.heard(message, limit: settings.limits.members, at: moment.now)
         case .gatewayState(let subject, let run):
             try claims.heardGateway(
@@ -134,6 +129,20 @@ extension Node {
         // What a leader records, it erases as the user returns. A gateway that stops cannot.
         if !rosters.addInGrace(SharedSignal(member), of: key, until: end), message.run.map({ $0 != runs.own }) == true {
             graces.erase(key)
+        }
+    }
+
+    private func hearTotals(_ message: Publication, in room: RoomName, isReplay: Bool) throws(Refusal) {
+        let writer: TotalsWriter =
+            isReplay ? .unknown : message.run == nil ? .person : message.run == runs.own ? .thisRun : .anotherRun
+        do {
+            var totals = try Totals(message.payload, limits: settings.appLimits)
+            if writer == .person { totals.since = totals.since ?? moment.wall }
+            decisions.announce(.totals(totals, room, from: writer))
+        } catch {
+            // To the broker they are now as good as none, which the leader corrects.
+            decisions.announce(.totals(Totals(), room, from: .unknown))
+            throw error
         }
     }
 

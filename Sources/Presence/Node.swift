@@ -136,7 +136,7 @@ package final class Node {
                 coverage.replay(topics.heartbeats)
             }
             claims.tick()
-            upkeep.local.drain { [self] in graces.popOver().map(rosters.endGrace) != nil }
+            upkeep.local.drain { [self] in graces.popOver().map(endGrace) != nil }
             sanctions.tick()
             positions.tick()
             upkeep.local.drain { [self] in notes.removeOneExpired(at: moment.now) }
@@ -239,6 +239,11 @@ package final class Node {
     private func admitLater() {
         isAdmittingLater = true
         upkeep.local.later { [self] in isAdmittingLater = false }
+    }
+
+    /// The user may be back here, with a claim that is not heard yet.
+    private func endGrace(of key: RoomUser) {
+        rosters.endGrace(of: key, attachedHere: ownClaims.contains(.member(.room(key.room), key.user)))
     }
 
     private func isStillHearing() -> Bool {

@@ -60,7 +60,9 @@ final class SanctionLedger {
         let pass = pass
         upkeep.local.forEach(ShardedDictionary.walkKeys { self.entries }) { [self] key in
             guard let entry = entries[key], entry.pass < pass else { return }
-            if absence.tells(of: nil, isRetained: entry.isRetained) { remove(key) }
+            guard absence.tells(of: nil, isRetained: entry.isRetained) else { return }
+            decisions.act(.notice(.sanctionGone(key)))
+            remove(key)
         }
     }
 

@@ -20,17 +20,24 @@ struct EventSender {
         guard !events.isEmpty else { return answer(.success(())) }
         var answer = Optional(answer)
         var unconfirmed = events.count
-        let delivery = Delivery.confirmed { result in
+        let sent = { (result: Result<Void, Refusal>) in
             if case .success = result {
                 unconfirmed -= 1
                 guard unconfirmed == 0 else { return }
             }
             answer.take()?(result)
         }
+        let delivery = Delivery.confirmed(sent)
         do throws(Refusal) {
-            // One that is forbidden keeps all from going out.
-            for event in events.dropFirst() { try checkSending(event) }
-            for event in events { try send(event, delivery) }
+            // One that a `send` list forbids keeps all from going out.
+            if events.count > 1 { for event in events { try checkSending(event) } }
+            for event in events {
+                do throws(Refusal) { try send(event, delivery) } catch {
+                    // What a room drops for one user's sake costs the others nothing.
+                    guard events.count > 1, error.cause == .forbidden else { throw error }
+                    sent(.success(()))
+                }
+            }
         } catch {
             answer.take()?(.failure(error))
         }

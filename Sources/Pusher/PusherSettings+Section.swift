@@ -47,6 +47,9 @@ extension PusherRoom {
             section.complain(
                 about: "names", "makes a like a client event, which travels on the presence channel", "Add 'presence'.")
         }
+        if names[PusherFormat.stats].begins(with: "client-") {
+            section.complain(about: "names", "would let any app send stats", "Give stats a name without client-.")
+        }
         if location?.mentions(.room) == false && room.isTemplate {
             section.complain(about: "location", "would be the same for every room", "Put {room} in it, before {user}.")
         }

@@ -22,10 +22,7 @@ extension Hub: BackendListener {
         case .record(let record, let isRetained): route(record, isRetained: isRetained)
         case .subscribers(let address, let count): setTotal(count, at: address)
         case .sanction(let sanction, let key): change(.room(key.room)) { $0.impose(sanction, on: key) }
-        case .totals(let heard, let room, let writer):
-            if totals.known[room] != nil || totals.known.count < rules.mostTotals || rules.isNamed(room) {
-                totals.heard(heard, in: room, from: writer)
-            }
+        case .totals(let heard, let room, let writer): totals.heard(heard, in: room, from: writer)
         case .handoverExpected: onHandoverExpected()
         case .handover: isHandingOver = true
         case .loaded(let scope): finishedLoading(scope)

@@ -50,11 +50,11 @@ extension Hub {
             for record in rooms[place(of: address)]?.records.all(at: address) ?? [] {
                 mirror(of: record.key.path[0].text, at: address.door)?.forgetUnlessHeard(record)
             }
-        case .place(.room(let room)): if !backend.hears(scope) { totals.forget(room) }
+        case .place(.room(let room)): if !backend.hears(scope) { totals.known[room] = nil }
         case .subscriberCounts: break
         case .everything:
             for mirror in mirrors { mirror.forgetAllUnheard() }
-            for room in totals.known.keys where !backend.hears(.place(.room(room))) { totals.forget(room) }
+            for room in totals.known.keys where !backend.hears(.place(.room(room))) { totals.known[room] = nil }
         }
     }
 }

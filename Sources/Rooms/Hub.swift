@@ -29,7 +29,7 @@ package final class Hub {
     /// The doorways that are thinning a crowd.
     var sampling: Set<Doorway> = []
     var scoreboards: Set<Scoreboard> = []
-    let totals = TotalsBook()
+    private(set) lazy var totals = TotalsBook(self)
     var ushers = (sending: Usher(), hearing: Usher())
     var sanctionCount = 0
     private(set) var mirrors: [RecordMirror] = []
@@ -47,6 +47,7 @@ package final class Hub {
             mirrors += door.recordKinds.compactMap { RecordMirror($0, of: door.id, hub: self) }
         }
         for mirror in mirrors { whileLeading { RecordWriter(mirror) } }
+        observeAll(totals)
         whileLeading { [unowned self] in TotalsKeeper(self) }
     }
 
@@ -155,6 +156,7 @@ package final class Hub {
 
     func standingChanged(to standing: Standing) {
         self.standing = standing
+        if standing == .following { totals.unclaimed = [:] }
         for group in taskGroups { group.standingChanged(to: standing) }
         isHandingOver = false
         let waiting = awaitingReadiness

@@ -28,6 +28,8 @@ package final class RoomHandle {
     /// What it has this gateway hear.
     package var scopes: [Scope] { room.scoreboard.map { watched + [.address($0.address)] } ?? watched }
 
+    package var hasTotals: Bool { room.scoreboard != nil }
+
     /// For a socket that has just been added to its listener's viewers. Nil in a room without totals.
     package func scoreForNewcomer() -> Score? { room.scoreboard?.scoreForNewcomer() }
 

@@ -42,12 +42,19 @@ package struct Tally: Equatable, Sendable {
 /// What is retained on `<root>/<room>/totals`.
 package struct Totals: Equatable, Sendable {
     package var tally = Tally()
-    package let since: Timestamp
+    /// Nil for those that a person has retained, until a leader writes them.
+    package var since: Timestamp?
 
-    package init(since: Timestamp) { self.since = since }
+    package init(since: Timestamp? = nil) { self.since = since }
 
-    package var fields: JSONObject { JSONObject(fields: tally.fields.fields + [.init("since", since.json)]) }
+    package var fields: JSONObject {
+        var fields = tally.fields
+        fields["since"] = since?.json
+        return fields
+    }
 
     /// Totals only grow, until they are started again.
-    package func isAhead(of other: Totals) -> Bool { (since, tally.sum) > (other.since, other.tally.sum) }
+    package func isAhead(of other: Totals) -> Bool {
+        (since?.milliseconds ?? 0, tally.sum) > (other.since?.milliseconds ?? 0, other.tally.sum)
+    }
 }

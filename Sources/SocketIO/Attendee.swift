@@ -119,6 +119,9 @@ final class Attendee: SocketListener {
 
     private func send(named event: SocketEvent) throws(Refusal) {
         try settings.rooms[admission.room]?.checkPasses(event.name)
+        guard event.name != SocketIOFormat.stats || room.names.renames(event.name) || !room.handle.hasTotals else {
+            throw Refusal("in a room with totals, only the gateway sends stats")
+        }
         let payload = try event.arguments.payload(limits: settings.limits)
         try room.handle.send(
             DoorEvent(

@@ -45,6 +45,10 @@ enum Seeds {
         #"{"event":"meeting-left","message":"a b","data":{"wsUrl":"wss://127.0.0.1/a?b=c"}}"#,
     ]
 
+    static let audience = [
+        "mute", #"{"state":"ban","until":"2027-01-01T00:00:00Z"}"#, #"{"likes":7,"reactions":{"🎉":2,"other":1}}"#,
+    ]
+
     static let topics = [
         "live/lobby/presence/a%2Fb%C2%80%EF%BF%BF/@run", "live/_gateways/run/fence", "live/lobby/stats",
         "live/_doors/pusher/chat/event/e", "live/_doors/socketio/a/subscribers/@run", "+#\u{10FFFF}",

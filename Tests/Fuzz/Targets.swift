@@ -70,6 +70,12 @@ extension Target {
                 expect(!id.text.isEmpty && !name.isEmpty, "an empty cell")
             }
         },
+        Target("audience", seeds: Seeds.audience) { (text: String) in
+            guard let payload = try? JSONValue(payload: Bytes(text), limits: AppLimits()) else { return }
+            _ = try? Sanction(payload)
+            let totals = try? Totals(Bytes(text), limits: AppLimits())
+            expect(totals?.tally.sum ?? 0 >= 0, "the totals are below zero")
+        },
         Target("topics", seeds: Seeds.topics) { (text: String) in
             let topics = Topics(root: "live")
             _ = try? topics.meaning(of: text)

@@ -79,6 +79,22 @@ def test_a_ban_puts_every_socket_out_with_a_reason_and_outlasts_a_restart(broker
     assert observer.expect(ADDED).data["user_id"] == "troll"
 
 
+def test_a_muted_user_costs_a_batch_nothing_and_cannot_shed_their_id(broker, gateway, watcher):
+    troll = gateway.pusher_app()
+    gateway.reload({"rooms": {"lobby": {"pusher": {"likes": "private-likes"}}}})
+    troll.subscribe("private-likes")
+    troll.join("troll")
+    troll.unsubscribe("presence-chat")
+    broker.publish(BAN, "mute", retain=True)
+    gateway.settle()
+
+    troll.send("client-rude", {}, "private-likes")
+    assert "muted" in troll.expect("pusher:error").data["message"]
+    batch = [{"channel": "private-likes", "name": "like", "data": {"uuid": user}} for user in ("a", "troll", "b")]
+    gateway.pusher_server().trigger_batch(batch)
+    assert [message.json["user"] for message in watcher.rest("live/lobby/like/+")] == ["a", "b"]
+
+
 def test_a_ban_ends_on_time_and_is_cleared_from_the_broker(broker, gateway):
     viewer, end = gateway.socketio_app(), time.time() + 2
     broker.publish(BAN, {"state": "ban", "until": end}, retain=True)
@@ -131,4 +147,5 @@ def test_a_user_has_one_rate_wherever_they_send_from(broker, start_gateway):
 
     assert 6 <= passed <= 7 + 5 * (time.monotonic() - start)
     assert {"error": "a user may send 5 likes and reactions a second"} in answers
-    assert totals_reach(first, passed)["likes"] == passed
+    # The viewer's fence was a like too.
+    assert totals_reach(first, passed + 1)["likes"] == passed + 1

@@ -45,6 +45,7 @@ def test_each_door_has_its_own_names_and_a_pusher_socket_can_like(broker, start_
         ({"pusher": {"names": {"like": "client-reaction"}}}, "as is 'reaction'"),
         ({"pusher": {"names": {"like": "pusher:ping"}}}, "starts with neither"),
         ({"pusher": {"presence": None, "names": {"like": "client-heart"}}}, "Add 'presence'"),
+        ({"pusher": {"names": {"stats": "client-stats"}}}, "any app send stats"),
         ({"socketio": {"names": {"like": "disconnect"}}}, "does not reserve"),
         ({"socketio": {"names": {"like": "heart"}, "events": ["heart"]}}, "which is names.like"),
         ({"reactions": {"allow": "❤️, 🔥"}}, "no comma or space"),

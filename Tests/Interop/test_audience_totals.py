@@ -2,6 +2,7 @@
 
 import json
 import time
+from signal import SIGTERM
 
 from harness import wait_until
 from harness.faults import leader_of
@@ -81,6 +82,35 @@ def test_totals_that_the_broker_loses_are_written_again(broker, start_gateway):
     assert totals_reach(gateway, 7) == totals
 
 
+def test_likes_that_waited_for_the_broker_are_counted(broker, start_gateway):
+    gateway = start_gateway(TOTALS)
+    app = gateway.socketio_app()
+    like(broker, 3)
+    totals_reach(gateway, 3)
+    broker.stop()
+    wait_until(lambda: not gateway.ready, "the gateway to notice")
+    assert [app.call("like") for _ in range(10)] == [{"ok": True}] * 10
+    broker.start()
+    assert totals_reach(gateway, 13)["likes"] == 13
+
+
+def test_a_leader_that_has_resigned_leads_again_if_its_successor_dies(broker, start_gateway):
+    first, second = (start_gateway(TOTALS | {"shutdown": {"drain": "1m"}}) for _ in range(2))
+    leader_of(first, second)
+    first.signal(SIGTERM)
+    first.expect_log("has taken over the lead")
+    second.kill()
+    leader_of(first)
+    like(broker, 5)
+    assert totals_reach(first, 5)["likes"] == 5
+
+
+def test_no_app_can_send_stats(start_gateway):
+    gateway = start_gateway(lobby(totals=True, socketio={"events": ["stats"]}))
+    assert "only the gateway" in gateway.socketio_app().call("stats", {"viewers": -1})["error"]
+    assert not ProtooApp(gateway, "ana").join().publish("STATS", "{}")["ok"]
+
+
 def test_totals_are_never_over_after_the_leader_is_killed(broker, start_gateway):
     gateways = [start_gateway(TOTALS) for _ in range(2)]
     leader_of(*gateways)
@@ -105,6 +135,7 @@ def test_an_empty_message_starts_again_and_a_number_is_counted_on_from(broker, s
     assert totals_reach(gateway, 9001)["likes"] == 9001
     broker.publish("live/lobby/totals", {"likes": -1})
     assert "totals are" in watcher.expect("live/_errors").json["reason"]
+    assert totals_reach(gateway, 0)["likes"] == 9001
 
 
 def test_totals_stay_small(broker, start_gateway):

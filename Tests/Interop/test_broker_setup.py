@@ -44,6 +44,7 @@ def test_a_device_can_speak_only_as_itself(scope):
             broker.publish(f"live/lobby/{topic}", payload, *as_user("van12"))
     broker.publish("live/_doors/socketio/lobby/event/like", "{}", *as_user("van12"))
     broker.publish("live/_status", "offline", *as_user("van12"))
+    broker.publish("live/lobby/ban/van12", "mute", *as_user("van12"), retain=True)
     broker.publish("live/lobby/like/van12", {"user": "van13"}, *as_user("van12"))
     for signal in ("reaction", "location", "presence"):
         broker.publish(f"live/lobby/{signal}/van12", payloads[signal], *as_user("van12"))

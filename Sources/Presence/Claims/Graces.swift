@@ -68,8 +68,13 @@ final class Graces {
 
     func popOver() -> RoomUser? { ends.popExpired(at: upkeep.now) }
 
-    /// For a new leader, since those of the last one's own users are not on record.
-    func recordAll() { upkeep.sweeps.forEach(walk(), record) }
+    /// For a new leader, since the broker may have lost them and those of the last one's own users are not on record.
+    func recordAll() {
+        upkeep.sweeps.forEach(walk()) { [self] key in
+            table[key]?.isOnRecord = false
+            record(key)
+        }
+    }
 
     /// For a gateway that is stopping, which may be the last.
     func leaveBehind(_ presence: SharedSignal, of key: RoomUser) {

@@ -61,10 +61,10 @@ final class Rosters {
         return true
     }
 
-    func endGrace(of key: RoomUser) {
+    func endGrace(of key: RoomUser, attachedHere: Bool = false) {
         guard let oldest = claims[.member(.room(key.room), key.user)]?.first, oldest.claimant == .grace else { return }
         graces.end(for: key)
-        remove(oldest, attachedHere: false, .goodbye)
+        remove(oldest, attachedHere: attachedHere, .goodbye)
     }
 
     /// If this was the last claim of a user who is `attachedHere` or has a grace, a stand-in takes its place.

@@ -120,7 +120,7 @@ final class Liveness {
             let sentAt = fields["uptime"]?.number?.value
         else { return [] }
         if fields["ready"]?.bool == true { runs.heardOwnReadiness(at: now) }
-        if fields["handover"]?.string == HandoverRole.resigned.rawValue { runs.hasResigned = true }
+        if fields["handover"]?.string == HandoverRole.resigned.rawValue { runs.hasResigned = runs.role == .resigned }
         let hasMissedOne = unheardBeats?.contains { $0 < sentAt } == true
         unheardBeats = unheardBeats?.filter { $0 > sentAt } ?? []
         guard !hasMissedOne else {

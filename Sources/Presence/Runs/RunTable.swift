@@ -63,6 +63,7 @@ final class RunTable {
         }
     }
 
+    var hasPeerThatCouldLead: Bool { peers.values.contains(where: \.couldLead) }
     var hasStayingPeer: Bool { peers.values.contains { $0.couldLead && !$0.isStopping } }
     var hasStandby: Bool { peers.values.contains { $0.couldLead && $0.role == .standingBy } }
     var hasResignedPeer: Bool { peers.values.contains { $0.role == .resigned } }

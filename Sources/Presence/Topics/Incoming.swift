@@ -15,8 +15,8 @@ package enum Incoming {
     /// The presence of a user who went without a goodbye, with what is left of their grace as its `ttl`.
     case grace(Signal, RoomName)
     case sanction(Sanction?, RoomUser)
-    /// It is not read yet, since totals that are started again count from when that is heard.
-    case totals(JSONValue, RoomName)
+    /// They are not read yet, since the leader writes its own again over any that cannot be.
+    case totals(RoomName)
     /// A payload's several records, each of which stands or falls alone.
     case batch([Result<Incoming, Refusal>])
     /// A claim or subscriber count under a run. It is not read yet, since one under our own is repaired whatever it says.
@@ -58,8 +58,7 @@ package enum Incoming {
         case .claim(.room(let room), let user, .grace): self = try read(.presence, user) { .grace($0, room) }
         case .sanction(let key):
             self = .sanction(try Sanction(JSONValue(payload: message.payload, limits: limits)), key)
-        case .totals(let room):
-            self = .totals(try JSONValue(payload: message.payload, limits: limits.withEnvelope), room)
+        case .totals(let room): self = .totals(room)
         case .claim(let place, let user, let claimant):
             self = try read(.presence, user, byGateway: false) { presence in
                 // Users named only in the payload share a topic, but not a claim.

@@ -27,6 +27,7 @@ struct PusherSession {
 
     let id: SocketID
     private var identity: Identity?
+    private var lastMember: UserID?
     /// Includes those that wait for their acknowledgement.
     private var subscriptions: [ChannelName: Subscription] = [:]
     private var eventRate: RateLimit
@@ -58,8 +59,8 @@ struct PusherSession {
         }
     }
 
-    /// Who the socket has said that it is: by signing in, or on a presence channel.
-    var identities: [UserID] { [user].compactMap { $0 } + subscriptions.values.compactMap(\.user) }
+    /// Who the socket has said that it is, by signing in or on a presence channel, even one that it has left.
+    var identities: [UserID] { [user, lastMember].compactMap { $0 } + subscriptions.values.compactMap(\.user) }
 
     mutating func subscriptionRefused(to channel: ChannelName) { subscriptions[channel] = nil }
 
@@ -103,6 +104,7 @@ struct PusherSession {
             }
             let member = channel.kind == .presence ? try member(in: request, app: app) : nil
             subscriptions[channel] = Subscription(user: member?.user)
+            lastMember = member?.user ?? lastMember
             return .subscribe(channel, member: member)
         } catch {
             throw error.refusing(channel)

@@ -77,7 +77,8 @@ final class PusherSocket: WebSocketDelegate {
             }
         case .subscribe(let channel, let member):
             do throws(Refusal) {
-                try check(against: [.ban], on: channel)
+                // A member is judged by the id that they give.
+                if member == nil { try check(against: [.ban], on: channel) }
                 try table.channels.subscribe(webSocket, to: channel, as: member) { [unowned self] reason in
                     drop(channel, because: reason)
                     guard reason.cause == .forbidden else { return }

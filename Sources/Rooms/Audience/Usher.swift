@@ -46,7 +46,10 @@ struct Usher {
         var rate = rates.recent[key] ?? rates.older[key] ?? RateLimit(perSecond: perUser)
         defer { rates.recent[key] = rate }
         guard !rate.admits(at: time.seconds) else { return nil }
-        return (.perUser, Refusal("a user may send \(perUser) likes and reactions a second", cause: .forbidden))
+        let advice = key.user == .anonymous ? ", and all that name no user count as one" : ""
+        return (
+            .perUser, Refusal("a user may send \(perUser) likes and reactions a second" + advice, cause: .forbidden)
+        )
     }
 
     mutating func forgetIdle(at now: Seconds) {

@@ -57,7 +57,7 @@ final class Meeting: RoomListener {
     func message(for signal: Signal) -> JSONValue? { post(for: signal)?.message.json }
 
     func publish(_ post: Post, from user: UserID) throws(Refusal) {
-        guard post.message.topic != VideoSDKFormat.statsTopic || !context.hub.rules.audience(of: room).keepsTotals
+        guard post.message.topic != VideoSDKFormat.statsTopic || !handle.hasTotals
         else {
             throw Refusal("in a room with totals, only the gateway publishes on \(VideoSDKFormat.statsTopic)")
         }
