@@ -53,7 +53,7 @@ test: unit-tests test-videosdk $(VENV)/installed $(OLD_CLIENTS) $(SPARKPLUG)
 
 ## The same, with the slow tests and the targets named here, then some on conda-forge's Mosquitto.
 test-full: export SCHEDULES = 5
-test-full: unit-tests test-videosdk test-upgrade test-cluster test-newer-library test-home-assistant test-stream \
+test-full: unit-tests test-videosdk test-upgrade test-cluster test-newer-library test-home-assistant test-stream test-package \
 		$(VENV)/installed $(OLD_CLIENTS) $(SPARKPLUG) $(NEWER)
 	$(PYTEST)
 	MOSQUITTO=$(CURDIR)/$(NEWER) $(PYTEST) -k "presence or test_faults"
