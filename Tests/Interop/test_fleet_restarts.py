@@ -79,6 +79,15 @@ def test_the_pin_ends_too_where_another_input_had_the_presence(broker, interrupt
     assert lobby_of(interrupt()).positions == {}
 
 
+def test_a_position_that_was_restated_as_its_device_deleted_it_stays_deleted(broker, gateway):
+    device, topic = broker.watch(), "live/lobby/location/van"
+    device.publish(topic, "1,2", retain=True)
+    device.publish(topic, "", retain=True)
+    device.publish(topic, "1,2", retain=True, properties={"restated": "true", "needs": "member"})
+    assert lobby_of(gateway).positions == {}
+    assert broker.retained(topic) == {}
+
+
 def test_a_claim_with_its_own_ttl_ends(broker, interrupted):
     _, interrupt = interrupted(STATE)
     broker.publish("vans/a/state", {"online": True, "ttl": 3})

@@ -59,7 +59,7 @@ final class DemoDevice {
     private func step() {
         guard !isRetiring else {
             timer.stop()
-            for signal in ["presence", "location"] { send(.deletion(of: topic(signal))) }
+            for signal in ["location", "presence"] { send(.deletion(of: topic(signal))) }
             return
         }
         guard Double.random(in: 0..<1) > 0.005 else {

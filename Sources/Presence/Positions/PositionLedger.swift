@@ -89,6 +89,10 @@ final class PositionLedger {
             decisions.act(.publish(deletion(of: key).by(owner), in: .room(room)))
             return
         }
+        // We restated it just as its device deleted it.
+        if known == nil, message.isRestated, !isReplay, runs.isLeading {
+            return decisions.act(.publish(deletion(of: key), in: .room(room)))
+        }
         if owner == nil, let known,
             isOutdated(location, by: known, isRestated: message.isRestated && !isReplay, at: moment)
         {
@@ -120,7 +124,9 @@ final class PositionLedger {
         // An app's expiry is only its lease, which its owner renews.
         entry.expiresAt = owner == nil ? message.expiry.map { moment.now + Double($0) } ?? .infinity : .infinity
         entry.hasLostItsOwner = false
-        if hasLostItsSender(entry) || isReplay && isLeftBehind(entry) { return end(entry, as: .ended) }
+        if hasLostItsSender(entry) || (isReplay || message.isRestated) && isLeftBehind(entry) {
+            return end(entry, as: .ended)
+        }
         show(
             entry, isNews: !entry.isShown || novelty?.isUnchanged != true, except: message.exceptedSocket,
             at: moment.now)
