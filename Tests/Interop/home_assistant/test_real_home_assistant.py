@@ -28,11 +28,14 @@ class HomeAssistant(Process):
         wait_until(lambda: not self.running or self.log_lines("^started"), "Home Assistant to start", STARTING)
         assert self.running
 
+    def states(self):
+        # The last line may be half written.
+        lines = self.log.split("\n")[:-1]
+        return [json.loads(line.removeprefix("state ")) for line in lines if line.startswith("state {")]
+
     def history(self, domain):
         """Of the only entity in that domain."""
-        states = [
-            json.loads(line.removeprefix("state ")) for line in self.log_lines(f'^state {{"entity": "{domain}[.]')
-        ]
+        states = [each for each in self.states() if each["entity"].startswith(domain + ".")]
         assert len({each["entity"] for each in states}) <= 1
         return [each["attributes"] | {"state": each["state"]} for each in states]
 
@@ -94,4 +97,20 @@ def test_it_finds_what_was_there_before_it_and_follows_a_restart(broker, start_g
     hass.expect("binary_sensor", state="on")
     hass.expect("device_tracker", latitude=52.3731, longitude=4.8922)
     assert "off" not in [each["state"] for each in hass.history("binary_sensor")]
+    assert hass.log_lines("ERROR") == []
+
+
+def test_it_shows_a_rooms_totals(broker, start_gateway):
+    start_gateway(SETTINGS | {"rooms": {"lobby": {"totals": True}}})
+    for signal, payload in [("like", ""), ("reaction", "🎉"), ("reaction", "🔥")]:
+        broker.publish(f"live/lobby/{signal}/ana", payload)
+    hass = HomeAssistant(broker)
+
+    def totals():
+        latest = {each["entity"]: each["state"] for each in hass.states()}
+        return latest.get("sensor.lobby_total_likes"), latest.get("sensor.lobby_total_reactions")
+
+    wait_until(lambda: totals() == ("1", "2"), "the totals", 30)
+    broker.publish("live/lobby/totals", "", retain=True)
+    wait_until(lambda: totals() == ("0", "0"), "them to start again")
     assert hass.log_lines("ERROR") == []
