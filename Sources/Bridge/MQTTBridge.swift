@@ -124,6 +124,8 @@ package final class MQTTBridge {
             publisher.publishState(publication, in: place, receipt: receipt)
         case .beat(let heartbeat, let receipt): publisher.publishState(heartbeat, in: nil, receipt: receipt)
         case .send(let publication, let place, let delivery): publisher.publish(publication, in: place, delivery)
+        case .sendAsDevice(let message, let place, let delivery):
+            publisher.publish(message, in: place, delivery, asRun: false)
         case .subscribe(let wanted): listener?.batch { for each in wanted { listener?.subscribe(each) } }
         case .unsubscribe(let filters): listener?.batch { for filter in filters { listener?.unsubscribe(filter) } }
         // One that fails is sent again.

@@ -8,7 +8,10 @@ extension AudienceRules {
     init(_ room: Section) {
         self.init()
         room.live.set(&keepsTotals, "totals", .boolean)
-        room.live.group("presence") { $0.live.set(&grace, "grace", .duration(0...600)) }
+        room.live.group("presence") { section in
+            section.live.set(&grace, "grace", .duration(0...600))
+            section.live.set(&remember, "remember", .duration(0...31_622_400))
+        }
         room.live.group("reactions") { section in
             allowed = section.live.value("allow", .list(of: .emoji)).map(EmojiList.init)
             perUser = section.live.value("per_user", .integer(1...10_000))

@@ -18,6 +18,8 @@ package protocol DoorModule: DoorRules, SendableMetatype {
     static var id: DoorID { get }
     /// Its own keys under `limits`, each a count.
     static var limitKeys: [String] { get }
+    /// What `gangway generate` can print for it, by name. Each is given the gateway's version.
+    static var documents: [String: (String) -> String] { get }
 
     static func readRoom(_ section: Section, naming: inout RoomNaming) -> RoomEntry?
     /// For an entry that rules out what the room's lists would allow.
@@ -52,6 +54,7 @@ package protocol DoorModule: DoorRules, SendableMetatype {
 
 extension DoorModule {
     package static var limitKeys: [String] { [] }
+    package static var documents: [String: (String) -> String] { [:] }
 
     package static func narrow(_ policy: inout SignalPolicy, for entry: RoomEntry) {}
     package var appKey: String? { nil }
@@ -110,17 +113,26 @@ package struct DoorContext {
 
 /// For `gangway token`.
 package struct TokenRequest {
-    package let user: UserID
+    package let user: UserID?
+    /// The one user whom its holder is to see.
+    package let followed: UserID?
     package let room: RoomName
     package let name: String?
     /// Seconds since 1970.
     package let expiry: Int
 
-    package init(user: UserID, room: RoomName, name: String?, expiry: Int) {
+    package init(user: UserID?, followed: UserID? = nil, room: RoomName, name: String?, expiry: Int) {
         self.user = user
+        self.followed = followed
         self.room = room
         self.name = name
         self.expiry = expiry
+    }
+
+    /// For a door that shows a token's holder the whole room.
+    package func requireUser() throws(Refusal) -> UserID {
+        guard let user, followed == nil else { throw Refusal("--follow is only for --door http") }
+        return user
     }
 
     package func unserved(by door: DoorID) -> Refusal {

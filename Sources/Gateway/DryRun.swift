@@ -74,7 +74,8 @@ package struct DryRun {
         case .totals(let room):
             let totals = try Totals(message.payload, limits: configuration.mqtt.presence.appLimits)
             add("nothing", "the totals of \(room) become " + totals.tally.fields.text)
-        case .grace, .pastSignal, .heartbeat, .fence, .note, .status, .nothing:
+        case .seen(nil, let key): add("nothing", "the room \(key.room) forgets when \(key.user) was last seen")
+        case .grace, .seen, .zone, .pastSignal, .heartbeat, .fence, .note, .status, .nothing:
             add("nothing", "the gateways use this topic among themselves")
         }
     }

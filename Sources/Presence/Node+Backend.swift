@@ -15,6 +15,10 @@ extension Node: Backend {
         try stepLater { () throws(Refusal) in
             switch message {
             case .signal(let signal, let room, let socket): try send(signal, in: room, except: socket, delivery)
+            case .report(let signal, let room, let door):
+                try checkRoom(forReport: signal, in: room)
+                let publication = try fitting(topics.publication(ofReport: signal, in: room, by: door))
+                decisions.act(.sendAsDevice(publication, in: place, delivery))
             case .event(let event):
                 decisions.act(.send(try fitting(topics.publication(of: event)), in: place, delivery))
             case .sanction(let sanction, let key):
@@ -22,6 +26,17 @@ extension Node: Backend {
             case .totals(let totals, let room):
                 // It is no news to a later run, which writes all totals anyway.
                 decisions.act(.publish(topics.publication(of: totals, in: room).by(runs.own), in: place))
+            case .seen(let seen, let room, let lifetime):
+                let publication = topics.publication(of: seen, in: room, lifetime: lifetime)
+                try publishAsLeader(publication, in: place) { () throws(Refusal) in
+                    try ledgers.checkRoomToRemember(RoomUser(seen.user, in: room), limits: settings.limits)
+                }
+            case .zone(let crossing, let room):
+                try publishAsLeader(topics.publication(of: crossing, in: room), in: place) { () throws(Refusal) in
+                    if crossing.isInside {
+                        try ledgers.checkRoom(for: crossing.visit(in: room), limits: settings.limits)
+                    }
+                }
             case .record(let record):
                 decisions.act(.send(try fitting(topics.publication(of: record)), in: place, delivery))
             }
@@ -81,7 +96,6 @@ extension Node: Backend {
     {
         var signal = signal
         var delivery = delivery
-        signal.time = signal.time ?? moment.wall
         if signal.kind != .location { signal.eventID = signal.eventID ?? eventIDs.next() }
         let publication = try fitting(topics.publication(of: signal, in: room).except(socket))
         if signal.kind == .location, !coverage.watches.knowsEverything {
@@ -101,6 +115,26 @@ extension Node: Backend {
             try positions.willSend(signal, in: room, at: moment.now)
         }
         decisions.act(.send(publication, in: .room(room), delivery))
+    }
+
+    /// The broker would retain it even if every gateway then refused it.
+    private func checkRoom(forReport signal: Signal, in room: RoomName) throws(Refusal) {
+        let key = RoomUser(signal.user, in: room)
+        if signal.position != nil, positions.last(of: key) == nil { try quotas.checkRoomForPosition(in: room) }
+        if signal.body == .presence(online: true), !rosters.isMember(key) {
+            try quotas.checkRoomForClaim(in: .room(room))
+        }
+    }
+
+    /// No app waits for an answer to it, so the operator is told of a limit.
+    private func publishAsLeader(_ publication: Publication, in place: Place, check: () throws(Refusal) -> Void)
+        throws(Refusal)
+    {
+        do { try check() } catch {
+            refuse(publication.topic, error, isHeardByAll: false)
+            throw error
+        }
+        decisions.act(.publish(publication.by(runs.own), in: place))
     }
 
     /// Throws for what the broker or the gateways would not take.

@@ -17,7 +17,7 @@ extension Node: CoverageDelegate {
             case .place(let place): places.append(place)
             case .subscriberCounts: places += claims.places.filter { $0.room == nil }
             case .everything:
-                places += claims.places + (positions.table.rooms + sanctions.rooms).map(Place.room)
+                places += claims.places + (positions.table.rooms + ledgers.all.flatMap(\.rooms)).map(Place.room)
                 notes = Notes()
             }
         }
@@ -28,7 +28,7 @@ extension Node: CoverageDelegate {
             upkeep.forgetting.forEach(graces.walk()) { [self] in if isUnheard($0.room) { rosters.endGrace(of: $0) } }
         }
         positions.forget(in: places.compactMap(\.room), where: isUnheard)
-        sanctions.forget(in: places.compactMap(\.room), where: isUnheard)
+        for ledger in ledgers.all { ledger.forget(in: places.compactMap(\.room), where: isUnheard) }
     }
 
     func gatewaysLoaded() { reviewStanding() }
@@ -39,7 +39,7 @@ extension Node: CoverageDelegate {
         runs.passStarted()
         claims.passStarted()
         positions.passStarted()
-        sanctions.passStarted()
+        for ledger in ledgers.all { ledger.passStarted() }
     }
 
     func roundEnded(wasRepairing: Bool) {
@@ -54,7 +54,7 @@ extension Node: CoverageDelegate {
         let watches = coverage.watches
         claims.remove(absence) { $0.scopes.contains(where: watches.knows) }
         positions.remove(absence)
-        sanctions.remove(absence)
+        for ledger in ledgers.all { ledger.remove(absence) }
     }
 
     func listenerIsSpent() {

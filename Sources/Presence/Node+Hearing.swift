@@ -61,8 +61,11 @@ extension Node {
         case .deviceClaim(let claim): try hear(claim, message, isReplay: isReplay)
         case .grace(let presence, let room): hearGrace(presence, in: room, message)
         case .sanction(let sanction, let key):
-            try sanctions.heard(sanction, on: key, message, limit: settings.limits.members, at: moment)
+            try ledgers.hear(sanction, on: key, message, limits: settings.limits, at: moment)
             if !isReplay { try checkTakesEffect(sanction, message) }
+        case .seen(let seen, let key): try ledgers.hear(seen, of: key, message, limits: settings.limits, at: moment)
+        case .zone(let crossing, let room):
+            try ledgers.hear(crossing, in: room, message, limits: settings.limits, at: moment)
         case .totals(let room): try hearTotals(message, in: room, isReplay: isReplay)
         case .note: notes.heard(message, limit: settings.limits.members, at: moment.now)
         case .gatewayState(let subject, let run):
@@ -95,6 +98,9 @@ extension Node {
             refuse(message.topic, fault, isHeardByAll: true)
         }
         try positions.heard(location, in: room, message, isReplay: isReplay, at: moment)
+        if location.position == nil, !isReplay, isByDevice || message.isWithdrawal {
+            decisions.announce(.positionWithdrawn(RoomUser(location.user, in: room)))
+        }
         if !isReplay, isByDevice, !message.isRestated, location.position != nil {
             try checkIsFresh(location, ttl: location.ttl?.value ?? settings.locationTTL)
         }

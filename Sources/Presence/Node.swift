@@ -30,7 +30,7 @@ package final class Node {
     let ownClaims: OwnClaims
     let graces: Graces
     let rosters: Rosters
-    let sanctions: SanctionLedger
+    let ledgers: Ledgers
     let claims: ClaimLedger
     let positions: PositionLedger
     let coverage: Coverage
@@ -72,7 +72,7 @@ package final class Node {
         ownClaims = OwnClaims(willLimit: settings.wills, topics: topics, decisions: decisions, upkeep: upkeep)
         graces = Graces(runs: runs, quotas: quotas, topics: topics, decisions: decisions, upkeep: upkeep)
         rosters = Rosters(graces: graces, quotas: quotas, decisions: decisions)
-        sanctions = SanctionLedger(runs: runs, topics: topics, decisions: decisions, upkeep: upkeep)
+        ledgers = Ledgers(runs: runs, topics: topics, decisions: decisions, upkeep: upkeep)
         claims = ClaimLedger(
             runs: runs, own: ownClaims, rosters: rosters, quotas: quotas, topics: topics, decisions: decisions,
             upkeep: upkeep)
@@ -137,7 +137,7 @@ package final class Node {
             }
             claims.tick()
             upkeep.local.drain { [self] in graces.popOver().map(endGrace) != nil }
-            sanctions.tick()
+            for ledger in ledgers.all { ledger.tick() }
             positions.tick()
             upkeep.local.drain { [self] in notes.removeOneExpired(at: moment.now) }
             reviewStanding()

@@ -11,6 +11,8 @@ package enum NodeAction {
     case beat(Publication, Receipt)
     /// What an app sent. It is marked with the run that finally sends it, which may not have begun yet.
     case send(Publication, in: Place?, Delivery)
+    /// The same with no mark, so that it is taken for a device's.
+    case sendAsDevice(Publication, in: Place?, Delivery)
     /// These three are for the listening connection. Each subscription is answered.
     case subscribe([Subscription])
     case unsubscribe([String])

@@ -13,7 +13,7 @@ package protocol Backend: AnyObject {
     /// Whether its changes are being heard, loaded or not.
     func hears(_ scope: Scope) -> Bool
 
-    /// Throws when a limit is reached. A signal is given its event id and time here. What is published in one place
+    /// Throws when a limit is reached. A signal is given its event id here. What is published in one place
     /// keeps its order, but a quiet place may overtake a busy one.
     func publish(_ message: Outgoing, in place: Place, _ delivery: Delivery) throws(Refusal)
 
@@ -40,12 +40,16 @@ package protocol BackendListener: AnyObject {
 package enum Outgoing: Equatable {
     /// A like, a reaction or a location, and the socket that must not hear it.
     case signal(Signal, RoomName, except: String?)
+    /// A position or a presence that no gateway looks after, as if its user's device had retained it.
+    case report(Signal, RoomName, by: DoorID)
     case event(DoorEvent)
     /// An empty payload deletes it.
     case record(DoorRecord)
     /// Nil lifts it.
     case sanction(Sanction?, RoomUser)
     case totals(Totals, RoomName)
+    case seen(LastSeen, RoomName, lifetime: Int)
+    case zone(ZoneCrossing, RoomName)
 }
 
 /// How a user went.
@@ -69,6 +73,8 @@ package enum BackendEvent {
     /// The same position with a later date, which is no news to anyone.
     case positionRenewed(SharedSignal, RoomName)
     case positionEnded(RoomUser)
+    /// Its sender deleted it, before or after it ended.
+    case positionWithdrawn(RoomUser)
     /// A new member, or a new name or info for one.
     case present(SharedSignal, Place)
     /// The user's last claim has gone, and their position with it.
@@ -84,6 +90,9 @@ package enum BackendEvent {
     /// Nil when it has been lifted or is over.
     case sanction(Sanction?, RoomUser)
     case totals(Totals, RoomName, from: TotalsWriter)
+    /// Nil when it has been erased or is over.
+    case seen(LastSeen?, RoomUser)
+    case zone(ZoneCrossing, RoomName)
     /// The leader is stopping, and this gateway will take over in a moment.
     case handoverExpected
     /// The next change of standing is one that both gateways make at the same message.

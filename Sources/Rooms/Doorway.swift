@@ -7,9 +7,12 @@ import Time
 final class Doorway: HashableByIdentity {
     let room: Room
     let door: DoorID
-    /// Set if it shows this user's position and nothing else. Only an app's backend decides who may follow a user, so
+    /// Set if it shows this user and nobody else. Only an app's backend decides who may follow a user, so
     /// the `receive` list does not apply.
     let followed: UserID?
+    private let followsPresence: Bool
+    /// False until it has been refreshed since its room loaded.
+    private(set) var isLoaded = false
     private(set) var policy = SignalPolicy.everything
     /// What its listeners are told of. Until the room has loaded, that is neither members nor positions.
     private(set) var shown: Set<Signal.Kind> = []
@@ -17,12 +20,15 @@ final class Doorway: HashableByIdentity {
     private var sampler: CrowdSampler<RoomEvent>?
     private var handles: [RoomHandle] = []
 
-    init(into room: Room, door: DoorID, following followed: UserID? = nil) {
-        (self.room, self.door, self.followed) = (room, door, followed)
+    init(into room: Room, door: DoorID, following followed: UserID? = nil, withPresence: Bool = false) {
+        self.room = room
+        self.door = door
+        self.followed = followed
+        followsPresence = withPresence
         readRules()
     }
 
-    var state: RoomState { RoomState(room, showing: shown, of: followed, at: room.hub.scheduler.now) }
+    var state: RoomState { RoomState(room, at: room.place, in: room.hub, showing: shown, of: followed) }
 
     var isWatched: Bool { handles.contains(where: \.isWatching) }
     var viewerCount: Int { handles.reduce(0) { $0 + $1.viewerCount } }
@@ -82,8 +88,9 @@ final class Doorway: HashableByIdentity {
         let hub = room.hub
         policy = hub.rules.policy(of: door, in: room.place)
         crowdRate = hub.rules.crowdRate(of: door, in: room.place)
-        shown = followed == nil ? policy.receive : [.location]
-        if !hub.isLoaded(.place(room.place)) { shown.subtract([.presence, .location]) }
+        shown = followed == nil ? policy.receive : followsPresence ? [.location, .presence] : [.location]
+        isLoaded = hub.isLoaded(.place(room.place))
+        if !isLoaded { shown.subtract([.presence, .location]) }
     }
 
     private func stopSampling() {
@@ -100,7 +107,7 @@ final class Doorway: HashableByIdentity {
         case .like: ""
         case .reaction(let signal, _): if case .reaction(let emoji) = signal.body { emoji } else { "" }
         case .doorEvent(let event): kind == .like || kind == .reaction ? event.name : nil
-        case .moved, .positionEnded, .joined, .left, .record, .subscribers, .stats: nil
+        case .moved, .positionEnded, .joined, .left, .record, .subscribers, .stats, .zone, .seen: nil
         }
     }
 }

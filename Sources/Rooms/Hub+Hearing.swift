@@ -10,6 +10,7 @@ extension Hub: BackendListener {
         case .moved(let location, let room, let except): change(.room(room)) { $0.move(to: location, except: except) }
         case .positionRenewed(let location, let room): change(.room(room)) { $0.setPosition(location) }
         case .positionEnded(let key): change(.room(key.room)) { $0.endPosition(of: key.user) }
+        case .positionWithdrawn(let key): seen.positionWithdrawn(of: key)
         case .present(let member, let place): add(member, to: place)
         case .absent(let user, let place): change(place) { $0.remove(member: user) }
         case .claimed(let user, let place):
@@ -23,6 +24,10 @@ extension Hub: BackendListener {
         case .subscribers(let address, let count): setTotal(count, at: address)
         case .sanction(let sanction, let key): change(.room(key.room)) { $0.impose(sanction, on: key) }
         case .totals(let heard, let room, let writer): totals.heard(heard, in: room, from: writer)
+        case .seen(let lastSeen, let key):
+            seen.heard(lastSeen, of: key)
+            change(.room(key.room)) { $0.remember(lastSeen, of: key.user) }
+        case .zone(let crossing, let room): change(.room(room)) { $0.record(crossing) }
         case .handoverExpected: onHandoverExpected()
         case .handover: isHandingOver = true
         case .loaded(let scope): finishedLoading(scope)
@@ -59,7 +64,7 @@ extension Hub: BackendListener {
     private func route(_ event: DoorEvent) {
         do {
             guard let (place, kind) = try rules.route(event),
-                passes(.init(event, by: rules[event.address.door]?.rules), in: place)
+                passes(.init(event, namedFor: kind, by: rules[event.address.door]?.rules), in: place)
             else { return }
             deliver(.doorEvent(event), in: place, namedFor: kind)
         } catch {

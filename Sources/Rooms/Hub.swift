@@ -14,6 +14,8 @@ package final class Hub {
     package let scheduler: any Scheduler
     package private(set) var rules: RoomRules
     package private(set) var standing = Standing.unready
+    /// How often it has lost the broker, and with it whatever was sent meanwhile.
+    package private(set) var gapCount = 0
     package internal(set) var census = Census()
     /// What this gateway has turned down by a room's rules, from its own apps or from the broker.
     package internal(set) var drops: [DropReason: Int] = [:]
@@ -30,6 +32,7 @@ package final class Hub {
     var sampling: Set<Doorway> = []
     var scoreboards: Set<Scoreboard> = []
     private(set) lazy var totals = TotalsBook(self)
+    private(set) lazy var seen = SeenBook(self)
     var ushers = (sending: Usher(), hearing: Usher())
     var sanctionCount = 0
     private(set) var mirrors: [RecordMirror] = []
@@ -60,9 +63,12 @@ package final class Hub {
         RoomHandle(room(at: place).doorway(of: door), at: address, listener: listener)
     }
 
-    /// Opens a room for one user's position alone.
-    package func follow(_ key: RoomUser, as door: DoorID, listener: any RoomListener) -> RoomHandle {
-        RoomHandle(room(at: .room(key.room)).doorway(following: key.user, door: door), at: nil, listener: listener)
+    /// Opens a room for one user's position alone, or for that and their presence.
+    package func follow(_ key: RoomUser, withPresence: Bool = false, as door: DoorID, listener: any RoomListener)
+        -> RoomHandle
+    {
+        let doorway = room(at: .room(key.room)).doorway(following: key.user, withPresence: withPresence, door: door)
+        return RoomHandle(doorway, at: nil, listener: listener)
     }
 
     /// For a request, which does not stay to listen. It loads nothing: sending needs no subscription.
@@ -77,7 +83,7 @@ package final class Hub {
     /// All of a room, whatever its policy, for an app's backend or a leader's task. Nil until it has loaded.
     package func state(of place: Place) -> RoomState? {
         guard isLoaded(.place(place)) else { return nil }
-        return RoomState(rooms[place], showing: SignalPolicy.everything.receive, at: scheduler.now)
+        return RoomState(rooms[place], at: place, in: self, showing: SignalPolicy.everything.receive)
     }
 
     /// Those with a member or a position.
@@ -150,12 +156,16 @@ package final class Hub {
         for mirror in mirrors { mirror.removeExpired(at: now) }
         for group in taskGroups { group.tick() }
         for scoreboard in scoreboards { scoreboard.tick(at: now) }
+        seen.tick()
         ushers.sending.forgetIdle(at: now)
         ushers.hearing.forgetIdle(at: now)
     }
 
     func standingChanged(to standing: Standing) {
+        let before = self.standing
         self.standing = standing
+        if standing == .unready { gapCount += 1 }
+        seen.standingChanged(from: before)
         if standing == .following { totals.unclaimed = [:] }
         for group in taskGroups { group.standingChanged(to: standing) }
         isHandingOver = false

@@ -12,6 +12,7 @@ final class Room {
     var records = RecordShelf()
 
     private(set) var moderation: Moderation?
+    private(set) var whereabouts: Whereabouts?
     private(set) var scoreboard: Scoreboard?
 
     var attendance = Attendance()
@@ -24,7 +25,7 @@ final class Room {
 
     var isUnused: Bool {
         !isOccupied && doorways.isEmpty && followers.isEmpty && attendance.isEmpty && records.isEmpty
-            && moderation == nil
+            && moderation == nil && whereabouts == nil
     }
 
     var viewerCount: Int { doorways.reduce(0) { $0 + $1.viewerCount } }
@@ -44,9 +45,9 @@ final class Room {
         return doorway
     }
 
-    func doorway(following user: UserID, door: DoorID) -> Doorway {
+    func doorway(following user: UserID, withPresence: Bool, door: DoorID) -> Doorway {
         if let doorway = followers[user]?.first(where: { $0.door == door }) { return doorway }
-        let doorway = Doorway(into: self, door: door, following: user)
+        let doorway = Doorway(into: self, door: door, following: user, withPresence: withPresence)
         followers[user, default: []].append(doorway)
         return doorway
     }
@@ -117,7 +118,7 @@ final class Room {
             return
         }
         hub.census.members += 1
-        deliver(.joined(member.signal))
+        deliver(.joined(member.signal), about: member.outline.user)
     }
 
     func remove(member user: UserID) {
@@ -126,32 +127,52 @@ final class Room {
         hub.census.members -= 1
         // A follower has no roster, so is told of a leaving even when there is no position.
         if positions[user] == nil { tellFollowers(of: user, .positionEnded(user, isLeaving: false)) }
-        endPosition(of: user, isLeaving: true)
-        deliver(.left(member.signal.leaving(at: hub.scheduler.wall)))
+        endPosition(of: user, leavingAs: member)
+        hub.seen.left(member.outline, from: place)
+        deliver(.left(member.signal.leaving(at: hub.scheduler.wall)), about: user)
     }
 
-    func setPosition(_ location: SharedSignal) {
-        guard !withholds(location) else { return }
-        if positions.updateValue(location, forKey: location.outline.user) == nil { hub.census.positions += 1 }
+    /// False if a sanction keeps it back.
+    @discardableResult func setPosition(_ location: SharedSignal) -> Bool {
+        let user = location.outline.user
+        if let moderation, moderation.sanctions[user] != nil {
+            moderation.positions[user] = location
+            return false
+        }
+        if positions.updateValue(location, forKey: user) == nil { hub.census.positions += 1 }
+        return true
     }
 
     func move(to location: SharedSignal, except socket: String?) {
-        guard !withholds(location) else { return }
-        setPosition(location)
+        guard setPosition(location) else { return }
         deliver(.moved(location.signal, except: socket), about: location.outline.user)
     }
 
-    func endPosition(of user: UserID, isLeaving: Bool = false) {
+    func endPosition(of user: UserID, leavingAs member: SharedSignal? = nil) {
         moderation?.positions[user] = nil
-        guard positions.removeValue(forKey: user) != nil else { return }
+        guard let location = positions.removeValue(forKey: user) else { return }
         hub.census.positions -= 1
-        deliver(.positionEnded(user, isLeaving: isLeaving), about: user)
+        hub.seen.ended(location.signal, of: (member ?? members[user])?.outline, in: place)
+        deliver(.positionEnded(user, isLeaving: member != nil), about: user)
     }
 
-    private func withholds(_ location: SharedSignal) -> Bool {
-        guard let moderation, moderation.sanctions[location.outline.user] != nil else { return false }
-        moderation.positions[location.outline.user] = location
-        return true
+    /// Nil erases it.
+    func remember(_ seen: LastSeen?, of user: UserID) {
+        changeWhereabouts { $0.seen[user] = seen }
+        deliver(.seen(user), about: user)
+    }
+
+    func record(_ crossing: ZoneCrossing) {
+        guard changeWhereabouts({ $0.record(crossing) }) else { return }
+        var dated = crossing
+        dated.time = crossing.time ?? hub.scheduler.wall
+        deliver(.zone(dated), about: crossing.user)
+    }
+
+    private func changeWhereabouts<Result>(_ change: (Whereabouts) -> Result) -> Result {
+        let table = whereabouts ?? Whereabouts()
+        defer { whereabouts = table.isEmpty ? nil : table }
+        return change(table)
     }
 
     private func deliver(_ event: RoomEvent, about user: UserID) {

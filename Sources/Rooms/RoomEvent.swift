@@ -15,6 +15,9 @@ package enum RoomEvent: Equatable, Sendable {
     case subscribers(DoorAddress, from: Int, to: Int)
     /// For listeners alone, in a room with totals.
     case stats(Score)
+    case zone(ZoneCrossing)
+    /// When this user was last seen has been written, or erased.
+    case seen(UserID)
 
     package init(_ signal: Signal, except: String? = nil) {
         switch signal.body {
@@ -32,7 +35,7 @@ package enum RoomEvent: Equatable, Sendable {
         case .like(let signal, _), .reaction(let signal, _), .moved(let signal, _): signal
         case .joined(let member), .left(let member): member
         case .positionEnded(let user, let isLeaving): isLeaving ? nil : Signal(.location(nil), user: user)
-        case .doorEvent, .record, .subscribers, .stats: nil
+        case .doorEvent, .record, .subscribers, .stats, .zone, .seen: nil
         }
     }
 
@@ -40,7 +43,7 @@ package enum RoomEvent: Equatable, Sendable {
     package var cheer: Signal? {
         switch self {
         case .like(let signal, _), .reaction(let signal, _): signal
-        case .moved, .positionEnded, .joined, .left, .doorEvent, .record, .subscribers, .stats: nil
+        case .moved, .positionEnded, .joined, .left, .doorEvent, .record, .subscribers, .stats, .zone, .seen: nil
         }
     }
 
@@ -48,7 +51,7 @@ package enum RoomEvent: Equatable, Sendable {
         switch self {
         case .like(_, let socket), .reaction(_, let socket), .moved(_, let socket): socket
         case .doorEvent(let event): event.except
-        case .positionEnded, .joined, .left, .record, .subscribers, .stats: nil
+        case .positionEnded, .joined, .left, .record, .subscribers, .stats, .zone, .seen: nil
         }
     }
 
@@ -58,7 +61,7 @@ package enum RoomEvent: Equatable, Sendable {
         case .doorEvent(let event): event.address.door
         case .record(let record): record.address.door
         case .subscribers(let address, _, _): address.door
-        case .like, .reaction, .moved, .positionEnded, .joined, .left, .stats: nil
+        case .like, .reaction, .moved, .positionEnded, .joined, .left, .stats, .zone, .seen: nil
         }
     }
 
@@ -72,6 +75,7 @@ package enum RoomEvent: Equatable, Sendable {
         case .positionEnded(let user, let isLeaving):
             guard received.contains(.location) else { return nil }
             return .positionEnded(user, isLeaving: isLeaving && received.contains(.presence))
+        case .zone, .seen: return received.contains(.location) ? self : nil
         case .doorEvent: return kind.map(received.contains) == false ? nil : self
         case .record, .subscribers, .stats: return self
         }

@@ -45,8 +45,14 @@ package final class RoomHandle {
     /// events.
     package var state: RoomState? { room.hub.isLoaded(.place(place)) ? doorway.state : nil }
 
+    /// Its room has loaded, and `state` shows all that it will.
+    package var isCurrent: Bool { doorway.isLoaded && state != nil }
+
     /// The members that `state` has, for a walk over many turns. Whoever joins meanwhile may come too.
-    package func walkMembers() -> AnyIterator<Signal> { walk(\.members, showing: .presence) }
+    package func walkMembers() -> AnyIterator<Signal> {
+        guard doorway.followed == nil else { return AnyIterator((state?.members ?? []).makeIterator()) }
+        return walk(\.members, showing: .presence)
+    }
 
     /// The same for its positions. Each is the latest when it is taken.
     package func walkPositions() -> AnyIterator<Signal> {
@@ -77,8 +83,26 @@ package final class RoomHandle {
         if signal.kind == .location { room.attendance.positionSent(by: signal.user) }
     }
 
+    /// A position or a presence of someone with no socket. It outlasts this gateway, as a device's does.
+    package func report(_ signal: Signal, _ delivery: Delivery) throws(Refusal) {
+        guard let name = place.room else { throw Refusal("only a room has signals") }
+        try checkSending(signal.kind)
+        let now = room.hub.scheduler.wall
+        // Whoever is muted is still on the roster.
+        if signal.kind == .location || sanctions[signal.user]?.state == .ban {
+            try room.hub.checkSending(.init(signal), in: place, at: now)
+        }
+        var signal = signal
+        signal.time = signal.time ?? now
+        try room.hub.backend.publish(.report(signal, name, by: door), in: place, delivery)
+    }
+
+    /// Whether one of the user's sockets is in the room on this gateway.
+    package func isAttended(by user: UserID) -> Bool { !room.attendance.memberships(of: user).isEmpty }
+
     package func send(_ event: DoorEvent, _ delivery: Delivery) throws(Refusal) {
-        let utterance = Usher.Utterance(event, by: room.hub.rules[door]?.rules)
+        let rules = room.hub.rules[door]?.rules
+        let utterance = Usher.Utterance(event, namedFor: rules?.signal(namedBy: event), by: rules)
         if let kind = utterance.kind { try checkSending(kind) }
         try room.hub.checkSending(utterance, in: place, at: room.hub.scheduler.wall)
         try room.hub.backend.publish(.event(event), in: place, delivery)
@@ -133,7 +157,7 @@ package final class RoomHandle {
         case .positionEnded(let user, _): ExactText(user.text)
         // The room may have had a crowd rate when that one was sent.
         case .moved(let location, _): doorway.crowdRate == nil ? ExactText(location.user.text) : nil
-        case .like, .reaction, .joined, .left, .doorEvent, .record, .subscribers, .stats: nil
+        case .like, .reaction, .joined, .left, .doorEvent, .record, .subscribers, .stats, .zone, .seen: nil
         }
     }
 

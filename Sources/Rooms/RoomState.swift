@@ -1,3 +1,4 @@
+import Containers
 import Signals
 import Text
 import Time
@@ -6,26 +7,35 @@ import Time
 package struct RoomState {
     /// Nil for a room that holds nothing.
     private let room: Room?
+    private let name: RoomName?
+    private unowned let hub: Hub
     private let showsMembers: Bool
     private let showsPositions: Bool
     private let followed: UserID?
     private let now: Seconds
 
-    init(_ room: Room?, showing shown: Set<Signal.Kind>, of followed: UserID? = nil, at now: Seconds) {
+    init(_ room: Room?, at place: Place, in hub: Hub, showing shown: Set<Signal.Kind>, of followed: UserID? = nil) {
         self.room = room
+        self.hub = hub
+        name = place.room
         showsMembers = shown.contains(.presence)
         showsPositions = shown.contains(.location)
         self.followed = followed
-        self.now = now
+        now = hub.scheduler.now
     }
 
     /// Each member's `online` presence.
-    package var members: [Signal] { showsMembers ? room?.members.values.map(\.signal) ?? [] : [] }
-    package var memberCount: Int { showsMembers ? room?.members.count ?? 0 : 0 }
+    package var members: [Signal] {
+        if let followed { return member(followed).map { [$0] } ?? [] }
+        return showsMembers ? room?.members.values.map(\.signal) ?? [] : []
+    }
 
-    package func isMember(_ user: UserID) -> Bool { showsMembers && room?.members[user] != nil }
+    package var memberCount: Int { showsMembers && followed == nil ? room?.members.count ?? 0 : members.count }
+    package var positionCount: Int { showsPositions && followed == nil ? room?.positions.count ?? 0 : positions.count }
 
-    package func member(_ user: UserID) -> Signal? { showsMembers ? room?.members[user]?.signal : nil }
+    package func isMember(_ user: UserID) -> Bool { lists(user) && room?.members[user] != nil }
+
+    package func member(_ user: UserID) -> Signal? { lists(user) ? room?.members[user]?.signal : nil }
 
     /// The location of each user who has a position.
     package var positions: [Signal] {
@@ -33,8 +43,22 @@ package struct RoomState {
         return showsPositions ? room?.positions.values.map(\.signal) ?? [] : []
     }
 
-    package func position(of user: UserID) -> Signal? {
-        showsPositions && (followed == nil || followed == user) ? room?.positions[user]?.signal : nil
+    package func position(of user: UserID) -> Signal? { locates(user) ? room?.positions[user]?.signal : nil }
+
+    package func zones(of user: UserID) -> [String] {
+        locates(user) ? room?.whereabouts?.visits[user]?.map(\.zone) ?? [] : []
+    }
+
+    /// It says who was here, and where, so each part is shown as the present one would be.
+    package func lastSeen(of user: UserID) -> LastSeen? {
+        guard let name, let seen = hub.seen[RoomUser(user, in: name)] else { return nil }
+        if locates(user) { return lists(user) || seen.location != nil ? seen : nil }
+        return lists(user) ? LastSeen(user, name: seen.name, time: seen.time, location: nil) : nil
+    }
+
+    /// Those who are remembered, and are not members now.
+    package var departed: [LastSeen] {
+        room?.whereabouts?.seen.keys.compactMap { room?.members[$0] == nil ? lastSeen(of: $0) : nil } ?? []
     }
 
     package var isOccupied: Bool { room?.isOccupied ?? false }
@@ -61,4 +85,8 @@ package struct RoomState {
         let stored = room?.records.all(in: RecordKey(address: address, path: folder)) ?? []
         return stored.sorted { $0.age < $1.age }.compactMap { $0.current(at: now) }
     }
+
+    private func lists(_ user: UserID) -> Bool { showsMembers && (followed == nil || followed == user) }
+
+    private func locates(_ user: UserID) -> Bool { showsPositions && (followed == nil || followed == user) }
 }

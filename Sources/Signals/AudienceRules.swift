@@ -6,6 +6,8 @@ package struct AudienceRules: Equatable, Sendable {
     package var keepsTotals = false
     /// How long a user who went without a goodbye stays a member.
     package var grace: Seconds = 0
+    /// How long it is known when a user was last seen.
+    package var remember: Seconds = 0
     /// Nil if any reaction may pass.
     package var allowed: EmojiList?
     /// Likes and reactions a second.

@@ -1,4 +1,6 @@
 import Crypto
+import Doors
+import Formats
 import JSON
 import Signals
 import Text
@@ -26,12 +28,13 @@ extension Admission {
             self.init(room: room, user: guest, name: nil)
             return
         }
-        let claims = try Self.claims(of: token, secret: settings.secret, at: now)
-        guard let claimed = claims["room"]?.identifier else { throw Refusal("the token has no room claim") }
-        guard claimed.isExactly(room.text) else { throw Refusal("the token is for another room") }
-        guard let subject = claims["sub"]?.identifier else { throw Refusal("the token has no sub claim") }
-        guard let user = UserID(subject) else { throw Refusal("the token's sub is unusable: \(UserID.rule)") }
-        self.init(room: room, user: user, name: claims["name"]?.string)
+        let holder = try UserToken(Self.claims(of: token, secret: settings.secret, at: now))
+        guard holder.room.isExactly(room.text) else { throw Refusal("the token is for another room") }
+        // The doors may share a secret, and a socket is shown the whole room.
+        guard let user = holder.user, holder.followed == nil else {
+            throw Refusal("a token with a follow claim is only for the HTTP door")
+        }
+        self.init(room: room, user: user, name: holder.name)
     }
 
     /// Throws for a token that no room would take. One that is absent passes.
@@ -40,12 +43,7 @@ extension Admission {
     }
 
     private static func claims(of token: JSONValue, secret: Secret?, at now: Timestamp) throws(Refusal) -> JSONObject {
-        guard let secret else { throw Refusal("tokens cannot be checked, since socketio.secret is not set") }
-        do {
-            return try WebToken.verify(token.string ?? "", with: secret, at: now)
-        } catch {
-            throw Refusal(error.description)
-        }
+        try UserToken.claims(of: token.string ?? "", secret: secret, of: .socketio, at: now)
     }
 }
 

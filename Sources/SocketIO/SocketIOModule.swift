@@ -1,5 +1,4 @@
 import Config
-import Crypto
 import Doors
 import Formats
 import JSON
@@ -45,10 +44,8 @@ package struct SocketIOModule: DoorModule {
 
     package func token(for request: TokenRequest) throws(Refusal) -> String {
         guard serves(request.room), let secret = settings.secret else { throw request.unserved(by: Self.id) }
-        let claims: JSONObject = [
-            "sub": request.user, "room": request.room, "name": request.name, "exp": request.expiry,
-        ]
-        return WebToken.sign(claims, with: secret)
+        _ = try request.requireUser()
+        return UserToken.sign(request, with: secret)
     }
 
     package func open(in context: DoorContext) -> (any Door)? { isOn ? SocketIODoor(settings, in: context) : nil }

@@ -1,6 +1,5 @@
 import Config
 import Doors
-import EngineIO
 import Formats
 import Signals
 import Text
@@ -12,7 +11,7 @@ extension SocketIOSettings {
         section.fixed(&pingInterval, "ping_interval", .duration)
         section.fixed(&pingTimeout, "ping_timeout", .duration)
         section.live.set(&connectTimeout, "connect_timeout", .duration)
-        section.live.set(&origins, "origins", ValueType.list(of: .origin).map(AllowedOrigins.only))
+        section.live.set(&origins, "origins", .origins)
     }
 }
 
@@ -56,14 +55,6 @@ extension ValueType<NameTemplate> {
     fileprivate static var namespace: Self {
         .name("a namespace that starts with / and holds no space, comma or ?") {
             $0.begins(with: "/") && !$0.utf8.contains { $0 <= 0x20 || $0 == "," || $0 == "?" }
-        }
-    }
-}
-
-extension ValueType<String> {
-    fileprivate static var origin: Self {
-        .scalar(.text, "an origin such as https://example.com, with no path or wildcard") {
-            AllowedOrigins.origin(from: $0)
         }
     }
 }

@@ -1,5 +1,5 @@
 import Crypto
-import EngineIO
+import Net
 import Signals
 import Time
 

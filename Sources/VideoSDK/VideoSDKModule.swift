@@ -75,7 +75,8 @@ package struct VideoSDKModule: DoorModule {
             throw request.unserved(by: Self.id)
         }
         let claims: JSONObject = [
-            "permissions": ["allow_join"], "roomId": id, "participantId": request.user, "exp": request.expiry,
+            "permissions": ["allow_join"], "roomId": id, "participantId": try request.requireUser(),
+            "exp": request.expiry,
         ]
         return WebToken.sign(claims, with: secret)
     }

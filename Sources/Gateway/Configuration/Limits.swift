@@ -42,6 +42,7 @@ struct Limits {
         section.live.set(&presence.rooms, "rooms", .count)
         section.live.set(&presence.members, "members", .count)
         section.live.set(&presence.positions, "positions", .count)
+        section.live.set(&presence.seen, "seen", .count)
         section.live.set(&presence.memberData, "member_data", .size)
         section.live.set(&presence.positionData, "position_data", .size)
         section.live.set(&presence.topicsPerUser, "topics_per_user", .count)

@@ -41,16 +41,26 @@ final class HTTPConnection {
     }
 
     func upgrade(with response: HTTPResponse, into fanout: Fanout) -> WebSocket? {
-        guard stream.isOpen else { return nil }
-        state = .finished
-        stream.move(to: fanout)
-        stream.write(response.encoded())
-        let socket = WebSocket(stream)
         let early = Bytes(input)
-        input = []
-        accountForInput()
+        guard handOver(to: fanout, after: response.encoded()) else { return nil }
+        let socket = WebSocket(stream, isClient: false)
         if !early.isEmpty { stream.network.loop.atEndOfTurn { socket.streamReceived(early[...]) } }
         return socket
+    }
+
+    func open(_ response: HTTPResponse, in fanout: Fanout) -> OpenResponse? {
+        let head = response.adding("Connection", "close").encoded(statingLength: false)
+        return handOver(to: fanout, after: head) ? OpenResponse(stream) : nil
+    }
+
+    private func handOver(to fanout: Fanout, after head: Bytes) -> Bool {
+        guard stream.isOpen else { return false }
+        state = .finished
+        stream.move(to: fanout)
+        stream.write(head)
+        input = []
+        accountForInput()
+        return true
     }
 
     private func parse() {

@@ -44,20 +44,32 @@ package final class HTTPExchange {
             respond(.text("Only WebSocket version 13 is spoken.\n", status: 426).adding("Sec-WebSocket-Version", "13"))
             return nil
         }
-        // A proxy's connection becomes its client's only now.
-        if let stream = connection?.stream, stream.addressTicket == nil {
-            do { stream.addressTicket = try network.addresses.take(for: client) } catch {
-                network.refusedConnections.add()
-                network.log.warning("refused a connection: \(error)")
-                respond(.text("This address has too many connections.\n", status: 429).adding("Retry-After", "5"))
-                return nil
-            }
+        guard countAgainstClient() else {
+            respond(.text("This address has too many connections.\n", status: 429).adding("Retry-After", "5"))
+            return nil
         }
         var response = HTTPResponse(status: 101).adding("Upgrade", "websocket").adding("Connection", "Upgrade")
         response.add("Sec-WebSocket-Accept", WebSocketFrame.acceptance(of: key))
         if let subprotocol { response.add("Sec-WebSocket-Protocol", subprotocol) }
         onHangUp = nil
         return connection.take()?.upgrade(with: response, into: fanout)
+    }
+
+    /// Sends the start of a response that goes on. Nil if the client has gone. Set its delegate at once.
+    package func open(_ response: HTTPResponse, in fanout: Fanout) -> OpenResponse? {
+        onHangUp = nil
+        return connection.take()?.open(response, in: fanout)
+    }
+
+    /// A proxy's connection becomes its client's only when it is to stay open. False if that client has too many.
+    package func countAgainstClient() -> Bool {
+        guard let stream = connection?.stream, stream.addressTicket == nil else { return true }
+        do { stream.addressTicket = try network.addresses.take(for: client) } catch {
+            network.refusedConnections.add()
+            network.log.warning("refused a connection: \(error)")
+            return false
+        }
+        return true
     }
 
     func clientHungUp() {

@@ -32,7 +32,7 @@ package struct HTTPResponse: Equatable, Sendable {
         return response
     }
 
-    func encoded(includingBody: Bool = true) -> Bytes {
+    func encoded(includingBody: Bool = true, statingLength: Bool = true) -> Bytes {
         var bytes = Bytes()
         bytes.reserveCapacity(192 + body.count)
         bytes.append("HTTP/1.1 \(status) \(Self.phrases[status] ?? "Unknown")\r\n")
@@ -43,7 +43,7 @@ package struct HTTPResponse: Equatable, Sendable {
             bytes.append("\r\n")
         }
         let mayHaveBody = status >= 200 && status != 204 && status != 304
-        bytes.append(mayHaveBody ? "Content-Length: \(body.count)\r\n\r\n" : "\r\n")
+        bytes.append(mayHaveBody && statingLength ? "Content-Length: \(body.count)\r\n\r\n" : "\r\n")
         if mayHaveBody && includingBody { bytes += body }
         return bytes
     }

@@ -1,4 +1,3 @@
-import Containers
 import Crypto
 import Text
 import Time
@@ -12,7 +11,7 @@ package protocol WebSocketDelegate: AnyObject {
 }
 
 /// An open WebSocket. It answers pings and closes, and keeps itself and its delegate alive until it is closed.
-package final class WebSocket: HashableByIdentity {
+package final class WebSocket: Receiver {
     package var delegate: (any WebSocketDelegate)?
     /// The close code for a peer that does not keep up with what it is sent.
     package var slowReaderCode = 1008
@@ -21,17 +20,15 @@ package final class WebSocket: HashableByIdentity {
     /// When the peer last sent anything, pings and pongs included, on the loop's clock.
     package private(set) var lastHeard: Seconds
 
-    let stream: Stream
     private let isClient: Bool
     private var reader: WebSocketReader?
 
-    init(_ stream: Stream, isClient: Bool = false) {
-        (self.stream, self.isClient) = (stream, isClient)
+    init(_ stream: Stream, isClient: Bool) {
+        self.isClient = isClient
         lastHeard = stream.network.loop.now
+        super.init(stream)
         stream.delegate = self
     }
-
-    package var isOpen: Bool { stream.isOpen }
 
     /// Sending on a closed socket does nothing.
     package func send(text: Bytes) { send(.text, text) }
@@ -96,21 +93,4 @@ extension WebSocket: PartialInputHolder {
         reader = nil
         close(code: 1013, reason: reason)
     }
-}
-
-/// A client that can be sent much at its own pace.
-package protocol PacedReader: AnyObject {
-    /// Bytes that it has yet to take, beyond what the kernel holds for it.
-    var backlogSize: Int { get }
-    /// Past this it would be disconnected.
-    var backlogLimit: Int { get }
-    /// Ask only while it has a backlog. It is never called if the client goes first.
-    func whenCaughtUp(_ work: @escaping () -> Void)
-}
-
-extension WebSocket: PacedReader {
-    package var backlogSize: Int { stream.backlogSize }
-    package var backlogLimit: Int { stream.network.limits.sendQueue }
-
-    package func whenCaughtUp(_ work: @escaping () -> Void) { stream.whenCaughtUp(work) }
 }

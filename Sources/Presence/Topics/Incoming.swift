@@ -15,6 +15,8 @@ package enum Incoming {
     /// The presence of a user who went without a goodbye, with what is left of their grace as its `ttl`.
     case grace(Signal, RoomName)
     case sanction(Sanction?, RoomUser)
+    case seen(LastSeen?, RoomUser)
+    case zone(ZoneCrossing, RoomName)
     /// They are not read yet, since the leader writes its own again over any that cannot be.
     case totals(RoomName)
     /// A payload's several records, each of which stands or falls alone.
@@ -58,6 +60,12 @@ package enum Incoming {
         case .claim(.room(let room), let user, .grace): self = try read(.presence, user) { .grace($0, room) }
         case .sanction(let key):
             self = .sanction(try Sanction(JSONValue(payload: message.payload, limits: limits)), key)
+        case .seen(let key):
+            self = .seen(
+                try LastSeen(JSONValue(payload: message.payload, limits: limits.withEnvelope), of: key.user), key)
+        case .zone(let visit):
+            let text = message.isDeletion ? Bytes(message[property: "left"] ?? "") : message.payload
+            self = .zone(try ZoneCrossing(JSONValue(payload: text, limits: limits.withEnvelope), of: visit), visit.room)
         case .totals(let room): self = .totals(room)
         case .claim(let place, let user, let claimant):
             self = try read(.presence, user, byGateway: false) { presence in

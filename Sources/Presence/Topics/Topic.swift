@@ -10,6 +10,8 @@ enum Topic: Equatable {
     case claim(Place, UserID?, by: Claimant)
     case sanction(RoomUser)
     case totals(RoomName)
+    case seen(RoomUser)
+    case zone(ZoneVisit)
     case subscribers(DoorAddress, RunID)
     case doorEvent(DoorAddress, name: String)
     case record(DoorAddress, path: [String])
@@ -85,7 +87,7 @@ package struct Topics {
     var retainedState: [[String]] {
         [
             ["_gateways/+"], ["+/ban/+", "+/presence/#"], ["+/location/#"],
-            ["_doors/#", "+/like/#", "+/reaction/#", "+/totals", "_gateways/_notes/+"],
+            ["_doors/#", "+/like/#", "+/reaction/#", "+/totals", "+/seen/+", "+/zone/+/+", "_gateways/_notes/+"],
         ].map {
             $0.map { prefix + $0 }
         }
@@ -121,6 +123,12 @@ package struct Topics {
     package func totals(_ room: RoomName) -> String { "\(prefix)\(room)/totals" }
 
     func sanction(_ key: RoomUser) -> String { "\(prefix)\(key.room)/ban/" + TopicLevel.escape(key.user.text) }
+
+    func seen(_ key: RoomUser) -> String { "\(prefix)\(key.room)/seen/" + TopicLevel.escape(key.user.text) }
+
+    func zone(_ visit: ZoneVisit) -> String {
+        "\(prefix)\(visit.room)/zone/" + TopicLevel.escape(visit.zone) + "/" + TopicLevel.escape(visit.user.text)
+    }
 
     func grace(_ key: RoomUser) -> String { signal(.presence, key.room, key.user) + "/" + Claimant.graceLevel }
 
@@ -184,6 +192,10 @@ package struct Topics {
             case ("ban", 3): return .sanction(RoomUser(try user(TopicLevel.unescape(levels[2])), in: room))
             case ("ban", _):
                 throw Refusal("a ban's topic is \(root)/<room>/ban/<user>; a '/' in a user id is written %2F")
+            case ("seen", 3): return .seen(RoomUser(try user(TopicLevel.unescape(levels[2])), in: room))
+            case ("zone", 4):
+                let visitor = try user(TopicLevel.unescape(levels[3]))
+                return .zone(ZoneVisit(of: visitor, to: TopicLevel.unescape(levels[2]), in: room))
             default: throw unknown
             }
         }

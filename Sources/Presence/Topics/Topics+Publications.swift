@@ -1,4 +1,5 @@
 import Formats
+import JSON
 import MQTT
 import Rooms
 import Signals
@@ -7,9 +8,10 @@ extension Topics {
     /// An app's like, reaction or location.
     package func publication(of signal: Signal, in room: RoomName) -> Publication {
         let isState = signal.kind == .location
-        return Publication(
+        let publication = Publication(
             self.signal(signal.kind, room, signal.user), SignalPayload.write(signal, room: room), retained: isState,
             expiry: isState ? Timing.lease : nil)
+        return isState && signal.position == nil ? publication.with("withdrawn", "true") : publication
     }
 
     /// A position that is its device's, which no gateway renews or deletes.
@@ -19,6 +21,17 @@ extension Topics {
         return publication.with("needs", needsMember ? "member" : nil)
     }
 
+    /// A door counts as one of the user's devices. An `offline` leaves nothing on the broker.
+    func publication(ofReport signal: Signal, in room: RoomName, by door: DoorID) -> Publication {
+        guard case .presence(let isOnline) = signal.body else {
+            return publication(ofDevice: signal, in: room, needsMember: false)
+        }
+        let topic = self.signal(.presence, room, signal.user) + "/\(door)"
+        guard isOnline else { return .deletion(of: topic) }
+        let expiry = signal.ttl.map { Int(min($0.value, 1e9).rounded(.up)) }
+        return Publication(topic, SignalPayload.write(signal, room: room), retained: true, expiry: expiry)
+    }
+
     /// Nil lifts it.
     func publication(of sanction: Sanction?, on key: RoomUser) -> Publication {
         Publication(self.sanction(key), sanction?.fields.encoded() ?? [], retained: true)
@@ -26,6 +39,20 @@ extension Topics {
 
     func publication(of totals: Totals, in room: RoomName) -> Publication {
         Publication(self.totals(room), totals.fields.encoded(), retained: true)
+    }
+
+    func publication(of seen: LastSeen, in room: RoomName, lifetime: Int) -> Publication {
+        let topic = self.seen(RoomUser(seen.user, in: room))
+        return Publication(topic, seen.fields(in: room).encoded(), retained: true, expiry: lifetime)
+    }
+
+    /// A leaving must have no payload, so a property says when, where and why.
+    func publication(of crossing: ZoneCrossing, in room: RoomName) -> Publication {
+        var fields = crossing.fields(in: room)
+        let topic = zone(crossing.visit(in: room))
+        guard !crossing.isInside else { return Publication(topic, fields.encoded(), retained: true) }
+        for named in ["signal", "room", "user", "zone"] { fields[named] = nil }
+        return Publication.deletion(of: topic).with("left", fields.text)
     }
 
     func publication(of event: DoorEvent) -> Publication {
@@ -51,6 +78,9 @@ extension Publication {
     var needsMember: Bool { self[property: "needs"] == "member" }
     /// Of a position: it is written again for the broker's sake, and is no news to whoever has it.
     var isRestated: Bool { self[property: "restated"] != nil }
+
+    /// Of a position's deletion: its user took it back, where otherwise a gateway is clearing up.
+    var isWithdrawal: Bool { self[property: "withdrawn"] != nil }
 
     /// Of a claim's deletion.
     var departure: Departure { self[property: "lost"] == nil ? .goodbye : .lost }

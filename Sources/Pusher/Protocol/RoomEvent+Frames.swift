@@ -22,7 +22,7 @@ extension RoomEvent {
         switch self {
         case .moved: frame(on: channel, names: names)
         case .positionEnded(let user, _): PusherFormat.endOfPosition(of: user).frame(on: channel.text)
-        case .like, .reaction, .joined, .left, .doorEvent, .record, .subscribers, .stats: nil
+        case .like, .reaction, .joined, .left, .doorEvent, .record, .subscribers, .stats, .zone, .seen: nil
         }
     }
 }

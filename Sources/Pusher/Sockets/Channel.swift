@@ -125,6 +125,7 @@ final class Channel: RoomListener {
             if address == name.address { table.counts.changed(on: name, to: count) }
         case .record(let record):
             if record.address == name.address { table.cacheReplay.lateEvent(on: name).map(broadcast) }
+        case .zone, .seen: break
         }
     }
 

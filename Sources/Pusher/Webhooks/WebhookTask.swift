@@ -32,7 +32,7 @@ final class WebhookTask: LeaderTask, RoomObserver {
         case .doorEvent(let event): clientEvent(in: event).map(webhooks.send)
         case .like(let signal, let socket), .reaction(let signal, let socket), .moved(let signal, let socket):
             clientEvent(in: signal, from: socket, in: place).map(webhooks.send)
-        case .positionEnded, .stats: break
+        case .positionEnded, .stats, .zone, .seen: break
         }
     }
 

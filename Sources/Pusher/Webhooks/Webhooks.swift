@@ -62,7 +62,7 @@ final class Webhooks: RoomObserver {
             else { return }
             let value = member.body == .presence(online: true) ? 1 : 0
             schedule.changed(.member(channel, member.user), from: 1 - value, to: value, at: now)
-        case .like, .reaction, .moved, .positionEnded, .doorEvent, .record, .stats: return
+        case .like, .reaction, .moved, .positionEnded, .doorEvent, .record, .stats, .zone, .seen: return
         }
         forgetWhatTheLeaderTells()
     }

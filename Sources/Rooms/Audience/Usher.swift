@@ -22,17 +22,14 @@ struct Usher {
             emoji = if case .reaction(let emoji) = signal.body { emoji } else { nil }
         }
 
-        init(_ event: DoorEvent, by rules: (any DoorRules)?) {
-            (user, kind) = (event.user, rules?.signal(namedBy: event))
+        init(_ event: DoorEvent, namedFor kind: Signal.Kind?, by rules: (any DoorRules)?) {
+            user = event.user
+            self.kind = kind
             emoji = kind == .reaction ? rules?.emoji(in: event) : nil
         }
     }
 
-    /// A bucket is full again after a second, so one that has gone unused for longer need not be kept.
-    private static let memory: Seconds = 2
-
-    private var rates: (recent: [RoomUser: RateLimit], older: [RoomUser: RateLimit]) = ([:], [:])
-    private var nextForgetting: Seconds = 0
+    private var rates = RateTable<RoomUser>()
 
     mutating func objection(to utterance: Utterance, in room: RoomName, under rules: AudienceRules, at time: Timestamp)
         -> (reason: DropReason, refusal: Refusal)?
@@ -43,18 +40,12 @@ struct Usher {
         }
         guard let perUser = rules.perUser else { return nil }
         let key = RoomUser(utterance.user ?? .anonymous, in: room)
-        var rate = rates.recent[key] ?? rates.older[key] ?? RateLimit(perSecond: perUser)
-        defer { rates.recent[key] = rate }
-        guard !rate.admits(at: time.seconds) else { return nil }
+        guard !rates.admits(key, perSecond: perUser, at: time.seconds) else { return nil }
         let advice = key.user == .anonymous ? ", and all that name no user count as one" : ""
         return (
             .perUser, Refusal("a user may send \(perUser) likes and reactions a second" + advice, cause: .forbidden)
         )
     }
 
-    mutating func forgetIdle(at now: Seconds) {
-        guard now >= nextForgetting else { return }
-        nextForgetting = now + Self.memory
-        rates = ([:], rates.recent)
-    }
+    mutating func forgetIdle(at now: Seconds) { rates.forgetIdle(at: now) }
 }

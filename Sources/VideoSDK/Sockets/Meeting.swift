@@ -90,7 +90,7 @@ final class Meeting: RoomListener {
         case .doorEvent(let event):
             if let post = try? Post(event, limits: settings.limits) { deliver(context.stamped(post)) }
         case .stats(let score): deliver(post(for: score))
-        case .positionEnded, .record, .subscribers: break
+        case .positionEnded, .record, .subscribers, .zone, .seen: break
         }
     }
 

@@ -1,13 +1,15 @@
+import Doors
 import Gateway
 import Text
 
 extension Command {
     static let generate = Command(
-        name: "generate", summary: "Print the JSON Schema of bridge.yml, the man page, or a shell's completions",
-        flags: [],
-        operands: ["schema|man|bash|zsh|fish"], example: "gangway generate schema > bridge.schema.json"
+        name: "generate", summary: "Print the JSON Schema of bridge.yml, a door's API, the man page, or completions",
+        flags: [], operands: [(["schema"] + ofDoors.keys.sorted() + ["man|bash|zsh|fish"]).joined(separator: "|")],
+        example: "gangway generate schema > bridge.schema.json"
     ) { arguments throws(UsageError) in
-        switch arguments.operands[0] {
+        if let write = ofDoors[arguments.operands[0]] { return Console.print(write(Gateway.version)) }
+        return switch arguments.operands[0] {
         case "schema": Console.print(Configuration.knownKeys.schema.text)
         case "man": Console.print(manPage)
         case "bash": Console.print(bashCompletions)
@@ -15,6 +17,10 @@ extension Command {
         case "fish": Console.print(fishCompletions)
         default: throw UsageError("there is no '\(arguments.operands[0].excerpt)' to generate.")
         }
+    }
+
+    private static var ofDoors: [String: (String) -> String] {
+        Configuration.doorModules.reduce(into: [:]) { $0.merge($1.documents) { first, _ in first } }
     }
 
     private static var manPage: String {

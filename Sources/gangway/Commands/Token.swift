@@ -7,8 +7,8 @@ import Time
 
 extension Command {
     static let token = Command(
-        name: "token", summary: "Make a token that lets one user into one room",
-        flags: [.config, .door, .user, .room, .name, .seconds],
+        name: "token", summary: "Make a token that lets one user into one room, or shows one user",
+        flags: [.config, .door, .user, .room, .name, .follow, .seconds],
         example: "gangway token --door socketio --user ana --room lobby"
     ) { arguments throws(UsageError) in
         let doors = Configuration.doorModules.map { $0.id }
@@ -16,16 +16,16 @@ extension Command {
         let door =
             try arguments.value(.door, rule: choices) { name in doors.first { $0 == DoorID(name.lowercased()) } }
             ?? .socketio
-        guard let user = try arguments.value(.user, rule: UserID.rule, UserID.init) else {
-            throw UsageError("--user is missing.")
-        }
+        let user = try arguments.value(.user, rule: UserID.rule, UserID.init)
+        let followed = try arguments.value(.follow, rule: UserID.rule, UserID.init)
+        guard user != nil || followed != nil else { throw UsageError("--user is missing.") }
         let room = try arguments.value(.room, rule: RoomName.rule, RoomName.init) ?? .lobby
         let lifetime = try arguments.value(.seconds, rule: "give a positive whole number") {
             UInt32($0).flatMap { $0 > 0 ? Int($0) : nil }
         }
         guard let configuration = arguments.loadConfiguration() else { return ExitStatus.badUsage }
         let expiry = Int(Clock.wall.seconds) + (lifetime ?? 3600)
-        let request = TokenRequest(user: user, room: room, name: arguments[.name], expiry: expiry)
+        let request = TokenRequest(user: user, followed: followed, room: room, name: arguments[.name], expiry: expiry)
         guard let module = configuration.doors.all.first(where: { $0.id == door })?.module else {
             return ExitStatus.failure
         }
@@ -36,8 +36,11 @@ extension Command {
 }
 
 extension Flag {
-    fileprivate static let door = Flag(name: "--door", placeholder: "DOOR", help: "socketio (the default) or videosdk")
-    fileprivate static let user = Flag(name: "--user", placeholder: "USER", isRequired: true, help: "Whom it lets in")
+    fileprivate static let door = Flag(
+        name: "--door", placeholder: "DOOR", help: "Its section in bridge.yml (default socketio)")
+    fileprivate static let user = Flag(name: "--user", placeholder: "USER", help: "Whom it lets in")
+    fileprivate static let follow = Flag(
+        name: "--follow", placeholder: "USER", help: "With --door http: the one user whom its holder may see")
     fileprivate static let room = Flag(name: "--room", placeholder: "ROOM", help: "The room (default lobby)")
     fileprivate static let name = Flag(
         name: "--name", placeholder: "NAME", help: "What others see; VideoSDK apps give their own")

@@ -47,11 +47,14 @@ final class MemoryBackend: Backend {
         published.append(message)
         switch message {
         case .signal(let signal, let room, let socket): announce(signal, in: room, except: socket)
+        case .report(let signal, let room, _): announce(signal, in: room)
         case .event(var event):
             event.isByGateway = true
             announce(.doorEvent(event))
         case .record(let record): retain(record)
         case .sanction(let sanction, let key): announce(.sanction(sanction, key))
+        case .seen(let seen, let room, _): announce(.seen(seen, RoomUser(seen.user, in: room)))
+        case .zone(let crossing, let room): announce(.zone(crossing, room))
         case .totals(let totals, let room): announce(.totals(totals, room, from: .thisRun))
         }
         if case .confirmed(let answer) = delivery { scheduler.atEndOfTurn { answer(.success(())) } }

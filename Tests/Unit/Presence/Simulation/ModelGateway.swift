@@ -157,7 +157,7 @@ final class ModelGateway: RoomListener {
         case .like(let like, _):
             #expect(heardLikes.insert(like.user.text).inserted, "seed \(broker.seed): a like came twice")
             owedLikes[room]?[like.user.text] = nil
-        case .reaction, .doorEvent, .record, .subscribers, .stats: break
+        case .reaction, .doorEvent, .record, .subscribers, .stats, .zone, .seen: break
         }
     }
 

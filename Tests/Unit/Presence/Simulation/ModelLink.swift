@@ -198,6 +198,8 @@ final class ModelLink {
         case .publish(let message, let place, let receipt): publisher.publishState(message, in: place, receipt: receipt)
         case .beat(let message, let receipt): publisher.publishState(message, in: nil, receipt: receipt)
         case .send(let message, let place, let delivery): publisher.publish(message, in: place, delivery)
+        case .sendAsDevice(let message, let place, let delivery):
+            publisher.publish(message, in: place, delivery, asRun: false)
         case .subscribe(let wanted): wanted.forEach(subscribe)
         case .unsubscribe(let filters): filters.forEach(unsubscribe)
         case .fence(let fence): listenerRequests.send(.fence(fence), due: broker.arrival)

@@ -1,6 +1,6 @@
 import Text
 
-/// WebSockets that are sent the same messages. All must have been upgraded into this audience's fan-out.
+/// Sockets or event streams that are sent the same messages. All must be in this audience's fan-out.
 ///
 /// Each socket gets its broadcasts, from any number of audiences, and its own messages in the order of the calls,
 /// but for those with a replacement key while it is behind.
@@ -16,11 +16,11 @@ package final class Audience {
     package var count: Int { streams.count }
     package var isEmpty: Bool { streams.isEmpty }
 
-    package func contains(_ socket: WebSocket) -> Bool { contains(socket.stream) }
+    package func contains(_ socket: Receiver) -> Bool { contains(socket.stream) }
 
     func contains(_ stream: Stream) -> Bool { places[ObjectIdentifier(stream)] != nil }
 
-    package func add(_ socket: WebSocket) {
+    package func add(_ socket: Receiver) {
         let stream = socket.stream
         guard !contains(stream) else { return }
         precondition(stream.fanout === fanout, "a socket can only join audiences of its own fan-out")
@@ -30,7 +30,7 @@ package final class Audience {
     }
 
     /// A socket that closes is not removed by itself.
-    package func remove(_ socket: WebSocket) {
+    package func remove(_ socket: Receiver) {
         fanout.catchUp(socket.stream)
         guard let place = places.removeValue(forKey: ObjectIdentifier(socket.stream)) else { return }
         if hasHeldFrames { socket.stream.changeHeld { $0.withdrawAll(from: ObjectIdentifier(self)) } }
@@ -45,6 +45,11 @@ package final class Audience {
         fanout.send(to: socket.stream, in: lane) { WebSocketFrame.lay(.text, text, in: &$0) }
     }
 
+    /// The same for bytes that need no frame.
+    package func send(_ bytes: Bytes, to response: OpenResponse) {
+        fanout.send(to: response.stream, in: lane) { $0 += bytes }
+    }
+
     /// The same for one message in parts, such as a roster that many newcomers share.
     package func send(text parts: [SharedBytes], to socket: WebSocket) {
         let size = parts.reduce(0) { $0 + $1.count }
@@ -54,17 +59,12 @@ package final class Audience {
 
     /// With a `key`, a socket that is behind gets only the newest such message, once it has caught up.
     package func broadcast(text: Bytes, except skipped: [WebSocket] = [], replacing key: ExactText? = nil) {
-        guard let key, case let laggards = laggards, !laggards.isEmpty else {
-            return broadcast(.text, text, except: skipped)
-        }
-        var frame = Bytes()
-        WebSocketFrame.lay(.text, text, in: &frame)
-        hasHeldFrames = true
-        for stream in laggards {
-            let isSkipped = skipped.contains { $0.stream === stream }
-            stream.changeHeld { $0.set(isSkipped ? nil : frame, for: ReplacementKey(key, from: self)) }
-        }
-        fanout.broadcast(to: self, except: skipped, skipsLaggards: true) { $0 += frame }
+        broadcast(except: skipped, replacing: key) { WebSocketFrame.lay(.text, text, in: &$0) }
+    }
+
+    /// The same for bytes that need no frame.
+    package func broadcast(_ bytes: Bytes, replacing key: ExactText? = nil) {
+        broadcast(except: [], replacing: key) { $0 += bytes }
     }
 
     /// Drops the message with this key that sockets which are behind have yet to be sent.
@@ -74,7 +74,7 @@ package final class Audience {
     }
 
     package func broadcast(binary: Bytes, except skipped: [WebSocket] = []) {
-        broadcast(.binary, binary, except: skipped)
+        broadcast(except: skipped, replacing: nil) { WebSocketFrame.lay(.binary, binary, in: &$0) }
     }
 
     /// Searches the shorter list, so that neither a large audience nor other audiences' laggards make it slow.
@@ -83,8 +83,18 @@ package final class Audience {
         return fanout.laggards.values.filter(contains)
     }
 
-    private func broadcast(_ opcode: WebSocketFrame.Opcode, _ payload: Bytes, except skipped: [WebSocket]) {
+    private func broadcast(except skipped: [WebSocket], replacing key: ExactText?, _ lay: (inout Bytes) -> Void) {
         guard !streams.isEmpty else { return }
-        fanout.broadcast(to: self, except: skipped) { WebSocketFrame.lay(opcode, payload, in: &$0) }
+        guard let key, case let laggards = laggards, !laggards.isEmpty else {
+            return fanout.broadcast(to: self, except: skipped, lay)
+        }
+        var frame = Bytes()
+        lay(&frame)
+        hasHeldFrames = true
+        for stream in laggards {
+            let isSkipped = skipped.contains { $0.stream === stream }
+            stream.changeHeld { $0.set(isSkipped ? nil : frame, for: ReplacementKey(key, from: self)) }
+        }
+        fanout.broadcast(to: self, except: skipped, skipsLaggards: true) { $0 += frame }
     }
 }

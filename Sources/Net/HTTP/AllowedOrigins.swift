@@ -1,4 +1,3 @@
-import Net
 import Text
 
 /// The pages whose scripts may connect. It binds only browsers, since any other client chooses its own `Origin`.
@@ -19,7 +18,7 @@ package enum AllowedOrigins: Equatable, Sendable {
         return defaultPort.flatMap(origin.removing(suffix:)) ?? origin
     }
 
-    func admit(_ request: HTTPRequest) -> Bool {
+    package func admit(_ request: HTTPRequest) -> Bool {
         guard case .only(let listed) = self, let origin = request.headers["origin"]?.lowercased() else { return true }
         // Python's WebSocket client gives the server's own address as its origin, and Starscream gives it as ws://.
         let isOwn = request.headers["host"].map { origin.cut(at: ":")?.after == "//" + $0.lowercased() } ?? false
