@@ -6,7 +6,8 @@ let basics: [Target.Dependency] = ["JSON", "Time", "Containers", "Text"]
 let core: [Target.Dependency] = basics + ["Signals"]
 let edge: [Target.Dependency] = core + ["Rooms", "Formats", "Config", "Net", "Crypto", "Telemetry"]
 let doors: [Target.Dependency] = ["Pusher", "SocketIO", "VideoSDK"]
-let parts: [Target.Dependency] = edge + doors + ["Doors", "Admin", "Fleets", "Bridge", "Presence", "Mosquitto", "MQTT"]
+let parts: [Target.Dependency] =
+    edge + doors + ["Doors", "Admin", "Fleets", "Zones", "Bridge", "Presence", "Mosquitto", "MQTT"]
 
 let package = Package(
     name: "gangway",
@@ -24,6 +25,7 @@ let package = Package(
         .target(name: "VideoSDK", dependencies: edge + ["Doors"]),
         .target(name: "Admin", dependencies: edge + ["ConsoleFiles"]),
         .target(name: "Fleets", dependencies: edge + ["Presence", "MQTT"]),
+        .target(name: "Zones", dependencies: core + ["Rooms", "Config", "CGEOS"]),
         .target(name: "Bridge", dependencies: edge + ["Presence", "Mosquitto", "MQTT"]),
 
         .target(name: "Doors", dependencies: edge),
@@ -57,6 +59,7 @@ let package = Package(
         .systemLibrary(name: "CCSV", path: "Sources/C/CSV"),
         .systemLibrary(name: "CNanopb", path: "Sources/C/Nanopb"),
         .systemLibrary(name: "CEvent", path: "Sources/C/Event"),
+        .systemLibrary(name: "CGEOS", path: "Sources/C/GEOS"),
         .systemLibrary(name: "CHTTPParser", path: "Sources/C/HTTPParser"),
         .systemLibrary(name: "CMosquitto", path: "Sources/C/Mosquitto"),
         .systemLibrary(name: "COpenSSL", path: "Sources/C/OpenSSL"),

@@ -19,9 +19,10 @@ package struct DoorSettings {
     package private(set) var audiences = RoomCatalog<AudienceRules>()
 
     /// Reads `rooms`, and then each door's own section. `ownLimits` are by the doors' `limitKeys`.
+    /// `readZones` is given each room's entry, with no name for the template, and says whether it has any.
     package init(
         _ file: Section, modules: [any DoorModule.Type], listeners: [ListenerSettings], limits: AppLimits,
-        ownLimits: [String: Int]
+        ownLimits: [String: Int], readZones: (Section, RoomName?) -> Bool = { _, _ in false }
     ) {
         file.guardingSecrets(behind: listeners) {
             let readers = modules.map { $0.newReader() }
@@ -32,7 +33,9 @@ package struct DoorSettings {
                     naming.begin(roomCalled: name, in: rooms)
                     let rate = entry.live.section("crowd") { $0.live.require("rate", .integer(1...10_000)) }
                     crowdRates.add(rate, for: naming.room)
-                    audiences.add(AudienceRules(entry), for: naming.room)
+                    var audience = AudienceRules(entry)
+                    audience.hasZones = readZones(entry, naming.room)
+                    audiences.add(audience, for: naming.room)
                     for reader in readers { reader.readRoom(entry, naming: &naming) }
                 }
                 roomsHaveProblems = rooms.hasProblems

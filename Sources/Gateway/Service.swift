@@ -7,6 +7,7 @@ import Presence
 import Rooms
 import Telemetry
 import Time
+import Zones
 
 /// All of a gateway's parts, wired together.
 final class Service {
@@ -20,6 +21,7 @@ final class Service {
     private let log: Log
     private let doors: [any Door]
     private let fleets: FleetTasks
+    private let zones: ZoneKeeper
     private let network: Network
     private var listeners: [HTTPListener] = []
     private var admin: (listener: HTTPListener, routes: AdminRoutes, network: Network)?
@@ -47,6 +49,7 @@ final class Service {
         let fleetContext = FleetContext(hub: hub, client: bridge, node: node, log: log, metrics: metrics)
         fleetContext.otherBroker = { [otherBrokers] in otherBrokers[$0] }
         fleets = FleetTasks(settings: configuration.fleets, context: fleetContext)
+        zones = ZoneKeeper(configuration.zones, hub: hub, gate: node.bulkGate)
         let context = DoorContext(hub: hub, loop: loop, log: log, metrics: metrics)
         doors = configuration.doors.all.compactMap { $0.module.open(in: context) }
         network = Network(loop: loop, limits: configuration.net, log: log, metrics: metrics)
@@ -106,6 +109,7 @@ final class Service {
         hub.apply(fresh.roomRules)
         changeOtherBrokers()
         fleets.apply(fresh.fleets)
+        zones.apply(fresh.zones)
         logOpenEntrances()
     }
 
@@ -122,6 +126,7 @@ final class Service {
         ticker.start(after: Timing.tick)
         bridge.tick()
         hub.tick()
+        zones.tick()
     }
 
     private func logOpenEntrances() {

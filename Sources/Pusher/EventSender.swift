@@ -12,6 +12,7 @@ struct EventSender {
     /// For a socket, which waits for no answer.
     func queue(_ event: ChannelEvent) throws(Refusal) {
         guard channels.position(on: event.channel) == nil else { throw Refusal("\(event.channel) is receive-only") }
+        guard event.name != PusherFormat.zone || !tellsOfZones(event.channel) else { throw .forgedZone(event.name) }
         try send(event, .queued)
     }
 
@@ -44,6 +45,12 @@ struct EventSender {
     }
 
     private var channels: ChannelMap { context.settings.channels }
+
+    private func tellsOfZones(_ channel: ChannelName) -> Bool {
+        [channels.home(of: channel).room, channels.roster(of: channel)?.room].contains {
+            $0.map(context.hub.rules.audience)?.hasZones == true
+        }
+    }
 
     private func checkSending(_ event: ChannelEvent) throws(Refusal) {
         guard let kind = channels.signal(named: event.name, on: event.channel) else { return }

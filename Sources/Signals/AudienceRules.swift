@@ -4,6 +4,8 @@ import Time
 /// What holds in a room for every door and for devices alike.
 package struct AudienceRules: Equatable, Sendable {
     package var keepsTotals = false
+    /// If so, the events that tell of zones are the gateway's alone.
+    package var hasZones = false
     /// How long a user who went without a goodbye stays a member.
     package var grace: Seconds = 0
     /// How long it is known when a user was last seen.

@@ -104,6 +104,7 @@ final class Attendee: SocketListener {
     }
 
     private func send(_ event: SocketEvent) throws(Refusal) {
+        guard event.name != SocketIOFormat.zone || !room.hasZones else { throw .forgedZone(event.name) }
         guard let kind = SocketIOFormat.kind(ofEvent: event.name, names: room.names) else {
             return try send(named: event)
         }

@@ -23,6 +23,7 @@ final class RoomSockets: RoomListener {
     var address: DoorAddress { DoorAddress(.socketio, name.text) }
     var hasAudience: Bool { audience.hasUsers }
 
+    var hasZones: Bool { hub.rules.audience(of: name).hasZones }
     var names: EventNames { rooms.settings.rooms[name]?.names ?? EventNames() }
 
     func viewerCount(through handle: RoomHandle) -> Int { attendeeCount }
@@ -34,7 +35,7 @@ final class RoomSockets: RoomListener {
             broadcast(
                 SocketEvent(event, names: names), except: sender(event.except, of: signal.user),
                 replacing: handle.replacementKey(for: event))
-        case .positionEnded, .stats: broadcast(SocketEvent(event, names: names), except: [])
+        case .positionEnded, .stats, .zone: broadcast(SocketEvent(event, names: names), except: [])
         // Users are not told of their own coming and going.
         case .joined(let member), .left(let member):
             memberChanged(member.user)
@@ -42,7 +43,7 @@ final class RoomSockets: RoomListener {
         case .doorEvent(let named):
             guard let arguments = try? Arguments(payload: named.payload, limits: rooms.settings.limits) else { return }
             broadcast(SocketEvent(named.name, arguments), except: sender(named.except, of: named.user))
-        case .record, .subscribers, .zone, .seen: break
+        case .record, .subscribers, .seen: break
         }
     }
 

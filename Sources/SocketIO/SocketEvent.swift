@@ -27,6 +27,8 @@ package struct SocketEvent: Equatable {
     init?(_ event: RoomEvent, names: EventNames) {
         if case .stats(let score) = event {
             self.init(names[SocketIOFormat.stats], Arguments([score.fields.json]))
+        } else if case .zone(let crossing) = event {
+            self.init(SocketIOFormat.zone, Arguments([crossing.fieldsForApps.json]))
         } else {
             guard let signal = event.signal else { return nil }
             self.init(json: .array(SocketIOFormat.event(for: signal, names: names)))

@@ -26,6 +26,7 @@ package enum PusherFormat {
     package static let reaction = "client-reaction"
     package static let location = "client-location"
     package static let stats = "stats"
+    package static let zone = "client-zone"
     package static let locationEnded = "client-location-ended"
     package static let memberAdded = "pusher_internal:member_added"
     package static let memberRemoved = "pusher_internal:member_removed"
@@ -60,6 +61,10 @@ package enum PusherFormat {
 
     package static func endOfPosition(of user: UserID) -> Event {
         Event(channel: .presence, name: locationEnded, data: JSONValue.object(["user_id": user]).text, userID: user)
+    }
+
+    package static func event(for crossing: ZoneCrossing) -> Event {
+        Event(channel: .presence, name: zone, data: crossing.fieldsForApps.text, userID: crossing.user)
     }
 
     /// A Pusher member's own `user_info`, untouched. Anyone else's is strings only, because apps cast it to

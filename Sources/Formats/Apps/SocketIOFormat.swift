@@ -5,6 +5,7 @@ import Text
 /// Signals as Socket.IO apps know them. An event is a JSON array: its name, then its arguments.
 package enum SocketIOFormat {
     package static let stats = "stats"
+    package static let zone = "zone"
 
     /// What listeners are sent.
     package static func event(for signal: Signal, names: EventNames = EventNames()) -> [JSONValue] {

@@ -7,6 +7,7 @@ package enum VideoSDKFormat {
     package static let reactionTopic = "REACTION"
     package static let locationTopic = "LOCATION"
     package static let statsTopic = "STATS"
+    package static let zoneTopic = "ZONE"
     package static let joined = "participant-joined"
     package static let left = "participant-left"
     /// VideoSDK has no like, so these reactions stand for one.

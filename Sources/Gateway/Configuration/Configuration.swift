@@ -11,6 +11,7 @@ import Telemetry
 import Text
 import Time
 import VideoSDK
+import Zones
 
 /// All of bridge.yml, as each part's own settings.
 package struct Configuration {
@@ -28,6 +29,7 @@ package struct Configuration {
     package let admin: AdminSettings?
     package let doors: DoorSettings
     package let fleets: FleetSettings
+    package let zones: ZoneSettings
     /// How long a gateway that got SIGTERM goes on serving, though not ready.
     package private(set) var drain: Seconds = 0
     package private(set) var log = Log.Settings()
@@ -50,8 +52,11 @@ package struct Configuration {
         mqtt.presence.appLimits = limits.app
         mqtt.outboxLimit = limits.outbox
 
+        var zones = ZoneSettings()
         doors = DoorSettings(
-            file, modules: Self.doorModules, listeners: listeners, limits: limits.app, ownLimits: limits.ofDoors)
+            file, modules: Self.doorModules, listeners: listeners, limits: limits.app, ownLimits: limits.ofDoors
+        ) { zones.read($0, of: $1) }
+        self.zones = zones
         mqtt.presence.graces = doors.audiences.map(\.grace)
         for door in doors.all where door.module.isOn { mqtt.presence.appKeys[door.id.description] = door.module.appKey }
         let brokers = BrokerNames(

@@ -108,7 +108,7 @@ final class Channel: RoomListener {
             guard handle === home, meaning?.carriesLikes == true else { return }
             send(event, from: handle, except: sender(of: event))
             table.cacheReplay.eventSent(on: name)
-        case .reaction, .moved, .positionEnded:
+        case .reaction, .moved, .positionEnded, .zone:
             if handle === roster || handle === followed { send(event, from: handle, except: sender(of: event)) }
         case .joined(let member), .left(let member):
             memberChanged(member.user)
@@ -125,7 +125,7 @@ final class Channel: RoomListener {
             if address == name.address { table.counts.changed(on: name, to: count) }
         case .record(let record):
             if record.address == name.address { table.cacheReplay.lateEvent(on: name).map(broadcast) }
-        case .zone, .seen: break
+        case .seen: break
         }
     }
 

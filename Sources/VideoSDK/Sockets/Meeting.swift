@@ -46,9 +46,9 @@ final class Meeting: RoomListener {
     /// What a new subscriber has missed, oldest first.
     func history(of topic: ExactText, for user: UserID) -> [JSONValue] {
         if topic.text == VideoSDKFormat.statsTopic, let score = handle.scoreForNewcomer() {
-            return [post(for: score).message.json]
+            return [ownPost(score.fields, on: VideoSDKFormat.statsTopic).message.json]
         }
-        guard let state = handle.state else { return [] }
+        guard let state = handle.state, !tellsOfZones(topic.text) else { return [] }
         return History.posts(on: topic.text, in: room, of: state, limits: settings.limits).filter {
             $0.isFor(user) && $0.signalKind(likes: settings.likes).map(handle.receives) != false
         }.map(\.message.json)
@@ -61,6 +61,7 @@ final class Meeting: RoomListener {
         else {
             throw Refusal("in a room with totals, only the gateway publishes on \(VideoSDKFormat.statsTopic)")
         }
+        guard !tellsOfZones(post.message.topic) else { throw .forgedZone(post.message.topic) }
         let post = context.stamped(post)
         let payload = post.encoded
         try settings.limits.check(payload, called: "a message")
@@ -89,9 +90,14 @@ final class Meeting: RoomListener {
         case .left(let member): announce(.peerClosed(member.user), about: member.user)
         case .doorEvent(let event):
             if let post = try? Post(event, limits: settings.limits) { deliver(context.stamped(post)) }
-        case .stats(let score): deliver(post(for: score))
-        case .positionEnded, .record, .subscribers, .zone, .seen: break
+        case .stats(let score): deliver(ownPost(score.fields, on: VideoSDKFormat.statsTopic))
+        case .zone(let crossing): deliver(ownPost(crossing.fieldsForApps, on: VideoSDKFormat.zoneTopic))
+        case .positionEnded, .record, .subscribers, .seen: break
         }
+    }
+
+    private func tellsOfZones(_ topic: String) -> Bool {
+        topic == VideoSDKFormat.zoneTopic && context.hub.rules.audience(of: room).hasZones
     }
 
     /// Participants are not told of their own coming and going.
@@ -107,8 +113,8 @@ final class Meeting: RoomListener {
     }
 
     /// As text and as a payload, since not every SDK shows its app both.
-    private func post(for score: Score) -> Post {
-        var message = PubSubMessage(topic: VideoSDKFormat.statsTopic, message: score.fields.text, payload: score.fields)
+    private func ownPost(_ fields: JSONObject, on topic: String) -> Post {
+        var message = PubSubMessage(topic: topic, message: fields.text, payload: fields)
         (message.senderID, message.senderName) = ("gangway", "Gangway")
         return context.stamped(Post(message: message))
     }

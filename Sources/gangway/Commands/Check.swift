@@ -1,5 +1,6 @@
 import Bridge
 import Gateway
+import Zones
 
 extension Command {
     static let check = Command(
@@ -14,6 +15,7 @@ extension Command {
             return ExitStatus.badUsage
         }
         let status = Console.print("\(arguments.configPath) is valid")
+        for line in configuration.zones.summaries { _ = Console.print(line) }
         return arguments.has(.broker) ? checkBrokers(of: configuration) : status
     }
 

@@ -1,0 +1,42 @@
+import Config
+import Signals
+import Text
+
+/// Every room's `zones`.
+package struct ZoneSettings {
+    /// A named room without zones holds nil, which still wins over the template.
+    private var named: [RoomName: ZoneMap?] = [:]
+    private var template: ZoneMap?
+    private(set) var isEmpty = true
+
+    package init() {}
+
+    /// Reads a room's entry, or with no `room` the template's. Says whether it has zones.
+    package mutating func read(_ entry: Section, of room: RoomName?) -> Bool {
+        let map = ZoneMap.read(from: entry)
+        if let room { named[room] = .some(map) } else { template = map }
+        isEmpty = isEmpty && map == nil
+        return map != nil
+    }
+
+    /// A FeatureCollection, in which each has a `name`, and a circle is a Point with a `radius`. Empty without zones.
+    package func geoJSON(of room: RoomName) -> Bytes { self[room]?.geoJSON ?? [] }
+
+    /// A line for each room with zones. Only a person can tell whether most axes are swapped, so it says where they are.
+    package var summaries: [String] {
+        let rooms = named.keys.sorted().map { ("room \($0)", self[$0]) } + [("each room that is not named", template)]
+        return rooms.compactMap { room, map in map.map { "\(room) has \($0.summary)" } }
+    }
+
+    subscript(room: RoomName) -> ZoneMap? { isEmpty ? nil : named[room] ?? template }
+}
+
+extension ZoneMap {
+    fileprivate var summary: String {
+        func span(_ low: Double, _ high: Double, within limit: Double) -> String {
+            [max(low, -limit), min(high, limit)].map { String(($0 * 100).rounded() / 100) }.joined(separator: " to ")
+        }
+        return "\(zones.count) \(zones.count == 1 ? "zone" : "zones"), at latitude "
+            + "\(span(bounds.south, bounds.north, within: 90)) and longitude \(span(bounds.west, bounds.east, within: 180))"
+    }
+}
