@@ -5,7 +5,7 @@ import PackageDescription
 let basics: [Target.Dependency] = ["JSON", "Time", "Containers", "Text"]
 let core: [Target.Dependency] = basics + ["Signals"]
 let edge: [Target.Dependency] = core + ["Rooms", "Formats", "Config", "Net", "Crypto", "Telemetry"]
-let doors: [Target.Dependency] = ["Pusher", "SocketIO", "VideoSDK"]
+let doors: [Target.Dependency] = ["Pusher", "SocketIO", "VideoSDK", "Web"]
 let parts: [Target.Dependency] =
     edge + doors + ["Doors", "Admin", "Fleets", "Zones", "Bridge", "Presence", "Mosquitto", "MQTT"]
 
@@ -23,6 +23,7 @@ let package = Package(
         .target(name: "Pusher", dependencies: edge + ["Doors"]),
         .target(name: "SocketIO", dependencies: edge + ["Doors", "EngineIO"]),
         .target(name: "VideoSDK", dependencies: edge + ["Doors"]),
+        .target(name: "Web", dependencies: edge + ["Doors"]),
         .target(name: "Admin", dependencies: edge + ["ConsoleFiles"]),
         .target(name: "Fleets", dependencies: edge + ["Presence", "MQTT"]),
         .target(name: "Zones", dependencies: core + ["Rooms", "Config", "CGEOS"]),

@@ -100,7 +100,7 @@ final class Room {
         if let sanction, sanction.state == .ban {
             let reason = sanction.refusal(in: key.room)
             for membership in attendance.memberships(of: user) { membership.refuse(because: reason) }
-            for doorway in doorways { doorway.expel(user, because: reason) }
+            for doorway in doorways + followers.values.joined() { doorway.expel(user, because: reason) }
             remove(member: user)
         }
         if sanction != nil { endPosition(of: user) }

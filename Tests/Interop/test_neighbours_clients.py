@@ -109,6 +109,8 @@ def test_most_counts_of_a_flood_of_channels_are_never_published_and_none_is_left
         app.send("pusher:subscribe", {"channel": f"flood{number}"})
         app.unsubscribe(f"flood{number}")
     app.subscribe("kept")
+    # A trigger waits in line with them for only 1.5 s, which a busy machine can use up.
+    wait_until(lambda: gateway.metric("outbox_bytes") == 0, "the broker to take the counts", 3 * PATIENCE)
 
     gateway.pusher_server().trigger("kept", "news", "1")
     app.expect("news")

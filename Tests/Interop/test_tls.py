@@ -1,11 +1,9 @@
 """TLS listeners, and nginx in front of two gateways."""
 
 import json
-import shutil
 import socket
 import ssl
 import warnings
-from pathlib import Path
 
 import pusher
 import pytest
@@ -15,8 +13,8 @@ import websocket
 from requests.adapters import HTTPAdapter
 
 from harness import Gateway
-from harness.process import Process
-from harness.waiting import accepts_connections, wait_until
+from harness.nginx import start_nginx
+from harness.waiting import wait_until
 
 CREDENTIALS = {"app_id": "1", "key": "demo-key", "secret": "demo-secret"}
 TRANSPORTS = [["polling"], ["websocket"], ["polling", "websocket"]]
@@ -37,25 +35,10 @@ def secure(broker, authority):
 
 
 @pytest.fixture
-def proxied(scope, authority, start_gateway):
+def proxied(authority, start_gateway):
     """Two gateways behind the shipped nginx.conf. Both have the proxy's address as their `url`."""
     gateways = [start_gateway({"trusted_proxies": ["127.0.0.1/32"]}) for _ in range(2)]
-    port, identity = scope.port(), authority.server()
-    site = (Path(__file__).parents[2] / "packaging/nginx.conf").read_text()
-    for shipped, ours in {
-        ":6001 ": f":{gateways[0].port} ",
-        ":6011 ": f":{gateways[1].port} ",
-        "listen 443": f"listen 127.0.0.1:{port}",
-        "/etc/gangway/fullchain.pem": identity.cert,
-        "/etc/gangway/privkey.pem": identity.key,
-    }.items():
-        assert shipped in site
-        site = site.replace(shipped, ours)
-    paths = "".join(f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
-    config = scope.file("nginx.conf", f"daemon off; master_process off; pid pid; events {{}} http {{ {paths} {site} }}")
-    nginx = shutil.which("nginx") or "/usr/sbin/nginx"
-    Process(scope, [nginx, "-e", "stderr", "-p", scope.directory, "-c", config]).spawn()
-    wait_until(lambda: accepts_connections(port), "nginx to listen")
+    port = start_nginx(gateways, authority.server())
     for gateway in gateways:
         gateway.url, gateway.port = f"https://127.0.0.1:{port}", port
     return gateways

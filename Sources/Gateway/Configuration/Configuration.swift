@@ -11,6 +11,7 @@ import Telemetry
 import Text
 import Time
 import VideoSDK
+import Web
 import Zones
 
 /// All of bridge.yml, as each part's own settings.
@@ -20,6 +21,7 @@ package struct Configuration {
         PusherModule.self,
         SocketIOModule.self,
         VideoSDKModule.self,
+        WebModule.self,
     ]
 
     package var mqtt: BridgeSettings

@@ -1,10 +1,10 @@
-/// WebSocket subscribers. Each must get every numbered message of its room, once and in order.
+/// Subscribers. Each must get every numbered message of its room, once and in order.
 final class Crowd {
     private(set) var deliveries = 0
     private let peer: any Peer
     private let poller = Poller()
     private let buffer = UnsafeMutableRawBufferPointer.allocate(byteCount: 1 << 18, alignment: 1)
-    private var sockets: [WebSocket] = []
+    private var sockets: [any MessageReader] = []
     private var nextSerials: [Int] = []
 
     /// Without a `handshake` for each, all are in the lobby.

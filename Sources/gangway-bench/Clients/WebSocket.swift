@@ -1,7 +1,7 @@
 import Text
 
 /// As much of a WebSocket client as a subscriber needs. The servers measured here do not fragment messages.
-final class WebSocket {
+final class WebSocket: MessageReader {
     enum Opcode: UInt8 {
         case text = 1
         case binary = 2
@@ -38,17 +38,6 @@ final class WebSocket {
         try socket.send([0x80 | opcode.rawValue] + length + maskThatChangesNothing + payload)
     }
 
-    /// Waits for a message, and drops the others that come before it or with it.
-    func skip(toMessageWith bytes: Bytes) throws {
-        try withUnsafeTemporaryAllocation(byteCount: 65536, alignment: 1) { buffer in
-            var found = false
-            while !found {
-                try receive(using: buffer, waiting: true) { found = found || $0.firstRange(of: bytes) != nil }
-            }
-        }
-    }
-
-    /// Reads once and hands over each whole message where it lies in `buffer`, so a delivery allocates nothing.
     func receive(
         using buffer: UnsafeMutableRawBufferPointer, waiting: Bool, each handle: (UnsafeRawBufferPointer) throws -> Void
     ) throws {

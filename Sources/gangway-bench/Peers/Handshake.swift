@@ -14,10 +14,17 @@ struct Handshake {
     let path: String
     var subprotocol: String?
     var isSecure = false
+    /// The path gives Server-Sent Events, and no upgrade.
+    var isEventStream = false
     let steps: [Step]
 
     /// The clients go through each step together, since Mosquitto can take 100 ms over a lone one's.
-    static func perform(_ handshakes: [Handshake], port: UInt16) throws -> [WebSocket] {
+    static func perform(_ handshakes: [Handshake], port: UInt16) throws -> [any MessageReader] {
+        if handshakes[0].isEventStream {
+            let sources = try handshakes.map { try EventSource(Socket(port: port), path: $0.path) }
+            for source in sources { try source.awaitSnapshot() }
+            return sources
+        }
         let sockets = try handshakes.map {
             try WebSocket(Socket(port: port, isSecure: $0.isSecure), path: $0.path, subprotocol: $0.subprotocol)
         }

@@ -4,7 +4,7 @@ struct Burst: Work {
 
     func trials(_ options: Options) -> [Trial] {
         let (subscribers, likes) = (options.subscribers ?? 1000, options.messages ?? 5000)
-        let bridges = ([PusherDoor(isSecure: true)] + Catalog.peers).map { peer in
+        let bridges = ([PusherDoor(isSecure: true)] + Catalog.peers + [HTTPDoor()]).map { peer in
             Trial(subject: peer.name, isRival: peer.isRival) { stage in
                 let audience = try Audience(of: subscribers, at: peer, on: stage)
                 for _ in 0..<likes { audience.publisher.like() }

@@ -9,13 +9,16 @@ struct Idle: Work {
 
     func trials(_ options: Options) -> [Trial] {
         let count = options.subscribers ?? 15_000
-        let (pusher, socketio) = (PusherDoor(), SocketIODoor())
+        let (pusher, socketio, http) = (PusherDoor(), SocketIODoor(), HTTPDoor())
         return [
             Trial(subject: pusher.name, isRival: false) {
                 try run(pusher, count, on: $0, handshake: pusher.handshake(inRoom:))
             },
             Trial(subject: socketio.name, isRival: false) {
                 try run(socketio, count, on: $0, handshake: socketio.handshake(inRoom:))
+            },
+            Trial(subject: http.name, isRival: false) {
+                try run(http, count, on: $0, handshake: http.handshake(inRoom:))
             },
         ]
     }

@@ -1,0 +1,88 @@
+import JSON
+import Net
+import Rooms
+import Signals
+import Text
+import Time
+
+/// One request to the door, from its arrival to its answer.
+final class Call {
+    let exchange: HTTPExchange
+    let door: WebDoor
+    /// It asks for an event stream.
+    var isStream = false
+    private(set) var hasHungUp = false
+    private var account: UserID?
+
+    init(_ exchange: HTTPExchange, at door: WebDoor) {
+        self.exchange = exchange
+        self.door = door
+        exchange.onHangUp = { [weak self] in self?.hasHungUp = true }
+    }
+
+    var request: HTTPRequest { exchange.request }
+    var hub: Hub { door.hub }
+
+    func attempt(_ work: () throws(WebError) -> Void) { do { try work() } catch { refuse(error) } }
+
+    /// Holds a user to the rate of a socket.
+    func admit(_ pass: Pass) throws(WebError) {
+        account = pass.account
+        let rate = door.settings.limits.messagesPerSecond
+        guard let account, !door.rates.admits(account, perSecond: rate, at: hub.scheduler.now) else { return }
+        throw WebError(429, "over \(rate) requests a second (limits.messages_per_second)")
+    }
+
+    /// For a request that is as much work as so many more.
+    func charge(_ requests: Int) { if let account { door.rates.charge(account, requests) } }
+
+    /// Waits for the room, so that nobody is told "nobody" of one that is loading, nor let past a ban.
+    func whenLoaded(
+        _ scopes: [Scope], for pass: Pass, atEnd finish: @escaping () -> Void = {},
+        do work: @escaping () throws(WebError) -> Void
+    ) {
+        hub.read(scopes) { [self] isCurrent in
+            defer { finish() }
+            attempt { () throws(WebError) in
+                guard isCurrent else { throw .loading }
+                if let user = pass.user, let ban = hub.sanction(of: user, in: .room(pass.room)), ban.state == .ban {
+                    throw WebError(ban.refusal(in: pass.room))
+                }
+                try work()
+            }
+        }
+    }
+
+    func answer(_ response: HTTPResponse) { exchange.respond(shared(response)) }
+
+    func answerPreflight(for route: Route) {
+        let methods = (route.methods + ["OPTIONS"]).joined(separator: ", ")
+        answer(
+            HTTPResponse(status: 204).adding("Allow", methods).adding("Access-Control-Allow-Methods", methods)
+                .adding("Access-Control-Allow-Headers", "Authorization, Content-Type, Last-Event-ID, Cache-Control")
+                .adding("Access-Control-Max-Age", "7200"))
+    }
+
+    /// The log has no query, which may hold a token, and a path is cut short of one that was put there by mistake.
+    func refuse(_ error: WebError) {
+        door.refusals.add()
+        let route = request.path.fields(separatedBy: "/").prefix(4).map { $0.utf8.count > 64 ? "…" : $0 }
+        door.log.info(
+            "http: refused \(request.method) \(route.joined(separator: "/")) from \(exchange.client.ip): \(error.cause)"
+        )
+        // An EventSource gives up for good on any status but 200.
+        answer(
+            isStream && error.isPassing ? ServerEvent.response(ServerEvent.later(because: error.cause)) : error.response
+        )
+    }
+
+    /// With what lets a page of another origin read it. No cookie is a credential, so any origin is safe by default.
+    func shared(_ response: HTTPResponse) -> HTTPResponse {
+        var response = response.adding("Cache-Control", "no-store").adding("X-Content-Type-Options", "nosniff")
+        if let origin = request.headers["origin"], door.settings.origins.admit(request) {
+            response.add("Access-Control-Allow-Origin", origin)
+            response.add("Vary", "Origin")
+        }
+        return response
+    }
+}

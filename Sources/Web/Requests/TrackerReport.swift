@@ -1,0 +1,108 @@
+import Formats
+import JSON
+import Net
+import Signals
+import Text
+
+/// What OsmAnd, Traccar Client or OwnTracks says in one request. It may have no position.
+struct TrackerReport {
+    private static let knot = 1852.0 / 3600
+
+    /// Nil if nothing says who it is.
+    private(set) var user: UserID?
+    private(set) var fixes: [Result<Signal, Refusal>] = []
+    /// To Traccar Client a body would be a command, and OwnTracks wants a list of friends.
+    private(set) var answer = HTTPResponse(status: 200)
+
+    /// `known` is whom a token names, which wins over any id in the request.
+    init(_ request: HTTPRequest, from known: UserID?, limits: AppLimits) throws(Refusal) {
+        user = known
+        try limits.check(size: request.body.count)
+        let opening = request.body.first { !$0.isSpace }
+        guard opening == UInt8(ascii: "{") || opening == UInt8(ascii: "[") || request.contentType == "application/json"
+        else {
+            guard let form = request.body.text else { throw Refusal("the body is not UTF-8") }
+            try readFields(request, form: FormFields(form.trimmed))
+            return
+        }
+        let document = try JSONValue(devicePayload: request.body, limits: limits)
+        if let location = document["location"] {
+            try identify(document["device_id"]?.identifier ?? request.query["id"])
+            fixes = (location.array ?? [location]).compactMap(readTraccar)
+        } else {
+            try readOwnTracks(document, request, limits: limits)
+        }
+    }
+
+    /// OsmAnd sends GET with metres a second. Traccar Client sends POST with knots.
+    private mutating func readFields(_ request: HTTPRequest, form: FormFields) throws(Refusal) {
+        func field(_ names: String...) -> JSONValue? {
+            names.lazy.compactMap { form[$0] ?? request.query[$0] }.first { !$0.isEmpty }.map(JSONValue.string)
+        }
+        func number(_ value: JSONValue?) -> Double? { value?.string.flatMap { Double($0.trimmed) } }
+        try identify(field("id", "deviceid")?.string)
+        let pair = field("location")?.string?.cut(at: ",")
+        let (lat, lon) = (field("lat") ?? pair?.before.json, field("lon") ?? pair?.after.json)
+        guard lat != nil || lon != nil, !["false", "0"].contains(field("valid")?.string?.asciiLowercased) else {
+            return
+        }
+        let speed = number(field("speed")).map {
+            request.method == "GET" ? $0 : ($0 * Self.knot * 1000).rounded() / 1000
+        }
+        let fields: JSONObject = [
+            "lat": lat, "lon": lon, "accuracy": number(field("accuracy", "hdop")),
+            "altitude": number(field("altitude")),
+            "speed": speed, "heading": number(field("bearing", "heading")), "time": field("timestamp"),
+            "battery": number(field("batt")),
+        ]
+        fixes = fix(fields).map { [$0] } ?? []
+    }
+
+    private func readTraccar(_ location: JSONValue) -> Result<Signal, Refusal>? {
+        guard let coords = location["coords"] else { return nil }
+        let level = location["battery"]?["level"]?.number?.value
+        return fix([
+            "lat": coords["latitude"], "lon": coords["longitude"], "accuracy": coords["accuracy"],
+            "altitude": coords["altitude"], "speed": coords["speed"], "heading": coords["heading"],
+            "time": location["timestamp"], "battery": level.flatMap { $0 < 0 ? nil : ($0 * 100).rounded() },
+        ])
+    }
+
+    private mutating func readOwnTracks(_ document: JSONValue, _ request: HTTPRequest, limits: AppLimits)
+        throws(Refusal)
+    {
+        answer = HTTPResponse(status: 200, contentType: "application/json", body: Bytes("[]"))
+        guard document != .string("") else { return }
+        let messages = document.array ?? [document]
+        guard messages.allSatisfy({ $0["_type"] != nil }) else {
+            throw Refusal("JSON here is OwnTracks' or Traccar Client's; any other goes to the room's location route")
+        }
+        // It would be answered 200 for ever, and never show.
+        guard !messages.contains(where: { $0["_type"]?.string == "encrypted" }) else {
+            throw Refusal("it is encrypted; remove the app's encryption key, and use TLS")
+        }
+        let inTopic = messages.first?["topic"]?.string?.fields(separatedBy: "/").dropFirst().first
+        try identify(request.headers["x-limit-u"] ?? request.query["u"] ?? request.login?.name ?? inTopic)
+        var context = FormatContext()
+        context.user = user
+        context.limits = limits
+        let readings = messages.flatMap { Format(rawValue: "owntracks")?.read($0, context: context) ?? [] }
+        fixes = readings.compactMap { reading in
+            reading.refusal.map(Result.failure) ?? reading.signal.flatMap { $0.position == nil ? nil : .success($0) }
+        }
+    }
+
+    private mutating func identify(_ claimed: String?) throws(Refusal) {
+        guard user == nil else { return }
+        guard let claimed else { throw Refusal("with the API key, the request must give the tracker's id") }
+        guard let named = UserID(claimed) else { throw Refusal(UserID.rule) }
+        user = named
+    }
+
+    /// Nil for 0,0, which is where a receiver says that it is before its first fix.
+    private func fix(_ fields: JSONObject) -> Result<Signal, Refusal>? {
+        let result = Result { () throws(Refusal) in try SignalPayload.read(fields.json, as: .location, user: user) }
+        guard case .success(let signal) = result, let position = signal.position else { return result }
+        return position.lat.value == 0 && position.lon.value == 0 ? nil : result
+    }
+}

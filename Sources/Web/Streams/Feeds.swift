@@ -1,0 +1,107 @@
+import Containers
+import Net
+import Rooms
+import Signals
+import Telemetry
+import Time
+
+/// All event streams on this gateway, and their clocks.
+final class Feeds {
+    static let tick: Seconds = 0.25
+    static let stopping = "the gateway is stopping"
+
+    private static let heartbeat: Seconds = 15
+    /// How long a feed outlasts its last stream, so that a lone client can resume.
+    private static let lingering: Seconds = 60
+    /// Anyone may open rooms where the template is open.
+    private static let mostLingering = 1000
+    private static let mostLoggedBytes = 32 << 20
+
+    let hub: Hub
+    let welcomes: Chores
+    var loggedBytes = 0
+    private let fanout: Fanout
+    private let upkeep: Chores
+    private var feeds: [View: Feed] = [:]
+    private var closings = Deadlines<Feed>()
+    private var heartbeats = Deadlines<Feed>()
+    private var expiries = Deadlines<EventStream>()
+    private var streamCount = 0
+    private var hasShutDown = false
+
+    init(hub: Hub, fanout: Fanout, metrics: Metrics) {
+        self.hub = hub
+        self.fanout = fanout
+        welcomes = Chores(.welcomes, on: hub.scheduler)
+        upkeep = Chores(.departures, on: hub.scheduler)
+        metrics.gauge("http_streams", "Open event streams.") { [weak self] in self?.streamCount ?? 0 }
+    }
+
+    var areLogsFull: Bool { loggedBytes > Self.mostLoggedBytes }
+    var streams: [EventStream] { feeds.values.flatMap(\.streams) }
+
+    func open(_ call: Call, _ pass: Pass) throws(WebError) {
+        let wish = try EventStream.Wish(call.request, by: pass)
+        guard call.exchange.countAgainstClient() else {
+            throw WebError(429, "this address has too many connections (limits.connections_per_address)")
+        }
+        let settings = call.door.settings
+        call.whenLoaded([.place(.room(pass.room))], for: pass) { [self] () throws(WebError) in
+            guard !hasShutDown else { throw WebError(503, Self.stopping) }
+            guard pass.holds(in: call.door.settings, after: settings) else { throw .loading }
+            guard let response = call.exchange.open(call.shared(ServerEvent.response(ServerEvent.retry)), in: fanout)
+            else { return }
+            let feed = feed(for: pass.view)
+            let stream = EventStream(response, pass, in: feed, of: self)
+            feed.add(stream)
+            streamCount += 1
+            expiries.set(stream, at: pass.expiry.map { now + $0 - hub.scheduler.wall.seconds })
+            let size = stream.start(wish)
+            call.charge(size / Page.usersInRequest)
+        }
+    }
+
+    func remove(_ stream: EventStream, from feed: Feed) {
+        feed.remove(stream)
+        expiries.cancel(stream)
+        streamCount -= 1
+        guard feed.streams.isEmpty else { return }
+        closings.set(feed, at: now + (closings.count < Self.mostLingering ? Self.lingering : 0))
+    }
+
+    func tick() {
+        upkeep.drain { [self] in
+            if let stream = expiries.popExpired(at: now) {
+                stream.end(because: "the token has expired", .goodbye)
+            } else if let feed = closings.popExpired(at: now) {
+                feeds[feed.view] = nil
+                heartbeats.cancel(feed)
+                feed.close()
+            } else if let feed = heartbeats.popExpired(at: now) {
+                feed.audience.broadcast(ServerEvent.heartbeat)
+                heartbeats.set(feed, at: now + Self.heartbeat)
+            } else {
+                return false
+            }
+            return true
+        }
+    }
+
+    func shutDown() {
+        hasShutDown = true
+        for stream in streams { stream.end(because: Self.stopping) }
+    }
+
+    private var now: Seconds { hub.scheduler.now }
+
+    private func feed(for view: View) -> Feed {
+        if let feed = feeds[view] {
+            closings.cancel(feed)
+            return feed
+        }
+        let feed = Feed(view, of: self, in: fanout)
+        feeds[view] = feed
+        heartbeats.set(feed, at: now + Self.heartbeat)
+        return feed
+    }
+}

@@ -1,0 +1,71 @@
+import Config
+import Crypto
+import Doors
+import Net
+import Rooms
+import Signals
+import Text
+import Time
+
+/// A room's `http` entry.
+package struct WebRoom: Equatable, Sendable {
+    /// Whether anyone may read it and cheer, with no token.
+    let isOpen: Bool
+    /// How long a tracker stays a member after a report. Without one, a report is only a position.
+    let timeout: Seconds?
+}
+
+/// The HTTP door, as the gateway knows it.
+package struct WebModule: DoorModule {
+    package static let id = DoorID("http")
+    package static var documents: [String: (String) -> String] { ["openapi": { OpenAPI.document(version: $0).text }] }
+
+    package let isOn: Bool
+    /// Verifies tokens.
+    let secret: Secret?
+    let apiKey: Secret?
+    let origins: AllowedOrigins
+    let rooms: RoomCatalog<WebRoom>
+    let limits: AppLimits
+
+    package static func readRoom(_ section: Section, naming: inout RoomNaming) -> WebRoom? {
+        WebRoom(
+            isOpen: section.live.value("open", .boolean) ?? false,
+            timeout: section.live.value("timeout", .duration(1...86_400)))
+    }
+
+    package init(_ section: Section?, rooms: RoomCatalog<WebRoom>, surroundings: DoorSurroundings) {
+        isOn = section != nil
+        secret = section?.live.value("secret", .secret)
+        apiKey = section?.live.value("api_key", .secret)
+        origins = section?.live.value("origins", .origins) ?? .all
+        self.rooms = rooms
+        limits = surroundings.limits
+    }
+
+    package var openEntrances: [String] {
+        let named = rooms.named.filter { $0.value?.isOpen == true }.keys.sorted()
+        let others = rooms.template?.isOpen == true ? ["every room that is not named, by HTTP"] : []
+        return named.map { "room \($0) by HTTP" } + others
+    }
+
+    package func serves(_ room: RoomName) -> Bool { isOn && rooms[room] != nil }
+
+    package func message(for event: RoomEvent, in room: RoomName) throws(Refusal) -> Bytes {
+        guard let event = ServerEvent(event, in: room) else { throw .noMessage }
+        return event.data
+    }
+
+    package func token(for request: TokenRequest) throws(Refusal) -> String {
+        guard serves(request.room), let secret else { throw request.unserved(by: Self.id) }
+        return UserToken.sign(request, with: secret)
+    }
+
+    package func place(of address: DoorAddress) throws(Refusal) -> Place { throw Self.hasNoTopics }
+
+    package func check(_ event: DoorEvent) throws(Refusal) { throw Self.hasNoTopics }
+
+    package func open(in context: DoorContext) -> (any Door)? { isOn ? WebDoor(self, in: context) : nil }
+
+    private static let hasNoTopics = Refusal("the http door has only signals, which go on their rooms' topics")
+}

@@ -1,0 +1,50 @@
+"""`gangway generate openapi` says what the door does."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness import GANGWAY, wait_until
+from harness.web import API_KEY, WebClient, vans
+
+SCHEMATHESIS = Path(sys.executable).with_name("schemathesis")
+
+SETTINGS = """
+[dictionaries.rooms]
+values = ["vans"]
+
+[dictionaries.users]
+values = ["here", "gone"]
+
+[parameters]
+"path.room" = { dictionary = "rooms", probability = 0.9 }
+"path.user" = { dictionary = "users", probability = 0.7 }
+"""
+
+
+@pytest.mark.timeout(180)
+def test_schemathesis_finds_the_description_true(scope, broker, start_gateway):
+    zones = {"depot": {"lat": 1, "lon": 2, "radius": 80}}
+    gateway = start_gateway(vans(totals=True, presence={"remember": "1h"}, zones=zones))
+    for user in ("here", "gone"):
+        broker.publish(f"live/vans/presence/{user}", {"online": True, "name": "Van", "info": [1], "ttl": 600})
+        broker.publish(f"live/vans/location/{user}", {"lat": 1, "lon": 2, "speed": 3, "battery": 4})
+    broker.publish("live/vans/presence/gone", "offline")
+    wait_until(lambda: WebClient(gateway).find("gone").get("online") is False, "the fleet")
+    description = subprocess.run([GANGWAY, "generate", "openapi"], capture_output=True, text=True, check=True).stdout
+
+    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    options = ["--url", gateway.url, "--header", f"Authorization: Bearer {API_KEY}", "--checks", checks]
+    # A stream has no end, so it has tests of its own.
+    options += ["--exclude-operation-id", "listen", "--phases", "fuzzing", "--max-examples", "15", "--seed", "1"]
+    run = subprocess.run(
+        [SCHEMATHESIS, "--config-file", scope.file("schemathesis.toml", SETTINGS), "run"]
+        + [scope.file("openapi.json", description), *options, "--suppress-health-check", "all"],
+        capture_output=True,
+        text=True,
+        cwd=scope.directory,
+    )
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert "Tested: 9" in run.stdout and "Missing test data" not in run.stdout, run.stdout
