@@ -15,21 +15,23 @@ let package = Package(
     targets: [
         .executableTarget(name: "gangway", dependencies: parts + ["Gateway"]),
         .executableTarget(name: "gangway-bench", dependencies: basics + ["Crypto", "CEpoll", "COpenSSL"]),
-        .testTarget(name: "Unit", dependencies: parts + ["Gateway", "EngineIO", "Protobuf"], exclude: ["Fixtures"]),
+        .testTarget(
+            name: "Unit", dependencies: parts + ["Gateway", "EngineIO", "Protobuf", "Webhooks"], exclude: ["Fixtures"]),
         .executableTarget(name: "Echo", dependencies: edge + ["EngineIO", "SocketIO"], path: "Tests/Echo"),
 
         .target(name: "Gateway", dependencies: parts),
 
-        .target(name: "Pusher", dependencies: edge + ["Doors"]),
+        .target(name: "Pusher", dependencies: edge + ["Doors", "Webhooks"]),
         .target(name: "SocketIO", dependencies: edge + ["Doors", "EngineIO"]),
         .target(name: "VideoSDK", dependencies: edge + ["Doors"]),
         .target(name: "Web", dependencies: edge + ["Doors"]),
         .target(name: "Admin", dependencies: edge + ["ConsoleFiles"]),
-        .target(name: "Fleets", dependencies: edge + ["Presence", "MQTT"]),
+        .target(name: "Fleets", dependencies: edge + ["Presence", "MQTT", "Webhooks"]),
         .target(name: "Zones", dependencies: core + ["Rooms", "Config", "CGEOS"]),
         .target(name: "Bridge", dependencies: edge + ["Presence", "Mosquitto", "MQTT"]),
 
         .target(name: "Doors", dependencies: edge),
+        .target(name: "Webhooks", dependencies: edge),
         .target(name: "Presence", dependencies: core + ["Rooms", "Formats", "MQTT", "Crypto"]),
 
         .target(name: "Rooms", dependencies: core),

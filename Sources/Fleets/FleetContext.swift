@@ -1,4 +1,5 @@
 import MQTT
+import Net
 import Presence
 import Rooms
 import Signals
@@ -11,6 +12,8 @@ package final class FleetContext {
     private static let start: Seconds = 5
 
     package var otherBroker: (_ name: String) -> (any RemoteClient)? = { _ in nil }
+    /// For posts to URLs. A simulation has none.
+    package var loop: EventLoop?
     var settings = FleetSettings()
     var readySince = Seconds.infinity
     /// By the name of each input that is at work, for the one that a reload puts in its place.
@@ -23,12 +26,14 @@ package final class FleetContext {
     /// Open while our own broker has room for bulk work.
     let gate: Gate
     let log: Log
+    let metrics: Metrics
     let inputCounts: InputCounts
 
     package init(hub: Hub, client: any MQTTClient, node: Node, log: Log, metrics: Metrics) {
         self.hub = hub
         self.client = client
         self.log = log
+        self.metrics = metrics
         topics = node.topics
         retained = node
         gate = node.bulkGate

@@ -39,9 +39,11 @@ private struct RuleReader {
 
     func readOutput(_ section: Section) -> OutputRule? {
         guard var rule = OutputRule(section, brokers: brokers, root: root) else { return nil }
-        let templates = rule.signals.map { rule.topic.filled(room: rule.room, signal: $0) }
-        rule.forbidden = refuseLoops(
-            from: templates, on: rule.broker, called: rule.topic.description, key: "topic", in: section)
+        guard var topic = rule.topic else { return rule }
+        let templates = rule.kinds.map { topic.name(of: $0, in: rule.room) }
+        topic.forbidden = refuseLoops(
+            from: templates, on: topic.broker, called: topic.template.description, key: "topic", in: section)
+        rule.destination = .topic(topic)
         return rule
     }
 

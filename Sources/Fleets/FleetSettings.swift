@@ -1,8 +1,10 @@
 import Formats
+import Net
 import Presence
 import Signals
 import Text
 import Time
+import Webhooks
 
 /// `inputs`, `outputs` and `homeassistant`, with what they need from the rest of the file.
 package struct FleetSettings: Equatable, Sendable {
@@ -20,8 +22,9 @@ package struct FleetSettings: Equatable, Sendable {
     /// What the gateway's user needs on our own broker outside the root, as lines of Mosquitto's ACL file.
     package var aclLines: [String] {
         let commands = inputs.filter { $0.broker == nil && $0.asksForBirths }.map { _ in "spBv1.0/+/NCMD/+" }
-        let written = outputs.filter { $0.broker == nil }.map {
-            TopicPattern(covering: $0.topic.filled(room: $0.room)).filter
+        let written = outputs.compactMap { rule -> String? in
+            guard let topic = rule.topic, topic.broker == nil else { return nil }
+            return TopicPattern(covering: topic.name(of: nil, in: rule.room)).filter
         }
         return filters(on: nil).map { "topic read " + $0 }
             + Set(commands + written).sorted().map { "topic write " + $0 }
@@ -31,6 +34,10 @@ package struct FleetSettings: Equatable, Sendable {
     /// Those of the inputs on a broker.
     package func filters(on broker: String?) -> [String] {
         Set(inputs.filter { $0.broker == broker }.flatMap(\.filters)).sorted()
+    }
+
+    package func checkCertificates() throws(NetProblem) {
+        for rule in outputs { try rule.target?.checkCertificates() }
     }
 
     func formatContext(for room: RoomName) -> FormatContext {

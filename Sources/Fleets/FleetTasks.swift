@@ -1,5 +1,6 @@
 import MQTT
 import Rooms
+import Webhooks
 
 /// Inputs, outputs, room stats and Home Assistant. Each is a leader's task, and a client of the hub and of a broker.
 package final class FleetTasks {
@@ -7,7 +8,8 @@ package final class FleetTasks {
     private var standby: [any ClientSubscription] = []
     /// One for all the rules of a name.
     private let inputs: LeaderTasks<[InputRule]>
-    private let outputs: LeaderTasks<[OutputRule]>
+    private let outputs: Outputs
+    private let outputTasks: LeaderTasks<[OutputRule]>
     private let homeAssistant: LeaderTasks<HomeAssistantSettings>
 
     package init(settings: FleetSettings, context: FleetContext) {
@@ -15,17 +17,29 @@ package final class FleetTasks {
         let hub = context.hub
         hub.onceReady { context.readySince = context.now }
         inputs = hub.whileLeading([]) { Input($0, context: context) }
-        outputs = hub.whileLeading([]) { Outputs($0, context: context) }
-
+        let outputs = Outputs(context)
+        self.outputs = outputs
+        let looseEnds = LooseEnds(outputs: outputs, context: context)
+        hub.observeAll(looseEnds)
+        outputTasks = hub.whileLeading([]) {
+            OutputTask($0, outputs: outputs, missedLeavings: looseEnds.takeLeavings(), context: context)
+        }
         homeAssistant = hub.whileLeading([]) { HomeAssistant($0, context: context) }
         apply(settings)
         hub.onHandoverExpected = { [weak self] in self?.standBy() }
         hub.whileLeading { [unowned self] in
             // The inputs have subscriptions of their own by now.
             standDown()
-            return RoomStats(context)
+            let feed = StatsFeed(outputs: outputs, busyRooms: looseEnds.takeBusyRooms(), context: context)
+            return RoomStats(context, feed: feed)
         }
     }
+
+    package var hasUnsentPosts: Bool { outputs.senders.contains { $0.unsentCount > 0 } }
+
+    package func hurryPosts() { for sender in outputs.senders { sender.hurry() } }
+
+    package func giveUpUnsentPosts() { for sender in outputs.senders { sender.reportUnsent(while: "stopping") } }
 
     /// Subscribes ahead of the inputs, so that their first message is the one after the last leader's last.
     private func standBy() {
@@ -43,7 +57,8 @@ package final class FleetTasks {
         let byName = Dictionary(grouping: settings.inputs, by: \.name)
         context.inputCounts.keep(Set(byName.keys))
         inputs.rules = byName.sorted { $0.key < $1.key }.map(\.value)
-        outputs.rules = settings.outputs.isEmpty ? [] : [settings.outputs]
+        outputs.apply(settings.outputs)
+        outputTasks.rules = settings.outputs.isEmpty ? [] : [settings.outputs]
         homeAssistant.rules = settings.homeAssistant.map { [$0] } ?? []
     }
 }

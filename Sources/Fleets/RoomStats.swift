@@ -17,6 +17,7 @@ final class RoomStats: LeaderTask, RoomObserver {
     private static let lease = 60
 
     private let context: FleetContext
+    private let feed: StatsFeed
     private let chores: Chores
     private var current: [RoomName: Second] = [:]
     /// The member count on the broker for each room whose last message had no likes or reactions; else nil.
@@ -24,11 +25,16 @@ final class RoomStats: LeaderTask, RoomObserver {
     private var renewals = Deadlines<RoomName>()
     private var nextSecond: Seconds
 
-    init(_ context: FleetContext) {
-        (self.context, nextSecond) = (context, context.now + 1)
+    init(_ context: FleetContext, feed: StatsFeed) {
+        self.context = context
+        self.feed = feed
+        nextSecond = context.now + 1
         chores = context.pacedChores()
-        chores.forEach(context.hub.walkRoomNames()) { [self] in
-            if current[$0] == nil && memberCount(of: $0) > 0 { current[$0] = Second() }
+        feed.namedRooms.forEach(feed.found)
+        chores.forEach(context.hub.walkRoomNames()) { [self] room in
+            guard current[room] == nil else { return }
+            feed.found(room)
+            if memberCount(of: room) > 0 { current[room] = Second() }
         }
     }
 
@@ -50,13 +56,17 @@ final class RoomStats: LeaderTask, RoomObserver {
             written[room] = nil
             if current[room] == nil && memberCount(of: room) > 0 { current[room] = Second() }
         }
-        chores.forEach(Array(current.keys)) { [self] room in
-            if let second = current.removeValue(forKey: room) { write(second, in: room) }
+        chores.forEach(feed.roomsToWatch.union(current.keys)) { [self] room in
+            let second = current.removeValue(forKey: room)
+            feed.secondEnded(in: room, with: second?.tally ?? Tally())
+            if let second { write(second, in: room) }
         }
     }
 
     func stop(because reason: LeaderTaskEnd) {
         chores.cancelAll()
+        for (room, second) in current { feed.secondEnded(in: room, with: second.tally) }
+        feed.stop()
         for (room, second) in current where !second.isQuiet { write(second, in: room) }
         guard reason == .shutdown else { return }
         for room in written.keys { context.client.publishState(.deletion(of: topic(room))) }

@@ -41,7 +41,7 @@ package struct TopicPattern: Equatable, Sendable, CustomStringConvertible {
     private static func level(_ text: String) -> Level? {
         if text == "+" { return .one() }
         if text == "#" || text == "{user...}" { return .many(text == "#" ? nil : .user) }
-        let template = NameTemplate(text, among: Placeholder.allCases)
+        let template = NameTemplate(text, among: [.room, .user, .signal, .device, .field])
         guard !template.hasStrayBraces, template.placeholders.count <= 1, !text.contains(byte: "+"),
             !text.contains(byte: "#")
         else { return nil }
@@ -51,7 +51,8 @@ package struct TopicPattern: Equatable, Sendable, CustomStringConvertible {
 
     /// Every topic that a template could give, where a level may hold several placeholders.
     package init(covering template: String) {
-        let levels: [Level] = template.fields(separatedBy: "/").map { NameTemplate($0) }.map { level in
+        let parts = template.fields(separatedBy: "/").map { NameTemplate($0, among: OutputTopic.placeholders) }
+        let levels: [Level] = parts.map { level in
             level.placeholders.isEmpty ? .literal(level.description) : .one(prefix: level.prefix, suffix: level.suffix)
         }
         self.init(template, levels)

@@ -1,5 +1,6 @@
 import Fleets
 import Formats
+import JSON
 import MQTT
 import Presence
 import Rooms
@@ -75,7 +76,10 @@ package struct DryRun {
             let totals = try Totals(message.payload, limits: configuration.mqtt.presence.appLimits)
             add("nothing", "the totals of \(room) become " + totals.tally.fields.text)
         case .seen(nil, let key): add("nothing", "the room \(key.room) forgets when \(key.user) was last seen")
-        case .grace, .seen, .zone, .pastSignal, .heartbeat, .fence, .note, .status, .nothing:
+        case .zone(let crossing, let room):
+            add("signal", crossing.fields(in: room).text)
+            followOutputs(of: .zone(crossing), in: room)
+        case .grace, .seen, .pastSignal, .heartbeat, .fence, .note, .status, .nothing:
             add("nothing", "the gateways use this topic among themselves")
         }
     }
@@ -135,13 +139,36 @@ package struct DryRun {
             return add("nothing", "it is not in the room's reactions.allow")
         }
         for (door, preview) in configuration.doors.previews(of: signal, in: room) { add("  \(door)", preview) }
+        followOutputs(of: .signal(signal), in: room, then: stats(after: signal, in: room))
+    }
+
+    /// Those of a second in which an empty room has only this signal.
+    private func stats(after signal: Signal, in room: RoomName) -> OutputEvent? {
+        guard signal.kind != .location else { return nil }
+        let audience = configuration.doors.roomRules.audience(of: room)
+        var score = Score(members: signal.body == .presence(online: true) ? 1 : 0)
+        score.recent.count(signal, listed: audience.allowed)
+        score.totals = score.recent
+        return .stats(score, hasTotals: audience.keepsTotals)
+    }
+
+    private mutating func followOutputs(of event: OutputEvent, in room: RoomName, then stats: OutputEvent? = nil) {
         for (index, rule) in configuration.fleets.outputs.enumerated() {
-            let label = "  output \(index + 1)"
-            let publications = rule.publications(of: signal, in: room, settings: configuration.fleets, now: Clock.wall)
-            for publication in publications {
-                add(label, (rule.broker.map { $0 + ": " } ?? "") + publication.topic + " " + text(publication.payload))
+            let sent = messages(of: event, in: room, by: rule)
+            let later = stats.map { messages(of: $0, in: room, by: rule) } ?? []
+            let lines = sent + later.map { "within a second: " + $0 }
+            for line in lines.isEmpty ? ["nothing: " + rule.reasonToSkip(event, in: room)] : lines {
+                add("  output \(index + 1)", line)
             }
-            if publications.isEmpty { add(label, "nothing: " + rule.reasonToSkip(signal, in: room)) }
+        }
+    }
+
+    private func messages(of event: OutputEvent, in room: RoomName, by rule: OutputRule) -> [String] {
+        let payload = rule.payload(of: event, in: room, settings: configuration.fleets, now: Clock.wall)
+        if let target = rule.target, let payload { return ["POST \(target.origin) \(text(payload))"] }
+        let broker = rule.topic?.broker.map { $0 + ": " } ?? ""
+        return rule.publications(of: event, in: room, payload: payload).map {
+            broker + $0.topic + " " + text($0.payload)
         }
     }
 

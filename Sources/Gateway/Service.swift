@@ -48,6 +48,7 @@ final class Service {
         try otherBrokers.prepare(configuration.mqtt)()
         let fleetContext = FleetContext(hub: hub, client: bridge, node: node, log: log, metrics: metrics)
         fleetContext.otherBroker = { [otherBrokers] in otherBrokers[$0] }
+        fleetContext.loop = loop
         fleets = FleetTasks(settings: configuration.fleets, context: fleetContext)
         zones = ZoneKeeper(configuration.zones, hub: hub, gate: node.bulkGate)
         let context = DoorContext(hub: hub, loop: loop, log: log, metrics: metrics)
@@ -117,7 +118,7 @@ final class Service {
     func shutDown(drain: Seconds, then done: @escaping () -> Void) {
         if let shutdown { return shutdown.cutDrainShort() }
         shutdown = Shutdown(
-            bridge: bridge, doors: doors, network: network, log: log,
+            bridge: bridge, doors: doors, fleets: fleets, network: network, log: log,
             stopListening: { [unowned self] in listeners = [] }, done: done)
         shutdown?.start(drain: drain)
     }

@@ -1,12 +1,13 @@
 import Bridge
 import Doors
+import Fleets
 import Net
 import Telemetry
 import Time
 
 /// Stops a gateway in steps, each of which waits for something and has a limit.
 final class Shutdown {
-    /// For the broker to acknowledge our withdrawals, for webhooks to be sent, and for clients to read their last.
+    /// For the broker to acknowledge our withdrawals, for posts to be sent, and for clients to read their last.
     static let patience: Seconds = 5
     /// For another gateway to take over the lead.
     private static let handoverPatience: Seconds = 3
@@ -18,6 +19,7 @@ final class Shutdown {
 
     private let bridge: MQTTBridge
     private let doors: [any Door]
+    private let fleets: FleetTasks
     private let network: Network
     private let log: Log
     private let stopListening: () -> Void
@@ -26,11 +28,12 @@ final class Shutdown {
     private var timer: Timer?
 
     init(
-        bridge: MQTTBridge, doors: [any Door], network: Network, log: Log, stopListening: @escaping () -> Void,
-        done: @escaping () -> Void
+        bridge: MQTTBridge, doors: [any Door], fleets: FleetTasks, network: Network, log: Log,
+        stopListening: @escaping () -> Void, done: @escaping () -> Void
     ) {
         self.bridge = bridge
         self.doors = doors
+        self.fleets = fleets
         self.network = network
         self.log = log
         self.stopListening = stopListening
@@ -41,7 +44,10 @@ final class Shutdown {
 
     /// The first half of the drain is for a load balancer to notice that we are not ready.
     func start(drain: Seconds) {
-        if drain > 0 { log.info("stopping: not ready, and serving for \(drain) s more") }
+        if drain > 0 {
+            log.info("stopping: not ready; listening for \(drain / 2) s more, then closing sockets over as long again")
+        }
+        fleets.hurryPosts()
         drainEnd = now + drain
         let handoverEnd = now + Self.handoverPatience
         bridge.node.prepareToStop()
@@ -100,19 +106,24 @@ final class Shutdown {
         } then: { [self] in
             bridge.disconnect()
             wait { [self] in
-                !network.hasUnsentBytes && !doors.contains(where: \.hasUnsentWork) || now >= deadline
+                !hasUnsentWork || now >= deadline
             } then: { [self] in
                 for door in doors { door.giveUpUnsentWork() }
+                fleets.giveUpUnsentPosts()
                 done()
             }
         }
     }
 
+    private var hasUnsentWork: Bool {
+        network.hasUnsentBytes || doors.contains(where: \.hasUnsentWork) || fleets.hasUnsentPosts
+    }
+
     private func isOver(_ end: Seconds) -> Bool { now >= end + (bridge.node.isCatchingUp ? Self.backlogPatience : 0) }
 
-    private func wait(until isOver: @escaping () -> Bool, then next: @escaping () -> Void) {
+    private func wait(until isReady: @escaping () -> Bool, then next: @escaping () -> Void) {
         timer = Timer(network.loop) { [unowned self] in
-            if isOver() { network.loop.atEndOfTurn(next) } else { timer?.start(after: 0.01) }
+            if isReady() { network.loop.atEndOfTurn(next) } else { timer?.start(after: 0.01) }
         }
         timer?.start(after: 0.01)
     }

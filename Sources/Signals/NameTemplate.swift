@@ -6,6 +6,8 @@ package struct NameTemplate: Equatable, Sendable, CustomStringConvertible {
         case room, user, signal
         /// These two are for inputs alone.
         case device, field
+        /// For outputs alone.
+        case zone
     }
 
     package let description: String
@@ -47,7 +49,7 @@ package struct NameTemplate: Equatable, Sendable, CustomStringConvertible {
             case .room: room?.text
             case .user: user
             case .signal: signal?.rawValue
-            case .device, .field: nil
+            case .device, .field, .zone: nil
             }
         }
     }

@@ -184,6 +184,7 @@ extension Target {
                 expect(!"\(error)".isEmpty, "a file was refused without a reason")
             }
         },
+        Target("templates", seeds: Seeds.templates, text: fillAsTemplate),
         Target("timestamps", seeds: ["2024-02-29T23:59:60.9995+01:30", "9999-12-31 23:59:59Z", "1.7e9"]) {
             (text: String) in
             for case let time? in [Timestamp(iso8601: text), Double(text).flatMap { Timestamp(seconds: $0) }] {

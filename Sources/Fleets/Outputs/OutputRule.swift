@@ -1,61 +1,104 @@
+import Crypto
 import Formats
+import JSON
 import MQTT
 import Signals
 import Text
 import Time
+import Webhooks
 
-/// Signals, republished in another format.
+/// One entry of `outputs`: which events it tells of, in what form, and where.
 package struct OutputRule: Equatable, Sendable {
-    /// An entry of `brokers`, or nil for our own.
-    package var broker: String?
+    package enum Destination: Equatable, Sendable {
+        case topic(OutputTopic)
+        case url(WebhookTarget, key: WebhookKey?)
+    }
+
     /// Nil for every room.
     package var room: RoomName?
-    package var signals = Set(Signal.Kind.allCases)
-    package var topic: NameTemplate
-    package var format: Format
-    /// 0 or 1.
-    package var qos = 1
-    package var retain = false
-    /// Inputs' topics, which some room and user would spell.
-    var forbidden: [TopicPattern] = []
+    package var kinds: Set<OutputEvent.Kind> = [.like, .reaction, .online, .offline, .location]
+    /// Nil for every zone.
+    package var zones: Set<ExactText>?
+    package var format = Format.gangway
+    /// In place of the format.
+    package var template: PayloadTemplate?
+    package var destination: Destination
 
-    package init(topic: NameTemplate, format: Format) { (self.topic, self.format) = (topic, format) }
+    package var topic: OutputTopic? { if case .topic(let topic) = destination { topic } else { nil } }
+    package var target: WebhookTarget? { if case .url(let target, _) = destination { target } else { nil } }
 
     /// Whether what it retains says how things are for each user.
-    var mirrorsUsers: Bool { retain && topic.mentions(.user) }
+    var mirrorsUsers: Bool { topic.map { $0.retain && $0.template.mentions(.user) } ?? false }
+    var hasZones: Bool { kinds.contains(where: \.isOfZone) }
+    var mirrorsZones: Bool { mirrorsUsers && hasZones }
 
-    package func publications(of signal: Signal, in room: RoomName, settings: FleetSettings, now: Timestamp)
-        -> [Publication]
-    {
-        guard self.room == nil || self.room == room else { return [] }
+    var contentType: String {
+        template?.content == .text || format == .text ? "text/plain; charset=utf-8" : "application/json"
+    }
+
+    /// Nil if it has nothing to say. `name` is the user's, for an event that does not give it.
+    package func payload(
+        of event: OutputEvent, in room: RoomName, name: String? = nil, settings: FleetSettings, now: Timestamp
+    ) -> Bytes? {
+        guard concerns(event, in: room), kinds.contains(event.kind) else { return nil }
+        if let template {
+            return event.endsPosition ? nil : template.filled(from: event.values(in: room, name: name, now: now))
+        }
+        guard case .signal(let signal) = event else { return event.fields(in: room).encoded() }
         var context = settings.formatContext(for: room)
         context.now = now
+        let payload = format.encode(signal, context: context)
+        guard target != nil, payload?.isEmpty == true else { return payload }
+        return format == .gangway ? event.fields(in: room).encoded() : nil
+    }
+
+    /// The payload on its topic, after the deletion of whatever the event makes untrue. None for a URL.
+    package func publications(of event: OutputEvent, in room: RoomName, payload: Bytes?) -> [Publication] {
+        guard let topic, concerns(event, in: room) else { return [] }
+        var message = payload.flatMap { topic.publication($0, of: event.kind, about: event, in: room) }
+        // As on our own topic, a visit is retained only while it lasts. Otherwise they would pile up for ever.
+        if event.kind == .leave { message?.isRetained = false }
         var publications: [Publication] = []
-        let payload = signals.contains(signal.kind) ? format.encode(signal, context: context) : nil
-        // A user's position ends when they go, and must not stay retained.
-        if mirrorsUsers, signals.contains(.location),
-            signal.body == .location(nil) || signal.body == .presence(online: false)
-        {
-            let isOverwritten = payload != nil && (signal.kind == .location || !topic.mentions(.signal))
-            if !isOverwritten { publications.append(publication([], .location, signal.user, room)) }
+        for kind in ended(by: event) {
+            guard let deletion = topic.publication([], of: kind, about: event, in: room),
+                message?.isRetained != true || message?.topic != deletion.topic, !publications.contains(deletion)
+            else { continue }
+            publications.append(deletion)
         }
-        if let payload { publications.append(publication(payload, signal.kind, signal.user, room)) }
-        return publications.filter { message in !forbidden.contains { $0.match(message.topic) != nil } }
+        return publications + (message.map { [$0] } ?? [])
     }
 
-    /// For a signal that gives no publication.
-    package func reasonToSkip(_ signal: Signal, in room: RoomName) -> String {
+    /// For an event that gives neither a publication nor a post.
+    package func reasonToSkip(_ event: OutputEvent, in room: RoomName) -> String {
         if let own = self.room, own != room { return "it is for the room \(own)" }
-        let spelled = publication([], signal.kind, signal.user, room).topic
-        if forbidden.contains(where: { $0.match(spelled) != nil }) { return "\(spelled) would feed an input" }
-        return signals.contains(signal.kind)
-            ? "\(format) has no message for it" : "\(signal.kind) is not among its signals"
+        guard kinds.contains(event.kind) else {
+            let isPartlyWanted = kinds.contains { $0.signal == event.kind.signal }
+            return "\(isPartlyWanted ? event.kind.rawValue : event.kind.signal) is not among its signals"
+        }
+        if let zone = event.zone, !concerns(event, in: room) { return "\(zone) is not among its zones" }
+        if let topic, topic.publication([], of: event.kind, about: event, in: room) == nil {
+            return "\(topic.name(of: event.kind, about: event, in: room)) would feed an input"
+        }
+        return "\(template == nil ? format.description : "a template") has no message for it"
     }
 
-    private func publication(_ payload: Bytes, _ kind: Signal.Kind, _ user: UserID, _ room: RoomName) -> Publication {
-        let filled = topic.filled(room: room, user: TopicLevel.escape(user.text), signal: kind)
-        var publication = Publication(filled, payload, retained: retain)
-        publication.qos = qos
-        return publication
+    private func concerns(_ event: OutputEvent, in room: RoomName) -> Bool {
+        guard self.room == nil || self.room == room else { return false }
+        return event.zone.flatMap { zones?.contains(ExactText($0)) } ?? true
+    }
+
+    /// The kinds of retained message about its user that the event makes untrue.
+    private func ended(by event: OutputEvent) -> [OutputEvent.Kind] {
+        guard mirrorsUsers else { return [] }
+        let ended: [OutputEvent.Kind] =
+            switch event.kind {
+            case .online: kinds.contains(.online) ? [] : [.offline]
+            // A user's position ends when they go.
+            case .offline: kinds.contains(.offline) ? [.location] : [.location, .online]
+            case .location: event.endsPosition ? [.location] : []
+            case .leave: [.enter]
+            case .like, .reaction, .enter, .stats: []
+            }
+        return ended.filter(kinds.contains)
     }
 }

@@ -1,54 +1,111 @@
+import Crypto
+import MQTT
 import Rooms
 import Signals
+import Telemetry
+import Text
 import Time
+import Webhooks
 
-/// Republishes signals by the output rules.
-final class Outputs: LeaderTask, RoomObserver {
+/// Sends events by the output rules. It outlasts a spell as the leader, so that what was queued then is still posted.
+final class Outputs {
+    private struct Output {
+        /// Its place in the file, from 1, which is the order in which they send.
+        let number: Int
+        let rule: OutputRule
+        var sender: WebhookSender?
+    }
+
+    /// Whether any rule asks for them.
+    private(set) var wantsStats = false
+    private(set) var mirrorsZones = false
+
     private let context: FleetContext
-    private let chores: Chores
-    /// A rule for every room is under nil. Each has its place in the file, which is the order in which they publish.
-    private let rulesByRoom: [RoomName?: [(offset: Int, element: OutputRule)]]
+    private var all: [Output] = []
+    /// A rule for every room is under nil.
+    private var byRoom: [RoomName?: [Output]] = [:]
 
-    /// Other people's brokers that have a retained output, and whether each is away.
-    private var mirrors: [String: Bool] = [:]
+    init(_ context: FleetContext) { self.context = context }
 
-    init(_ rules: [OutputRule], context: FleetContext) {
-        self.context = context
-        chores = context.pacedChores()
-        rulesByRoom = Dictionary(grouping: rules.enumerated()) { $0.element.room }
-        for rule in rules where rule.mirrorsUsers { if let broker = rule.broker { mirrors[broker] = false } }
-        if rules.contains(where: \.mirrorsUsers) { catchUp { _ in true } }
+    var senders: [WebhookSender] { all.compactMap(\.sender) }
+
+    func wantsStats(of room: RoomName) -> Bool {
+        wantsStats && outputs(for: room).contains { $0.rule.kinds.contains(.stats) }
     }
 
-    func tick() {
-        for (broker, wasAway) in mirrors {
-            mirrors[broker] = context.otherBroker(broker)?.isAway ?? false
-            if wasAway, mirrors[broker] == false { catchUp { $0.broker == broker } }
-        }
-    }
+    func rules(for room: RoomName) -> [OutputRule] { outputs(for: room).map(\.rule) }
 
-    /// A retained output says how things are, so it is brought up to date with what happened while it was not written.
-    private func catchUp(where isBehind: @escaping (OutputRule) -> Bool) {
-        chores.forEach(context.hub.walkPresent()) { [self] signal, room in
-            publish(signal, in: room, by: rules(for: room).filter { $0.mirrorsUsers && isBehind($0) })
-        }
-    }
-
-    func hear(_ event: RoomEvent, in place: Place) {
-        if let room = place.room, let signal = event.signal { publish(signal, in: room, by: rules(for: room)) }
-    }
-
-    func stop(because reason: LeaderTaskEnd) { chores.cancelAll() }
-
-    private func rules(for room: RoomName) -> [OutputRule] {
-        ((rulesByRoom[room] ?? []) + (rulesByRoom[nil] ?? [])).sorted { $0.offset < $1.offset }.map(\.element)
-    }
-
-    private func publish(_ signal: Signal, in room: RoomName, by rules: [OutputRule]) {
-        for rule in rules {
-            for message in rule.publications(of: signal, in: room, settings: context.settings, now: context.wall) {
-                context.client(of: rule.broker)?.publish(message)
+    func send(_ event: OutputEvent, in room: RoomName, by isChosen: (OutputRule) -> Bool = { _ in true }) {
+        for output in outputs(for: room) where isChosen(output.rule) {
+            let rule = output.rule
+            let name = rule.template == nil ? nil : event.user.flatMap { self.name(of: $0, in: room) }
+            let payload = rule.payload(of: event, in: room, name: name, settings: context.settings, now: context.wall)
+            if let payload { output.sender?.send(payload, kind: event.kind.signal + " event") }
+            for message in rule.publications(of: event, in: room, payload: payload) {
+                context.client(of: rule.topic?.broker)?.publish(message)
             }
         }
+    }
+
+    /// A queue stays with its rule, or else goes to a new rule that posts the same type of content to the same URL.
+    func apply(_ rules: [OutputRule]) {
+        var unused = all.filter { $0.sender != nil }
+        for old in unused { context.metrics.removeSeries(labelled: "output", "\(old.number)") }
+        func takeSender(where fits: (OutputRule) -> Bool) -> WebhookSender? {
+            unused.firstIndex { fits($0.rule) }.flatMap { unused.remove(at: $0).sender }
+        }
+        all = rules.enumerated().map { index, rule in
+            Output(number: index + 1, rule: rule, sender: takeSender { $0 == rule })
+        }
+        for (index, output) in all.enumerated() {
+            let rule = output.rule
+            let kept =
+                output.sender ?? takeSender { $0.target?.url == rule.target?.url && $0.contentType == rule.contentType }
+            all[index].sender = sender(for: output, reusing: kept)
+        }
+        for old in unused { old.sender?.reportUnsent(while: "removing a rule") }
+        byRoom = Dictionary(grouping: all, by: \.rule.room)
+        wantsStats = rules.contains { $0.kinds.contains(.stats) }
+        mirrorsZones = rules.contains(where: \.mirrorsZones)
+    }
+
+    private func sender(for output: Output, reusing kept: WebhookSender?) -> WebhookSender? {
+        guard case .url(let target, let key) = output.rule.destination, let loop = context.loop else { return nil }
+        let name = "output \(output.number)"
+        let compose = Self.composer(type: output.rule.contentType, key: key)
+        let sender =
+            kept
+            ?? WebhookSender(
+                to: target, called: name, of: "outputs", batches: false, loop: loop, log: context.log, compose: compose)
+        sender.target = target
+        sender.name = name
+        sender.compose = compose
+        sender.addMetrics(named: "output", label: "output", "\(output.number)", to: context.metrics)
+        return sender
+    }
+
+    /// The headers are those of Standard Webhooks. Each attempt has its own time, so a receiver can refuse an old one.
+    private static func composer(type: String, key: WebhookKey?) -> WebhookSender.Composer {
+        { events, id in
+            let body = Bytes(events.joined())
+            let timestamp = Int(Clock.wall.seconds)
+            // libcurl leaves out a header that has no value.
+            let signature = key?.signature(of: body, id: id, timestamp: timestamp) ?? ""
+            let headers: KeyValuePairs = [
+                "Content-Type": type, "webhook-id": id, "webhook-timestamp": "\(timestamp)",
+                "webhook-signature": signature,
+            ]
+            return (headers, body)
+        }
+    }
+
+    private func outputs(for room: RoomName) -> [Output] {
+        guard let own = byRoom[room] else { return byRoom[nil] ?? [] }
+        return byRoom[nil].map { (own + $0).sorted { $0.number < $1.number } } ?? own
+    }
+
+    private func name(of user: UserID, in room: RoomName) -> String? {
+        let state = context.state(of: room)
+        return state?.member(user)?.name ?? state?.position(of: user)?.name
     }
 }

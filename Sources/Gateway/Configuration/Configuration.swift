@@ -82,6 +82,7 @@ package struct Configuration {
         }
         for broker in [mqtt.broker] + mqtt.otherBrokers.map(\.broker) { _ = try broker.tlsContexts() }
         for door in doors.all { try door.module.checkCertificates() }
+        try fleets.checkCertificates()
     }
 }
 

@@ -1,32 +1,12 @@
-import Crypto
-import Net
 import Text
-import Time
+import Webhooks
 
 /// One entry of `pusher.webhooks`.
 package struct WebhookSettings: Equatable, Sendable {
-    /// Its password, path and query are often the receiver's only guard.
-    package let url: Secret
-    /// The scheme, host and port, which the log may show.
-    package let origin: String
+    package let target: WebhookTarget
     package var events = WebhookKind.allCases
     package var channelPrefix = ""
     package var batches = false
-    /// The path of a CA file to trust in place of the system's.
-    package var authority: String?
-    package var timeout: Seconds = 10
-    /// How many events may wait.
-    package var queueLimit = 10_000
-
-    /// Nil unless the URL is HTTP or HTTPS.
-    package init?(url: Secret) {
-        guard url.revealed.utf8.allSatisfy({ (0x21...0x7E).contains($0) }),
-            let (scheme, slashes) = url.revealed.cut(at: ":"), ["http", "https"].contains(scheme.lowercased()),
-            let authority = slashes.removing(prefix: "//")?.prefix(while: { !"/?#".contains($0) }),
-            let endpoint = Endpoint("\(scheme)://\(String(authority).cut(at: "@")?.after ?? String(authority))")
-        else { return nil }
-        (self.url, origin) = (url, endpoint.description)
-    }
 
     func wants(_ kind: WebhookKind, on channel: ChannelName) -> Bool {
         events.contains(kind) && channel.text.begins(with: channelPrefix)

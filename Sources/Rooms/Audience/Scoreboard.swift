@@ -5,12 +5,18 @@ import Time
 
 /// The `stats` that the apps of a room with totals are sent.
 package struct Score: Equatable, Sendable {
-    package var members = 0
+    package var members: Int
     /// Sockets, on every door and gateway.
-    package var viewers = 0
+    package var viewers: Int
     /// Since the last.
     package var recent = Tally()
-    package var totals = Tally()
+    package var totals: Tally
+
+    package init(members: Int = 0, viewers: Int = 0, totals: Tally = Tally()) {
+        self.members = members
+        self.viewers = viewers
+        self.totals = totals
+    }
 
     package var fields: JSONObject {
         let head: JSONObject = ["members": members, "viewers": viewers]

@@ -20,8 +20,7 @@ import Text
             """
         #expect(
             problems(Bytes(yaml)).map(\.description) == [
-                "bridge.yml:2: 'outputs.topic' is missing. Give a topic of up to 1,024 bytes with no + or #, no $ first, "
-                    + "and no braces but {room}, {user} and {signal}.",
+                "bridge.yml:2: 'outputs.topic' is missing. Give a 'topic' or a 'url'.",
                 "bridge.yml:2: unknown key 'topc' in 'outputs'. Did you mean 'topic'?",
                 "bridge.yml:4: 'mqtt.keepalive' cannot be 'soon'. "
                     + "Give a time from 5 to 65535 seconds, such as 10, 10s, 500ms or 2m.",

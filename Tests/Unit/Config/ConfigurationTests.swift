@@ -121,7 +121,7 @@ extension Configuration {
     func knownKeys() {
         let keys = Configuration.knownKeys
         #expect(keys.first { $0.path == ["rooms", "*", "socketio", "open"] }?.shape == .boolean)
-        #expect(keys.first { $0.path == ["outputs", "[]", "topic"] }?.isRequired == true)
+        #expect(keys.first { $0.path == ["pusher", "webhooks", "[]", "url"] }?.isRequired == true)
         #expect(keys.first { $0.path == ["listen"] }?.shape == .list(.section(shorthand: "url")))
     }
 

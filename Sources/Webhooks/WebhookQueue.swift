@@ -14,13 +14,12 @@ struct WebhookQueue {
     }
 
     private static let patience: Seconds = 300
-    private static let longestPause: Seconds = 60
     private static let gathering: Seconds = 0.25
     private static let byteLimit = 32 << 20
     /// A batch stays under the 100 KB that Express reads by default.
     private static let batchLimit = (events: 100, bytes: 96_000)
 
-    private let limit: Int
+    var limit: Int
     private let batches: Bool
     private var entries: ArraySlice<(event: Bytes, queuedAt: Seconds)> = []
     private var byteCount = 0
@@ -28,6 +27,7 @@ struct WebhookQueue {
     private var taken = 0
     private var isPosting = false
     private var pause: Seconds = 1
+    private var longestPause: Seconds = 60
     private var retryAt: Seconds = 0
 
     init(limit: Int, batches: Bool) { (self.limit, self.batches) = (limit, batches) }
@@ -60,8 +60,15 @@ struct WebhookQueue {
             return .giveUp(events: finishRequest())
         }
         let wait = min(pause, newest.queuedAt + Self.patience - now)
-        (isPosting, retryAt, pause) = (false, now + wait, min(pause * 2, Self.longestPause))
+        (isPosting, retryAt, pause) = (false, now + wait, min(pause * 2, longestPause))
         return .retry(after: wait)
+    }
+
+    /// What waits for a retry goes now, and from now on after the shortest pause.
+    mutating func hurry() {
+        retryAt = 0
+        pause = 1
+        longestPause = 1
     }
 
     private var batchSize: Int {

@@ -3,13 +3,28 @@ import Testing
 import Text
 import Time
 
-@testable import Pusher
+@testable import Webhooks
 
 @Suite("What waits for a webhook receiver") struct WebhookQueueTests {
     private func queue(of events: [Bytes], limit: Int = 1000, batches: Bool = false) -> WebhookQueue {
         var queue = WebhookQueue(limit: limit, batches: batches)
         for event in events { _ = queue.add(event, at: 0) }
         return queue
+    }
+
+    @Test("In a hurry, a long pause ends at once and the next is a second")
+    func hurry() {
+        var queue = queue(of: [[1]])
+        for now in [0.0, 1, 3, 7] {
+            _ = queue.nextStep(at: now)
+            _ = queue.failed(at: now)
+        }
+        #expect(queue.nextStep(at: 8) == .wait(until: 15))
+        queue.hurry()
+        for now in [8.0, 9] {
+            #expect(queue.nextStep(at: now) == .post([[1]]))
+            #expect(queue.failed(at: now) == .retry(after: 1))
+        }
     }
 
     @Test("Events go one at a time, and a failed one holds back the next")
@@ -64,5 +79,5 @@ import Time
             ("https://ana:word@example.com/a?b#c", "https://example.com:443"), ("http://[::1]:81#c", "http://[::1]:81"),
             ("mqtt://example.com", nil), ("example.com/hook", nil), ("http://example.com/a b", nil), ("http://", nil),
         ])
-    func origins(url: String, origin: String?) { #expect(WebhookSettings(url: Secret(url))?.origin == origin) }
+    func origins(url: String, origin: String?) { #expect(WebhookTarget(url: Secret(url))?.origin == origin) }
 }

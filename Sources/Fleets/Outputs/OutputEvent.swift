@@ -1,0 +1,90 @@
+import Formats
+import JSON
+import Rooms
+import Signals
+import Text
+import Time
+
+/// Something in a room that an output can tell of.
+package enum OutputEvent: Equatable, Sendable {
+    /// The finest that `signals` can choose.
+    package enum Kind: String, CaseIterable, Sendable {
+        case like, reaction, online, offline, location, enter, leave, stats
+
+        /// What `{signal}` stands for.
+        var signal: String {
+            switch self {
+            case .online, .offline: "presence"
+            case .enter, .leave: "zone"
+            case .like, .reaction, .location, .stats: rawValue
+            }
+        }
+
+        var isOfZone: Bool { self == .enter || self == .leave }
+
+        /// The placeholders that it can fill.
+        var fields: [String] {
+            let ofSignals = ["user", "name", "info", "event_id", "via", "data"]
+            let own: [String] =
+                switch self {
+                case .like, .reaction: ofSignals + ["emoji"]
+                case .online, .offline: ofSignals + ["online"]
+                case .location: ofSignals + ["lat", "lon", "accuracy", "altitude", "speed", "heading"]
+                case .enter, .leave: ["user", "name", "zone", "inside", "lat", "lon", "reason"]
+                case .stats: ["members", "viewers", "likes", "reactions", "totals"]
+                }
+            return ["signal", "event", "room", "time"] + own
+        }
+    }
+
+    case signal(Signal)
+    case zone(ZoneCrossing)
+    /// Viewers and totals are known only where the room keeps totals.
+    case stats(Score, hasTotals: Bool)
+
+    package var kind: Kind {
+        switch self {
+        case .signal(let signal):
+            switch signal.body {
+            case .like: .like
+            case .reaction: .reaction
+            case .presence(let isOnline): isOnline ? .online : .offline
+            case .location: .location
+            }
+        case .zone(let crossing): crossing.isInside ? .enter : .leave
+        case .stats: .stats
+        }
+    }
+
+    var user: UserID? {
+        switch self {
+        case .signal(let signal): signal.user
+        case .zone(let crossing): crossing.user
+        case .stats: nil
+        }
+    }
+
+    var zone: String? { if case .zone(let crossing) = self { crossing.zone } else { nil } }
+
+    var endsPosition: Bool { if case .signal(let signal) = self { signal.body == .location(nil) } else { false } }
+
+    /// Our own form. On a topic a position's end is an empty message, which would tell a URL nothing.
+    func fields(in room: RoomName) -> JSONObject {
+        switch self {
+        case .signal(let signal):
+            let written = try? JSONValue(parsing: SignalPayload.write(signal, room: room), maxDepth: .max)
+            return written?.object ?? ["signal": "location", "room": room, "user": signal.user, "ended": true]
+        case .zone(let crossing): return crossing.fields(in: room)
+        case .stats(let score, let hasTotals):
+            let head: JSONObject = ["signal": "stats", "room": room]
+            let counts = score.fields.fields.filter { hasTotals || $0.key != "viewers" && $0.key != "totals" }
+            return JSONObject(fields: head.fields + counts)
+        }
+    }
+
+    /// What a template is filled from. `name` and `now` are for an event that does not say.
+    func values(in room: RoomName, name: String?, now: Timestamp) -> JSONObject {
+        let fallbacks: JSONObject = ["event": kind.rawValue, "name": name, "time": now]
+        return JSONObject(fields: fallbacks.fields + fields(in: room).fields)
+    }
+}

@@ -1,0 +1,58 @@
+import Config
+import Crypto
+import Net
+import Text
+import Time
+
+/// Where posts go, and how many may wait.
+package struct WebhookTarget: Equatable, Sendable {
+    /// Its password, path and query are often the receiver's only guard.
+    package let url: Secret
+    /// The scheme, host and port, which the log may show.
+    package let origin: String
+    /// The path of a CA file to trust in place of the system's.
+    var authority: String?
+    var timeout: Seconds = 10
+    var queueLimit = 10_000
+    private let host: String
+
+    /// Nil unless the URL is HTTP or HTTPS.
+    package init?(url: Secret) {
+        guard url.revealed.utf8.allSatisfy({ (0x21...0x7E).contains($0) }),
+            let (scheme, slashes) = url.revealed.cut(at: ":"), ["http", "https"].contains(scheme.lowercased()),
+            let authority = slashes.removing(prefix: "//")?.prefix(while: { !"/?#".contains($0) }),
+            let endpoint = Endpoint("\(scheme)://\(String(authority).cut(at: "@")?.after ?? String(authority))")
+        else { return nil }
+        self.url = url
+        origin = endpoint.description
+        host = endpoint.host
+    }
+
+    /// Reads `ca`, `timeout` and `queue`, for their problems even where there is no `url`.
+    package init?(_ url: WebhookTarget?, with section: Section) {
+        let authority = section.live.value("ca", .file)
+        let timeout = section.live.value("timeout", .duration(0.1...300))
+        let queueLimit = section.live.value("queue", .count)
+        guard let url else { return nil }
+        self = url
+        self.authority = authority
+        self.timeout = timeout ?? self.timeout
+        self.queueLimit = queueLimit ?? self.queueLimit
+    }
+
+    package func checkCertificates() throws(NetProblem) {
+        if let authority { _ = try TLSContext(verifying: host, authority: authority) }
+    }
+}
+
+extension ValueType<WebhookTarget> {
+    /// Read as a secret, so that no complaint quotes it.
+    package static var webhookURL: Self {
+        ValueType<Secret>.foreignSecret.map { url throws(Complaint) in
+            guard let target = WebhookTarget(url: url) else {
+                throw Complaint("is not an HTTP URL", "Give one such as https://example.com/hooks, in ASCII.")
+            }
+            return target
+        }
+    }
+}
