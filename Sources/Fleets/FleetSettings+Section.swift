@@ -6,13 +6,15 @@ import Text
 
 extension FleetSettings {
     /// Reads `inputs`, `outputs` and `homeassistant` together, since nothing that we write may feed an input.
-    package init(_ file: Section, presence: PresenceSettings, brokers: BrokerNames, formats: RoomCatalog<FormatContext>)
-    {
+    package init(
+        _ file: Section, presence: PresenceSettings, brokers: BrokerNames, formats: RoomCatalog<FormatContext>,
+        zoneNames: @escaping (RoomName?) -> [String]
+    ) {
         self.init()
         (limits, appLimits, self.formats) = (presence.limits, presence.appLimits, formats)
         locationTTL = presence.locationTTL
         // The rules are known to be free of loops only under their own root.
-        var reader = RuleReader(root: presence.root, brokers: brokers)
+        var reader = RuleReader(root: presence.root, brokers: brokers, zoneNames: file.hasProblems ? nil : zoneNames)
         inputs = file.fixed("inputs", with: "mqtt.root") { $0.list("inputs") { reader.readInput($0) } }
         outputs = file.fixed("outputs", with: "mqtt.root") { $0.list("outputs", reader.readOutput) }
         homeAssistant = file.fixed("homeassistant", with: "mqtt.root") {
@@ -24,6 +26,8 @@ extension FleetSettings {
 private struct RuleReader {
     let root: String
     let brokers: BrokerNames
+    /// Those of a room, or of all. Nil where a fault in the file may have hidden some.
+    let zoneNames: ((RoomName?) -> [String])?
     var inputs: [(rule: InputRule, line: Int)] = []
 
     mutating func readInput(_ section: Section) -> InputRule? {
@@ -39,6 +43,9 @@ private struct RuleReader {
 
     func readOutput(_ section: Section) -> OutputRule? {
         guard var rule = OutputRule(section, brokers: brokers, root: root) else { return nil }
+        if let zoneNames, rule.zones != nil, !section.hasProblems {
+            rule.checkZones(among: zoneNames(rule.room), section)
+        }
         guard var topic = rule.topic else { return rule }
         let templates = rule.kinds.map { topic.name(of: $0, in: rule.room) }
         topic.forbidden = refuseLoops(

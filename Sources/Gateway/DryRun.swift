@@ -7,6 +7,7 @@ import Rooms
 import Signals
 import Text
 import Time
+import Zones
 
 /// Follows one message through a configuration, for `gangway try`. Each step is the function that a running gateway
 /// calls, with no broker and no memory of earlier messages.
@@ -76,9 +77,7 @@ package struct DryRun {
             let totals = try Totals(message.payload, limits: configuration.mqtt.presence.appLimits)
             add("nothing", "the totals of \(room) become " + totals.tally.fields.text)
         case .seen(nil, let key): add("nothing", "the room \(key.room) forgets when \(key.user) was last seen")
-        case .zone(let crossing, let room):
-            add("signal", crossing.fields(in: room).text)
-            followOutputs(of: .zone(crossing), in: room)
+        case .zone(let crossing, let room): follow(crossing, in: room)
         case .grace, .seen, .pastSignal, .heartbeat, .fence, .note, .status, .nothing:
             add("nothing", "the gateways use this topic among themselves")
         }
@@ -140,6 +139,16 @@ package struct DryRun {
         }
         for (door, preview) in configuration.doors.previews(of: signal, in: room) { add("  \(door)", preview) }
         followOutputs(of: .signal(signal), in: room, then: stats(after: signal, in: room))
+        guard let position = signal.position else { return }
+        for zone in configuration.zones.names(at: position, in: room) {
+            let time = signal.time ?? Clock.wall
+            follow(ZoneCrossing(of: signal.user, zone: zone, isInside: true, time: time, position: position), in: room)
+        }
+    }
+
+    private mutating func follow(_ crossing: ZoneCrossing, in room: RoomName) {
+        add("zone", crossing.fields(in: room).text)
+        followOutputs(of: .zone(crossing), in: room)
     }
 
     /// Those of a second in which an empty room has only this signal.

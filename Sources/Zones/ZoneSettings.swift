@@ -28,6 +28,16 @@ package struct ZoneSettings {
         return rooms.compactMap { room, map in map.map { "\(room) has \($0.summary)" } }
     }
 
+    /// With no `room`, those of every room.
+    package func names(in room: RoomName?) -> [String] {
+        let maps = room.map { [self[$0]] } ?? Array(named.values) + [template]
+        return maps.flatMap { $0?.zones.map(\.name.text) ?? [] }
+    }
+
+    package func names(at position: Position, in room: RoomName) -> [String] {
+        self[room]?.names(at: Coordinate(position)).sorted().map(\.text) ?? []
+    }
+
     subscript(room: RoomName) -> ZoneMap? { isEmpty ? nil : named[room] ?? template }
 }
 

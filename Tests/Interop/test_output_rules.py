@@ -13,7 +13,9 @@ URL = "url: 'https://ops:hunter2@example.com/hooks?key=sesame'"
 def run(tmp_path):
     def run(rule, *words):
         inputs = "inputs: [{ topic: 'in/{user}/depot', signal: like, room: lobby }]"
-        (tmp_path / "bridge.yml").write_text(f"outputs: [{{ {rule} }}]\n{inputs}\n")
+        zones = "depot: { lat: 1, lon: 2, radius: 80 }, yard: { lat: 3, lon: 4, radius: 80 }"
+        rooms = f"rooms: {{ lobby: {{ zones: {{ {zones} }} }} }}"
+        (tmp_path / "bridge.yml").write_text(f"outputs: [{{ {rule} }}]\n{inputs}\n{rooms}\n")
         result = subprocess.run([GANGWAY, *words], cwd=tmp_path, capture_output=True, text=True, timeout=10)
         assert "hunter2" not in result.stdout + result.stderr and "sesame" not in result.stdout + result.stderr
         return result
@@ -33,6 +35,8 @@ def run(tmp_path):
         (f"{URL}, ca: bridge.yml", "cannot load the CA file"),
         ("topic: a, signals: entered", "online, offline, location, zone, enter, leave, stats"),
         ("topic: a, zones: depot", "Add zone, enter or leave"),
+        ("topic: a, signals: zone, zones: depto", "no zone of any room. Did you mean 'depot'?"),
+        ("topic: a, signals: zone, zones: depot, room: vans", "no zone of the room vans"),
         ("topic: a, signals: stats, format: pusher", "has no message for stats"),
         ("topic: 'a/{user}', signals: stats", "holds {user}, which stats does not have"),
         ("topic: 'a/{zone}', signals: [like, zone]", "holds {zone}, which like does not have"),
@@ -70,7 +74,7 @@ def test_a_faulty_output_is_refused_with_its_cause(run, rule, cause):
         (f"{URL}, payload: '{{user}} {{event}}'", "presence/a off", "POST https://example.com:443 a offline"),
         (f"{URL}, signals: offline", "presence/a on", "nothing: online is not among its signals"),
         ("topic: l, signals: stats, payload: '{\"b\":{likes}}'", "like/a 1", 'within a second: l {"b":1}'),
-        ("topic: 'at/{zone}', signals: zone, payload: '{user}'", 'zone/depot/a {"inside":true}', "at/depot a"),
+        ("topic: 'at/{zone}', signals: zone, payload: '{user}'", "location/a 1,2", "at/depot a"),
         (
             "topic: at, signals: zone, zones: yard",
             'zone/depot/a {"inside":true}',

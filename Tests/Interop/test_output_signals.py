@@ -15,6 +15,7 @@ from harness.flood import flood
 PAGE = (Path(__file__).parents[2] / "docs/outputs.md").read_text()
 VISITS = {"signals": "zone", "topic": "at/{zone}/{user}", "payload": "{event}", "retain": True}
 LIGHT = {"signals": "stats", "topic": "light", "payload": "{likes}"}
+DEPOT, TOWN = "52.3731,4.8922", "52.38,4.9"
 
 
 def recipe(title):
@@ -24,20 +25,26 @@ def recipe(title):
     return yaml.safe_load(rules), [json.loads(line) for line in shown.splitlines()]
 
 
-def cross(broker, zone, user, *, inside=True):
-    broker.publish(f"live/lobby/zone/{zone}/{user}", '{"inside":true}' if inside else "", retain=True)
+def move(broker, user, place, room="lobby"):
+    broker.publish(f"live/{room}/location/{user}", place, retain=True)
+
+
+def with_zones(*outputs, room="lobby"):
+    centre = {"lat": 52.3731, "lon": 4.8922}
+    zones = {"depot": centre | {"radius": 80}, "town": centre | {"radius": 5000}}
+    return {"rooms": {room: {"zones": zones}}, "outputs": list(outputs)}
 
 
 def test_the_recipe_that_tells_a_backend_of_vans(scope, broker, start_gateway):
     backend = Backend(scope)
     config, shown = recipe("Tell my backend")
-    config["outputs"][0]["url"] = backend.url
-    start_gateway(config, env={"HOOK_SECRET": "s3cret"})
+    start_gateway(with_zones(config["outputs"][0] | {"url": backend.url}, room="vans"), env={"HOOK_SECRET": "s3cret"})
 
     broker.publish("live/vans/presence/van12", "online", retain=True)
-    for zone in ("market", "depot"):
-        broker.publish(f"live/vans/zone/{zone}/van12", '{"inside":true,"lat":52.3731,"lon":4.8922}', retain=True)
-    broker.publish("live/vans/zone/depot/van12", "", retain=True)
+    crossings = broker.watch("live/vans/zone/#")
+    for place in (TOWN, DEPOT, TOWN):
+        move(broker, "van12", place, "vans")
+        crossings.inbox.next()
     broker.publish("live/vans/like/van12")
     broker.publish("live/vans/presence/van12", "offline", retain=True)
 
@@ -88,32 +95,37 @@ def test_a_gateway_that_stops_dims_the_light(broker, start_gateway):
 
 
 def test_stats_and_zones_are_never_sent_unasked(broker, start_gateway, watcher):
-    gateway = start_gateway({"outputs": [{"topic": "all/{signal}"}, LIGHT]})
-    cross(broker, "depot", "van12")
+    gateway = start_gateway(with_zones({"topic": "all/{signal}"}, LIGHT))
+    move(broker, "van12", DEPOT)
     broker.publish("live/lobby/like/ana")
     watcher.inbox.take(lambda message: message.topic == "light", "a second")
     gateway.settle()
-    assert [message.topic for message in watcher.rest("all/#")] == ["all/like"]
+    assert [message.topic for message in watcher.rest("all/#")] == ["all/location", "all/like"]
 
 
 def test_a_visit_is_retained_for_as_long_as_it_lasts_and_has_a_rule(broker, start_gateway):
-    for zone in ("depot", "north%2F1"):
-        cross(broker, zone, "van12")
-    enters = VISITS | {"signals": "enter", "zones": "depot", "topic": "depot/{user}"}
-    gateway = start_gateway({"outputs": [VISITS, enters]})
+    def expect_retained(*topics):
+        wait_until(lambda: set(broker.retained("at/#")) == set(topics), f"only {topics} to be retained")
 
-    def retained():
-        gateway.settle()
-        return {*broker.retained("at/#"), *broker.retained("depot/#")}
+    gateway = start_gateway(with_zones())
+    crossings = broker.watch("live/lobby/zone/depot/#")
+    move(broker, "van12", DEPOT)
+    crossings.inbox.next()
+    gateway.reload({"outputs": [VISITS, VISITS | {"signals": "enter", "zones": "depot", "topic": "at/home/{user}"}]})
+    expect_retained("at/depot/van12", "at/town/van12", "at/home/van12")
 
-    assert retained() == {"at/depot/van12", "at/north%2F1/van12", "depot/van12"}
-    visits = broker.watch("at/depot/#")
-    cross(broker, "depot", "van12", inside=False)
-    cross(broker, "depot", "van7")
-    assert retained() == {"at/depot/van7", "at/north%2F1/van12", "depot/van7"}
-    assert [message.text for message in visits.rest("at/depot/van12")][-2:] == ["", "leave"]
+    visits = broker.watch("at/depot/van12")
+    move(broker, "van12", TOWN)
+    move(broker, "van%2F7", DEPOT)
+    expect_retained("at/town/van12", "at/depot/van%2F7", "at/town/van%2F7", "at/home/van%2F7")
+    assert [message.text for message in visits.rest()][-2:] == ["", "leave"]
     gateway.reload({"outputs": [VISITS | {"zones": "depot"}]})
-    assert retained() == {"at/depot/van7"}
+    expect_retained("at/depot/van%2F7")
+
+    assert gateway.stop() == 0
+    move(broker, "van%2F7", TOWN)
+    gateway.start()
+    expect_retained()
 
 
 def test_half_of_presence_is_not_retained_once_it_is_untrue(broker, start_gateway):
@@ -127,15 +139,17 @@ def test_half_of_presence_is_not_retained_once_it_is_untrue(broker, start_gatewa
 
 @pytest.mark.slow
 def test_the_next_leader_mends_what_a_dead_one_has_left(broker, start_gateway):
-    first, second = (start_gateway({"outputs": [VISITS, LIGHT]}) for _ in range(2))
+    first, second = (start_gateway(with_zones(VISITS | {"zones": "depot"}, LIGHT)) for _ in range(2))
     assert leader_of(first, second) is first
     light = broker.watch("light")
-    cross(broker, "depot", "van12")
+    move(broker, "van12", DEPOT)
     wait_until(lambda: broker.retained("at/#"), "the visit")
     broker.publish("live/lobby/like/ana")
     assert light.inbox.next().text == "1"
     first.pause()
-    cross(broker, "depot", "van12", inside=False)
+    # As a leader does that dies before it hears the echo.
+    move(broker, "van12", TOWN)
+    broker.publish("live/lobby/zone/depot/van12", "", retain=True)
     first.kill()
     wait_until(lambda: not broker.retained("at/#"), "the visit to be cleared")
     assert light.inbox.next().text == "0"

@@ -104,19 +104,22 @@ def test_a_stopping_gateway_does_not_sit_out_a_long_pause(scope, broker, start_g
     assert backend.next(1) == ["ana"] and not gateway.log_lines("events wait")
 
 
+@pytest.mark.slow
 def test_a_restart_posts_nothing_that_has_not_changed(scope, broker, start_gateway):
     backend = Backend(scope)
     broker.publish("live/lobby/presence/van12", "online", retain=True)
     broker.publish("live/lobby/location/van12", "1,2", retain=True)
-    broker.publish("live/lobby/zone/depot/van12", '{"inside":true}', retain=True)
     rule = {"url": backend.url, "signals": ["presence", "location", "zone", "stats"]}
     stats = broker.watch("live/lobby/stats")
-    gateway = start_gateway({"outputs": [rule]})
+    rooms = {"lobby": {"zones": {"depot": {"lat": 1, "lon": 2, "radius": 80}}}}
+    gateway = start_gateway({"rooms": rooms, "outputs": [rule]})
+    assert backend.posts.next().json["reason"] == "first"
     gateway.restart()
     stats.rest()
     stats.inbox.take(lambda message: message.payload, "the new leader's first second")
     broker.publish("live/lobby/location/van12", "", retain=True)
     assert backend.posts.next().json == {"signal": "location", "room": "lobby", "user": "van12", "ended": True}
+    assert backend.posts.next().json["reason"] == "ended"
 
 
 def test_a_handover_loses_and_repeats_no_post(scope, broker, start_gateway):

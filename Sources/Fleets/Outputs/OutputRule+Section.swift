@@ -65,6 +65,18 @@ extension OutputRule {
         return nil
     }
 
+    /// A misspelt zone would only ever be silent.
+    func checkZones(among names: [String], _ section: Section) {
+        guard let unknown = zones?.subtracting(names.map { ExactText($0) }).min()?.text else { return }
+        // A file may have thousands, which are too many to list.
+        let advice =
+            (1...50).contains(names.count)
+            ? Spelling.advice(for: unknown, among: Set(names).sorted(), called: "zones")
+            : "Give a name from the room's 'zones'."
+        let owner = room.map { "the room \($0)" } ?? "any room"
+        section.complain(about: "zones", "holds '\(unknown.excerpt)', which is no zone of \(owner)", advice)
+    }
+
     private func checkZones(_ section: Section) {
         guard let zones else { return }
         if zones.isEmpty {

@@ -64,7 +64,8 @@ package struct Configuration {
         let brokers = BrokerNames(
             own: mqtt.broker.nodes.map(\.description),
             others: mqtt.otherBrokers.map { ($0.name, $0.broker.nodes.map(\.description)) })
-        fleets = FleetSettings(file, presence: mqtt.presence, brokers: brokers, formats: doors.formatContexts())
+        fleets = FleetSettings(
+            file, presence: mqtt.presence, brokers: brokers, formats: doors.formatContexts(), zoneNames: zones.names)
     }
 
     var roomRules: RoomRules {
