@@ -24,7 +24,7 @@ FUZZ_SECONDS ?= 60
 PREFIX ?= /usr/local
 
 .PHONY: run build install deb schema test test-full test-videosdk test-upgrade test-package lint bench autobahn fuzz
-.PHONY: test-cluster test-home-assistant test-newer-library unit-tests build-packages
+.PHONY: test-cluster test-home-assistant test-newer-library test-stream unit-tests environments build-packages test-packages
 
 ## Serves bridge.yml, with a private broker unless one already answers.
 run: build
@@ -48,10 +48,14 @@ schema: build-packages
 	swift run gangway generate schema > packaging/bridge.schema.json
 
 ## The unit tests, then the debug build against a real broker and real clients.
-test: unit-tests test-videosdk $(VENV)/installed $(OLD_CLIENTS) $(SPARKPLUG)
-	$(PYTEST) -m "not slow"
+## Four at once can starve a test of the times that the manual promises, so one that fails is run again alone.
+test: build-packages test-packages
+	$(MAKE) --jobs=2 unit-tests environments
+	$(MAKE) test-videosdk
+	rm -rf Tests/Interop/.pytest_cache
+	$(PYTEST) -m "not slow" || { [ $$? = 1 ] && $(PYTEST) -m "not slow" --last-failed --numprocesses=0; }
 
-## The same, with the slow tests and the targets named here, then some on conda-forge's Mosquitto.
+## The same with no second try, the slow tests and the targets named here, then some on conda-forge's Mosquitto.
 test-full: export SCHEDULES = 5
 test-full: unit-tests test-videosdk test-upgrade test-cluster test-newer-library test-home-assistant test-stream test-package \
 		$(VENV)/installed $(OLD_CLIENTS) $(SPARKPLUG) $(NEWER)
@@ -140,26 +144,31 @@ unit-tests: build-packages
 build-packages:
 	@packaging/install-packages build
 
+test-packages:
+	@packaging/install-packages test
+
+environments: $(VENV)/installed $(OLD_CLIENTS) $(SPARKPLUG) .build/videosdk/installed
+
 $(VENV)/installed: Tests/Interop/requirements.txt packaging/install-packages
 	@packaging/install-packages test
 	python3 -m venv --clear $(VENV)
-	$(PYTHON) -m pip install --quiet --disable-pip-version-check --requirement $<
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --no-compile --requirement $<
 	touch $@
 
 # An old Socket.IO client cannot share an environment with the current one.
 .build/old_clients/%/installed: Tests/Interop/old_clients/%.txt | $(VENV)/installed
 	python3 -m venv --clear $(@D)
-	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile --requirement $<
 	touch $@
 
 .build/videosdk/installed: Tests/Interop/isolated/requirements.txt | $(VENV)/installed
 	python3 -m venv --clear $(@D)
-	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile --requirement $<
 	touch $@
 
 $(SPARKPLUG): Tests/Interop/sparkplug/requirements.txt | $(VENV)/installed
 	python3 -m venv --clear $(@D)
-	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile --requirement $<
 	touch $@
 
 $(HOME_ASSISTANT)/installed: Tests/Interop/home_assistant/requirements.txt

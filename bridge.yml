@@ -26,15 +26,21 @@ socketio:
 videosdk:
   secret: demo-secret               # its SDK needs an https listener: see docs/videosdk.md
 
+http:
+  secret: demo-secret               # the same tokens, for /rooms/<room>
+  api_key: demo-secret              # for your backend
+
 rooms:
   lobby:
     pusher: { likes: likes, presence: presence-chat }
     socketio: { namespace: /, open: true }      # open: no token needed
     videosdk: { room: lobby }
+    http: { open: true }
   "{room}":                         # any other room
     pusher: { likes: "likes-{room}", presence: "presence-room-{room}" }
     socketio: { namespace: "/{room}" }
     videosdk: { room: "{room}" }
+    http: {}
 
 outputs:                            # each signal of the lobby again, as each kind of app would see it
   - { room: lobby, topic: mirror/pusher, format: pusher }

@@ -52,6 +52,10 @@ extension Command {
         videosdk:
           secret: "\(randomBytes(32).hex)"
 
+        http:
+          secret: "\(randomBytes(32).hex)"
+          api_key: "\(randomBytes(32).hex)"
+
         # Every door asks for a signature or a token; `gangway token` makes one.
         rooms:
           # For a large audience: counts on screen, no leaving at a short drop, and a sample of the likes.
@@ -63,10 +67,12 @@ extension Command {
             pusher: { likes: private-stream, presence: presence-stream }
             socketio: { namespace: /stream }
             videosdk: { room: stream }
+            http: {}
           "{room}":
             pusher: { likes: "private-likes-{room}", presence: "presence-room-{room}" }
             socketio: { namespace: "/{room}" }
             videosdk: { room: "{room}" }
+            http: {}
 
         """
     }
