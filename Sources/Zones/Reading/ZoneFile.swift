@@ -89,6 +89,7 @@ package struct ZoneFile {
             throw ZoneFault("which is not UTF-8 text", "Save it as GeoJSON, in UTF-8.")
         }
         let text = bytes.dropFirst(bytes.starts(with: "\u{FEFF}".utf8) ? 3 : 0)
+        guard !text.allSatisfy(\.isSpace) else { throw ZoneFault("which is empty", ZoneFault.exportAdvice) }
         do {
             // Python, and GDAL if asked, write NaN for a property that has no value.
             return try JSONValue(parsing: text, allowsNonFinite: true)

@@ -120,6 +120,7 @@ extension ZoneMap {
             (#"{"type":"Topology"}"#, "no FeatureCollection"),
             ("{\n\"features\":[,]}", "line 2"),
             ("{\0}\0", "UTF-8"),
+            ("\r\n", "is empty"),
         ] as [(String, String)])
     func faults(text: String, cause: String) {
         let causes = read(text).faults.map(\.cause)
