@@ -29,7 +29,9 @@ func fanoutKeepsOrder(seed: Int) {
     var random = SeededGenerator(seed: seed)
     let network = Network(loop: EventLoop(), limits: NetLimits(), log: Log { _ in }, metrics: Metrics())
     let peers = (0..<5).map { _ in FitfulPeer() }
-    let sockets = peers.map { WebSocket(Stream(socket: $0, peer: SocketAddress(ip: "127.0.0.1", isClient: false)!, network: network)) }
+    let sockets = peers.map {
+        WebSocket(Stream(socket: $0, peer: SocketAddress(ip: "127.0.0.1")!, network: network), isClient: false)
+    }
     let audiences = (0..<3).map { _ in Audience(network.fanout) }
     var expected = peers.map { _ in [Bytes]() }
     func read(_ index: Int, bytes: Int) {
