@@ -58,7 +58,7 @@ def test_it_follows_privacy_and_outputs(attempt):
     lines = attempt("live/lobby/location/12", "1,2", rooms={"lobby": lobby}, outputs=outputs).stdout.splitlines()
     assert '"channel":"private-van-12"' in lines[2]
     assert lines[3] == "  socketio  nothing: location is not in the room's receive list"
-    assert lines[5:] == ["  output 1  map/12 1,2", "  output 2  nothing: location is not among its signals"]
+    assert lines[6:] == ["  output 1  map/12 1,2", "  output 2  nothing: location is not among its signals"]
 
 
 LIKES, PLACES = {"signal": "like"}, {"signal": "location"}

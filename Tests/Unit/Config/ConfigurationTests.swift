@@ -136,7 +136,7 @@ extension Configuration {
 
     @Test("The manual names every key")
     func documented() throws {
-        let manual = try ["configuration", "inputs"].map {
+        let manual = try ["configuration", "inputs", "outputs"].map {
             try String(contentsOfFile: "\(Self.project)/docs/\($0).md", encoding: .utf8)
         }.joined()
         let words = Set(manual.split { !$0.isLetter && $0 != "_" }.map(String.init) + ["*"])
