@@ -28,6 +28,7 @@ package final class AdminRoutes: HTTPHandler {
     package func apply(_ settings: AdminSettings) {
         if settings != gatekeeper.settings { console.closeAll() }
         gatekeeper = Gatekeeper(settings: settings)
+        console.showZonesAgain()
     }
 
     package func handle(_ exchange: HTTPExchange) -> Bool {
@@ -43,7 +44,7 @@ package final class AdminRoutes: HTTPHandler {
     }
 
     private func metricsResponse(to request: HTTPRequest) -> HTTPResponse {
-        guard gatekeeper.hasToken(request) else { return Self.needsToken }
+        guard gatekeeper.access(of: request) == .full else { return Self.needsToken }
         return HTTPResponse(
             status: 200, contentType: "text/plain; version=0.0.4; charset=utf-8", body: Bytes(metrics.exposition))
     }
@@ -59,16 +60,19 @@ package final class AdminRoutes: HTTPHandler {
             return true
         }
         switch request.path {
-        case "/" where request.method == "POST":
+        case "/" where request.method == "POST", "/login.html" where request.method == "POST":
             logIn(exchange, token: FormFields(request.body.text ?? "")["token"])
         case "/" where request.query["token"] != nil: logIn(exchange, token: request.query["token"])
         case "/feed":
-            gatekeeper.hasToken(request)
-                ? console.accept(exchange, settings: settings) : exchange.respond(Self.needsToken)
+            if let access = gatekeeper.access(of: request) {
+                console.accept(exchange, with: access, settings: settings)
+            } else {
+                exchange.respond(Self.needsToken)
+            }
         default:
             let name = request.path == "/" ? "index.html" : String(request.path.dropFirst())
             guard isRead, let file = ConsoleFile.response(named: name, settings: settings) else { return false }
-            exchange.respond(name == "index.html" && !gatekeeper.hasToken(request) ? loginPage() : file)
+            exchange.respond(name == "index.html" && gatekeeper.access(of: request) == nil ? loginPage() : file)
         }
         return true
     }

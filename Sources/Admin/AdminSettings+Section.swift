@@ -20,6 +20,7 @@ extension AdminSettings {
         self.init(listener: listener)
         section.live.set(&hasConsole, "console", .boolean)
         token = section.live.value("token", .secret)
+        watchToken = section.live.value("watch_token", .secret)
         section.live.set(&hosts, "hosts", .list(of: .hostName))
         tiles = section.live.value("tiles", .tileURL)
         tilesAttribution = section.live.value("tiles_attribution", .text)
@@ -27,6 +28,16 @@ extension AdminSettings {
             section.complain(
                 about: "token", "is missing, and the console is off loopback, at \(listener.url)",
                 "Give a token, or set 'console: false' to serve only health and metrics.")
+        }
+        guard let watchToken, !section.hasProblems else { return }
+        if token == nil {
+            section.complain(
+                about: "watch_token", "needs 'admin.token' beside it, or anyone may do more than watch",
+                "Give a token too.")
+        } else if token == watchToken {
+            section.complain(
+                about: "watch_token", "is the same as 'admin.token', so it would allow everything",
+                "Give the two different values.")
         }
     }
 }

@@ -6,6 +6,8 @@ package struct AdminSettings: Equatable, Sendable {
     package var hasConsole = true
     /// Guards the console and the metrics. Health checks never need it.
     package var token: Secret?
+    /// Opens the console for watching only.
+    package var watchToken: Secret?
     /// Names, besides `localhost` and any address, by which browsers may reach the listener.
     package var hosts: [String] = []
     /// A map tile URL with `{z}`, `{x}` and `{y}`.

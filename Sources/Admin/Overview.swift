@@ -1,4 +1,6 @@
 import Signals
+import Text
+import Time
 
 package enum Readiness: String, Sendable {
     case ready
@@ -16,9 +18,14 @@ package protocol Overview: AnyObject {
     /// What `mosquitto_pub` needs to find the broker. Never a password.
     var brokerOptions: [String] { get }
     var gateways: [(run: String, leads: Bool, isThis: Bool)] { get }
-    var otherBrokerStates: [(name: String, state: String)] { get }
+    var inputStatuses: [SourceStatus] { get }
+    var otherBrokerStatuses: [SourceStatus] { get }
     var rooms: [RoomName] { get }
 
+    /// When the user last said that they are at their position, by the loop's clock.
+    func lastReport(ofPosition key: RoomUser) -> Seconds?
+    /// A GeoJSON FeatureCollection, or nothing for a room without zones.
+    func zoneShapes(of room: RoomName) -> Bytes
     func topic(of signal: Signal, in room: RoomName) -> String
     /// What each door's apps are sent, or why they are sent nothing.
     func previews(of signal: Signal, in room: RoomName) -> [(door: DoorID, text: String)]

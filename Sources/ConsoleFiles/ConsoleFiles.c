@@ -44,6 +44,30 @@ static const unsigned char composer_js[] = {
 static const unsigned char status_js[] = {
 #embed "web/status.js"
 };
+static const unsigned char age_js[] = {
+#embed "web/age.js"
+};
+static const unsigned char user_js[] = {
+#embed "web/user.js"
+};
+static const unsigned char card_js[] = {
+#embed "web/card.js"
+};
+static const unsigned char zones_js[] = {
+#embed "web/zones.js"
+};
+static const unsigned char sources_js[] = {
+#embed "web/sources.js"
+};
+static const unsigned char graticule_js[] = {
+#embed "web/graticule.js"
+};
+static const unsigned char pin_js[] = {
+#embed "web/pin.js"
+};
+static const unsigned char board_css[] = {
+#embed "web/board.css"
+};
 
 // From Debian's libjs-leaflet.
 static const unsigned char leaflet_js[] = {
@@ -70,6 +94,14 @@ static const ConsoleFile files[] = {
     FILE_OF("composer.js", composer_js),
     FILE_OF("moderation.js", moderation_js),
     FILE_OF("status.js", status_js),
+    FILE_OF("age.js", age_js),
+    FILE_OF("user.js", user_js),
+    FILE_OF("card.js", card_js),
+    FILE_OF("zones.js", zones_js),
+    FILE_OF("sources.js", sources_js),
+    FILE_OF("graticule.js", graticule_js),
+    FILE_OF("pin.js", pin_js),
+    FILE_OF("board.css", board_css),
     FILE_OF("leaflet.js", leaflet_js),
     FILE_OF("leaflet.css", leaflet_css),
 };

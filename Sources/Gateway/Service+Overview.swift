@@ -1,5 +1,7 @@
 import Admin
 import Signals
+import Text
+import Time
 
 extension Service: Overview {
     var version: String { Gateway.version }
@@ -12,9 +14,29 @@ extension Service: Overview {
         return node.onlineRuns.map { [leader = node.leader] in ($0.description, $0 == leader, $0 == node.run) }
     }
 
-    var otherBrokerStates: [(name: String, state: String)] {
-        otherBrokers.statuses.map { ($0.name, "\($0.url): \($0.state)") }
+    var inputStatuses: [SourceStatus] {
+        fleetContext.inputStatuses.map { input in
+            var status = SourceStatus(name: input.name, counts: input.counts)
+            status.broker = input.broker
+            status.lastRefusal = input.lastRefusal.map { ($0.topic, $0.reason, $0.time) }
+            return status
+        }
     }
+
+    var otherBrokerStatuses: [SourceStatus] {
+        otherBrokers.statuses.map { broker in
+            var status = SourceStatus(name: broker.name, counts: broker.counts)
+            status.connection = (broker.isConnected, "\(broker.url): \(broker.state)")
+            status.lastRefusal = broker.lastRefusal
+            return status
+        }
+    }
+
+    func lastReport(ofPosition key: RoomUser) -> Seconds? {
+        bridge.node.instant(ofPosition: key).map { max($0, fleetContext.lastRepeat(ofPosition: key) ?? $0) }
+    }
+
+    func zoneShapes(of room: RoomName) -> Bytes { configuration.zones.geoJSON(of: room) }
 
     var readiness: Readiness {
         if isStopping { return .stopping }

@@ -15,6 +15,7 @@ final class Service {
     let bridge: MQTTBridge
     let hub: Hub
     let otherBrokers: OtherBrokers
+    let fleetContext: FleetContext
 
     var lastReloadFailed = false
     private let descriptors: Int
@@ -46,7 +47,7 @@ final class Service {
         hub.observeAll(RoomMetrics(hub: hub, metrics: metrics))
         otherBrokers = OtherBrokers(hub: hub, gate: node.bulkGate, loop: loop, log: log, metrics: metrics)
         try otherBrokers.prepare(configuration.mqtt)()
-        let fleetContext = FleetContext(hub: hub, client: bridge, node: node, log: log, metrics: metrics)
+        fleetContext = FleetContext(hub: hub, client: bridge, node: node, log: log, metrics: metrics)
         fleetContext.otherBroker = { [otherBrokers] in otherBrokers[$0] }
         fleetContext.loop = loop
         fleets = FleetTasks(settings: configuration.fleets, context: fleetContext)

@@ -1,6 +1,7 @@
 """Who may use the admin listener."""
 
 import http.client
+import json
 import subprocess
 
 import pytest
@@ -42,6 +43,52 @@ def test_a_token_guards_all_but_health(start_gateway):
     login = requests.get(gateway.admin_url + "/?token=sesame", timeout=10, allow_redirects=False)
     assert "sesame" not in login.headers["Set-Cookie"]
     assert feed_status(gateway, cookie=login.headers["Set-Cookie"].split(";")[0]) == 101
+
+
+def test_the_watch_token_shows_the_room_and_allows_nothing(scope, start_gateway, broker, watcher):
+    gateway = start_gateway({"admin": {"token": "sesame", "watch_token": "peek"}})
+    assert [status(gateway, path, Authorization="Bearer peek") for path in ("/", "/metrics")] == [200, 401]
+    login = requests.post(gateway.admin_url + "/login.html", {"token": "peek"}, timeout=10, allow_redirects=False)
+    cookie = login.headers["Set-Cookie"].split(";")[0]
+    assert status(gateway, "/metrics", Cookie=cookie) == 401
+
+    feed = websocket.create_connection(f"ws://127.0.0.1:{gateway.admin_port}/feed?room=lobby", 10, cookie=cookie)
+    scope.callback(feed.shutdown)
+    feed.send(json.dumps({"signal": "like", "user": "spy", "payload": ""}))
+    feed.send(json.dumps({"signal": "ban", "user": "spy", "payload": "ban"}))
+    broker.publish("live/lobby/ban/troll", "mute", retain=True)
+    broker.publish("live/lobby/location/misfit", "nan,nan")
+    broker.publish("live/lobby/location/van12", "1,2")
+    heard = ""
+    while heard.count("for watching only") < 2 or '"forms"' not in heard or '"positions":1' not in heard:
+        heard += feed.recv()
+    assert "van12" in heard
+    assert [word for word in (f':{broker.port}"', "troll", "misfit", "presence-chat", "sesame") if word in heard] == []
+    gateway.settle()
+    assert watcher.rest("live/lobby/+/spy") == []
+
+    gateway.reload({"admin": {"watch_token": None}})
+    assert feed_status(gateway, cookie=cookie) == 401
+
+
+def test_watchers_leave_room_for_an_operator(scope, start_gateway):
+    def connect(token):
+        url = f"ws://127.0.0.1:{gateway.admin_port}/feed?room=lobby"
+        feed = websocket.create_connection(url, 10, header=[f"Authorization: Bearer {token}"])
+        scope.callback(feed.shutdown)
+        return feed
+
+    gateway = start_gateway({"admin": {"token": "sesame", "watch_token": "peek"}})
+    watchers = [connect("peek") for _ in range(15)]
+    assert close_frame(watchers[-1]) == (1013, "14 consoles are open already")
+    assert json.loads(connect("sesame").recv())["isWatching"] is False
+
+
+@pytest.mark.parametrize(("token", "complaint"), [(None, "needs 'admin.token'"), ("peek", "is the same as")])
+def test_a_watch_token_that_would_guard_nothing_is_an_error(broker, token, complaint):
+    config = Gateway(broker, {"admin": {"token": token, "watch_token": "peek"}}).config_path
+    result = subprocess.run([GANGWAY, "check", "-c", config], capture_output=True, text=True, timeout=10)
+    assert (result.returncode, f"'admin.watch_token' {complaint}" in result.stderr) == (2, True)
 
 
 @pytest.mark.parametrize(("more", "exit_status"), [({}, 2), ({"token": "sesame"}, 0), ({"console": False}, 0)])

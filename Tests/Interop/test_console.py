@@ -65,7 +65,7 @@ def test_a_room_is_shown_live(page, gateway, broker):
     page.expect("#count-members", "3")
     page.expect("#roster", "Van 12")
     assert page.texts("#roster .door") == ["Pusher", "Socket.IO", "MQTT"]
-    page.expect(".leaflet-tooltip", "van12")
+    page.expect(".leaflet-tooltip", "Van 12")
     page.expect("#refused li", "live/lobby/location/van13latitude is not a number")
     page.expect("#gateways li", "this gateway · leader")
 
@@ -75,7 +75,10 @@ def test_a_room_is_shown_live(page, gateway, broker):
     wait_until(lambda: page.evaluate(SKY_HAS_INK), "the emoji to float")
     page.click("summary")
     page.expect(".forms", "VideoSDK")
-    mqtt, pusher, socketio, videosdk = ("".join(text.split()) for text in page.texts(".forms pre"))
+    mqtt, pusher, socketio, videosdk = (
+        "".join(page.texts(f".forms [data-door={door}] pre")[0].split())
+        for door in ("mqtt", "pusher", "socketio", "videosdk")
+    )
     assert mqtt.startswith('live/lobby/reaction/van12{"signal":"reaction"')
     assert '"event":"client-reaction"' in pusher
     assert socketio == '["reaction",{"user":"van12","emoji":"🎉"}]'
@@ -86,7 +89,7 @@ def test_a_room_is_shown_live(page, gateway, broker):
     broker.publish("live/yard/presence/crane", "online", retain=True)
     page.evaluate("location.hash = 'yard'")
     page.expect("#roster", "crane")
-    assert page.texts("#count-members") == ["1"]
+    page.expect("#count-members", "1")
 
 
 def test_each_button_does_what_its_line_does_and_works_by_keyboard(page, gateway):
@@ -113,11 +116,14 @@ def test_each_button_does_what_its_line_does_and_works_by_keyboard(page, gateway
 
 def test_what_users_write_stays_text(page, broker):
     broker.publish(f"live/lobby/presence/{HOSTILE}", {"online": True, "name": HOSTILE, "via": HOSTILE}, retain=True)
-    broker.publish(f"live/lobby/location/{HOSTILE}", "1,2")
+    broker.publish(f"live/lobby/location/{HOSTILE}", {"lat": 1, "lon": 2, HOSTILE: HOSTILE})
     broker.publish(f"live/lobby/reaction/{HOSTILE}", HOSTILE)
     broker.publish(f"live/lobby/location/{HOSTILE}", HOSTILE)
 
     for place in ("#roster", ".leaflet-tooltip", "#refused code", "summary .what"):
+        page.expect(place, HOSTILE)
+    page.click("#roster li")
+    for place in ("#card-name", "#card-data dt", "#card-data dd", ".ring"):
         page.expect(place, HOSTILE)
     page.click("summary")
     page.expect(".forms", "onerror")
@@ -133,7 +139,7 @@ def test_it_comes_back_by_itself_and_fits_a_phone_in_light_and_dark(page, gatewa
     broker.publish(f"live/lobby/presence/{'w' * 128}", "online", retain=True)
     gateway.start()
     page.expect("#roster", "www")
-    assert page.texts("#count-members") == ["1"]
+    assert page.texts("#roster bdi") == ["w" * 128]
     broker.kill()
     page.expect("#state", "The broker is away")
 
@@ -157,8 +163,10 @@ def test_the_page_does_not_grow_with_a_crowd_or_a_storm(browser, broker, start_g
     browser.expect("#count-pins", "2,000", timeout=30)
 
     assert browser.evaluate("document.querySelectorAll('*').length") < 1000
+    browser.expect("#roster-note", "Only 5,000 are listed")
     browser.evaluate("document.getElementById('filter').focus()")
     browser.type("van9999")
+    browser.expect("#card-name", "van9999")
     assert browser.texts("#roster bdi") == ["van9999"]
 
 

@@ -1,4 +1,3 @@
-import Formats
 import JSON
 import Net
 import Rooms
@@ -7,36 +6,13 @@ import Telemetry
 import Text
 import Time
 
-extension DoorID {
-    /// No door of bridge.yml, so no room's lists or crowd rate apply to it.
-    static let console = DoorID("console")
-}
-
 /// Feeds the consoles that are open: a room's changes ten times a second, and the system's state once.
 /// With none open it does nothing but remember the last few refusals.
 package final class LiveConsole {
-    private final class WatchedRoom: RoomListener {
-        let audience: Audience
-        private(set) var handle: RoomHandle?
-        var changes = RoomChanges()
-        var (likes, reactions) = (0, 0)
-
-        init(_ room: RoomName, hub: Hub, fanout: Fanout) {
-            audience = Audience(fanout)
-            handle = hub.open(.room(room), as: .console, listener: self)
-        }
-
-        func hear(_ event: RoomEvent, through handle: RoomHandle) {
-            changes.add(event)
-            if case .like = event { likes += 1 }
-            if case .reaction = event { reactions += 1 }
-        }
-    }
-
     static let viewerLimit = 16
+    /// So that those who only watch cannot keep an operator out.
+    private static let watcherLimit = 14
     private static let interval: Seconds = 0.1
-    private static let refusalsKept = 20
-    private static let sanctionsListed = 200
 
     private let hub: Hub
     private unowned let overview: any Overview
@@ -44,98 +20,92 @@ package final class LiveConsole {
     private let fanout: Fanout
     private var status: SystemStatus
     private var rooms: [RoomName: WatchedRoom] = [:]
-    private var viewers: [ObjectIdentifier: Viewer] = [:]
-    private var refusals: [JSONObject] = []
-    private var untoldRefusals = 0
+    private var refusals = RecentRefusals()
+    private var hasNewRefusals = false
     private lazy var timer = Timer(loop) { [unowned self] in tick() }
 
     init(hub: Hub, overview: any Overview, loop: EventLoop, metrics: Metrics) {
-        (self.hub, self.overview, self.loop) = (hub, overview, loop)
-        (fanout, status) = (Fanout(loop), SystemStatus(metrics: metrics))
+        self.hub = hub
+        self.overview = overview
+        self.loop = loop
+        fanout = Fanout(loop)
+        status = SystemStatus(metrics: metrics)
     }
 
     package func refused(topic: String, reason: Refusal) {
-        refusals =
-            refusals.suffix(Self.refusalsKept - 1) + [
-                ["topic": String(topic.prefix(200)), "reason": reason.description]
-            ]
-        untoldRefusals += 1
+        refusals.add(topic: topic, reason: reason.description, at: loop.wall)
+        hasNewRefusals = true
     }
 
-    package func closeAll() { for viewer in viewers.values { viewer.socket.close(code: 1001) } }
+    package func closeAll() { for viewer in viewers { viewer.socket.close(code: 1001) } }
 
-    func accept(_ exchange: HTTPExchange, settings: AdminSettings) {
-        guard let room = exchange.request.query["room"].flatMap(RoomName.init) else {
+    /// A reload may have changed them.
+    func showZonesAgain() {
+        for room in rooms.values {
+            let zones = room.zonesMessage
+            room.tell { _ in zones }
+        }
+    }
+
+    func accept(_ exchange: HTTPExchange, with access: Access, settings: AdminSettings) {
+        guard let name = exchange.request.query["room"].flatMap(RoomName.init) else {
             return exchange.respond(.text(RoomName.rule + "\n", status: 400))
         }
         guard let socket = exchange.upgrade(into: fanout) else { return }
+        let watchers = viewers.count { $0.access == .watching }
         // A page can read a close code, but not the status of a refused handshake.
-        guard viewers.count < Self.viewerLimit else {
-            return socket.close(code: 1013, reason: "\(Self.viewerLimit) consoles are open already")
+        guard viewers.count < Self.viewerLimit, access == .full || watchers < Self.watcherLimit else {
+            return socket.close(code: 1013, reason: "\(viewers.count) consoles are open already")
         }
-        if viewers.isEmpty { status.restart(at: loop.now) }
-        // What is pending is in the newcomer's snapshot already.
-        tick()
-        let watched = rooms[room] ?? WatchedRoom(room, hub: hub, fanout: fanout)
-        guard let handle = watched.handle else { return }
+        if rooms.isEmpty {
+            status.restart(at: loop.now)
+            timer.start(after: Self.interval)
+        }
+        let room = rooms[name] ?? WatchedRoom(name, hub: hub, overview: overview)
+        rooms[name] = room
         // It lists every room, and shows every refusal.
         hub.watch(.everything)
-        rooms[room] = watched
-        viewers[ObjectIdentifier(socket)] = Viewer(socket, room: room, handle: handle) { [weak self] in self?.remove($0)
-        }
-        watched.audience.add(socket)
-        socket.send(text: snapshot(of: room, state: handle.state, settings: settings).encoded())
-        socket.send(text: status(of: room, watched, likes: 0, reactions: 0))
-        timer.start(after: Self.interval)
+        let chores = Chores(.welcomes, on: loop)
+        room.viewers.append(
+            Viewer(socket, with: access, room: room, chores: chores) { [weak self] in self?.remove($0) })
+        socket.send(text: greeting(to: name, for: access, settings: settings).encoded())
+        let system = status.message(overview, hub: hub, for: access)
+        socket.send(text: room.status(adding: system, for: access, over: 1))
+        socket.send(text: room.zonesMessage)
+        if access == .full { socket.send(text: refusals.message.encoded()) }
     }
+
+    private var viewers: [Viewer] { rooms.values.flatMap(\.viewers) }
 
     private func remove(_ viewer: Viewer) {
-        viewers[ObjectIdentifier(viewer.socket)] = nil
         hub.unwatch(.everything)
-        rooms[viewer.room]?.audience.remove(viewer.socket)
-        if rooms[viewer.room]?.audience.isEmpty == true { rooms.removeValue(forKey: viewer.room)?.handle?.close() }
+        viewer.room.viewers.removeAll { $0 === viewer }
+        if viewer.room.viewers.isEmpty { rooms.removeValue(forKey: viewer.room.name)?.handle?.close() }
     }
 
-    private func snapshot(of room: RoomName, state: RoomState?, settings: AdminSettings) -> JSONObject {
+    private func greeting(to room: RoomName, for access: Access, settings: AdminSettings) -> JSONObject {
         [
-            "type": "room", "room": room, "root": overview.root, "options": overview.brokerOptions,
-            "version": overview.version,
+            "type": "room", "room": room, "root": overview.root, "version": overview.version,
+            "isWatching": access == .watching, "options": access == .full ? overview.brokerOptions : [],
             "tiles": settings.tiles.map { ["url": $0, "attribution": settings.tilesAttribution] as JSONObject },
-            "members": (state?.members ?? []).map(\.summary), "positions": (state?.positions ?? []).map(\.summary),
-            "refusals": refusals,
         ]
     }
 
     private func tick() {
-        let elapsed = status.measure(at: loop.now)
-        let refused: JSONObject = ["type": "refusals", "refusals": Array(refusals.suffix(untoldRefusals))]
-        for (room, watched) in rooms {
-            if untoldRefusals > 0 { watched.audience.broadcast(text: refused.encoded()) }
-            if !watched.changes.isEmpty {
-                watched.audience.broadcast(text: watched.changes.message { forms(of: $0, in: room) }.encoded())
-            }
-            watched.changes = RoomChanges()
-            guard let elapsed else { continue }
-            let (likes, reactions) = (Double(watched.likes) / elapsed, Double(watched.reactions) / elapsed)
-            watched.audience.broadcast(text: status(of: room, watched, likes: likes, reactions: reactions))
-            (watched.likes, watched.reactions) = (0, 0)
-        }
-        untoldRefusals = 0
+        for room in rooms.values { room.tick() }
+        if let elapsed = status.measure(at: loop.now) { tellStatus(over: elapsed) }
         if !rooms.isEmpty { timer.start(after: Self.interval) }
     }
 
-    private func status(of room: RoomName, _ watched: WatchedRoom, likes: Double, reactions: Double) -> Bytes {
-        var message = status.message(overview, hub: hub, likes: likes, reactions: reactions)
-        if hub.rules.audience(of: room).keepsTotals { message["score"] = hub.score(of: room).fields.json }
-        let sanctions = (watched.handle?.sanctions ?? [:]).prefix(Self.sanctionsListed).sorted { $0.key < $1.key }
-        message["sanctions"] = sanctions.map { JSONObject(fields: [.init("user", $0.json)] + $1.fields.fields) }.json
-        return message.encoded()
-    }
-
-    private func forms(of signal: Signal, in room: RoomName) -> JSONObject {
-        let payload = SignalPayload.write(signal, room: room).text ?? ""
-        var forms: JSONObject = ["mqtt": overview.topic(of: signal, in: room) + "\n" + payload]
-        for (door, text) in overview.previews(of: signal, in: room) { forms[door.description] = text.json }
-        return forms
+    private func tellStatus(over elapsed: Seconds) {
+        var systems: [Access: JSONObject] = [:]
+        for access in Set(viewers.map(\.access)) { systems[access] = status.message(overview, hub: hub, for: access) }
+        let refused = hasNewRefusals ? refusals.message.encoded() : nil
+        hasNewRefusals = false
+        for room in rooms.values {
+            room.tell { access in systems[access].map { room.status(adding: $0, for: access, over: elapsed) } }
+            room.tell { $0 == .full ? refused : nil }
+            room.restartRates()
+        }
     }
 }

@@ -27,20 +27,33 @@ struct SystemStatus {
         return elapsed
     }
 
-    func message(_ overview: any Overview, hub: Hub, likes: Double, reactions: Double) -> JSONObject {
-        let rooms = overview.rooms.map { (room: $0, members: hub.state(of: .room($0))?.memberCount ?? 0) }.sorted {
-            $0.members > $1.members
-        }
-        return [
-            "type": "status", "state": overview.readiness.rawValue, "broker": overview.brokerURL, "likes": likes,
-            "reactions": reactions, "heard": rates.heard, "published": rates.published,
+    func message(_ overview: any Overview, hub: Hub, for access: Access) -> JSONObject {
+        var message: JSONObject = [
+            "type": "status", "state": overview.readiness.rawValue, "now": hub.scheduler.wall.milliseconds,
+            "leads": hub.standing == .leading, "knowsAllRooms": hub.isLoaded(.everything),
+            "rooms": busiestRooms(overview, hub: hub),
+            "inputs": overview.inputStatuses.map { $0.fields(for: access) },
+            "brokers": overview.otherBrokerStatuses.map { $0.fields(for: access) },
+        ]
+        guard access == .full else { return message }
+        let system: JSONObject = [
+            "broker": overview.brokerURL, "heard": rates.heard, "published": rates.published,
             "lost": metrics.total("mqtt_unsent_total") + metrics.total("mqtt_dropped_by_broker_total"),
             "connections": metrics.total("connections"), "members": metrics.total("members"),
             "gateways": overview.gateways.map {
                 ["run": $0.run, "leads": $0.leads, "isThis": $0.isThis] as JSONObject
             },
-            "brokers": overview.otherBrokerStates.map { ["name": $0.name, "state": $0.state] as JSONObject },
-            "rooms": rooms.prefix(Self.roomsListed).map { ["room": $0.room, "members": $0.members] as JSONObject },
         ]
+        message["system"] = system.json
+        return message
+    }
+
+    private func busiestRooms(_ overview: any Overview, hub: Hub) -> [JSONObject] {
+        let rooms = overview.rooms.map { room in
+            let members = hub.state(of: .room(room))?.memberCount ?? 0
+            return (name: room, members: members, size: max(members, hub.positionCount(in: room)))
+        }
+        return rooms.sorted { $0.size == $1.size ? $0.name < $1.name : $0.size > $1.size }.prefix(Self.roomsListed)
+            .map { ["room": $0.name, "members": $0.members, "size": $0.size] }
     }
 }

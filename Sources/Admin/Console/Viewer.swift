@@ -6,33 +6,54 @@ import Signals
 import Text
 import Time
 
-/// One open console. It may send `{"signal","user","payload"}`, which is read as that signal's topic would read it. The
-/// signal `ban` stands for the topic of that name.
+/// One open console, which is told of its room's users no faster than it reads. It may send:
+/// - `{"find":TEXT}`, to search the room;
+/// - `{"pick":USER}`, to be told all about one user each second;
+/// - with full access, `{"signal","user","payload"}`, which is read as that signal's topic would read it. The signal
+///   `ban` stands for the topic of that name.
 final class Viewer: WebSocketDelegate {
+    private static let longestBacklog = 256 << 10
+
     let socket: WebSocket
-    let room: RoomName
-    private let handle: RoomHandle
+    let access: Access
+    let room: WatchedRoom
+    var listing = Listing()
+    private var search: UserSearch?
+    private var picked: UserID?
+    private var nextDetails = Seconds(0)
+    private let chores: Chores
     private let onClose: (Viewer) -> Void
 
-    init(_ socket: WebSocket, room: RoomName, handle: RoomHandle, onClose: @escaping (Viewer) -> Void) {
+    init(
+        _ socket: WebSocket, with access: Access, room: WatchedRoom, chores: Chores, onClose: @escaping (Viewer) -> Void
+    ) {
         self.socket = socket
+        self.access = access
         self.room = room
-        self.handle = handle
+        self.chores = chores
         self.onClose = onClose
         socket.delegate = self
     }
 
+    func tick(at now: Seconds) {
+        guard canTell else { return }
+        if let picked, now >= nextDetails {
+            nextDetails = now + 1
+            send(["type": "picked", "user": room.view(of: picked).details])
+        }
+        listing.tick(at: now, walk: room.walkUsers)
+        if hasWork, chores.isEmpty { chores.repeatedly(step) }
+    }
+
     func webSocket(_ socket: WebSocket, receivedText text: Bytes) {
         let request = (try? JSONValue(parsing: text)) ?? .null
-        let delivery = Delivery.confirmed { if case .failure(let reason) = $0 { self.complain(reason) } }
-        do throws(Refusal) {
-            guard request["signal"]?.string == "ban" else { return try handle.send(signal(in: request), delivery) }
-            // The browser's clock may be wrong, so it says for how long.
-            let until = request["seconds"]?.number.flatMap { Timestamp(seconds: Clock.wall.seconds + $0.value) }
-            let sanction = try Sanction(request["payload"] ?? .null).map { Sanction($0.state, until: until) }
-            try handle.impose(sanction, on: user(in: request), delivery)
-        } catch {
-            complain(error)
+        if let wanted = request["find"]?.string {
+            search = UserID(wanted).map { UserSearch(for: $0.text, among: room.walkUsers()) }
+        } else if let user = request["pick"] {
+            picked = user.string.flatMap(UserID.init)
+            nextDetails = 0
+        } else {
+            do { try carryOut(request) } catch { complain(error) }
         }
     }
 
@@ -41,6 +62,29 @@ final class Viewer: WebSocketDelegate {
     }
 
     func webSocketClosed(_ socket: WebSocket) { onClose(self) }
+
+    private var canTell: Bool { socket.isOpen && room.isLoaded && socket.backlogSize < Self.longestBacklog }
+    private var hasWork: Bool { listing.hasWork || search != nil }
+
+    private func step() -> Bool {
+        guard canTell else { return false }
+        if let news = listing.step(view: room.view) { send(news) }
+        if let results = search?.step(view: room.view) { send(results) }
+        if search?.isOver == true { search = nil }
+        return hasWork
+    }
+
+    private func carryOut(_ request: JSONValue) throws(Refusal) {
+        guard access == .full, let handle = room.handle else {
+            throw Refusal("this console is for watching only", cause: .forbidden)
+        }
+        let delivery = Delivery.confirmed { if case .failure(let reason) = $0 { self.complain(reason) } }
+        guard request["signal"]?.string == "ban" else { return try handle.send(signal(in: request), delivery) }
+        // The browser's clock may be wrong, so it says for how long.
+        let until = request["seconds"]?.number.flatMap { Timestamp(seconds: Clock.wall.seconds + $0.value) }
+        let sanction = try Sanction(request["payload"] ?? .null).map { Sanction($0.state, until: until) }
+        try handle.impose(sanction, on: user(in: request), delivery)
+    }
 
     private func user(in request: JSONValue) throws(Refusal) -> UserID {
         guard let user = request["user"]?.string.flatMap(UserID.init) else { throw Refusal(UserID.rule) }
@@ -56,7 +100,7 @@ final class Viewer: WebSocketDelegate {
         return signal
     }
 
-    private func complain(_ reason: Refusal) {
-        socket.send(text: (["type": "problem", "reason": "Not sent: \(reason)."] as JSONObject).encoded())
-    }
+    private func complain(_ reason: Refusal) { send(["type": "problem", "reason": "Not sent: \(reason)."]) }
+
+    private func send(_ message: JSONObject) { socket.send(text: message.encoded()) }
 }

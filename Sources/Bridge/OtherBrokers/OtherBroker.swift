@@ -32,7 +32,9 @@ final class OtherBroker: RemoteClient {
     private var inFlight: [(id: Int, message: Publication)] = []
     private var isSendingSoon = false
     private(set) var waitingBytes = 0
-    private(set) var counts = (connects: 0, published: 0, unsent: 0)
+    private(set) var counts = (connects: 0, heard: 0, published: 0, unsent: 0)
+    /// Of a connection, a subscription or a message. It outlasts its cause.
+    private(set) var lastRefusal: (topic: String?, reason: String, time: Timestamp)?
     private lazy var retry = Timer(broker.loop) { [unowned self] in connect() }
 
     /// While `gate` is closed our own broker is behind, and this one is not read.
@@ -125,11 +127,13 @@ final class OtherBroker: RemoteClient {
             subscriptions.connection = self
             send()
         case .subscribed(let filter, let refusal?):
+            lastRefusal = (filter, "the subscription was refused: \(refusal)", broker.loop.wall)
             log.error(
                 "the broker '\(settings.name)' refused a subscription to \(filter): \(refusal). Ask for the right to read it"
             )
         case .subscribed: break
         case .message(let message):
+            counts.heard += 1
             subscriptions.heard(message)
             if !gate.isOpen { pause() }
         case .acknowledged(let id, let refusal):
@@ -154,6 +158,7 @@ final class OtherBroker: RemoteClient {
             )
         }
         problem = reason
+        lastRefusal = (nil, reason, broker.loop.wall)
         // One that accepts us and drops us at once, as when two clients share an id, must not be hammered.
         if let connectedAt, broker.loop.now > connectedAt + Timing.silence { backoff.reset() }
         failingSince = failingSince ?? broker.loop.now
@@ -203,6 +208,7 @@ final class OtherBroker: RemoteClient {
 
     private func lose(_ message: Publication, _ reason: String) {
         counts.unsent += 1
+        lastRefusal = (message.topic, "a message was dropped: \(reason)", broker.loop.wall)
         log.warning("dropped a message on \(message.topic) for the broker '\(settings.name)': \(reason)")
     }
 }

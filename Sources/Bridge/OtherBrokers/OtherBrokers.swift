@@ -12,6 +12,9 @@ package final class OtherBrokers {
         package let url: Endpoint
         /// `connected`, or why not.
         package let state: String
+        package let isConnected: Bool
+        package let counts: [(name: String, count: Int)]
+        package let lastRefusal: (topic: String?, reason: String, time: Timestamp)?
     }
 
     private final class Lead: LeaderTask {
@@ -50,7 +53,13 @@ package final class OtherBrokers {
             let state =
                 broker.isConnected
                 ? "connected" : broker.isWanted ? broker.problem ?? "connecting" : "left to the leader"
-            return Status(name: name, url: broker.url, state: state)
+            let counts = [
+                ("heard", broker.counts.heard), ("published", broker.counts.published),
+                ("unsent", broker.counts.unsent), ("connects", broker.counts.connects),
+            ]
+            return Status(
+                name: name, url: broker.url, state: state, isConnected: broker.isConnected, counts: counts,
+                lastRefusal: broker.lastRefusal)
         }
     }
 

@@ -12,10 +12,21 @@ export const count = (number) => Math.round(number).toLocaleString("en");
 
 export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 
-export const doors = new Map([["pusher", "Pusher"], ["socketio", "Socket.IO"], ["videosdk", "VideoSDK"]]);
+export const doors = new Map([["pusher", "Pusher"], ["socketio", "Socket.IO"], ["videosdk", "VideoSDK"], ["http", "HTTP"]]);
 
 /** Whatever did not come through a door came by MQTT, perhaps through an input. */
 export const doorOf = (via) => (doors.has(via) ? via : "mqtt");
 
 export const doorBadge = (via) =>
   element("span", { class: "door clip", "data-door": doorOf(via) }, doors.get(via) ?? via?.slice(0, 16) ?? "MQTT");
+
+/** Replaces only the children that differ, so that text which is being selected or read aloud stays. */
+export function fill(parent, children) {
+  const nodes = children.map((child) => (typeof child === "string" ? new Text(child) : child));
+  while (parent.childNodes.length > nodes.length) parent.lastChild.remove();
+  nodes.forEach((node, index) => {
+    const old = parent.childNodes[index];
+    if (!old) parent.append(node);
+    else if (!old.isEqualNode(node)) old.replaceWith(node);
+  });
+}

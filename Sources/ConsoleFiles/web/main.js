@@ -1,3 +1,5 @@
+import { setClock } from "./age.js";
+import { showCard } from "./card.js";
 import { Composer } from "./composer.js";
 import { byId } from "./dom.js";
 import { Feed } from "./feed.js";
@@ -6,7 +8,8 @@ import { PinMap } from "./map.js";
 import { Moderation } from "./moderation.js";
 import { Roster } from "./roster.js";
 import { Sky } from "./sky.js";
-import { showRefusals, showState, showStatus } from "./status.js";
+import { showRefusals, showSources } from "./sources.js";
+import { showState, showStatus } from "./status.js";
 
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 const applyTheme = () => {
@@ -17,10 +20,16 @@ applyTheme();
 const link = new Link((message) => handlers[message.type](message), showState);
 const composer = new Composer(link);
 const moderation = new Moderation(link, (reason) => composer.complain(reason));
-const map = new PinMap((place) => composer.pick(place));
-const [sky, roster, feed] = [new Sky(byId("sky")), new Roster(), new Feed()];
+const map = new PinMap({ onPick: pick, onPlace: (place) => composer.pick(place) });
+const roster = new Roster({ onPick: pick, onFind: (find) => link.send({ find }) });
+const [sky, feed] = [new Sky(byId("sky")), new Feed()];
 
 let firstTiles;
+let room;
+/** True while the address names no room and none has been found with anyone in it. */
+let isChoosingRoom;
+let picked;
+let refusals = [];
 
 const handlers = {
   room(message) {
@@ -28,33 +37,106 @@ const handlers = {
     const tiles = message.tiles?.url ?? "";
     if ((firstTiles ??= tiles) !== tiles) return location.reload();
     byId("version").textContent = `Gangway ${message.version}`;
+    document.body.classList.toggle("watching", message.isWatching);
+    byId("watching").hidden = !message.isWatching;
     composer.aimAt(message);
-    roster.reset(message.members);
-    map.reset(message.positions, message.tiles);
-    showRefusals(message.refusals, { replacing: true });
+    roster.reset();
+    map.reset(message.tiles);
+    if (picked) link.send({ pick: picked });
   },
-  changes({ members, positions, emoji, signals, total }) {
-    if (members.length) roster.update(members);
-    if (positions.length) map.update(positions);
+  users({ users, bounds }) {
+    roster.update(users, bounds);
+    map.update(users);
+    const user = users.find(({ user, state }) => user === picked && state);
+    if (user) map.mark(user);
+  },
+  picked({ user }) {
+    if (user.user !== picked) return;
+    showCard(user);
+    map.mark(user);
+  },
+  signals({ emoji, signals, total }) {
     emoji.forEach((text) => sky.launch(text));
     feed.add(signals, total);
   },
   status(status) {
+    if (isChoosingRoom && movesToBusiestRoom(status)) return;
+    setClock(status.now);
     showStatus(status);
+    showSources(status);
+    showRefusals(refusals);
     moderation.show(status.sanctions);
+    roster.tick(status);
+    map.tick();
   },
-  refusals: ({ refusals }) => showRefusals(refusals),
+  found: (results) => roster.found(results),
+  zones: (zones) => map.showZones(zones),
+  refusals: (message) => showRefusals((refusals = message.refusals)),
   problem: ({ reason }) => composer.complain(reason),
 };
 
-function enterRoom() {
-  byId("room").value = location.hash.slice(1);
-  if (!byId("room").checkValidity()) byId("room").value = "lobby";
-  document.title = `${byId("room").value} · Gangway`;
-  feed.reset();
-  link.watch(byId("room").value);
+/** Shows one user on the map, or nobody. */
+function pick(id) {
+  picked = id;
+  const user = id && (roster.get(id) ?? { user: id });
+  if (!id && byId("card").contains(document.activeElement)) byId("roster").focus();
+  showCard(user);
+  roster.mark(id);
+  map.mark(user, { afresh: true });
+  link.send({ pick: id ?? null });
+  writeAddress();
 }
 
+function writeAddress() {
+  if (!isChoosingRoom) history.replaceState(null, "", picked ? `#${room}/${encodeURIComponent(picked)}` : `#${room}`);
+  byId("watching").hash = location.hash;
+}
+
+function movesToBusiestRoom({ rooms, knowsAllRooms }) {
+  if (!knowsAllRooms || !rooms.length) return false;
+  isChoosingRoom = rooms[0].size === 0;
+  const stays = rooms.some((other) => other.room === room && other.size === rooms[0].size);
+  if (stays) writeAddress();
+  else enter(rooms[0].room);
+  return !stays;
+}
+
+function enter(name, user) {
+  room = byId("room").value = name;
+  document.title = `${room} · Gangway`;
+  byId("counts").classList.remove("cheering");
+  feed.reset();
+  roster.reset();
+  map.showAll();
+  link.watch(room);
+  pick(user);
+}
+
+/** The address is `#room` or `#room/user`. */
+function followAddress() {
+  const [, name, user] = location.hash.match(/^#([A-Za-z0-9][\w-]{0,63})(?:\/(.*))?$/) ?? [];
+  isChoosingRoom = !name;
+  // Unlike decodeURIComponent, this takes a stray % as it is.
+  const id = new URLSearchParams(`id=${(user ?? "").replace(/[+&]/g, encodeURIComponent)}`).get("id");
+  enter(name ?? "lobby", id || undefined);
+}
+
+function fillWindow(isFilled) {
+  document.body.classList.toggle("filled", isFilled);
+  byId("fill").setAttribute("aria-pressed", isFilled);
+}
+
+byId("fill").onclick = () => fillWindow(!document.body.classList.contains("filled"));
+byId("card-close").onclick = () => pick(undefined);
+addEventListener("keydown", (event) => {
+  if (event.key === "Escape") {
+    if (picked) pick(undefined);
+    else fillWindow(false);
+  } else if (event.key === "/" && !event.target.matches("input, select")) {
+    event.preventDefault();
+    byId("filter").select();
+  }
+}, true);
 byId("room-form").onsubmit = byId("room").onchange = (event) => {
   event.preventDefault();
   if (byId("room").reportValidity()) location.hash = byId("room").value;
@@ -67,5 +149,5 @@ byId("theme").onclick = () => {
   localStorage.theme = document.documentElement.dataset.theme === "dark" ? "light" : "dark";
   systemIsDark.onchange();
 };
-addEventListener("hashchange", enterRoom);
-enterRoom();
+addEventListener("hashchange", followAddress);
+followAddress();

@@ -1,61 +1,71 @@
-import { byId, colour, count, doorOf, element } from "./dom.js";
+import { freshness } from "./age.js";
+import { byId, count, doorOf, element } from "./dom.js";
+import { Graticule } from "./graticule.js";
+import { forgetColours, Pin } from "./pin.js";
+import { hasPlace, isHere, labelOf } from "./user.js";
+import { Zones } from "./zones.js";
 
-const LABELLED = 40;
+/** With no more pins than this in view, each has its name. */
+const LABELLED = 80;
+/** Square pixels. With less of the map than this for each pin in view, they are drawn small. */
+const ROOM_FOR_A_PIN = 1500;
+const CLOSE_ZOOM = 14;
 
 const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
 
-/** Lines of latitude and longitude, so that the map gives scale and bearings with no tiles and no internet. */
-const Graticule = L.GridLayer.extend({
-  createTile(coordinates) {
-    const size = this.getTileSize().x;
-    const tile = element("canvas", { width: size * devicePixelRatio, height: size * devicePixelRatio });
-    const pen = tile.getContext("2d");
-    const origin = L.point(coordinates.x * size, coordinates.y * size);
-    const [from, to] = [origin, origin.add([size, size])].map((point) => this._map.unproject(point, coordinates.z));
-    const wanted = (to.lng - from.lng) / 3;
-    const unit = 10 ** Math.floor(Math.log10(wanted));
-    const step = wanted > 20 ? 30 : unit * [1, 2, 5, 10].find((factor) => unit * factor >= wanted);
-    const label = (degrees) => `${+degrees.toFixed(6)}°`;
-    const at = (lat, lng) => this._map.project([lat, lng], coordinates.z).subtract(origin);
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.font = "10px system-ui";
-    for (let lng = Math.floor(from.lng / step) * step; lng <= to.lng; lng += step) {
-      pen.fillStyle = colour("grid");
-      pen.fillRect(Math.round(at(0, lng).x), 0, 1, size);
-      for (let lat = Math.floor(to.lat / step) * step; lat <= from.lat + step; lat += step) {
-        const { x, y } = at(lat, lng);
-        pen.fillStyle = colour("grid");
-        pen.fillRect(0, Math.round(y), size, 1);
-        if (Math.round(lng / step) % 3 || Math.round(lat / step) % 2) continue;
-        pen.fillStyle = colour("soft");
-        pen.fillText(`${label(lat)} ${label(lng)}`, x + 5, y + 13);
-      }
-    }
-    return tile;
-  },
-});
-
-/** Pins, drawn on one canvas. The view follows them until the user moves it. */
+/** Pins, drawn on one canvas. The view follows them all, or the one that is picked, until the user moves it. */
 export class PinMap {
   #pins = new Map();
-  #map = L.map("map", { preferCanvas: true, zoomControl: false, attributionControl: false, minZoom: 1, maxZoom: 19 });
+  #map = L.map("map", {
+    // The tolerance is room for a finger, and for an arrow's tip when its place is wiped.
+    renderer: L.canvas({ tolerance: 5 }),
+    zoomControl: false,
+    attributionControl: false,
+    trackResize: false,
+    minZoom: 1,
+    maxZoom: 19,
+  }).setView([30, 0], 2);
   #graticule = new Graticule({ noWrap: true });
+  #zones = new Zones(this.#map);
   #tiles;
-  #isFollowing = true;
-  #fitting;
+  #ringLabel = element("bdi");
+  #ring = L.marker([0, 0], {
+    icon: L.divIcon({ className: "ring", iconSize: [30, 30], html: this.#ringLabel }),
+    interactive: false,
+    keyboard: false,
+  });
+  #marked;
+  /** The view is yet to go to the picked user, whose position may come later. */
+  #awaitsPlace = false;
+  /** "all", "picked" or "nothing". */
+  #following = "all";
+  #isFramed = false;
+  #undrawn = new Map();
+  #drawing;
+  #tidying;
+  #onPick;
 
-  constructor(onPick) {
-    this.#map.setView([30, 0], 2).addLayer(this.#graticule);
-    L.control.zoom({ position: "bottomleft" }).addTo(this.#map);
+  constructor({ onPick, onPlace }) {
+    this.#onPick = onPick;
+    this.#map.addLayer(this.#graticule);
+    L.control.zoom({ position: "bottomright" }).addTo(this.#map);
     L.control.scale({ position: "bottomright", imperial: false }).addTo(this.#map);
-    this.#map.on("click", ({ latlng }) => onPick(`${latlng.lat.toFixed(5)},${latlng.wrap().lng.toFixed(5)}`));
-    for (const gesture of ["pointerdown", "wheel"]) byId("map").addEventListener(gesture, () => this.#letGo(), true);
-    byId("map").addEventListener("keydown", ({ key }) => key !== "Tab" && this.#letGo(), true);
-    this.#map.on("moveend", () => this.#hideCoveredLabels());
-    byId("fit").onclick = () => this.#fit(true);
+    this.#map.on("click", ({ latlng }) => onPlace(`${latlng.lat.toFixed(5)},${latlng.wrap().lng.toFixed(5)}`));
+    const letGo = () => (this.#following = "nothing");
+    for (const gesture of ["pointerdown", "wheel"]) byId("map").addEventListener(gesture, letGo, true);
+    byId("map").addEventListener("keydown", ({ key }) => /^Arrow|^[-+=_]$/.test(key) && letGo(), true);
+    this.#map.on("moveend", () => this.#tidySoon());
+    byId("fit").onclick = () => this.showAll();
+    new ResizeObserver(() => {
+      this.#map.invalidateSize();
+      this.#isFramed = false;
+      this.#follow();
+    }).observe(byId("map"));
   }
 
-  reset(positions, tiles) {
+  reset(tiles) {
+    // Tiles blur between their own zoom levels.
+    this.#map.options.zoomSnap = tiles ? 1 : 0.25;
     this.#tiles?.forEach((part) => part.remove());
     this.#tiles = tiles && [L.tileLayer(tiles.url, { maxZoom: 19, zIndex: 2 }).addTo(this.#map)];
     if (tiles?.attribution) {
@@ -63,51 +73,91 @@ export class PinMap {
       this.#tiles.push(L.control.attribution({ prefix: false }).addAttribution(escaped).addTo(this.#map));
     }
     for (const user of this.#pins.keys()) this.#remove(user);
-    this.update(positions);
-    if (this.#isFollowing) this.#fit(true);
+    this.#undrawn.clear();
+    this.#isFramed = false;
   }
 
-  update(positions) {
-    for (const position of positions) {
-      if (position.lat === undefined) this.#remove(position.user);
-      else this.#place(position);
+  /** Any move may draw every pin again, so moves wait for each other, and longer in a crowd. */
+  update(users) {
+    for (const user of users) this.#undrawn.set(user.user, user);
+    this.#drawing ??= setTimeout(() => this.#draw(), Math.min(this.#pins.size / 2, 1000));
+  }
+
+  showZones(zones) {
+    this.#zones.show(zones);
+    this.#tidySoon();
+  }
+
+  showAll() {
+    this.#following = "all";
+    this.#isFramed = false;
+    this.#follow();
+  }
+
+  /** Rings the picked user, who needs no pin: they may have left, or be one of too many to draw. */
+  mark(user, { afresh = false } = {}) {
+    this.#marked = user && hasPlace(user) ? user : undefined;
+    this.#awaitsPlace ||= afresh;
+    if (this.#awaitsPlace && this.#marked) {
+      this.#awaitsPlace = false;
+      this.#following = "picked";
+      this.#isFramed = false;
     }
-    byId("count-pins").textContent = count(this.#pins.size);
-    byId("no-pins").hidden = this.#pins.size > 0;
-    this.#fitting ??= setTimeout(() => this.#tidy(), this.#pins.size > 500 ? 2000 : 200);
+    if (this.#marked) {
+      this.#ringLabel.textContent = labelOf(user);
+      this.#ring.setLatLng([user.lat, user.lon]).addTo(this.#map);
+      const age = isHere(user) ? freshness(user.at) : "left";
+      Object.assign(this.#ring.getElement().dataset, { age, door: doorOf(user.via), hasPin: this.#pins.has(user.user) });
+      if (this.#following === "picked") this.#follow();
+    } else {
+      this.#ring.remove();
+    }
+    this.#tidySoon();
+  }
+
+  /** Call it each second, so that pins fade with no news. */
+  tick() {
+    let quiet = 0;
+    for (const pin of this.#pins.values()) {
+      pin.restyle();
+      if (pin.age !== "fresh") quiet += 1;
+    }
+    byId("count-quiet").textContent = count(quiet);
+    byId("quiet").hidden = quiet === 0;
   }
 
   recolour() {
     this.#graticule.redraw();
-    this.#styles.clear();
-    for (const pin of this.#pins.values()) pin.setStyle(this.#style(pin.door));
+    this.#zones.recolour();
+    forgetColours();
+    this.tick();
   }
 
-  #styles = new Map();
-
-  #style(door) {
-    if (!this.#styles.has(door)) {
-      this.#styles.set(door, { radius: 6, weight: 2, color: colour("card"), fillColor: colour(door), fillOpacity: 1 });
+  #draw() {
+    for (const user of this.#undrawn.values()) {
+      if (isHere(user) && hasPlace(user)) this.#place(user);
+      else this.#remove(user.user);
     }
-    return this.#styles.get(door);
+    this.#undrawn.clear();
+    this.#drawing = undefined;
+    this.#tidySoon();
   }
 
-  #place({ user, name, via, lat, lon }) {
-    const [door, label] = [doorOf(via), name ?? user];
-    const known = this.#pins.get(user);
+  #place(user) {
+    const known = this.#pins.get(user.user);
     if (known) {
-      known.setLatLng([lat, lon]);
-      if (known.door !== door) known.setStyle(this.#style(door));
-      if (known.label !== label) known.setTooltipContent(element("bdi", {}, label));
-      return void Object.assign(known, { door, label });
+      if (labelOf(known.user) !== labelOf(user)) known.setTooltipContent(element("bdi", {}, labelOf(user)));
+      return known.show(user);
     }
-    const pin = Object.assign(L.circleMarker([lat, lon], this.#style(door)), { door, label });
+    const pin = new Pin([user.lat, user.lon]);
+    pin.show(user);
     pin.on("mouseover", () => pin.getTooltip() || this.#label(pin, false).openTooltip());
-    this.#pins.set(user, pin.addTo(this.#map));
+    pin.on("click", () => this.#onPick(user.user));
+    this.#pins.set(user.user, pin.addTo(this.#map));
   }
 
   #label(pin, permanent) {
-    return pin.bindTooltip(element("bdi", {}, pin.label), { permanent, direction: "right", offset: [2, 0] });
+    return pin.bindTooltip(element("bdi", {}, labelOf(pin.user)), { permanent, direction: "right", offset: [2, 0] });
   }
 
   #remove(user) {
@@ -115,22 +165,39 @@ export class PinMap {
     this.#pins.delete(user);
   }
 
-  #tidy() {
-    this.#fitting = undefined;
-    const areFew = this.#pins.size <= LABELLED;
-    for (const pin of this.#pins.values()) {
-      if (areFew === Boolean(pin.getTooltip()?.options.permanent)) continue;
-      pin.unbindTooltip();
-      if (areFew) this.#label(pin, true);
-    }
-    if (this.#isFollowing) this.#fit(false);
-    this.#hideCoveredLabels();
+  #tidySoon() {
+    this.#tidying ??= setTimeout(() => this.#tidy(), this.#pins.size > 500 ? 1000 : 200);
   }
 
-  #hideCoveredLabels() {
+  #tidy() {
+    this.#follow();
+    this.#tidying = undefined;
+    byId("no-pins").hidden = Boolean(this.#pins.size || this.#marked);
+    const view = this.#map.getBounds();
+    const inView = [...this.#pins.values()].filter((pin) => view.contains(pin.getLatLng()));
+    const labelled = new Set(inView.length <= LABELLED ? inView : []);
+    labelled.delete(this.#pins.get(this.#marked?.user));
+    const size = this.#map.getSize();
+    const scale = inView.length * ROOM_FOR_A_PIN > size.x * size.y ? 0.6 : 1;
+    for (const pin of this.#pins.values()) {
+      pin.scale = scale;
+      pin.restyle();
+      if (labelled.has(pin) === Boolean(pin.getTooltip()?.options.permanent)) continue;
+      pin.unbindTooltip();
+      if (labelled.has(pin)) this.#label(pin, true);
+    }
+    this.#hideCoveredLabels([...labelled]);
+  }
+
+  #hideCoveredLabels(pins) {
     const labels = [...byId("map").querySelectorAll(".leaflet-tooltip")];
     const boxes = labels.map((label) => label.getBoundingClientRect());
-    const shown = [];
+    const shown = [...byId("map").querySelectorAll(".ring, .ring bdi, .zone-name bdi")].map((name) => name.getBoundingClientRect());
+    const frame = byId("map").getBoundingClientRect();
+    for (const pin of pins) {
+      const { x, y } = this.#map.latLngToContainerPoint(pin.getLatLng());
+      shown.push(new DOMRect(frame.x + x - 2, frame.y + y - 2, 4, 4));
+    }
     boxes.forEach((box, index) => {
       const isCovered = shown.some((other) => overlap(box, other));
       labels[index].classList.toggle("covered", isCovered);
@@ -138,17 +205,26 @@ export class PinMap {
     });
   }
 
-  #letGo() {
-    this.#isFollowing = false;
+  #follow() {
+    if (this.#following === "all") this.#frameAll();
+    if (this.#following === "picked" && this.#marked) this.#framePicked();
   }
 
-  #fit(always) {
-    this.#isFollowing = true;
-    if (!this.#pins.size) return;
-    const bounds = L.latLngBounds([...this.#pins.values()].map((pin) => pin.getLatLng()));
-    const isInView = this.#map.getBounds().pad(-0.05).contains(bounds);
+  #framePicked() {
+    const place = [this.#marked.lat, this.#marked.lon];
+    if (this.#isFramed && this.#map.getBounds().pad(-0.3).contains(place)) return;
+    this.#map.setView(place, Math.max(this.#map.getZoom(), CLOSE_ZOOM), { animate: false });
+    this.#isFramed = true;
+  }
+
+  #frameAll() {
+    const places = [...this.#pins.values()].map((pin) => pin.getLatLng());
+    const bounds = places.length ? L.latLngBounds(places) : this.#zones.bounds();
+    if (!bounds.isValid()) return;
+    const isInView = this.#map.getBounds().pad(-0.02).contains(bounds);
     const isTiny = Math.min(this.#map.getBoundsZoom(bounds), 15) > this.#map.getZoom() + 2;
-    if (!always && isInView && !isTiny) return;
-    this.#map.fitBounds(bounds, { paddingTopLeft: [50, 80], paddingBottomRight: [90, 24], maxZoom: 15, animate: false });
+    if (this.#isFramed && isInView && !isTiny) return;
+    this.#map.fitBounds(bounds, { paddingTopLeft: [30, 76], paddingBottomRight: [60, 44], maxZoom: 15, animate: false });
+    this.#isFramed = places.length > 0;
   }
 }

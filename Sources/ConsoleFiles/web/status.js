@@ -1,6 +1,5 @@
-import { byId, count, element } from "./dom.js";
+import { byId, count, element, fill } from "./dom.js";
 
-const REFUSALS_KEPT = 30;
 const STATES = {
   ready: ["Live", "good"],
   incomplete: ["Live, roster incomplete", ""],
@@ -25,37 +24,35 @@ function showScore(score) {
   byId("total-reactions").textContent = count(Object.values(score.totals.reactions).reduce((sum, n) => sum + n, 0));
 }
 
-export function showStatus(status) {
-  showState(status.state);
-  byId("count-likes").textContent = count(status.likes);
-  byId("count-reactions").textContent = count(status.reactions);
-  showScore(status.score);
+function showSystem(system) {
   const facts = [
-    ["Broker", status.broker],
-    ...status.brokers.map(({ name, state }) => [`Broker ${name}`, state]),
-    ["Signals in", `${count(status.heard)}/s`],
-    ["Published", `${count(status.published)}/s`],
-    ["Lost so far", count(status.lost)],
-    ["Connections", count(status.connections)],
-    ["All members", count(status.members)],
+    ["Broker", system.broker],
+    ["Signals in", `${count(system.heard)}/s`],
+    ["Published", `${count(system.published)}/s`],
+    ["Lost so far", count(system.lost)],
+    ["Connections", count(system.connections)],
+    ["All members", count(system.members)],
   ];
-  byId("system").replaceChildren(...facts.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]));
-  const gateways = status.gateways.map(({ run, leads, isThis }) => {
+  fill(byId("system"), facts.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]));
+  const gateways = system.gateways.map(({ run, leads, isThis }) => {
     const roles = [isThis && "this gateway", leads && "leader"].filter(Boolean).join(" · ");
     return element("li", {}, element("code", {}, run), element("span", { class: "note" }, roles));
   });
-  byId("gateways").replaceChildren(...gateways);
-  // Replacing the options would close the list under a user who is choosing.
-  if (document.activeElement === byId("room")) return;
-  const options = status.rooms.map(({ room, members }) => element("option", { value: room }, `${count(members)} online`));
-  byId("rooms").replaceChildren(...options);
+  fill(byId("gateways"), gateways);
 }
 
-export function showRefusals(refusals, { replacing = false } = {}) {
-  const list = byId("refused");
-  if (replacing) list.replaceChildren();
-  for (const { topic, reason } of refusals) list.prepend(element("li", {}, element("code", {}, topic), reason));
-  while (list.children.length > REFUSALS_KEPT) list.lastChild.remove();
-  byId("none-refused").hidden = list.children.length > 0;
-  list.hidden = list.children.length === 0;
+export function showStatus(status) {
+  showState(status.state);
+  byId("count-members").textContent = count(status.members);
+  byId("count-pins").textContent = count(status.positions);
+  byId("count-likes").textContent = count(status.likes);
+  byId("count-reactions").textContent = count(status.reactions);
+  // A fleet has no use for these, so they come with the room's first like or reaction.
+  if (status.likes || status.reactions) byId("counts").classList.add("cheering");
+  showScore(status.score);
+  if (status.system) showSystem(status.system);
+  // Replacing the options would close the list under a user who is choosing.
+  if (document.activeElement === byId("room")) return;
+  const options = status.rooms.map(({ room, size }) => element("option", { value: room }, `${count(size)} here`));
+  byId("rooms").replaceChildren(...options);
 }

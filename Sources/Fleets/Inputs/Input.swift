@@ -163,8 +163,13 @@ final class Input: LeaderTask {
         guard let first = refusals.first else { return outcome }
         let reason =
             reports.count > 1 ? Refusal("\(refusals.count) of its records: \(first)", cause: first.cause) : first
-        context.retained.refuse(origin.message.topic, because: reason)
+        refuse(origin.message.topic, because: reason)
         return .refused
+    }
+
+    private func refuse(_ topic: String, because reason: Refusal) {
+        tally.lastRefusal = (topic, reason.description, context.wall)
+        context.retained.refuse(topic, because: reason)
     }
 
     /// Where a batch has a device's last press, that device's presses before it have been counted too.
@@ -222,7 +227,7 @@ final class Input: LeaderTask {
         case .flaw(let reason):
             let topic = origin.message.topic
             if !origin.isReplay, flaws.isDue(about: topic, at: context.now) {
-                context.retained.refuse(topic, because: reason)
+                refuse(topic, because: reason)
             }
             return false
         }

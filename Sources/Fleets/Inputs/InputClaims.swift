@@ -27,7 +27,7 @@ final class InputClaims {
     /// The longest of its rules'.
     private let timeout: Seconds?
     private let context: FleetContext
-    private let positions: InputPositions
+    let positions: InputPositions
     private let chores: Chores
     private let adoptions: Chores
     private var claims = ShardedDictionary<RoomUser, Claim>()

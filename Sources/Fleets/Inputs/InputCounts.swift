@@ -1,4 +1,5 @@
 import Telemetry
+import Time
 
 /// What became of each input's messages on this gateway, over all its spells as the leader.
 final class InputCounts {
@@ -11,8 +12,11 @@ final class InputCounts {
 
     final class Tally {
         fileprivate var counts = Outcome.allCases.map { _ in 0 }
+        var lastRefusal: (topic: String, reason: String, time: Timestamp)?
 
         var heard: Int { counts.reduce(0, +) }
+
+        subscript(outcome: Outcome) -> Int { counts[outcome.rawValue] }
 
         func add(_ outcome: Outcome) { counts[outcome.rawValue] += 1 }
     }

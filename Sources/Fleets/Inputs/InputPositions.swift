@@ -16,6 +16,8 @@ final class InputPositions {
         /// For a fix that comes in parts.
         var timeOfDay: Int?
         fileprivate var heardAt: Seconds = 0
+        /// When the device last sent that fix again.
+        fileprivate var repeatedAt: Seconds?
         /// Of the last fix that had one.
         fileprivate var date: Timestamp?
         /// Its user's claim has been withdrawn since.
@@ -49,6 +51,8 @@ final class InputPositions {
     func last(of key: RoomUser) -> KnownPosition? {
         published.lately[key] ?? published.before[key] ?? context.retained.lastPosition(of: key)
     }
+
+    func lastRepeat(of key: RoomUser) -> Seconds? { sources[key]?.repeatedAt }
 
     func tick() {
         let now = context.now
@@ -99,7 +103,12 @@ final class InputPositions {
                 return false
             case .repeated where isShown:
                 // A device that stands still is still there.
-                guard let ttl else { return false }
+                source.repeatedAt = context.now
+                guard let ttl else {
+                    if sources[key] == nil { remember(source, of: key) }
+                    sources[key]?.repeatedAt = context.now
+                    return false
+                }
                 if age > 1 { fix.ttl = JSONNumber((age + ttl).rounded(.up)) }
                 isRestated = true
             case .repeated, .renewed, .changed: if isShown, age >= ttl ?? .infinity { return false }

@@ -19,7 +19,7 @@ final class DemoDevice {
     private var isRetiring = false
     private var angle: Double
     private let radius: Double
-    private let pace = Double.random(in: 0.01...0.03) * (Bool.random() ? 1 : -1)
+    private let pace = Double.random(in: 0.004...0.012) * (Bool.random() ? 1 : -1)
     private lazy var timer = Timer(broker.loop) { [unowned self] in connection == nil ? connect() : step() }
 
     init(number: Int, of count: Int, topics: String, broker: Broker, done: @escaping (_ failure: String?) -> Void) {
@@ -72,7 +72,14 @@ final class DemoDevice {
         angle += pace
         func rounded(_ degrees: Double) -> Double { (degrees * 1e5).rounded() / 1e5 }
         let (lat, lon) = (52.3731 + 0.013 * radius * sin(angle), 4.8922 + 0.045 * radius * cos(angle))
-        publish("location", ["lat": rounded(lat), "lon": rounded(lon), "name": name], retained: true)
+        // In metres a second, at about a step a second and 111 km and 68 km to the degree here.
+        let north = 0.013 * 111_000 * radius * pace * cos(angle)
+        let east = -0.045 * 68_000 * radius * pace * sin(angle)
+        let fix: JSONObject = [
+            "lat": rounded(lat), "lon": rounded(lon), "name": name, "speed": Int(hypot(north, east)),
+            "heading": Int(atan2(east, north) * 180 / .pi + 360) % 360,
+        ]
+        publish("location", fix, retained: true)
         if Double.random(in: 0..<1) < 0.35 { publish("like", ["name": name]) }
         if Double.random(in: 0..<1) < 0.15 { publish("reaction", ["emoji": Self.emoji.randomElement(), "name": name]) }
     }

@@ -11,7 +11,7 @@ from .process import Process
 from .scope import Scope
 from .waiting import PATIENCE, accepts_connections, wait_until
 
-KEY_CODES = {"Tab": 9, "Enter": 13}
+KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27, "ArrowUp": 38, "ArrowDown": 40}
 PAGE_CHANGED = {"Inspected target navigated or closed", "Execution context was destroyed."}
 
 
@@ -75,6 +75,14 @@ class Browser(Process):
 
     def click(self, selector: str) -> None:
         self.evaluate(f"document.querySelector({json.dumps(selector)}).click()")
+
+    def click_at(self, x: float, y: float) -> None:
+        """With the mouse, for what is drawn on a canvas."""
+        for event in ("mousePressed", "mouseReleased"):
+            self.call("Input.dispatchMouseEvent", type=event, x=x, y=y, button="left", clickCount=1)
+
+    def box(self, selector: str) -> dict[str, float]:
+        return dict(self.evaluate(f"document.querySelector({json.dumps(selector)}).getBoundingClientRect().toJSON()"))
 
     def type(self, text: str) -> None:
         self.call("Input.insertText", text=text)

@@ -1,0 +1,18 @@
+import Containers
+import Signals
+
+extension Hub {
+    /// Everyone whom a room knows, for a walk over many turns: those with a position, its members, and those it
+    /// remembers. Someone who is several of these comes as often.
+    package func walkUsers(in name: RoomName) -> AnyIterator<UserID> {
+        let room = { self.rooms[.room(name)] }
+        let walks = [
+            ShardedDictionary.walkKeys { room()?.positions ?? ShardedDictionary() },
+            ShardedDictionary.walkKeys { room()?.members ?? ShardedDictionary() },
+            ShardedDictionary.walkKeys { room()?.whereabouts?.seen ?? ShardedDictionary() },
+        ]
+        return AnyIterator(walks.joined().makeIterator())
+    }
+
+    package func positionCount(in name: RoomName) -> Int { rooms[.room(name)]?.positions.count ?? 0 }
+}
