@@ -56,7 +56,7 @@ test: build-packages test-packages
 	$(PYTEST) -m "not slow" || { [ $$? = 1 ] && $(PYTEST) -m "not slow" --last-failed --numprocesses=0; }
 
 ## The same with no second try, the slow tests and the targets named here, then some on conda-forge's Mosquitto.
-test-full: export SCHEDULES = 5
+test-full: export SCHEDULES = 10
 test-full: unit-tests test-videosdk test-upgrade test-cluster test-newer-library test-home-assistant test-stream test-package \
 		$(VENV)/installed $(OLD_CLIENTS) $(SPARKPLUG) $(NEWER)
 	$(PYTEST)

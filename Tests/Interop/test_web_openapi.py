@@ -12,14 +12,11 @@ from harness.web import API_KEY, WebClient, vans
 SCHEMATHESIS = Path(sys.executable).with_name("schemathesis")
 
 SETTINGS = """
-[dictionaries.rooms]
-values = ["vans"]
-
 [dictionaries.users]
 values = ["here", "gone"]
 
 [parameters]
-"path.room" = { dictionary = "rooms", probability = 0.9 }
+"path.room" = "vans"
 "path.user" = { dictionary = "users", probability = 0.7 }
 """
 

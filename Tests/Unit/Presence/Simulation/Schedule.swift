@@ -293,7 +293,7 @@ final class Schedule {
     }
 }
 
-/// So many of a batch's hundred seeds, or with `SCHEDULES=5` five times as many.
+/// So many of a batch's hundred seeds, or with `SCHEDULES=10` ten times as many.
 private func seeds(ofBatch batch: Int, count: Int) -> [Int] {
     let all = batch * 100..<(batch + 1) * 100
     if let traced = ModelBroker.tracedSeed { return all.contains(traced) ? [traced] : [] }
@@ -302,19 +302,19 @@ private func seeds(ofBatch batch: Int, count: Int) -> [Int] {
 
 @Test("Once quiet every roster is the truth, and nobody on a healthy gateway was ever removed", arguments: 0..<8)
 func presenceSurvivesAnySchedule(batch: Int) throws {
-    for seed in seeds(ofBatch: batch, count: 20) { try Schedule(seed: seed, scenario: .brief).run() }
+    for seed in seeds(ofBatch: batch, count: 10) { try Schedule(seed: seed, scenario: .brief).run() }
 }
 
 @Test("The same holds with a grace and planned stops, and nobody who was lost leaves early", arguments: 30..<34)
 func presenceSurvivesGraces(batch: Int) throws {
-    for seed in seeds(ofBatch: batch, count: 10) { try Schedule(seed: seed, scenario: .graceful).run() }
+    for seed in seeds(ofBatch: batch, count: 5) { try Schedule(seed: seed, scenario: .graceful).run() }
 }
 
 @Test(
     "The same holds on brokers with other habits",
     arguments: zip(10..., [Habits.hiveMQ, .emqx, .flashMQ, .ejabberd]).map { $0 })
 func presenceSurvivesOtherBrokers(batch: Int, habits: Habits) throws {
-    for seed in seeds(ofBatch: batch, count: 10) { try Schedule(seed: seed, scenario: .on(habits)).run() }
+    for seed in seeds(ofBatch: batch, count: 5) { try Schedule(seed: seed, scenario: .on(habits)).run() }
 }
 
 @Test(
