@@ -173,7 +173,7 @@ $(SPARKPLUG): Tests/Interop/sparkplug/requirements.txt | $(VENV)/installed
 
 $(HOME_ASSISTANT)/installed: Tests/Interop/home_assistant/requirements.txt
 	@command -v micromamba >/dev/null || \
-		{ echo "make test-home-assistant needs micromamba, to install Python 3.14: see docs/testing.md" >&2; exit 1; }
+		{ echo "make test-home-assistant needs micromamba, to install Python 3.14: see docs/contributors/testing.md" >&2; exit 1; }
 	rm -rf $(@D)
 	micromamba create --yes --quiet --root-prefix $(CURDIR)/.build/mamba --prefix $(@D) \
 		--override-channels --channel conda-forge python=3.14 pip
@@ -193,7 +193,7 @@ $(RELEASED)/built-$(RELEASED_COMMIT): | build-packages
 
 $(NEWER):
 	@command -v micromamba >/dev/null || \
-		{ echo "make test-full needs micromamba, to install conda-forge's Mosquitto: see docs/testing.md" >&2; exit 1; }
+		{ echo "make test-full needs micromamba, to install conda-forge's Mosquitto: see docs/contributors/testing.md" >&2; exit 1; }
 	micromamba create --yes --quiet --root-prefix $(CURDIR)/.build/mamba --prefix $(CURDIR)/.build/mosquitto \
 		--override-channels --channel conda-forge mosquitto=2.0.20
 

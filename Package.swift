@@ -1,7 +1,7 @@
 // swift-tools-version: 6.2
 import PackageDescription
 
-// Each target imports only from the groups below its own; docs/architecture.md gives the reasons.
+// Each target imports only from the groups below its own; docs/contributors/architecture.md gives the reasons.
 let basics: [Target.Dependency] = ["JSON", "Time", "Containers", "Text"]
 let core: [Target.Dependency] = basics + ["Signals"]
 let edge: [Target.Dependency] = core + ["Rooms", "Formats", "Config", "Net", "Crypto", "Telemetry"]

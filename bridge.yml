@@ -1,4 +1,4 @@
-# Gangway on one machine. docs/configuration.md has every key; `gangway check` validates this file.
+# Gangway on one machine. docs/operators/configuration.md has every key; `gangway check` validates this file.
 version: 1
 
 mqtt:
@@ -24,7 +24,7 @@ socketio:
   secret: demo-secret               # verifies HS256 tokens that hold sub, room and exp
 
 videosdk:
-  secret: demo-secret               # its SDK needs an https listener: see docs/videosdk.md
+  secret: demo-secret               # its SDK needs an https listener: see docs/apps/videosdk.md
 
 http:
   secret: demo-secret               # the same tokens, for /rooms/<room>

@@ -1,4 +1,4 @@
-"""Every recipe of docs/fleets.md, run as it is written."""
+"""Every recipe of docs/devices/fleets.md, run as it is written."""
 
 import json
 import re
@@ -11,7 +11,7 @@ import yaml
 
 from harness import Broker, Gateway
 
-PAGE = (Path(__file__).parents[2] / "docs/fleets.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/devices/fleets.md").read_text()
 RECIPES = re.findall(
     r"(?ms)^## ([^\n]*)\n(?:(?!^## ).)*?```yaml\n(- .*?)```\n```console\n(.*?)```\n```acl\n(.*?)```", PAGE
 )

@@ -94,7 +94,7 @@ def test_promtool_accepts_the_metrics_and_users_add_no_series(scope, broker, sta
     assert re.sub(r"(?m) \d+$", "", text) == before
     names = set(re.findall(r"(?m)^[a-z_]+", text))
     assert all(name.startswith("gangway_") for name in names)
-    assert set(re.findall(r"gangway_[a-z_]+", (ROOT / "docs/operations.md").read_text())) <= names
+    assert set(re.findall(r"gangway_[a-z_]+", (ROOT / "docs/operators/operations.md").read_text())) <= names
 
 
 def test_init_opens_nothing_and_never_overwrites(scope):
@@ -140,7 +140,7 @@ def test_the_shipped_schema_is_the_programs(schema):
 
 
 def test_the_schema_takes_every_example(schema):
-    pages = "".join(page.read_text() for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")])
+    pages = "".join(page.read_text() for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")])
     examples = [yaml.safe_load(text) for text in re.findall(r"(?s)```yaml\n(.*?)```", pages)]
     examples += [yaml.safe_load((ROOT / path).read_text()) for path in ("bridge.yml", "packaging/docker/bridge.yml")]
     assert len(examples) > 20

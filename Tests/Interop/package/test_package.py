@@ -53,4 +53,4 @@ def test_the_manual_and_completions_are_there(usr):
     assert "gangway run" in output("zcat", usr / "share/man/man1/gangway.1.gz")
     script = "source $0; COMP_WORDS=(gangway run --w); COMP_CWORD=2; _gangway; echo ${COMPREPLY[@]}"
     assert output("bash", "-c", script, usr / "share/bash-completion/completions/gangway") == "--with-broker\n"
-    assert (usr / "share/doc/gangway/docs/configuration.md").exists()
+    assert (usr / "share/doc/gangway/docs/operators/configuration.md").exists()

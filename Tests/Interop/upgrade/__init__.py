@@ -1,4 +1,4 @@
-"""What a release offered keeps working, and what it stored opens whole. See docs/testing.md."""
+"""What a release offered keeps working, and what it stored opens whole. See docs/contributors/testing.md."""
 
 import pytest
 

@@ -59,7 +59,7 @@ def test_the_file_that_its_init_writes_is_valid(scope, problems):
 
 def test_every_example_of_its_manual_is_valid(problems):
     """One that is not a whole file is given the doors that it speaks of."""
-    pages = "".join(page.read_text() for page in [TREE / "README.md", *sorted((TREE / "docs").glob("*.md"))])
+    pages = "".join(page.read_text() for page in [TREE / "README.md", *sorted((TREE / "docs").rglob("*.md"))])
     examples = re.findall(r"(?s)```yaml\n(.*?)```", pages)
     doors = {"pusher": {"app_id": "1", "key": "key", "secret": "secret"}, "socketio": {}, "videosdk": {"secret": "s"}}
     assert len(examples) > 20

@@ -127,7 +127,7 @@ extension Configuration {
 
     @Test("The manual's table of what needs a restart has every such key")
     func documentedRestarts() throws {
-        let manual = try String(contentsOfFile: Self.project + "/docs/operations.md", encoding: .utf8)
+        let manual = try String(contentsOfFile: Self.project + "/docs/operators/operations.md", encoding: .utf8)
         let table = manual.split(separator: "\n").filter { $0.hasPrefix("|") }.joined()
         let fixed = Configuration.knownKeys.filter { $0.reload == .needsRestart && !$0.path.contains("[]") }
         #expect(fixed.count > 5)
@@ -136,7 +136,7 @@ extension Configuration {
 
     @Test("The manual names every key")
     func documented() throws {
-        let manual = try ["configuration", "inputs", "outputs"].map {
+        let manual = try ["operators/configuration", "devices/inputs", "devices/outputs"].map {
             try String(contentsOfFile: "\(Self.project)/docs/\($0).md", encoding: .utf8)
         }.joined()
         let words = Set(manual.split { !$0.isLetter && $0 != "_" }.map(String.init) + ["*"])
