@@ -81,6 +81,7 @@ def test_promtool_accepts_the_metrics_and_users_add_no_series(scope, broker, sta
     fleet = {
         "brokers": {"vendor": {"url": f"mqtt://127.0.0.1:{scope.port()}"}},
         "inputs": [{"broker": "vendor", "format": "owntracks", "room": "lobby"}],
+        "outputs": [webhook],
     }
     gateway = start_gateway({"pusher": {"webhooks": [webhook]}, "videosdk": {"secret": "demo-secret"}} | fleet)
     before = re.sub(r"(?m) \d+$", "", gateway.admin("/metrics").text)
