@@ -52,7 +52,7 @@ final class Shutdown {
         let handoverEnd = now + Self.handoverPatience
         bridge.node.prepareToStop()
         wait { [self] in
-            now >= drainEnd - drain / 2 && (!bridge.node.isHandingOver || isOver(handoverEnd))
+            now >= drainEnd - drain / 2 && (!bridge.node.isAwaitingSuccessor || isOver(handoverEnd))
         } then: { [self] in
             dismissClients()
         }

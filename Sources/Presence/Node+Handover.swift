@@ -4,7 +4,7 @@
 /// then says `resigned`, and both change at that heartbeat.
 extension Node {
     /// True while it still leads, and there is a gateway that could take over.
-    package var isHandingOver: Bool { isLeaving && standing == .leading && runs.hasStayingPeer }
+    package var isAwaitingSuccessor: Bool { isLeaving && standing == .leading && runs.hasStayingPeer }
 
     /// Whether the heartbeats sent so far have come back, and with them all that the broker had taken before.
     package var hasHeardItself: Bool { liveness.hasHeardEveryBeat }

@@ -21,6 +21,8 @@ package enum Timing {
     static let lease = 115
     /// A subscriber count misleads nobody while no gateway is up, and there may be one for every socket.
     static let countLease = 3600
+    /// After this an app's repeated position is sent all the same, so that its date shows that it still reports.
+    static let parked: Seconds = 60
     /// The part of a lease after which it is renewed.
     package static let renewal = 0.7
     /// How long what a socket sent may wait for the broker.

@@ -37,11 +37,26 @@ final class ZoneMap {
         return names
     }
 
-    private(set) lazy var geoJSON = Bytes(
-        #"{"type":"FeatureCollection","features":[\#(zones.map(\.feature).joined(separator: ","))]}"#)
+    /// As many as a browser can draw, and as can be written in one turn.
+    private(set) lazy var geoJSON: Bytes = {
+        var pointsLeft = 50_000
+        let drawn = zones.prefix(2000).prefix { zone in
+            pointsLeft -= zone.pointCount
+            return pointsLeft >= 0
+        }
+        let mark = drawn.count < zones.count ? #""isPartial":true,"# : ""
+        return Bytes(#"{"type":"FeatureCollection",\#(mark)"features":\#(drawn.map(\.feature).list)}"#)
+    }()
 }
 
 extension Zone {
+    fileprivate var pointCount: Int {
+        shapes.reduce(0) { count, shape in
+            guard case .polygon(let rings, _) = shape else { return count + 1 }
+            return rings.reduce(count) { $0 + $1.count }
+        }
+    }
+
     /// Written as text, since a tree of JSON values would take ten times the memory.
     fileprivate var feature: String {
         var properties: JSONObject = ["name": name.text]

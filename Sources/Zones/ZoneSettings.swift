@@ -20,6 +20,7 @@ package struct ZoneSettings {
     }
 
     /// A FeatureCollection, in which each has a `name`, and a circle is a Point with a `radius`. Empty without zones.
+    /// Of very many it holds the first, and says `isPartial`.
     package func geoJSON(of room: RoomName) -> Bytes { self[room]?.geoJSON ?? [] }
 
     /// A line for each room with zones. Only a person can tell whether most axes are swapped, so it says where they are.

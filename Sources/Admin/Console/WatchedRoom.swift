@@ -34,7 +34,10 @@ final class WatchedRoom: RoomListener {
 
     var isLoaded: Bool { hub.isLoaded(.place(.room(name))) }
 
-    var zonesMessage: Bytes { ZoneShapes(overview.zoneShapes(of: name)).message }
+    var zonesMessage: Bytes {
+        let shapes = overview.zoneShapes(of: name)
+        return Bytes(#"{"type":"zones","shapes":"#) + (shapes.isEmpty ? Bytes("null") : shapes) + Bytes("}")
+    }
 
     func walkUsers() -> AnyIterator<UserID> { hub.walkUsers(in: name) }
 

@@ -23,8 +23,9 @@ export class Zones {
     map.on("moveend", () => this.nameThoseInView());
   }
 
-  /** @param {{shapes: object | null, isPartial?: boolean}} message The shapes are a GeoJSON FeatureCollection. */
-  show({ shapes, isPartial }) {
+  /** @param {{shapes: {isPartial?: boolean} | null}} message The shapes are a GeoJSON FeatureCollection. */
+  show({ shapes }) {
+    const isPartial = Boolean(shapes && shapes.isPartial);
     const pointToLayer = ({ properties }, centre) => L.circle(centre, { ...this.options, radius: properties.radius });
     const layers = L.geoJSON(shapes, { ...this.options, pointToLayer }).getLayers();
     this.shapes.clearLayers();

@@ -46,7 +46,7 @@ final class PositionLedger {
         guard entry.isShown, isOwn(entry), location.novelty(after: entry.location.signal).isUnchanged else {
             return true
         }
-        return now - entry.datedAt > (location.ttl?.value ?? defaultTTL ?? .infinity) / 2
+        return now - entry.datedAt > min((location.ttl?.value ?? defaultTTL ?? .infinity) / 2, Timing.parked)
     }
 
     func willSend(_ location: Signal, in room: RoomName, at now: Seconds) throws(Refusal) {

@@ -64,7 +64,6 @@ final class Scoreboard: HashableByIdentity {
     }
 
     func tick(at now: Seconds) {
-
         countViewers()
         guard now >= nextTelling, room.hub.isLoaded(.place(room.place)) else { return }
         var score = current

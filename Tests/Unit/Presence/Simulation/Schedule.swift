@@ -83,7 +83,8 @@ final class Schedule {
 
     private func replaceStoppedGateways() {
         for (index, gateway) in gateways.enumerated() where broker.now > gateway.stoppingSince ?? .infinity {
-            guard !gateway.isFrozen, !gateway.link.node.isHandingOver || broker.now - 3 > gateway.stoppingSince ?? 0
+            guard !gateway.isFrozen,
+                !gateway.link.node.isAwaitingSuccessor || broker.now - 3 > gateway.stoppingSince ?? 0
             else { continue }
             if isSound(gateway) { for (key, _) in gateway.sockets { noteLoss(of: key, on: gateway) } }
             gateway.stop()
