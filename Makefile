@@ -24,7 +24,8 @@ FUZZ_SECONDS ?= 60
 PREFIX ?= /usr/local
 
 .PHONY: run build install deb schema test test-full test-videosdk test-upgrade test-package lint bench autobahn fuzz
-.PHONY: test-cluster test-home-assistant test-newer-library test-stream unit-tests environments build-packages test-packages
+.PHONY: test-cluster test-home-assistant test-newer-library test-stream test-machine
+.PHONY: unit-tests environments build-packages test-packages
 
 ## Serves bridge.yml, with a private broker unless one already answers.
 run: build
@@ -104,6 +105,12 @@ test-stream: build-packages $(VENV)/installed
 ## The release build, from its Debian package.
 test-package: deb $(VENV)/installed
 	$(PYTHON) -m pytest Tests/Interop/package
+
+## The packages of the last release and of today, under real systemd in an emulated machine. It needs root.
+test-machine: deb $(RELEASED)/built-$(RELEASED_COMMIT)
+	@packaging/install-packages machine
+	$(MAKE) -C $(RELEASED) deb
+	Tests/Machine/boot .build/machine $(RELEASED)/.build/gangway_*.deb $$(ls -t .build/gangway_*.deb | head -1)
 
 lint: $(VENV)/installed
 	swift format lint --strict --recursive --parallel Package.swift Sources Tests
