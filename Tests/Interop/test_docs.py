@@ -1,7 +1,15 @@
 """The manual names only what exists."""
 
+import json
 import re
+import shlex
+import subprocess
 from pathlib import Path
+
+import yaml
+
+from harness import PATIENCE
+from harness.web import EventStream
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -30,3 +38,24 @@ def test_every_link_leads_somewhere():
     ]
     assert links
     assert broken == []
+
+
+def test_the_readme_leads_to_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)}" not in readme] == []
+
+
+def test_the_manual_is_short():
+    assert sum(len(page.read_text().split()) for page in PAGES) < 22_000
+
+
+def test_the_readmes_first_commands_do_what_it_says(broker, start_gateway):
+    sample = yaml.safe_load((ROOT / "bridge.yml").read_text())
+    gateway = start_gateway({key: sample[key] for key in ("http", "videosdk", "rooms")})
+    stream = EventStream(gateway, re.findall(r"curl -N http://[^/]*([^`]*)", PAGES[0].read_text())[0], {})
+    steps = re.findall(r"(?m)^\$ (.*)\ndata: (.*)", PAGES[0].read_text())
+    assert len(steps) == 4
+    for command, heard in steps:
+        subprocess.run([*shlex.split(command), *broker.address], timeout=PATIENCE)
+        shown = {key: value for key, value in json.loads(heard).items() if value != "…"}
+        assert stream.expect(shown["signal"], **shown).data.keys() == json.loads(heard).keys()

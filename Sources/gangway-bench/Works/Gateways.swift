@@ -1,4 +1,5 @@
 /// The same likes to the same subscribers, whose rooms are dealt among more and more gateways.
+/// The CPU is for a like, of the broker and all gateways.
 struct Gateways: Work {
     private static let (rooms, likesASecond) = (400, 1000)
 

@@ -2,6 +2,7 @@ import Time
 
 /// Each subject is run at a size and at ten times that. Its figures are for each message that had to be sent, so
 /// they should not rise.
+/// The longest stall is found by asking /readyz every 5 ms.
 struct Growth: Work {
     let name = "growth"
     let summary = "ten times the members of a room, the rooms, or the retained devices"

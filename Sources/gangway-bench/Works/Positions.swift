@@ -2,6 +2,8 @@ import Glibc
 import Text
 import Time
 
+/// Retained positions come over one connection. The peer is `mosquitto_sub -q 1` with MQTT 5 and the largest receive
+/// window, writing to /dev/null. The reader's CPU is the gateway's, or that peer's.
 struct Positions: Work {
     private static let (rooms, vansInRoom) = (1000, 10)
 

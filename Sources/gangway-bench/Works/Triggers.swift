@@ -2,6 +2,8 @@ import Crypto
 import Glibc
 import Text
 
+/// One app hears every trigger. The peer is as many MQTT connections with one publish under way each, and one
+/// subscriber at QoS 1, which acknowledges each read in one write. Both are timed until the last like is heard.
 struct Triggers: Work {
     private static let connections = 50
 

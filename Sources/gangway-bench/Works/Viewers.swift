@@ -1,6 +1,7 @@
 import JSON
 import Time
 
+/// It checks order, the rate, memory, that every viewer saw one rare emoji, and that `stats` add up to the likes sent.
 struct Viewers: Work {
     private static let (rate, seconds, likesASecond) = (20, 15, 10_000)
 

@@ -2,6 +2,7 @@ import Text
 import Time
 
 /// What a third gateway pays for rooms that it does not serve, and what the first app to ask it for one pays.
+/// A join lasts from opening the socket until it has the Pusher roster and every position, whole and current.
 struct Bystander: Work {
     private static let (movesASecond, roomsJoined) = (3000, 100)
     private static let settings = """

@@ -2,6 +2,8 @@ import JSON
 import Time
 
 /// A public stream through a troll and a deploy.
+/// It fails if a member is seen to leave, a pin is lost, or any viewer's last total differs from the likes that a plain
+/// MQTT subscriber heard. Its CPU is of the last 10 s, when one gateway has everyone.
 struct LiveStream: Work {
     private static let (members, devices) = (50, 20)
     private static let settings = """

@@ -1,6 +1,8 @@
 import Text
 
 /// A quiet room, watched while something drastic happens beside it on the same gateway.
+/// The room has a thread of its own, and each like is timed from when it was due. The crowds count their bytes, and
+/// check only that they were let in. Long turns are read from `gangway_turn_seconds`.
 struct Neighbours: Work {
     let name = "neighbours"
     let summary = "a room of ten gets 20 likes a second beside a herd, a flood, a slow newcomer or bulk work"
