@@ -9,7 +9,7 @@ extension Sanction {
         guard payload != .null, payload != .string("") else { return nil }
         let word = (payload.string ?? payload["state"]?.string ?? "").trimmed.lowercased()
         guard let state = State(rawValue: word) else {
-            throw Refusal(#"write ban, mute or {"state":"mute","until":TIME}, or nothing to lift it"#)
+            throw Refusal(#"write ban, mute or {"state":"mute","until":TIME}"#)
         }
         // A misspelt `until` would make it last for ever.
         if let stray = payload.object?.fields.first(where: { !["state", "until", "reason"].contains($0.key) }) {

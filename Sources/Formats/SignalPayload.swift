@@ -15,6 +15,11 @@ package enum SignalPayload {
         try SignalReader(kind: kind, user: user, source: .topic).read(value)
     }
 
+    /// For where no topic names the user, so that an empty payload would say nothing.
+    package static func endOfPosition(of user: UserID, in room: RoomName) -> JSONObject {
+        ["signal": "location", "room": room, "user": user, "ended": true]
+    }
+
     /// A position that has ended is written as nothing, which is what removes a retained message.
     package static func write(_ signal: Signal, room: RoomName?) -> Bytes {
         var object = JSONObject()

@@ -15,9 +15,12 @@ extension Node: Backend {
         try stepLater { () throws(Refusal) in
             switch message {
             case .signal(let signal, let room, let socket): try send(signal, in: room, except: socket, delivery)
-            case .report(let signal, let room, let door):
+            case .report(let signal, let room, let door, let lifetime):
                 try checkRoom(forReport: signal, in: room)
-                let publication = try fitting(topics.publication(ofReport: signal, in: room, by: door))
+                // No device will come to clear it, so the broker keeps it no longer than it can be shown.
+                let longest = [lifetime, signal.ttl?.value ?? (signal.kind == .location ? settings.locationTTL : nil)]
+                var publication = try fitting(topics.publication(ofReport: signal, in: room, by: door))
+                publication.expiry = longest.compactMap(\.self).min().map { Int(min($0, 1e9).rounded(.up)) }
                 decisions.act(.sendAsDevice(publication, in: place, delivery))
             case .event(let event):
                 decisions.act(.send(try fitting(topics.publication(of: event)), in: place, delivery))

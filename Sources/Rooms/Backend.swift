@@ -1,4 +1,5 @@
 import Signals
+import Time
 
 /// What carries signals between gateways and keeps the rooms' state: the broker, or in a test an array.
 ///
@@ -41,7 +42,7 @@ package enum Outgoing: Equatable {
     /// A like, a reaction or a location, and the socket that must not hear it.
     case signal(Signal, RoomName, except: String?)
     /// A position or a presence that no gateway looks after, as if its user's device had retained it.
-    case report(Signal, RoomName, by: DoorID)
+    case report(Signal, RoomName, by: DoorID, lifetime: Seconds?)
     case event(DoorEvent)
     /// An empty payload deletes it.
     case record(DoorRecord)

@@ -1,6 +1,7 @@
 import Containers
 import Signals
 import Text
+import Time
 
 /// A door's hold on one room: it hears that room alone, and all that it sends passes the room's policy here.
 ///
@@ -84,7 +85,7 @@ package final class RoomHandle {
     }
 
     /// A position or a presence of someone with no socket. It outlasts this gateway, as a device's does.
-    package func report(_ signal: Signal, _ delivery: Delivery) throws(Refusal) {
+    package func report(_ signal: Signal, lasting lifetime: Seconds?, _ delivery: Delivery) throws(Refusal) {
         guard let name = place.room else { throw Refusal("only a room has signals") }
         try checkSending(signal.kind)
         let now = room.hub.scheduler.wall
@@ -94,7 +95,7 @@ package final class RoomHandle {
         }
         var signal = signal
         signal.time = signal.time ?? now
-        try room.hub.backend.publish(.report(signal, name, by: door), in: place, delivery)
+        try room.hub.backend.publish(.report(signal, name, by: door, lifetime: lifetime), in: place, delivery)
     }
 
     /// Whether one of the user's sockets is in the room on this gateway.

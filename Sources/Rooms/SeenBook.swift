@@ -32,18 +32,21 @@ final class SeenBook {
         guard let key = key(of: member, in: place) else { return }
         let known = self[key]
         let name = member.name ?? known?.name
-        draft(LastSeen(key.user, name: name, time: hub.scheduler.wall, location: known?.location), of: key)
+        let time = member.lastHeard(at: hub.scheduler.wall)
+        draft(LastSeen(key.user, name: name, time: max(time, known?.time ?? time), location: known?.location), of: key)
     }
 
     /// Someone with a position and no presence was last seen at their last fix.
     func ended(_ location: Signal, of member: Signal?, in place: Place) {
         guard let key = key(of: member ?? location, in: place) else { return }
+        let (now, known) = (hub.scheduler.wall, self[key])
+        let heard = member?.lastHeard(at: now)
+        let taken = location.time ?? heard ?? now
         var dated = location
-        dated.time = location.time ?? hub.scheduler.wall
-        let known = self[key]
-        let time = [member == nil ? dated.time : hub.scheduler.wall, known?.time].compactMap(\.self).max()
+        dated.time = taken
         let name = member?.name ?? location.name ?? known?.name
-        draft(LastSeen(key.user, name: name, time: time ?? hub.scheduler.wall, location: dated), of: key)
+        let time = max(taken, heard ?? taken, known?.time ?? taken)
+        draft(LastSeen(key.user, name: name, time: time, location: dated), of: key)
     }
 
     /// A position that was taken back is not remembered either.

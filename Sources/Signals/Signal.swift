@@ -64,6 +64,9 @@ package struct Signal: Equatable, Sendable {
         return signal
     }
 
+    /// Of a member's presence. One that holds only while it is repeated was last heard when it was last repeated.
+    package func lastHeard(at now: Timestamp) -> Timestamp { ttl == nil ? now : min(time ?? now, now) }
+
     /// Of a location: with what it lacks taken from another report of the same fix.
     package func completed(by other: Signal) -> Signal {
         var whole = self

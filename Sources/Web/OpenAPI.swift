@@ -148,13 +148,13 @@ private enum Schema {
                 ["time": time, "data": open]),
             "Location": record(
                 ["signal": constant("location"), "room": text, "user": text, "lat": number, "lon": number], extras,
-                measures),
+                measures, ["zones": list(text)]),
             "User": record([
                 "user": text, "name": orNull(text), "online": flag, "last_seen": time, "position": orNull(position),
                 "zones": list(text),
             ]),
             "Features": record(["type": constant("FeatureCollection"), "features": list(feature)], ["next": next]),
-            "Ban": record(["state": object(["enum": ["ban", "mute"]])], ["until": time, "reason": text]),
+            "Ban": record([:], ["state": object(["enum": ["ban", "mute"]]), "until": time, "reason": text]),
             "Done": record(["ok": flag]),
             "Error": record(["error": text]),
         ]

@@ -15,7 +15,7 @@ final class WebDoor: Door {
     let refusals: Counter
     /// For answers that grow with a room.
     let chores: Chores
-    var rates = RateTable<UserID>()
+    var rates = RateTable<Pass.Account>()
     private let loop: EventLoop
     private let guestNames = KeyedHash()
     private let feeds: Feeds
@@ -58,6 +58,7 @@ final class WebDoor: Door {
         let request = call.exchange.request
         guard settings.origins.admit(request) else { throw WebError(403, "this origin is not in http.origins") }
         let (room, route) = try Route.read(request.path)
+        call.subject = "/rooms/\(room)" + route.name
         guard request.method != "OPTIONS" else { return call.answerPreflight(for: route) }
         guard route.methods.contains(request.method) else { throw .wrongMethod(for: route) }
         let pass = try Pass(request, for: room, under: settings, at: hub.scheduler.wall) {

@@ -91,3 +91,15 @@ def test_the_next_leader_writes_what_a_dead_one_did_not(broker, start_gateway):
     leader_of(*gateways).kill()
     come_and_go(broker, "van1")
     assert record(broker, "van1").json["position"]["lat"] == 52.1
+
+
+def test_a_silent_tracker_was_last_seen_at_its_report_and_leaves_nothing_else(broker, start_gateway):
+    gateway = start_gateway(vans({"timeout": "2s"}, presence={"remember": "1h"}) | {"limits": {"positions": 1}})
+    watcher = broker.watch("live/vans/location/#")
+    assert WebClient(gateway, token("van1")).request("GET", "/track?lat=1&lon=2").ok
+    reported = watcher.expect("live/vans/location/van1").json["time"]
+    wait_until(lambda: WebClient(gateway).find("van1")["online"] is False, "the timeout")
+    assert record(broker, "van1").json["last_seen"] == reported
+
+    wait_until(lambda: not broker.retained("live/vans/location/#"), "the position to expire")
+    wait_until(lambda: WebClient(gateway, token("van2")).request("GET", "/track?lat=1&lon=2").ok, "its place")

@@ -30,6 +30,7 @@ def run(tmp_path):
         (f"{URL}, topic: a", "is given beside 'topic'"),
         ("url: 'ftp://ops:hunter2@example.com'", "is not an HTTP URL"),
         (f"{URL}, retain: true", "'outputs.retain' is only for an output with a 'topic'"),
+        ("url: 'https://example.com/vans/{user}'", "holds a placeholder"),
         ("topic: a, secret: sesame", "'outputs.secret' is only for an output with a 'url'"),
         (f"{URL}, secret: whsec_sesame!", "has no base64"),
         (f"{URL}, ca: bridge.yml", "cannot load the CA file"),

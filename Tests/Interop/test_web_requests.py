@@ -73,6 +73,7 @@ def test_who_may_do_what(gateway):
         (API_KEY, "GET", "?limit=0", 400, "limit"),
         (API_KEY, "GET", "/like", 405, "POST"),
         (API_KEY, "GET", "/nothing", 404, "no such route"),
+        (None, "GET", f"/track&token={API_KEY}", 404, "no such route"),
         (API_KEY, "GET", "2", 404, "no http entry"),
     ]:
         response = WebClient(gateway, credential).request(method, path, data="far" if "location" in path else None)
@@ -144,6 +145,7 @@ def test_a_backend_ends_a_customers_access(broker, gateway):
     assert backend.request("DELETE", "/bans/customer").ok
     wait_until(lambda: customer.request("GET").ok, "the ban to be lifted")
     assert backend.request("PUT", "/bans/ana", json={"state": "mute"}).ok
+    assert backend.request("PUT", "/bans/bo", json={"until": "2999-01-01T00:00:00Z"}).ok
     wait_until(lambda: "muted" in WebClient(gateway, token("ana")).post("/like").text, "the mute")
 
 
@@ -158,6 +160,9 @@ def test_lists_rates_and_guests(broker, start_gateway):
     assert guest.find("van1")["position"] is None and WebClient(gateway).find("van1")["position"]
     assert [guest.post(path, "1,2").status_code for path in ("/like", "/reaction", "/location")] == [200, 403, 401]
     wait_until(lambda: guest.request("GET").status_code == 429, "the rate to be reached")
+    customer = WebClient(gateway, token(follow="van1"))
+    wait_until(lambda: customer.request("GET").status_code == 429, "the customer's rate to be reached")
+    assert [WebClient(gateway, token("van1")).post("/like").status_code for _ in range(3)] == [200] * 3
 
 
 def test_trackers(broker, start_gateway):

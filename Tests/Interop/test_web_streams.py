@@ -80,13 +80,30 @@ def test_the_log_is_no_way_round_a_new_receive_list(broker, gateway):
 
 def test_a_room_too_large_for_one_snapshot_comes_whole(broker, gateway):
     fleet = broker.watch()
-    for number in range(30):
+    for number in range(50):
         fleet.publish(f"live/vans/location/van{number}", {"lat": 1, "lon": 2, "load": "x" * 30_000}, retain=True)
     gateway.settle()
     stream = WebClient(gateway).listen()
     first = stream.expect("snapshot", more=True).data["positions"]
-    rest = [stream.expect("location").data for _ in range(30 - len(first))]
-    assert len({position["user"] for position in first + rest}) == 30 and stream.rest() == []
+    rest = [stream.expect("location").data for _ in range(50 - len(first))]
+    assert len({position["user"] for position in first + rest}) == 50
+
+    broker.publish("live/vans/like/a")
+    place = stream.expect("like").id
+    WebClient(gateway).listen().expect("snapshot")
+    broker.publish("live/vans/like/b")
+    assert users(WebClient(gateway).listen(after=place).rest()) == [("like", "b")]
+
+
+def test_a_snapshot_says_who_is_in_a_zone(broker, start_gateway):
+    gateway = start_gateway(vans(zones={"depot": {"lat": 1, "lon": 2, "radius": 80}}))
+    customer = WebClient(gateway, token(follow="van1"))
+    stream = customer.listen()
+    stream.expect("snapshot")
+    for user in ("other", "van1"):
+        broker.publish(f"live/vans/location/{user}", "1,2")
+    assert stream.expect("zone", zone="depot", inside=True).data["user"] == "van1"
+    assert [position["zones"] for position in customer.listen().expect("snapshot").data["positions"]] == [["depot"]]
 
 
 def test_what_ends_a_stream(broker, gateway):

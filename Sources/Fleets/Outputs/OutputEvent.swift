@@ -68,12 +68,12 @@ package enum OutputEvent: Equatable, Sendable {
 
     var endsPosition: Bool { if case .signal(let signal) = self { signal.body == .location(nil) } else { false } }
 
-    /// Our own form. On a topic a position's end is an empty message, which would tell a URL nothing.
+    /// Our own form.
     func fields(in room: RoomName) -> JSONObject {
         switch self {
         case .signal(let signal):
             let written = try? JSONValue(parsing: SignalPayload.write(signal, room: room), maxDepth: .max)
-            return written?.object ?? ["signal": "location", "room": room, "user": signal.user, "ended": true]
+            return written?.object ?? SignalPayload.endOfPosition(of: signal.user, in: room)
         case .zone(let crossing): return crossing.fields(in: room)
         case .stats(let score, let hasTotals):
             let head: JSONObject = ["signal": "stats", "room": room]

@@ -56,6 +56,10 @@ extension OutputRule {
             return .topic(topic)
         case (nil, let target?):
             if !section.has("topic") { refuse(["broker", "qos", "retain"], whichNeed: "topic") }
+            if !OutputTopic(target.url.revealed).template.placeholders.isEmpty {
+                section.complain(
+                    about: "url", "holds a placeholder, which no URL has", "The body names the room and user.")
+            }
             return .url(target, key: key)
         case (.some, .some):
             section.complain(about: "url", "is given beside 'topic'", "Write an output for each.")

@@ -50,6 +50,10 @@ package final class Audience {
         fanout.send(to: response.stream, in: lane) { $0 += bytes }
     }
 
+    package func send(_ shared: SharedBytes, to response: OpenResponse) {
+        fanout.send(shared, to: response.stream, in: lane)
+    }
+
     /// The same for one message in parts, such as a roster that many newcomers share.
     package func send(text parts: [SharedBytes], to socket: WebSocket) {
         let size = parts.reduce(0) { $0 + $1.count }

@@ -28,8 +28,7 @@ extension Topics {
         }
         let topic = self.signal(.presence, room, signal.user) + "/\(door)"
         guard isOnline else { return .deletion(of: topic) }
-        let expiry = signal.ttl.map { Int(min($0.value, 1e9).rounded(.up)) }
-        return Publication(topic, SignalPayload.write(signal, room: room), retained: true, expiry: expiry)
+        return Publication(topic, SignalPayload.write(signal, room: room), retained: true)
     }
 
     /// Nil lifts it.

@@ -11,8 +11,10 @@ final class Call {
     let door: WebDoor
     /// It asks for an event stream.
     var isStream = false
+    /// What the log calls it. That is never its own text, where a token may stand by design or by mistake.
+    var subject = "an unknown route"
     private(set) var hasHungUp = false
-    private var account: UserID?
+    private var account: Pass.Account?
 
     init(_ exchange: HTTPExchange, at door: WebDoor) {
         self.exchange = exchange
@@ -63,13 +65,9 @@ final class Call {
                 .adding("Access-Control-Max-Age", "7200"))
     }
 
-    /// The log has no query, which may hold a token, and a path is cut short of one that was put there by mistake.
     func refuse(_ error: WebError) {
         door.refusals.add()
-        let route = request.path.fields(separatedBy: "/").prefix(4).map { $0.utf8.count > 64 ? "…" : $0 }
-        door.log.info(
-            "http: refused \(request.method) \(route.joined(separator: "/")) from \(exchange.client.ip): \(error.cause)"
-        )
+        door.log.info("http: refused \(request.method) \(subject) from \(exchange.client.ip): \(error.cause)")
         // An EventSource gives up for good on any status but 200.
         answer(
             isStream && error.isPassing ? ServerEvent.response(ServerEvent.later(because: error.cause)) : error.response

@@ -17,6 +17,11 @@ struct Pass: Equatable {
         case guest(UserID)
     }
 
+    struct Account: Hashable {
+        let user: UserID?
+        let followed: UserID?
+    }
+
     let room: RoomName
     let holder: Holder
     /// Of a token, in seconds since 1970.
@@ -54,8 +59,14 @@ struct Pass: Equatable {
         }
     }
 
-    /// Whose rate its requests count against. A backend has none.
-    var account: UserID? { if case .follower(let followed, nil) = holder { followed } else { user } }
+    /// Whose rate its requests count against. A backend has none, and a follower is never charged to whom it follows.
+    var account: Account? {
+        switch holder {
+        case .backend: nil
+        case .user(let user, _), .guest(let user): Account(user: user, followed: nil)
+        case .follower(let followed, let user): Account(user: user, followed: followed)
+        }
+    }
 
     var view: View {
         switch holder {

@@ -24,8 +24,8 @@ final class RoomReader: RoomListener {
     func answerRoom() throws(WebError) {
         var (members, positions) = (EncodedList(), EncodedList())
         try answerPage(of: [RoomHandle.walkMembers, RoomHandle.walkPositions], atMost: 1000) { [self] user, state in
-            if let member = state.member(user) { members.append(SignalPayload.write(member, room: pass.room)) }
-            if let fix = state.position(of: user) { positions.append(SignalPayload.write(fix, room: pass.room)) }
+            if let member = state.member(user) { members.append(member.entry(in: pass.room, as: state)) }
+            if let fix = state.position(of: user) { positions.append(fix.entry(in: pass.room, as: state)) }
             return members.size + positions.size
         } then: { [self] next in
             let rest: JSONObject = [
@@ -56,7 +56,8 @@ final class RoomReader: RoomListener {
                 throw WebError(404, "the room \(pass.room) knows nothing of this user")
             }
             let now = call.hub.scheduler.wall
-            let lastSeen = member == nil ? [live.map { $0.time ?? now }, seen?.time].compactMap(\.self).max() : now
+            let times = [member?.lastHeard(at: now), live.map { $0.time ?? now }, seen?.time]
+            let lastSeen = times.compactMap(\.self).max()
             // A member's remembered position has ended, and would look like their present one.
             let position = live ?? (member == nil ? seen?.location : nil)
             call.answer(

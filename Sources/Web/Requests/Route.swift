@@ -13,6 +13,19 @@ enum Route: Equatable {
 
     static let prefix = "/rooms/"
 
+    /// With no user.
+    var name: String {
+        switch self {
+        case .room: ""
+        case .user: "/users"
+        case .positions: "/positions"
+        case .events: "/events"
+        case .signal(let kind, _): "/\(kind)"
+        case .track: "/track"
+        case .ban: "/bans"
+        }
+    }
+
     var methods: [String] {
         switch self {
         case .room, .user, .positions: ["GET", "HEAD"]

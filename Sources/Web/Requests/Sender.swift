@@ -13,7 +13,10 @@ final class Sender {
     private let call: Call
     private let pass: Pass
     private var response = HTTPResponse.json(["ok": true])
-    private var recordCount = 0
+    /// How long the broker keeps a position. A tracker's must not outlast its sender for good.
+    private var positionLifetime: Seconds?
+    /// Of a batch.
+    private var recordCount = 1
     private var awaited = 0
     private var failures: [Refusal] = []
 
@@ -33,6 +36,7 @@ final class Sender {
         let signals = records.map { record in
             Result { () throws(Refusal) in try SignalPayload.read(record, as: kind, user: named ?? pass.user) }
         }
+        recordCount = signals.count
         try send(signals)
     }
 
@@ -46,6 +50,7 @@ final class Sender {
             var presence = Signal(.presence(online: true), user: user)
             presence.ttl = JSONNumber(timeout)
             signals.insert(.success(presence), at: 0)
+            positionLifetime = timeout + call.hub.rules.audience(of: pass.room).grace + 1
         }
         response = report.answer
         try send(signals)
@@ -55,7 +60,12 @@ final class Sender {
         let request = call.request
         let sanction = try refusable { () throws(Refusal) -> Sanction? in
             guard request.method == "PUT" else { return nil }
-            return try Sanction(JSONValue(payload: request.body, limits: settings.limits)) ?? Sanction(.ban)
+            var document = try JSONValue(payload: request.body, limits: settings.limits)
+            if var fields = document.object, fields["state"] == nil {
+                fields["state"] = "ban".json
+                document = fields.json
+            }
+            return try Sanction(document) ?? Sanction(.ban)
         }
         if let until = sanction?.until, until <= call.hub.scheduler.wall {
             throw WebError(400, "its 'until', \(until), is over")
@@ -94,12 +104,11 @@ final class Sender {
         if signal.kind == .like || signal.kind == .reaction || isOfSocket {
             try room.send(signal, delivery)
         } else {
-            try room.report(signal, delivery)
+            try room.report(signal, lasting: signal.kind == .location ? positionLifetime : nil, delivery)
         }
     }
 
     private func dispatch(_ publish: (Delivery) throws(Refusal) -> Void) {
-        recordCount += 1
         do {
             try publish(
                 .confirmed { [self] result in
@@ -121,6 +130,6 @@ final class Sender {
         }
         let whole = Refusal(
             "\(failures.count) of its \(recordCount) signals were not sent: \(first)", cause: first.cause)
-        call.refuse(WebError(failures.count == recordCount ? first : whole))
+        call.refuse(WebError(failures.count >= recordCount ? first : whole))
     }
 }

@@ -1,8 +1,5 @@
 import Containers
-import Crypto
 import Doors
-import Formats
-import JSON
 import Net
 import Rooms
 import Signals
@@ -17,16 +14,11 @@ final class EventStream: HashableByIdentity {
         let lastEventID: String?
     }
 
-    /// The rest of a larger room follows as events, no faster than the client reads.
-    private static let signalsInSnapshot = 2000
-    private static let bytesInSnapshot = 512 << 10
-
     let pass: Pass
     private let response: OpenResponse
     private let feed: Feed
     private unowned let feeds: Feeds
     private var membership: Membership?
-    private var isSnapshotUnfinished = false { didSet { feed.unfinishedSnapshots += isSnapshotUnfinished ? 1 : -1 } }
     private var hasEnded = false
 
     init(_ response: OpenResponse, _ pass: Pass, in feed: Feed, of feeds: Feeds) {
@@ -61,60 +53,52 @@ final class EventStream: HashableByIdentity {
         leave(departure)
     }
 
+    func enter(_ audience: Audience) { audience.add(response) }
+
+    /// It is among its feed's learners.
+    func begin(with snapshot: Snapshot) {
+        feed.learners.send(snapshot.event, to: response)
+        sendScore()
+        guard !snapshot.isWhole else { return graduate() }
+        welcome(with: snapshot.walkRest(through: feed.handle)) { [self] in
+            response.write(ServerEvent.place(feed.lastID))
+            graduate()
+        }
+    }
+
     private func greet(resumingAfter id: String?) {
-        guard feed.handle.isCurrent else { return end(because: WebError.loading.cause) }
-        if let missed = id.flatMap(feed.events) {
-            for event in missed { feed.audience.send(event, to: response) }
-            feed.audience.add(response)
-            if feed.hasUnloggedPositions { welcome(with: feed.handle.walkPositions()) }
-        } else {
-            feed.audience.add(response)
-            sendSnapshot()
-        }
-        guard !pass.view.isOfOneUser, let score = feed.handle.scoreForNewcomer() else { return }
-        feed.audience.send(ServerEvent("stats", score.fields.encoded()).encoded(), to: response)
+        guard feed.handle.isCurrent, let missed = id.flatMap(feed.events) else { return feed.awaitSnapshot(self) }
+        response.write(missed.flatMap(\.self))
+        enter(feed.audience)
+        sendScore()
+        if feed.hasUnloggedPositions { welcome(with: feed.handle.walkPositions()) {} }
     }
 
-    private func sendSnapshot() {
-        let (room, handle) = (pass.room, feed.handle)
-        var signals = [handle.walkMembers(), handle.walkPositions()].joined().makeIterator()
-        var (members, positions, count) = (EncodedList(), EncodedList(), 0)
-        var unsent = signals.next()
-        while let signal = unsent, count < Self.signalsInSnapshot, members.size + positions.size < Self.bytesInSnapshot
-        {
-            let item = SignalPayload.write(signal, room: room)
-            if signal.kind == .presence { members.append(item) } else { positions.append(item) }
-            count += 1
-            unsent = signals.next()
-        }
-        let score = pass.view.isOfOneUser ? nil : handle.scoreForNewcomer()
-        let rest: JSONObject = [
-            "room": room, "recovered": false, "more": unsent == nil ? nil : true,
-            "stats": score?.fields ?? pass.view.stats(through: handle, in: feeds.hub),
-        ]
-        let snapshot = ServerEvent("snapshot", rest.encoded(adding: ["members": members, "positions": positions]))
-        feed.audience.send(snapshot.encoded(id: feed.lastID), to: response)
-        guard let unsent else { return }
-        feed.audience.send(ServerEvent(unsent, in: room).encoded(), to: response)
-        isSnapshotUnfinished = true
-        welcome(with: AnyIterator { signals.next() })
+    private func graduate() {
+        feed.learners.remove(response)
+        enter(feed.audience)
     }
 
-    private func welcome(with signals: AnyIterator<Signal>) {
-        let untilDone = AnyIterator { [self] () -> Signal? in
+    private func sendScore() {
+        feed.score.flatMap { ServerEvent(.stats($0), in: pass.room) }.map { response.write($0.encoded()) }
+    }
+
+    private func welcome(with signals: AnyIterator<Signal>, then finish: @escaping () -> Void) {
+        let untilDone = AnyIterator { () -> Signal? in
             let signal = signals.next()
-            if signal == nil, isSnapshotUnfinished { isSnapshotUnfinished = false }
+            if signal == nil { finish() }
             return signal
         }
         Welcome(untilDone, to: response, chores: feeds.welcomes, while: { [self] in !hasEnded }) { [self] in
-            feed.audience.send(ServerEvent($0, in: pass.room).encoded(), to: response)
+            let event = ServerEvent($0.kind.rawValue, $0.entry(in: pass.room, as: feed.handle.state))
+            feed.learners.send(event.encoded(), to: response)
         }
     }
 
     private func leave(_ departure: Departure) {
         guard !hasEnded else { return }
         hasEnded = true
-        if isSnapshotUnfinished { isSnapshotUnfinished = false }
+        feed.learners.remove(response)
         feed.audience.remove(response)
         membership.take()?.leave(departure)
         feeds.remove(self, from: feed)

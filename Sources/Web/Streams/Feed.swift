@@ -13,27 +13,34 @@ final class Feed: RoomListener, HashableByIdentity {
         let received: [Bool]
     }
 
+    /// After a snapshot of this size, the next waits as long as this for more who want one.
+    private static let largeSnapshot = (bytes: 32 << 10, pause: Seconds(0.2))
+
     let view: View
+    /// Those that know the whole room.
     let audience: Audience
+    /// Those that are still being told it. Their events have no ids, so that they cannot resume with a part missing.
+    let learners: Audience
     private(set) lazy var handle = view.open(in: feeds.hub, for: self)
     /// Admitted or not.
     private(set) var streams: Set<EventStream> = []
     /// Positions have gone out that a slow reader may have been spared, so the log does not have them.
     private(set) var hasUnloggedPositions = false
-    /// How many streams are still being told what their snapshot had no room for.
-    var unfinishedSnapshots = 0 { didSet { if unfinishedSnapshots < oldValue { changeLog { $0.spoil() } } } }
     private unowned let feeds: Feeds
     private var byUser = Groups<UserID, EventStream>()
     private var log = EventLog()
     private var basis: Basis?
+    private var awaitingSnapshot: [EventStream] = []
+    private var nextSnapshot: Seconds = 0
 
     init(_ view: View, of feeds: Feeds, in fanout: Fanout) {
         self.view = view
         self.feeds = feeds
         audience = Audience(fanout)
+        learners = Audience(fanout)
     }
 
-    /// The id of a snapshot that is taken now.
+    /// Of a client that has had all until now.
     var lastID: String {
         reviewBasis()
         return log.lastID
@@ -41,7 +48,7 @@ final class Feed: RoomListener, HashableByIdentity {
 
     func events(after id: String) -> [Bytes]? {
         reviewBasis()
-        return unfinishedSnapshots == 0 ? log.events(after: id) : nil
+        return log.events(after: id)
     }
 
     func add(_ stream: EventStream) {
@@ -54,6 +61,28 @@ final class Feed: RoomListener, HashableByIdentity {
         if let user = stream.pass.user { byUser.remove(stream, from: user) }
     }
 
+    func awaitSnapshot(_ stream: EventStream) {
+        if awaitingSnapshot.isEmpty { feeds.takeSnapshot(of: self, from: nextSnapshot) }
+        awaitingSnapshot.append(stream)
+    }
+
+    func sendSnapshot() {
+        let newcomers = awaitingSnapshot.filter(streams.contains)
+        awaitingSnapshot = []
+        guard handle.isCurrent else { return newcomers.forEach { $0.end(because: WebError.loading.cause) } }
+        guard !newcomers.isEmpty else { return }
+        for stream in newcomers { stream.enter(learners) }
+        let stats = score?.fields ?? view.stats(through: handle, in: feeds.hub)
+        let snapshot = Snapshot(of: view, through: handle, stats: stats, id: lastID)
+        if snapshot.event.count > Self.largeSnapshot.bytes {
+            nextSnapshot = feeds.hub.scheduler.now + Self.largeSnapshot.pause
+        }
+        for stream in newcomers { stream.begin(with: snapshot) }
+    }
+
+    /// For a stream that has just been added.
+    var score: Score? { view.isOfOneUser ? nil : handle.scoreForNewcomer() }
+
     func close() {
         changeLog { $0.spoil() }
         handle.close()
@@ -61,7 +90,7 @@ final class Feed: RoomListener, HashableByIdentity {
 
     var hasAudience: Bool { basis != nil }
 
-    func viewerCount(through handle: RoomHandle) -> Int { audience.count }
+    func viewerCount(through handle: RoomHandle) -> Int { audience.count + learners.count }
 
     func expel(_ user: UserID, because reason: Refusal) {
         for stream in byUser[user] { stream.end(because: reason.description, .goodbye) }
@@ -69,6 +98,7 @@ final class Feed: RoomListener, HashableByIdentity {
 
     func hear(_ event: RoomEvent, through handle: RoomHandle) {
         guard hasAudience, let message = ServerEvent(event, in: view.room) else { return }
+        if !learners.isEmpty { learners.broadcast(message.encoded()) }
         audience.withdraw(handle.withdrawnKey(by: event))
         if let key = handle.replacementKey(for: event) {
             hasUnloggedPositions = true

@@ -24,6 +24,7 @@ final class Feeds {
     private let upkeep: Chores
     private var feeds: [View: Feed] = [:]
     private var closings = Deadlines<Feed>()
+    private var snapshots = Deadlines<Feed>()
     private var heartbeats = Deadlines<Feed>()
     private var expiries = Deadlines<EventStream>()
     private var streamCount = 0
@@ -69,10 +70,17 @@ final class Feeds {
         closings.set(feed, at: now + (closings.count < Self.mostLingering ? Self.lingering : 0))
     }
 
+    /// Not at once, so that a herd shares a few.
+    func takeSnapshot(of feed: Feed, from earliest: Seconds) {
+        if now < earliest { snapshots.set(feed, at: earliest) } else { welcomes.later(feed.sendSnapshot) }
+    }
+
     func tick() {
         upkeep.drain { [self] in
             if let stream = expiries.popExpired(at: now) {
                 stream.end(because: "the token has expired", .goodbye)
+            } else if let feed = snapshots.popExpired(at: now) {
+                welcomes.later(feed.sendSnapshot)
             } else if let feed = closings.popExpired(at: now) {
                 feeds[feed.view] = nil
                 heartbeats.cancel(feed)

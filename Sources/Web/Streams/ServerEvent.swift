@@ -27,10 +27,8 @@ struct ServerEvent: Equatable {
         switch event {
         case .like(let signal, _), .reaction(let signal, _), .moved(let signal, _): self.init(signal, in: room)
         case .joined(let member), .left(let member): self.init(member, in: room)
-        // On MQTT that is an empty payload, whose topic names the user.
         case .positionEnded(let user, _):
-            self.init(
-                "location", (["signal": "location", "room": room, "user": user, "ended": true] as JSONObject).encoded())
+            self.init("location", SignalPayload.endOfPosition(of: user, in: room).encoded())
         case .stats(let score): self.init("stats", score.fields.encoded())
         case .zone(let crossing): self.init("zone", crossing.fields(in: room).encoded())
         case .doorEvent, .record, .subscribers, .seen: return nil
@@ -53,6 +51,9 @@ struct ServerEvent: Equatable {
     static func end(because reason: String) -> Bytes {
         ServerEvent("end", (["reason": reason] as JSONObject).encoded()).encoded()
     }
+
+    /// Raises no event, and tells the client where it would resume.
+    static func place(_ id: String) -> Bytes { Bytes("id: \(id)\n\n") }
 
     static func later(because reason: String) -> Bytes { retry + end(because: reason) }
 

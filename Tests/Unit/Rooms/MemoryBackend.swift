@@ -47,7 +47,7 @@ final class MemoryBackend: Backend {
         published.append(message)
         switch message {
         case .signal(let signal, let room, let socket): announce(signal, in: room, except: socket)
-        case .report(let signal, let room, _): announce(signal, in: room)
+        case .report(let signal, let room, _, _): announce(signal, in: room)
         case .event(var event):
             event.isByGateway = true
             announce(.doorEvent(event))
