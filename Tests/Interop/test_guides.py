@@ -1,0 +1,253 @@
+"""Each guide of docs/guides, with its commands as they are written, on a copy of its folder outside the checkout."""
+
+import os
+import re
+import shutil
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+from signal import SIGINT, SIGKILL
+
+import pytest
+import requests
+import yaml
+
+from harness import GANGWAY, PATIENCE, Process, accepts_connections, wait_until
+from harness.browser import Browser
+
+ROOT = Path(__file__).parents[2]
+DEFAULT_PORTS = {"1884": "MQTT_PORT", "6101": "PORT", "6102": "ADMIN_PORT", "8100": "WEB_PORT"}
+PORTS = [*DEFAULT_PORTS.values(), "PORT_B", "ADMIN_PORT_B", "TLS_PORT"]
+
+pytestmark = pytest.mark.timeout(120)
+
+
+def blocks(name, language):
+    return re.findall(rf"(?s)```{language}\n(.*?)```", (ROOT / f"docs/guides/{name}.md").read_text())
+
+
+def pattern(shown):
+    """On a page, … stands for anything."""
+    return ".*".join(re.escape(part) for part in shown.split("…"))
+
+
+class Guide:
+    """A reader with two terminals. The first runs the page's first command, and the second its `console` blocks."""
+
+    def __init__(self, scope, name):
+        self.scope = scope
+        self.ports = {variable: scope.port() for variable in PORTS}
+        self.temporary = scope.path("tmp")
+        self.temporary.mkdir()
+
+        # As the package installs them: nothing is executable, and the program is on PATH.
+        prefix, folder = scope.path("usr"), f"docs/examples/{name}"
+        shutil.copytree(ROOT / folder, scope.directory / folder, copy_function=shutil.copyfile)
+        shutil.copytree(ROOT / "packaging", prefix / "share/doc/gangway/packaging")
+        (prefix / "bin").mkdir()
+        (prefix / "bin/gangway").symlink_to(GANGWAY)
+        self.files = set((scope.directory / folder).rglob("*"))
+        self.folder = scope.directory / folder
+
+        env = {variable: str(port) for variable, port in self.ports.items()}
+        env |= {"PATH": f"{prefix}/bin:/usr/bin:/bin", "TMPDIR": str(self.temporary)}
+        self.first = Process(scope, blocks(name, "sh")[0].split(), env)
+        self.first.spawn()
+        # A private broker has a process group of its own, and only the script's own ending stops it.
+        scope.callback(lambda: self.first.running and self.first.stop())
+
+        self._blocks = iter(blocks(name, "console"))
+        self._output = scope.file("second.log", "")
+        with self._output.open("a") as log:
+            self._second = subprocess.Popen(
+                ["sh", "-e"],
+                env=self.first.env,
+                cwd=scope.directory,
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                text=True,
+                process_group=0,
+            )
+        scope.callback(self._close_second)
+
+    def ready(self):
+        wait_until(lambda: not self.first.running or self.first.log_lines("it all"), "the guide to start", 6 * PATIENCE)
+        assert self.first.running
+        return self
+
+    def printed(self, label):
+        return self.first.expect_log(f"^{label}:").split(":", 1)[1].strip()
+
+    def type_next(self):
+        """Types the next block, waits for the output that the page shows, and gives all of the output."""
+        block = re.sub(
+            "|".join(DEFAULT_PORTS), lambda port: str(self.ports[DEFAULT_PORTS[port[0]]]), next(self._blocks)
+        )
+        commands = [line[2:] for line in block.splitlines() if line.startswith("$ ")]
+        shown = [pattern(line) for line in block.splitlines() if not line.startswith("$ ")]
+        start = len(self._output.read_text())
+
+        def output():
+            return self._output.read_text()[start:]
+
+        print(*commands, "echo; echo typed", sep="\n", file=self._second.stdin, flush=True)
+        wait_until(lambda: all(re.search(line, output()) for line in [*shown, "typed"]), f"the output of {block}")
+        return output()
+
+    def press_ctrl_c(self):
+        assert next(self._blocks, None) is None, "the page has a block that was not typed"
+        os.killpg(self.first.pid, SIGINT)
+        wait_until(lambda: not self.first.running, "the guide to stop", 3 * PATIENCE)
+        self.first.wait()
+        assert [name for name, port in self.ports.items() if accepts_connections(port)] == []
+        wait_until(lambda: not processes_in_group(self.first.pid), "all that it started to end")
+        assert list(self.temporary.iterdir()) == []
+        assert set(self.folder.rglob("*")) == self.files
+
+    def _close_second(self):
+        with suppress(ProcessLookupError):
+            os.killpg(self._second.pid, SIGKILL)
+        self._second.communicate()
+        print(f"--- the second terminal ---\n{self._output.read_text()}")
+
+    def assert_listens_on_loopback_only(self):
+        sockets = subprocess.run(["ss", "-Hltn"], capture_output=True, text=True, check=True).stdout
+        addresses = [line.split()[3].rsplit(":", 1) for line in sockets.splitlines()]
+        assert {host for host, port in addresses if int(port) in self.ports.values()} == {"127.0.0.1"}
+
+
+def processes_in_group(group):
+    """Without zombies, which a container's first process may never reap."""
+    found = []
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            state, _, its_group = path.read_text().rsplit(")", 1)[1].split()[:3]
+            if state != "Z" and int(its_group) == group:
+                found.append(path.parent.name)
+    return found
+
+
+def assert_is_clean(browser):
+    """The page threw nothing, and asked no other host for anything."""
+    urls = browser.evaluate("performance.getEntriesByType('resource').map(entry => entry.name)")
+    assert [url for url in urls if not url.startswith("http://127.0.0.1:")] == []
+    assert browser.errors == []
+
+
+def expect_all(browser, selector, texts):
+    wait_until(lambda: sorted(browser.texts(selector)) == texts, f"{selector} to be {texts}")
+
+
+def listen(scope, url):
+    """Another tab's event stream."""
+    return scope.enter_context(requests.get(url, stream=True, timeout=PATIENCE))
+
+
+def test_hearts(scope):
+    guide, browser = Guide(scope, "hearts"), Browser(scope)
+    browser.open(guide.ready().printed("The page"))
+    guide.assert_listens_on_loopback_only()
+    expect_all(browser, "#viewers", ["1"])
+    listen(scope, f"http://127.0.0.1:{guide.ports['PORT']}/rooms/stream/events")
+    expect_all(browser, "#viewers", ["2"])
+
+    # A heart is soon gone, so they are counted as they come.
+    browser.evaluate(
+        "window.hearts = 0; new MutationObserver(changes => changes.forEach(c => hearts += c.addedNodes.length))"
+        ".observe(document.querySelector('#sky'), { childList: true })"
+    )
+    browser.click("#like")
+    expect_all(browser, "#likes", ["1"])
+    guide.type_next()
+    wait_until(lambda: browser.evaluate("hearts") == 2, "the device's heart")
+    guide.type_next()
+    wait_until(lambda: int(browser.texts("#likes")[0]) >= 500, "the count that was set")
+    assert_is_clean(browser)
+    guide.press_ctrl_c()
+
+
+def test_presence(scope):
+    guide, browser = Guide(scope, "presence"), Browser(scope)
+    browser.open(guide.ready().printed("Join as Ana"))
+    guide.assert_listens_on_loopback_only()
+    expect_all(browser, "#members li", ["Ana", "printer", "thermostat"])
+    browser.open("about:blank")
+    browser.open(guide.printed("The board"))
+    browser.expect("#members li", "printer")
+
+    guide.type_next()
+    browser.expect("#members li", "kiosk")
+    guide.type_next()
+    browser.expect("#log li", "kiosk left")
+    kiosk = f"http://127.0.0.1:{guide.ports['PORT']}/rooms/office/users/kiosk"
+    wait_until(lambda: requests.get(kiosk, timeout=PATIENCE).json().get("last_seen"), "the kiosk to be remembered")
+    guide.type_next()
+
+    guide.type_next()
+    browser.expect("#log li", "meter left")
+    expect_all(browser, "#members li", ["printer", "thermostat"])
+    assert_is_clean(browser)
+    guide.press_ctrl_c()
+
+
+def test_fleet(scope):
+    guide, browser = Guide(scope, "fleet"), Browser(scope)
+    browser.open(guide.ready().printed("The dispatcher"))
+    guide.assert_listens_on_loopback_only()
+    wait_until(lambda: len(browser.texts(".van")) > 1, "the simulated vehicles")
+    guide.type_next()
+    browser.expect(".van", "van12")
+
+    browser.open(guide.printed("The customer"))
+    expect_all(browser, ".van", ["van12"])
+    guide.type_next()
+    browser.expect("#log li", "van12 reached the depot")
+    guide.first.expect_log("^Alert: van12 reached the depot$")
+    alerts = f"http://127.0.0.1:{guide.ports['WEB_PORT']}/alerts"
+    assert requests.post(alerts, json={"user": "van13", "zone": "depot"}, timeout=PATIENCE).status_code == 401
+
+    browser.open(guide.printed("The customer") + "x")
+    browser.expect("#state", "This link is not valid")
+    browser.open(guide.type_next().split()[0])
+    expect_all(browser, ".van", ["van12"])
+    assert_is_clean(browser)
+    guide.press_ctrl_c()
+
+
+def test_production(scope):
+    guide = Guide(scope, "production").ready()
+    guide.assert_listens_on_loopback_only()
+    for line in blocks("production", "text")[0].splitlines():
+        guide.first.expect_log(pattern(line))
+    guide.first.expect_log(r"sent: ([1-9]\d*), counted: \1$")
+    assert '"user":"van12"' in subprocess.check_output(guide.printed("The room").split(), text=True)
+
+    rules = guide.folder / "alerts.yml"
+    subprocess.run(["promtool", "check", "rules", rules], check=True)
+    console, token = guide.printed("The console").split("?token=")
+    metrics = requests.get(f"{console}metrics", headers={"Authorization": f"Bearer {token}"}, timeout=PATIENCE).text
+    assert set(re.findall(r"gangway_\w+", rules.read_text())) <= set(re.findall(r"# TYPE (\w+)", metrics))
+    guide.press_ctrl_c()
+
+
+def test_the_steps_of_production_write_a_valid_configuration_and_a_second_unit(scope):
+    """Those that need neither root nor systemd, with the test's directory for /etc."""
+    etc = scope.path("etc")
+    (etc / "gangway").mkdir(parents=True)
+    (etc / "systemd/system").mkdir(parents=True)
+    steps = "".join(block for block in blocks("production", "sh") if "openssl" in block or "Environment" in block)
+    steps = re.sub(r"(?m)^systemctl .*| -g gangway", "", steps)
+    steps = steps.replace("/etc/", f"{etc}/").replace("/lib/systemd/system/", "packaging/")
+    subprocess.run(["sh", "-ec", steps], cwd=ROOT, check=True)
+    subprocess.run([GANGWAY, "check", "-c", etc / "gangway/bridge.yml"], check=True)
+    assert "[Service]\nEnvironment=PORT=6011 " in (etc / "systemd/system/gangway-b.service").read_text()
+
+
+@pytest.mark.parametrize("name", ["hearts", "presence", "fleet"])
+def test_a_guide_quotes_its_own_files(name):
+    folder = ROOT / "docs/examples" / name
+    for block in blocks(name, "yaml"):
+        assert yaml.safe_load(block).items() <= yaml.safe_load((folder / "bridge.yml").read_text()).items()
+    for block in blocks(name, "js"):
+        assert block in (folder / "web/page.js").read_text()

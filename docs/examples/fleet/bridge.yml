@@ -1,0 +1,17 @@
+mqtt: { url: "mqtt://127.0.0.1:${MQTT_PORT:-1884}" }
+listen: "http://127.0.0.1:${PORT:-6101}"
+admin: { listen: "http://127.0.0.1:${ADMIN_PORT:-6102}" }
+log: { level: warning }
+
+# demo-secret is refused off loopback.
+http: { secret: demo-secret }
+rooms:
+  vans:
+    http: { send: [], receive: [location] }
+    zones:
+      depot: { lat: 52.3731, lon: 4.8922, radius: 150 }
+outputs:
+  - room: vans
+    signals: [enter]
+    url: "http://127.0.0.1:${WEB_PORT:-8100}/alerts"
+    secret: "${HOOK_SECRET:-demo-secret}"
