@@ -21,6 +21,11 @@ AUTOBAHN := $(CURDIR)/.build/autobahn
 FUZZER   := .build/fuzz/release/Fuzz
 FUZZ_SECONDS ?= 60
 
+# Shell scripts are found by their name or their first line. These are older than the check: add nothing here.
+UNCHECKED_SCRIPTS := .ci/run $(addprefix packaging/,install install-packages debian/build debian/postinst debian/postrm debian/prerm)
+IS_SCRIPT         := FILENAME ~ /\.(ba)?sh$$/ || /^\#!.*[\/ ](ba|da)?sh( |$$)/ { print substr(FILENAME, 3) } { nextfile }
+SCRIPTS            = $(shell find . \( -name .build -o -name .git \) -prune -o -type f -exec awk '$(IS_SCRIPT)' {} +)
+
 PREFIX ?= /usr/local
 
 .PHONY: run build install deb schema test test-full test-videosdk test-upgrade test-package lint bench autobahn fuzz
@@ -112,11 +117,16 @@ test-machine: deb $(RELEASED)/built-$(RELEASED_COMMIT)
 	$(MAKE) -C $(RELEASED) deb
 	Tests/Machine/boot .build/machine $(RELEASED)/.build/gangway_*.deb $$(ls -t .build/gangway_*.deb | head -1)
 
-lint: $(VENV)/installed
+## NODE_PATH is for a Node that is not Debian's, which would not find the modules of Debian's eslint.
+lint: test-packages $(VENV)/installed
 	swift format lint --strict --recursive --parallel Package.swift Sources Tests
+	$(PYTHON) -m ruff check --config Tests/Interop/pyproject.toml docs/examples
 	$(PYTHON) -m ruff check Tests/Interop
+	$(PYTHON) -m ruff format --check --config Tests/Interop/pyproject.toml docs/examples
 	$(PYTHON) -m ruff format --check Tests/Interop
 	cd Tests/Interop && $(CURDIR)/$(PYTHON) -m mypy
+	NODE_PATH=/usr/share/nodejs eslint --format unix --ext .js,.mjs,.cjs --max-warnings 0 .
+	shellcheck $(filter-out $(UNCHECKED_SCRIPTS),$(SCRIPTS))
 
 ## Measures the release build; `make bench BENCH=--help` lists the options.
 bench: build
