@@ -45,6 +45,19 @@ class Authority:
         self, subject: x509.Name, key: ec.EllipticCurvePrivateKey, extension: x509.ExtensionType, expired: bool = False
     ) -> str:
         now = datetime.now(UTC)
+        is_authority = key is self._key
+        usage = x509.KeyUsage(
+            digital_signature=True,
+            content_commitment=False,
+            key_encipherment=False,
+            data_encipherment=False,
+            key_agreement=False,
+            key_cert_sign=is_authority,
+            crl_sign=is_authority,
+            encipher_only=False,
+            decipher_only=False,
+        )
+        # Python 3.13 verifies strictly, and wants the usage and both identifiers.
         certificate = (
             x509.CertificateBuilder()
             .subject_name(subject)
@@ -53,7 +66,10 @@ class Authority:
             .serial_number(x509.random_serial_number())
             .not_valid_before(now - timedelta(days=2))
             .not_valid_after(now + timedelta(days=-1 if expired else 1))
-            .add_extension(extension, critical=False)
+            .add_extension(extension, critical=is_authority)
+            .add_extension(usage, critical=True)
+            .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
+            .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(self._key.public_key()), critical=False)
             .sign(self._key, hashes.SHA256())
         )
         return str(self._scope.file("cert.pem", certificate.public_bytes(Encoding.PEM).decode()))
