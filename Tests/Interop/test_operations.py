@@ -108,7 +108,7 @@ def test_init_opens_nothing_and_never_overwrites(scope):
     assert (again.returncode, "exists already" in again.stderr, first.read_text()) == (1, True, written)
     assert first.stat().st_mode & 0o777 == 0o600
     secrets = re.findall(r'(?:secret|token): "(\w{32,})"', written + second.read_text())
-    assert len(set(secrets)) == 8
+    assert len(set(secrets)) == 10
     assert gangway("check", "-c", first).returncode == 0
     assert {"totals", "presence", "reactions", "crowd"} <= set(yaml.safe_load(written)["rooms"]["stream"])
     assert not re.search(r"open:|guests:|0\.0\.0\.0", json.dumps(yaml.safe_load(written)))
