@@ -109,7 +109,7 @@ def test_channels_that_no_room_names_are_shared(pair):
         there.pusher_app("cache-x").expect("price", price)
 
 
-def expect_duties_once(receiver, *gateways, retold=()):
+def expect_duties_once(receiver, *gateways):
     broker = gateways[0].broker
     watcher = broker.watch("live/lobby/like/#", "hearts/#")
     broker.publish("stat/gate/RESULT", {"Button1": {"Action": "SINGLE"}})
@@ -129,8 +129,7 @@ def expect_duties_once(receiver, *gateways, retold=()):
 
     quiet(*gateways)
     assert watcher.rest() == []
-    rest = receiver.events.rest(lambda fence: app.send(f"client-{fence}", {}, "presence-chat"))
-    assert [event for event in rest if event["name"] != "member_added" or event["user_id"] not in retold] == []
+    assert receiver.events.rest(lambda fence: app.send(f"client-{fence}", {}, "presence-chat")) == []
 
 
 def test_inputs_outputs_and_webhooks_happen_once(pair, receiver):
@@ -158,7 +157,6 @@ def test_the_follower_takes_over(broker, pair, receiver, number):
     assert [member["user"] for member in observer.call("members")] == ["gate", "olga"]
     assert [event for event in observer.rest() if event.data != "ana"] == []
     follower.settle()
-    # After a crash the next leader tells the last moments' changes again, since it cannot know that they were sent.
-    expect_duties_once(receiver, follower, retold=("olga", "ana", "gate") if number == SIGKILL else ())
+    expect_duties_once(receiver, follower)
     broker.publish("tele/gate/LWT", "Offline", retain=True)
     observer.expect("disappear", "gate")
