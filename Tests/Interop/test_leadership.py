@@ -35,15 +35,10 @@ def test_an_older_gateway_that_cannot_read_does_not_keep_the_lead_from_a_ready_o
     rules = "topic readwrite #\ntopic readwrite $harness/#\nuser deaf\ntopic write #\n"
     broker = Broker(scope, f"acl_file {scope.file('acl', rules)}").start()
     deaf = Gateway(broker, BUTTONS | {"mqtt": {"username": "deaf"}}).start(ready=False)
-    deaf.expect_log("connected to the broker")
+    deaf.expect_log("our own messages do not come back")
     ready = Gateway(broker, BUTTONS).start()
 
-    heartbeats = broker.watch("live/#")
-    heartbeats.rest()
-    heartbeats.expect("live/#", run=run_of(deaf), online=True)
-    ready.pusher_app().rest()
-
-    assert ready.metric("leader")
+    assert leader_of(ready) is ready
     assert not deaf.metric("leader")
     wait_for_inputs(ready, ready.pusher_app("likes"))
 
