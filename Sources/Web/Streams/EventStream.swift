@@ -89,7 +89,8 @@ final class EventStream: HashableByIdentity {
             if signal == nil { finish() }
             return signal
         }
-        Welcome(untilDone, to: response, chores: feeds.welcomes, while: { [self] in !hasEnded }) { [self] in
+        let isOpen = { !self.hasEnded }
+        Welcome(untilDone, to: response, chores: feeds.welcomes, while: isOpen) { [self] in
             let event = ServerEvent($0.kind.rawValue, $0.entry(in: pass.room, as: feed.handle.state))
             feed.learners.send(event.encoded(), to: response)
         }

@@ -69,7 +69,10 @@ final class Feed: RoomListener, HashableByIdentity {
     func sendSnapshot() {
         let newcomers = awaitingSnapshot.filter(streams.contains)
         awaitingSnapshot = []
-        guard handle.isCurrent else { return newcomers.forEach { $0.end(because: WebError.loading.cause) } }
+        guard handle.isCurrent else {
+            for stream in newcomers { stream.end(because: WebError.loading.cause) }
+            return
+        }
         guard !newcomers.isEmpty else { return }
         for stream in newcomers { stream.enter(learners) }
         let stats = score?.fields ?? view.stats(through: handle, in: feeds.hub)
