@@ -68,16 +68,24 @@ import Time
         #expect(gateway.link.node.isRosterComplete == (devices < 100))
     }
 
-    @Test("A large replay at QoS 0 is believed only when a second pass finds nothing new")
+    @Test("A large replay at QoS 0 is believed only when a second pass brings the same")
     func unnumbered() {
-        var proof = LoadProof(.all)
-        for verdict in [LoadProof.Verdict.doubtful, .whole] {
-            proof.startPass()
-            for device in 0..<2000 {
-                proof.replayed(MQTTMessage(Publication("\(device)", []), id: 0, subscription: nil))
+        func verdict(afterPassesOf counts: Int..., expiry: Int? = nil, heardLive: [String] = []) -> LoadProof.Verdict {
+            var proof = LoadProof(.all)
+            for count in counts {
+                proof.startPass()
+                for device in 0..<count {
+                    proof.replayed(MQTTMessage(Publication("\(device)", [], expiry: expiry), id: 0, subscription: nil))
+                }
             }
-            #expect(proof.verdict(heardLive: [], longestReplay: 0) == verdict)
+            return proof.verdict(heardLive: Set(heardLive.map(\.hashValue)), longestReplay: 0)
         }
+        #expect(verdict(afterPassesOf: 2000) == .doubtful)
+        #expect(verdict(afterPassesOf: 2000, 2000) == .whole)
+        #expect(verdict(afterPassesOf: 2000, 2001) == .doubtful)
+        #expect(verdict(afterPassesOf: 2000, 1999) == .doubtful)
+        #expect(verdict(afterPassesOf: 2000, 1999, heardLive: ["1999"]) == .whole)
+        #expect(verdict(afterPassesOf: 2000, 1999, expiry: 5) == .whole)
     }
 
     @Test("A third gateway holds a room only from its first use until a while after its last")
