@@ -38,10 +38,17 @@ final class TotalsBook: RoomObserver {
     }
 
     func hear(_ event: RoomEvent, in place: Place) {
-        guard hub.standing == .unready || hub.standing == .undecided, let room = place.room, let signal = event.cheer,
-            case let rules = hub.rules.audience(of: room), rules.keepsTotals,
+        guard hub.standing == .unready || hub.standing == .undecided,
+            let (signal, room, listed) = cheer(in: event, at: place),
             unclaimed[room] != nil || hasRoom(for: room, beside: unclaimed.count)
         else { return }
-        unclaimed[room, default: Tally()].count(signal, listed: rules.allowed)
+        unclaimed[room, default: Tally()].count(signal, listed: listed)
+    }
+
+    /// Nil unless it is a like or a reaction in a room with totals.
+    func cheer(in event: RoomEvent, at place: Place) -> (signal: Signal, room: RoomName, listed: EmojiList?)? {
+        guard let room = place.room, let signal = event.cheer else { return nil }
+        let rules = hub.rules.audience(of: room)
+        return rules.keepsTotals ? (signal, room, rules.allowed) : nil
     }
 }

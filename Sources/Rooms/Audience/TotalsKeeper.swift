@@ -26,14 +26,12 @@ final class TotalsKeeper: LeaderTask, RoomObserver {
     }
 
     func hear(_ event: RoomEvent, in place: Place) {
-        guard let room = place.room, let signal = event.cheer, case let rules = hub.rules.audience(of: room),
-            rules.keepsTotals
-        else { return }
+        guard let (signal, room, listed) = book.cheer(in: event, at: place) else { return }
         if unwritten[room] == nil, book.known[room] == nil {
             guard book.hasRoom(for: room, beside: newRoomCount) else { return }
             newRoomCount += 1
         }
-        unwritten[room, default: Tally()].count(signal, listed: rules.allowed)
+        unwritten[room, default: Tally()].count(signal, listed: listed)
     }
 
     func heard(_ totals: Totals, in room: RoomName, from writer: TotalsWriter, isNews: Bool) {
