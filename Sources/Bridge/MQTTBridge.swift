@@ -122,7 +122,6 @@ package final class MQTTBridge {
         switch action {
         case .publish(let publication, let place, let receipt):
             publisher.publishState(publication, in: place, receipt: receipt)
-        case .beat(let heartbeat, let receipt): publisher.publishState(heartbeat, in: nil, receipt: receipt)
         case .send(let publication, let place, let delivery): publisher.publish(publication, in: place, delivery)
         case .sendAsDevice(let message, let place, let delivery):
             publisher.publish(message, in: place, delivery, asRun: false)

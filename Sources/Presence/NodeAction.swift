@@ -6,9 +6,8 @@ import Time
 /// What a node asks of its connections to the broker.
 package enum NodeAction {
     /// State. It is not kept for a later run, which publishes all that it holds anyway.
+    /// With a heartbeat's receipt it goes ahead of whatever is waiting, so that a storm cannot silence a healthy run.
     case publish(Publication, in: Place?, Receipt? = nil)
-    /// Ahead of whatever is waiting, so that a storm cannot silence a healthy run.
-    case beat(Publication, Receipt)
     /// What an app sent. It is marked with the run that finally sends it, which may not have begun yet.
     case send(Publication, in: Place?, Delivery)
     /// The same with no mark, so that it is taken for a device's.

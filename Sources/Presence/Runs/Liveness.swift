@@ -168,6 +168,6 @@ final class Liveness {
         ]
         let heartbeat = Publication(
             topics.heartbeat(run), payload.encoded(), retained: true, expiry: Int(Timing.silence))
-        decisions.act(.beat(proofs.withKey(heartbeat.by(run)), .heartbeat(sentAt: moment.now)))
+        decisions.act(.publish(proofs.withKey(heartbeat.by(run)), in: nil, .heartbeat(sentAt: moment.now)))
     }
 }

@@ -196,7 +196,6 @@ final class ModelLink {
     private func perform(_ action: NodeAction) {
         switch action {
         case .publish(let message, let place, let receipt): publisher.publishState(message, in: place, receipt: receipt)
-        case .beat(let message, let receipt): publisher.publishState(message, in: nil, receipt: receipt)
         case .send(let message, let place, let delivery): publisher.publish(message, in: place, delivery)
         case .sendAsDevice(let message, let place, let delivery):
             publisher.publish(message, in: place, delivery, asRun: false)
