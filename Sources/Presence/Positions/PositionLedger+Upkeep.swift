@@ -76,7 +76,7 @@ extension PositionLedger {
 
     /// One that we sent and have not heard may be on the broker all the same.
     private func isLookedAfter(_ entry: PositionEntry) -> Bool {
-        entry.sending != nil || entry.heard == nil || isOwn(entry) || entry.owner.map(runs.wasOwn) == true
+        entry.sending != nil || entry.heard == nil || runs.isOrWasOwn(entry.owner)
     }
 
     private func tend(_ entry: PositionEntry, at now: Seconds) {

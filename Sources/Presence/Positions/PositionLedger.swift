@@ -102,8 +102,7 @@ final class PositionLedger {
         // A broker restored from an old save has an older position of our app's, and we are about to restore the newer.
         if isReplay, novelty == .older, known?.owner.map(runs.wasOwn) == true { return }
         // Or a bridge has brought one back.
-        if let known, novelty == .older, !wasAwaited, isOwn(known), owner.map(runs.wasOwn) == true || owner == runs.own
-        {
+        if let known, novelty == .older, !wasAwaited, isOwn(known), runs.isOrWasOwn(owner) {
             return writeAgain(known)
         }
 
@@ -183,7 +182,7 @@ final class PositionLedger {
     func isOwn(_ entry: PositionEntry) -> Bool { entry.owner != nil && entry.owner == runs.own }
 
     func hasLostItsSender(_ entry: PositionEntry) -> Bool {
-        entry.isAbandoned && (isOwn(entry) || entry.owner.map(runs.wasOwn) == true) && !rosters.isMember(entry.key)
+        entry.isAbandoned && runs.isOrWasOwn(entry.owner) && !rosters.isMember(entry.key)
     }
 
     /// Unless it is too old.
@@ -242,9 +241,7 @@ final class PositionLedger {
         if !isReplay || owner != entry.owner || entry.renewAt == .infinity {
             hand(entry, to: owner, leasedAt: isReplay ? -.infinity : now)
         }
-        if entry.isAbandoned, entry.sending == nil, !isOwn(entry), owner.map(runs.wasOwn) != true {
-            entry.isAbandoned = false
-        }
+        if entry.isAbandoned, entry.sending == nil, !runs.isOrWasOwn(owner) { entry.isAbandoned = false }
     }
 
     private func heardDeletion(of entry: PositionEntry, by writer: RunID?, at now: Seconds) {

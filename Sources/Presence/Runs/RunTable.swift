@@ -55,6 +55,7 @@ final class RunTable {
     func isOnline(_ run: RunID) -> Bool { run == own || peers[run] != nil }
     func hasEnded(_ run: RunID) -> Bool { ended[run] != nil }
     func wasOwn(_ run: RunID) -> Bool { ended[run]?.wasOwn ?? false }
+    func isOrWasOwn(_ run: RunID?) -> Bool { run.map { $0 == own || wasOwn($0) } ?? false }
 
     /// The oldest run that is ready, and was heard live.
     var leader: RunID? {
