@@ -233,8 +233,8 @@ final class PositionLedger {
         entry.pass = pass
         entry.isUnretained = !message.isRetained
         entry.needsMember = message.needsMember
-        if message.isRetained { entry.needsRestating = false }
         if message.isRetained {
+            entry.needsRestating = false
             entry.retainedUntil = owner == nil ? message.expiry.map { now + Double($0) } ?? .infinity : .infinity
         }
         // A replay renews no lease, and one whose writing we did not hear may be nearly over.

@@ -29,7 +29,7 @@ final class Proofs {
     func withKey(_ heartbeat: Publication) -> Publication { heartbeat.with("key", ownKey.keyText) }
 
     func heard(heartbeat: Publication, of run: RunID) {
-        guard !heartbeat.payload.isEmpty, credentials[run] == nil else { return }
+        guard credentials[run] == nil else { return }
         let key = heartbeat[property: "key"].flatMap(KeyedHash.init)
         remember(key.map(Credential.key) ?? (heartbeat.run == nil ? .stripped : .unsigned), of: run)
     }
