@@ -35,9 +35,9 @@ package final class MQTTConnection {
     private var untried: [SocketAddress] = []
     private var wire: MQTTWire?
     /// The filters whose SUBSCRIBE is unanswered, by its packet id.
+    private var subscribing: [Int: String] = [:]
     /// Since the last look at the keepalive.
     private var hasFallenBehind = false
-    private var subscribing: [Int: String] = [:]
     private var keepalive: Int
     private let patience: Seconds
     private lazy var timer = Timer(broker.loop) { [unowned self] in timerFired() }
