@@ -12,6 +12,8 @@ import Zones
 /// Follows one message through a configuration, for `gangway try`. Each step is the function that a running gateway
 /// calls, with no broker and no memory of earlier messages.
 package struct DryRun {
+    private static let amongGateways = "the gateways use this topic among themselves"
+
     package private(set) var lines: [String] = []
     /// False if nothing takes the message, or something refuses it.
     package private(set) var isAccepted = true
@@ -66,10 +68,10 @@ package struct DryRun {
             add("event", "only the \(door) door hears it, as '\(event.name)' on \(event.address.name)")
         case .record(let record):
             _ = try rules.route(record)
-            add("nothing", "the gateways use this topic among themselves")
+            add("nothing", Self.amongGateways)
         case .gatewayState(let subject, _):
             try subject.check(message.payload, limits: configuration.mqtt.presence.appLimits)
-            add("nothing", "the gateways use this topic among themselves")
+            add("nothing", Self.amongGateways)
         case .sanction(let sanction, let key):
             let lifted = "\(key.user) is no longer banned or muted in the room \(key.room)"
             add("nothing", sanction?.refusal(in: key.room).description ?? lifted)
@@ -79,7 +81,7 @@ package struct DryRun {
         case .seen(nil, let key): add("nothing", "the room \(key.room) forgets when \(key.user) was last seen")
         case .zone(let crossing, let room): follow(crossing, in: room)
         case .grace, .seen, .pastSignal, .heartbeat, .fence, .note, .status, .nothing:
-            add("nothing", "the gateways use this topic among themselves")
+            add("nothing", Self.amongGateways)
         }
     }
 
