@@ -6,7 +6,7 @@ import Time
 extension Sanction {
     /// Nil for an empty payload, which lifts it.
     package init?(_ payload: JSONValue) throws(Refusal) {
-        guard payload != .null, payload != .string("") else { return nil }
+        guard !payload.isEmptyPayload else { return nil }
         let word = (payload.string ?? payload["state"]?.string ?? "").trimmed.lowercased()
         guard let state = State(rawValue: word) else {
             throw Refusal(#"write ban, mute or {"state":"mute","until":TIME}"#)
@@ -38,7 +38,7 @@ extension Totals {
             return count
         }
         self.init(since: payload["since"].flatMap { Timestamp($0) })
-        guard payload != .null, payload != .string("") else { return }
+        guard !payload.isEmptyPayload else { return }
         tally.likes = try count(payload["likes"] ?? .null)
         guard let listed = (payload["reactions"] ?? JSONObject().json).object else { throw Self.form }
         // Last, so that it takes no emoji's place.

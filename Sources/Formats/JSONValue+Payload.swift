@@ -33,6 +33,9 @@ extension JSONValue {
         try self.init(payload: devicePayload, limits: limits, allowsNonFinite: true)
     }
 
+    /// What a payload is read as when it holds nothing, or only `null`.
+    var isEmptyPayload: Bool { self == .null || self == .string("") }
+
     /// The records of a batch: an array of objects, perhaps with some that are broken.
     package var batch: [JSONValue]? { array.flatMap { $0.contains { $0.object != nil } ? $0 : nil } }
 

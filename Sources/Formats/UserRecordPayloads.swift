@@ -6,7 +6,7 @@ import Time
 extension LastSeen {
     /// Nil for an empty payload, which erases it.
     package init?(_ payload: JSONValue, of user: UserID) throws(Refusal) {
-        guard payload != .null, payload != .string("") else { return nil }
+        guard !payload.isEmptyPayload else { return nil }
         guard let time = payload["last_seen"].flatMap({ Timestamp($0) }) else {
             throw Refusal("gateways write when a user was last seen; an empty retained message erases it")
         }
@@ -22,7 +22,7 @@ extension LastSeen {
 extension ZoneCrossing {
     /// An empty payload is a leaving of which no more is known.
     package init(_ payload: JSONValue, of visit: ZoneVisit) throws(Refusal) {
-        guard let isInside = payload == .null || payload == .string("") ? false : payload["inside"]?.bool else {
+        guard let isInside = payload.isEmptyPayload ? false : payload["inside"]?.bool else {
             throw Refusal("gateways write who is in a zone, from the positions and the room's zones in bridge.yml")
         }
         self.init(

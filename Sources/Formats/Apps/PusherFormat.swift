@@ -94,7 +94,7 @@ package enum PusherFormat {
     ) throws(Refusal) -> Signal {
         let value = try JSONValue(payload: data, limits: limits)
         // A like has a place for an object's fields and for nothing else, so other data would be lost.
-        guard kind != .like || value.object != nil || value == .null || value == .string("") else {
+        guard kind != .like || value.object != nil || value.isEmptyPayload else {
             throw Refusal(#"the data is not an object such as {"uuid":"ana"}"#)
         }
         var signal = try SignalReader(kind: kind, user: user, source: .app).read(value)
