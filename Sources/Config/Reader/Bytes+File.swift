@@ -29,4 +29,11 @@ extension Array where Element == UInt8 {
         }
         throw FileFailure(EFBIG)
     }
+
+    /// Of a file that a setting names.
+    static func contents(ofNamedFile path: String) throws(Complaint) -> Bytes {
+        do throws(FileFailure) { return try Bytes(contentsOfFile: path) } catch {
+            throw error.complaint(path: path)
+        }
+    }
 }

@@ -5,10 +5,7 @@ extension ValueType<[ExactText: String]> {
     /// The path of a spreadsheet's export, with an id and a name in each row.
     package static var namesFile: Self {
         ValueType<String>.file.map { path throws(Complaint) in
-            let bytes: Bytes
-            do throws(FileFailure) { bytes = try Bytes(contentsOfFile: path) } catch {
-                throw error.complaint(path: path)
-            }
+            let bytes = try Bytes.contents(ofNamedFile: path)
             do throws(Complaint) { return try NamesFile(bytes).names } catch {
                 throw Complaint("names \(path), \(error.text)", error.remedy)
             }

@@ -33,10 +33,7 @@ extension ValueType where Value == Secret {
             }
             guard entries.map(\.key) == ["file"], let path = try ValueType<String>.file.read(entries[0].value, reading)
             else { throw Complaint("is neither text nor a file", "Give text, ${VAR} or { file: PATH }.") }
-            let bytes: Bytes
-            do throws(FileFailure) { bytes = try Bytes(contentsOfFile: path) } catch {
-                throw error.complaint(path: path)
-            }
+            let bytes = try Bytes.contents(ofNamedFile: path)
             // Editors and `echo` add a line end, and some a byte order mark.
             var secret = bytes.starts(with: "\u{FEFF}".utf8) ? Bytes(bytes[3...]) : bytes
             while let last = secret.last, last == "\n" || last == "\r" { secret.removeLast() }
