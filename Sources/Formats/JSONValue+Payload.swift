@@ -6,7 +6,7 @@ extension JSONValue {
     /// A payload as JSON if it opens as JSON does, and otherwise as a string of its text.
     package init(payload: Bytes, limits: AppLimits, allowsNonFinite: Bool = false) throws(Refusal) {
         try limits.check(size: payload.count)
-        var bytes = payload.starts(with: "\u{FEFF}".utf8) ? payload[3...] : payload[...]
+        var bytes = payload.withoutByteOrderMark
         while bytes.first?.isSpace == true { bytes.removeFirst() }
         // Firmware often counts a C string's terminator in the length.
         while let last = bytes.last, last.isSpace || last == 0 { bytes.removeLast() }

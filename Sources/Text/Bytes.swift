@@ -14,6 +14,8 @@ extension Array where Element == UInt8 {
     /// Nil unless the bytes are valid UTF-8.
     package var text: String? { withUnsafeBufferPointer { String(utf8: $0) } }
 
+    package var withoutByteOrderMark: ArraySlice<UInt8> { starts(with: "\u{FEFF}".utf8) ? self[3...] : self[...] }
+
     package var hex: String {
         func digit(_ value: UInt8) -> UInt8 { value + (value < 10 ? 0x30 : 0x57) }
         return String(unsafeUninitializedCapacity: count * 2) { text in

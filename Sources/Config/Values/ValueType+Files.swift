@@ -35,7 +35,7 @@ extension ValueType where Value == Secret {
             else { throw Complaint("is neither text nor a file", "Give text, ${VAR} or { file: PATH }.") }
             let bytes = try Bytes.contents(ofNamedFile: path)
             // Editors and `echo` add a line end, and some a byte order mark.
-            var secret = bytes.starts(with: "\u{FEFF}".utf8) ? Bytes(bytes[3...]) : bytes
+            var secret = Bytes(bytes.withoutByteOrderMark)
             while let last = secret.last, last == "\n" || last == "\r" { secret.removeLast() }
             guard let text = secret.text, !text.isEmpty, !secret.contains(0) else {
                 throw Complaint("names \(path), which is empty or not UTF-8 text", "Put the secret in it, as one line.")

@@ -88,7 +88,7 @@ package struct ZoneFile {
         guard !bytes.contains(0), bytes.text != nil else {
             throw ZoneFault("which is not UTF-8 text", "Save it as GeoJSON, in UTF-8.")
         }
-        let text = bytes.dropFirst(bytes.starts(with: "\u{FEFF}".utf8) ? 3 : 0)
+        let text = bytes.withoutByteOrderMark
         guard !text.allSatisfy(\.isSpace) else { throw ZoneFault("which is empty", ZoneFault.exportAdvice) }
         do {
             // Python, and GDAL if asked, write NaN for a property that has no value.
