@@ -167,7 +167,7 @@ package struct Mapping: Equatable, Sendable {
 
     package static func key(_ text: String) -> String { text.trimmed.lowercased() }
 
-    static func key(_ value: JSONValue) -> String { key(value.string ?? value.text) }
+    static func key(_ value: JSONValue) -> String { key(value.plainText) }
 
     static func matches(_ wanted: String, _ found: JSONValue) -> Bool {
         if wanted == "*" || key(wanted) == key(found) { return true }

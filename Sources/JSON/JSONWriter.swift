@@ -10,6 +10,9 @@ extension JSONValue {
     }
 
     package var text: String { String(decoding: encoded(), as: UTF8.self) }
+
+    /// A string as it is, and anything else as JSON.
+    package var plainText: String { string ?? text }
 }
 
 extension JSONObject {

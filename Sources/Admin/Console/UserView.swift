@@ -44,7 +44,7 @@ struct UserView {
             $0?.fields.prefix(Self.fieldsListed) ?? []
         }
         let data = fields.prefix(Self.fieldsListed).map { field in
-            [field.key.excerpt, (field.value.string ?? field.value.encoded().text ?? "").shortened]
+            [field.key.excerpt, field.value.plainText.shortened]
         }
         let more: JSONObject = [
             "accuracy": place?.position?.accuracy?.value, "altitude": place?.position?.altitude?.value,

@@ -59,7 +59,7 @@ package struct PayloadTemplate: Equatable, Sendable {
 
     private func written(_ value: JSONValue?, isQuoted: Bool) -> Bytes {
         if content == .json && !isQuoted { return (value ?? .null).encoded() }
-        let text = value.map { $0.string ?? $0.text } ?? ""
+        let text = value?.plainText ?? ""
         if isQuoted { return Bytes(text.json.encoded().dropFirst().dropLast()) }
         // Otherwise a user could start a line of their own.
         let breaks: [Unicode.GeneralCategory] = [.control, .lineSeparator, .paragraphSeparator]

@@ -72,7 +72,7 @@ package enum PusherFormat {
     package static func userInfo(of member: Signal) -> JSONValue? {
         guard member.door != .pusher else { return member.info }
         let fields = (member.info?.object?.fields ?? []).filter { $0.value != .null }
-        let strings = JSONObject(fields: fields.map { .init($0.key, .string($0.value.string ?? $0.value.text)) })
+        let strings = JSONObject(fields: fields.map { .init($0.key, .string($0.value.plainText)) })
         let name: JSONObject = [
             "name": member.name ?? strings["name"]?.string ?? member.user.text, "id": strings["id"] ?? member.user.json,
         ]
