@@ -101,8 +101,12 @@ extension String {
     }
 
     /// Shortened to fit in a message about it.
-    package var excerpt: String {
-        unicodeScalars.dropFirst(64).isEmpty ? self : String(String.UnicodeScalarView(unicodeScalars.prefix(64))) + "…"
+    package var excerpt: String { truncated(toScalars: 64) }
+
+    /// An ellipsis stands for what is left out.
+    package func truncated(toScalars limit: Int) -> String {
+        guard !unicodeScalars.dropFirst(limit).isEmpty else { return self }
+        return String(String.UnicodeScalarView(unicodeScalars.prefix(limit))) + "…"
     }
 
     /// With `%XX` escapes decoded. One that is malformed stays as it is; nil if the result is not UTF-8.

@@ -45,7 +45,5 @@ struct RecentRefusals {
 
 extension String {
     /// Anyone's text, at a length that the console can show.
-    var shortened: String {
-        unicodeScalars.dropFirst(300).isEmpty ? self : String(UnicodeScalarView(unicodeScalars.prefix(300))) + "…"
-    }
+    var shortened: String { truncated(toScalars: 300) }
 }
