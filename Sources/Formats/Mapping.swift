@@ -10,6 +10,9 @@ package struct Mapping: Equatable, Sendable {
         case eventID = "event_id"
         /// The emoji, the state or the position, as it would be written on a signal's own topic.
         case value
+
+        /// The numbers of a position.
+        package static let measures: [Target] = [.lat, .lon, .accuracy, .altitude, .speed, .heading]
     }
 
     package struct Condition: Equatable, Sendable {

@@ -141,7 +141,7 @@ extension Mapping {
             for target in Target.allCases { fields[target] = $0.live.value(target.rawValue, .fieldPath) }
         }
         section.live.group("scale") {
-            for target in [Target.lat, .lon, .accuracy, .altitude, .speed, .heading] {
+            for target in Target.measures {
                 scales[target] = $0.live.value(target.rawValue, .factor)
             }
         }

@@ -17,7 +17,7 @@ struct WrappedFields {
 
     /// By the rule's paths. A device that reports only what has changed needs its `last` position for the rest.
     func location(after last: @autoclosure () -> Position? = nil) -> Reading? {
-        let measures: [Mapping.Target] = [.lat, .lon, .accuracy, .altitude, .speed, .heading]
+        let measures = Mapping.Target.measures
         guard mapping.fields[.lat] != nil, measures.contains(where: { mapping.field($0, in: fields) != nil }) else {
             return nil
         }
