@@ -31,6 +31,11 @@ package struct FleetSettings: Equatable, Sendable {
             + (homeAssistant.map { ["topic readwrite \($0.prefix)/#"] } ?? [])
     }
 
+    /// The rules of one name are one input. In the order of the names.
+    var inputsByName: [(key: String, value: [InputRule])] {
+        Dictionary(grouping: inputs, by: \.name).sorted { $0.key < $1.key }
+    }
+
     /// Those of the inputs on a broker.
     package func filters(on broker: String?) -> [String] {
         Set(inputs.filter { $0.broker == broker }.flatMap(\.filters)).sorted()

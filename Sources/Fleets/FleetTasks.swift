@@ -54,9 +54,9 @@ package final class FleetTasks {
 
     package func apply(_ settings: FleetSettings) {
         context.settings = settings
-        let byName = Dictionary(grouping: settings.inputs, by: \.name)
-        context.inputCounts.keep(Set(byName.keys))
-        inputs.rules = byName.sorted { $0.key < $1.key }.map(\.value)
+        let byName = settings.inputsByName
+        context.inputCounts.keep(Set(byName.map(\.key)))
+        inputs.rules = byName.map(\.value)
         outputs.apply(settings.outputs)
         outputTasks.rules = settings.outputs.isEmpty ? [] : [settings.outputs]
         homeAssistant.rules = settings.homeAssistant.map { [$0] } ?? []

@@ -12,7 +12,7 @@ package struct InputStatus {
 
 extension FleetContext {
     package var inputStatuses: [InputStatus] {
-        Dictionary(grouping: settings.inputs, by: \.name).sorted { $0.key < $1.key }.map { name, rules in
+        settings.inputsByName.map { name, rules in
             let tally = inputCounts[name]
             let outcomes: [InputCounts.Outcome] = [.used, .skipped, .refused]
             return InputStatus(
