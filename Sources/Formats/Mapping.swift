@@ -62,7 +62,7 @@ package struct Mapping: Equatable, Sendable {
     }
 
     /// The reason to skip a document, if there is one.
-    package func unmetCondition(in document: JSONValue, or batch: JSONValue? = nil) -> String? {
+    package func unmetCondition(in document: JSONValue, or batch: JSONValue?) -> String? {
         conditions.first { condition in
             guard let found = condition.path.value(in: document) ?? batch.flatMap(condition.path.value),
                 found != .string("")

@@ -10,7 +10,7 @@ package struct ValueType<Value> {
 
     /// A single value, with its variables expanded. If `parse` gives nil, the complaint quotes the value as written.
     package static func scalar(
-        _ shape: KnownKey.Shape = .text, _ expected: String, _ parse: @escaping (String) throws(Complaint) -> Value?
+        _ shape: KnownKey.Shape, _ expected: String, _ parse: @escaping (String) throws(Complaint) -> Value?
     ) -> Self {
         Self(shape: shape, expected: expected) { node, reading throws(Complaint) in
             guard let written = node.scalar else {

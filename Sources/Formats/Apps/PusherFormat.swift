@@ -80,9 +80,7 @@ package enum PusherFormat {
     }
 
     /// The signal that an event of this name is, if it comes on this channel of a room.
-    package static func kind(ofEvent name: String, on channel: Channel, names: EventNames = EventNames())
-        -> Signal.Kind?
-    {
+    package static func kind(ofEvent name: String, on channel: Channel, names: EventNames) -> Signal.Kind? {
         if name.isExactly(names[like]) { return channel == likesChannel(under: names) ? .like : nil }
         guard channel == .presence else { return nil }
         return name.isExactly(names[reaction]) ? .reaction : name.isExactly(names[location]) ? .location : nil

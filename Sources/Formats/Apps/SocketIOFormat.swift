@@ -8,7 +8,7 @@ package enum SocketIOFormat {
     package static let zone = "zone"
 
     /// What listeners are sent.
-    package static func event(for signal: Signal, names: EventNames = EventNames()) -> [JSONValue] {
+    package static func event(for signal: Signal, names: EventNames) -> [JSONValue] {
         let user = name(of: signal.user)
         switch signal.body {
         case .like:
@@ -24,7 +24,7 @@ package enum SocketIOFormat {
     }
 
     /// The signal that a client's event of this name is.
-    package static func kind(ofEvent name: String, names: EventNames = EventNames()) -> Signal.Kind? {
+    package static func kind(ofEvent name: String, names: EventNames) -> Signal.Kind? {
         names.meaning(of: name, among: ["like", "reaction", "location"]).flatMap(Signal.Kind.init)
     }
 
