@@ -1,4 +1,6 @@
 struct SocketIODoor: Peer {
+    static let path = "/socket.io/?EIO=4&transport=websocket"
+
     var lobby = "{ socketio: { namespace: /, open: true } }"
     let name = "socketio"
     let isRival = false
@@ -24,7 +26,7 @@ struct SocketIODoor: Peer {
 
     private func handshake(connect: String) -> Handshake {
         Handshake(
-            path: "/socket.io/?EIO=4&transport=websocket",
+            path: Self.path,
             steps: [.expect("0{"), .send(connect), .expect(connect + "{")])
     }
 }

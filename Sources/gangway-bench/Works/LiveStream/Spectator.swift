@@ -35,7 +35,7 @@ final class Spectator {
     }
 
     func connect(to port: UInt16) throws -> Socket {
-        let path = role == .socketIOViewer ? "/socket.io/?EIO=4&transport=websocket" : PusherDoor.path
+        let path = role == .socketIOViewer ? SocketIODoor.path : PusherDoor.path
         let opened = try WebSocket(Socket(port: port), path: path, subprotocol: nil)
         webSocket = opened
         isUpgraded = false

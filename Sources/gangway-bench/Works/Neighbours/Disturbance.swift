@@ -19,7 +19,7 @@ struct Disturbance {
     }
 
     private static let pusherPath = PusherDoor.path
-    private static let socketIOPath = "/socket.io/?EIO=4&transport=websocket"
+    private static let socketIOPath = SocketIODoor.path
 
     private static var rosters: Self {
         Self(name: "rosters") { _, ports, mob in
