@@ -1,4 +1,4 @@
-/// A way to get the likes on an MQTT topic to WebSocket subscribers.
+/// A way to get the likes on an MQTT topic to subscribers, over WebSockets or event streams.
 protocol Peer {
     var name: String { get }
     /// Whether it is something to use instead of Gangway.

@@ -1,4 +1,3 @@
-import Glibc
 import Time
 
 /// Subscribers in the lobby and a device that likes, with the servers idle.

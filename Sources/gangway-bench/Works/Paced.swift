@@ -1,6 +1,3 @@
-import Glibc
-import Text
-
 struct Paced: Work {
     let name = "paced"
     let summary = "20 likes a second from MQTT to 1,000 subscribers"
