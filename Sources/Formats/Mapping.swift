@@ -49,9 +49,7 @@ package struct Mapping: Equatable, Sendable {
         return [.lat: .lat, .lon: .lon][FieldRole(key: name, in: .location, from: .topic)]
     }
 
-    package func isTime(field name: String) -> Bool {
-        fields[.time]?.starts(at: name) ?? (FieldRole(key: name, in: .location, from: .app) == .time)
-    }
+    package func isTime(field name: String) -> Bool { fields[.time]?.starts(at: name) == true }
 
     package func time(in document: JSONValue) -> Timestamp? { field(.time, in: document).flatMap { Timestamp($0) } }
 

@@ -66,8 +66,7 @@ struct FieldGatherer {
         device.isDue = true
         devices[key] = device
         // The last fix's time would make an old fix pass for a new one.
-        let isDated = mapping.fields[.time] != nil || device.fields.fields.contains { mapping.isTime(field: $0.key) }
-        return device.isPaired && (device.hasNewTime || !isDated) ? take(key) : nil
+        return device.isPaired && (device.hasNewTime || mapping.fields[.time] == nil) ? take(key) : nil
     }
 
     mutating func forget(_ device: String) {
