@@ -34,7 +34,7 @@ extension Totals {
     package init(_ bytes: Bytes, limits: AppLimits) throws(Refusal) {
         let payload = try JSONValue(payload: bytes, limits: limits.withEnvelope)
         func count(_ value: JSONValue) throws(Refusal) -> Int {
-            guard let count = value.number?.integer, (0..<1 << 50).contains(count) else { throw Self.form }
+            guard let count = value.number?.integer, (0...Tally.largestCount).contains(count) else { throw Self.form }
             return count
         }
         self.init(since: payload["since"].flatMap { Timestamp($0) })

@@ -4,6 +4,9 @@ import Time
 
 /// So many likes, and so many of each reaction.
 package struct Tally: Equatable, Sendable {
+    /// A count stops here, so that what is written can be read again, by JavaScript too.
+    package static let largestCount = 1 << 50 - 1
+
     package var likes = 0
     private var reactions: [ExactText: Int] = [:]
     /// Further emoji are counted together, so that a message stays small.
@@ -22,21 +25,24 @@ package struct Tally: Equatable, Sendable {
     /// A reaction counts as it is listed.
     package mutating func count(_ signal: Signal, listed: EmojiList?) {
         switch signal.body {
-        case .like: likes += 1
+        case .like: likes = Self.sum(likes, 1)
         case .reaction(let emoji): add(1, of: listed?.entry(for: emoji) ?? emoji)
         case .presence, .location: break
         }
     }
 
     package mutating func add(_ other: Tally) {
-        likes += other.likes
+        likes = Self.sum(likes, other.likes)
         for (emoji, count) in other.reactions { add(count, of: emoji.text) }
     }
 
     package mutating func add(_ count: Int, of emoji: String) {
         let fits = reactions.count < emojiLimit || reactions[ExactText(emoji)] != nil
-        reactions[ExactText(fits ? emoji : "other"), default: 0] += count
+        let key = ExactText(fits ? emoji : "other")
+        reactions[key] = Self.sum(reactions[key] ?? 0, count)
     }
+
+    private static func sum(_ first: Int, _ second: Int) -> Int { min(first + second, largestCount) }
 }
 
 /// What is retained on `<root>/<room>/totals`.

@@ -26,6 +26,16 @@ import Time
         }
     }
 
+    @Test("Totals that were set to the largest count can still be read after more")
+    func largestTotals() throws {
+        var totals = Totals()
+        totals.tally.likes = Tally.largestCount
+        totals.tally.add(Tally.largestCount, of: "🎉")
+        totals.tally.add(totals.tally)
+        totals.tally.count(Signal(.like(), user: .anonymous), listed: nil)
+        #expect(try Totals(totals.fields.encoded(), limits: AppLimits()) == totals)
+    }
+
     @Test(
         "A sanction survives the broker",
         arguments: [Sanction(.ban), Sanction(.mute, until: Timestamp(milliseconds: 1_800_000_000_123))])
