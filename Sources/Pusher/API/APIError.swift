@@ -1,3 +1,4 @@
+import Doors
 import Signals
 
 /// Why an HTTP request was turned down.
@@ -9,17 +10,9 @@ struct APIError: Error, Equatable {
     static func unauthorized(_ message: String) -> APIError { APIError(status: 401, message: message) }
     static func forbidden(_ message: String) -> APIError { APIError(status: 403, message: message) }
     static func notFound(_ message: String) -> APIError { APIError(status: 404, message: message) }
-    static func tooLarge(_ message: String) -> APIError { APIError(status: 413, message: message) }
     static func unavailable(_ message: String) -> APIError { APIError(status: 503, message: message) }
 }
 
 extension APIError {
-    init(_ refusal: Refusal) {
-        switch refusal.cause {
-        case .invalid: self = .badRequest(refusal.description)
-        case .tooLarge: self = .tooLarge(refusal.description)
-        case .forbidden: self = .forbidden(refusal.description)
-        case .unavailable: self = .unavailable(refusal.description)
-        }
-    }
+    init(_ refusal: Refusal) { self.init(status: refusal.httpStatus, message: refusal.description) }
 }

@@ -1,3 +1,4 @@
+import Doors
 import Net
 import Signals
 
@@ -14,16 +15,7 @@ struct WebError: Error, Equatable {
         self.cause = cause
     }
 
-    init(_ refusal: Refusal) {
-        let status =
-            switch refusal.cause {
-            case .invalid: 400
-            case .forbidden: 403
-            case .tooLarge: 413
-            case .unavailable: 503
-            }
-        self.init(status, refusal.description)
-    }
+    init(_ refusal: Refusal) { self.init(refusal.httpStatus, refusal.description) }
 
     static func wrongMethod(for route: Route) -> WebError {
         var error = WebError(405, "this route takes " + route.methods.joined(separator: " or "))
