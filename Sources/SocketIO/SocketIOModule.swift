@@ -23,11 +23,7 @@ package struct SocketIOModule: DoorModule {
         (self.settings, isOn) = (settings, section != nil)
     }
 
-    package var openEntrances: [String] {
-        let named = settings.rooms.named.filter { $0.value?.open == true }.keys.sorted()
-        let others = settings.rooms.template?.open == true ? ["every room that is not named, by Socket.IO"] : []
-        return named.map { "room \($0) by Socket.IO" } + others
-    }
+    package var openEntrances: [String] { settings.rooms.entrances(by: "Socket.IO") { $0.open } }
 
     package func describe(_ room: RoomName?, in context: inout FormatContext) {
         context.socketIONames = (room.map { settings.rooms[$0] } ?? settings.rooms.template)?.names ?? EventNames()

@@ -43,11 +43,7 @@ package struct WebModule: DoorModule {
         limits = surroundings.limits
     }
 
-    package var openEntrances: [String] {
-        let named = rooms.named.filter { $0.value?.isOpen == true }.keys.sorted()
-        let others = rooms.template?.isOpen == true ? ["every room that is not named, by HTTP"] : []
-        return named.map { "room \($0) by HTTP" } + others
-    }
+    package var openEntrances: [String] { rooms.entrances(by: "HTTP") { $0.isOpen } }
 
     package func serves(_ room: RoomName) -> Bool { isOn && rooms[room] != nil }
 
