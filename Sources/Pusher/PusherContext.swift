@@ -31,4 +31,9 @@ final class PusherContext {
         refusedFrames = metrics.counter("pusher_refusals", help, ["of": "frame"])
         refusedRequests = metrics.counter("pusher_refusals", help, ["of": "request"])
     }
+
+    /// What must have loaded before a channel's cache is known.
+    func cacheScopes(of channel: ChannelName) -> [Scope] {
+        [.place(settings.channels.home(of: channel)), .address(channel.address)]
+    }
 }

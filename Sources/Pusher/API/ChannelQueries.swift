@@ -28,7 +28,7 @@ struct ChannelQueries {
             switch attribute {
             case .userCount: rosterScope(of: channel).map { [$0] } ?? []
             case .subscriptionCount: [.address(channel.address)]
-            case .cache: [.place(context.settings.channels.home(of: channel)), .address(channel.address)]
+            case .cache: context.cacheScopes(of: channel)
             }
         }
     }

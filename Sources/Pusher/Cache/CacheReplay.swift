@@ -36,7 +36,7 @@ final class CacheReplay {
         let (hub, event) = (context.hub, cachedEvent(on: channel))
         if let event {
             socket.send(text: ServerFrame.event(event).encoded)
-        } else if hub.standing.isReady, scopes(of: channel).allSatisfy(hub.isLoaded) {
+        } else if hub.standing.isReady, context.cacheScopes(of: channel).allSatisfy(hub.isLoaded) {
             socket.send(text: ServerFrame.cacheMiss(channel).encoded)
             onMiss(channel)
         } else {
@@ -64,10 +64,6 @@ final class CacheReplay {
         return ServerFrame.event(event).encoded
     }
 
-    private func scopes(of channel: ChannelName) -> [Scope] {
-        [.place(context.settings.channels.home(of: channel)), .address(channel.address)]
-    }
-
     /// Not one that a reload has since put off the room's `receive` list.
     private func cachedEvent(on channel: ChannelName) -> ChannelEvent? {
         let channels = context.settings.channels
@@ -81,7 +77,7 @@ final class CacheReplay {
         waiting.insert(socket, under: channel)
         if context.hub.standing.isReady {
             context.hub.whenLoaded(
-                scopes(of: channel), while: { self.waiting[channel].contains(socket) },
+                context.cacheScopes(of: channel), while: { self.waiting[channel].contains(socket) },
                 do: { self.answer(socket, on: channel) })
         } else if !isAwaitingReadiness {
             isAwaitingReadiness = true
