@@ -9,7 +9,7 @@ struct SocketID: Hashable, CustomStringConvertible {
     let low: UInt32
 
     static func random() -> SocketID {
-        let bits = randomBytes(8).reduce(UInt64(0)) { $0 << 8 | UInt64($1) }
+        let bits = UInt64(bigEndianBytes: randomBytes(8)[...])
         // 31 bits a half, for backends that read each as a signed integer.
         return SocketID(high: UInt32(bits >> 33), low: UInt32(bits & 0x7FFF_FFFF))
     }
