@@ -20,7 +20,7 @@ final class Attendee: SocketListener {
     init(socket: Socket, admission: Admission, room: RoomSockets) throws(Refusal) {
         (self.socket, self.admission, self.room) = (socket, admission, room)
         var member = Signal(.presence(online: true), user: admission.user, name: admission.name, door: .socketio)
-        member.isGuest = admission.user.text == socket.id
+        member.isGuest = isGuest
         membership = try room.handle.join(as: member) {
             self.admitted()
         } refused: {
@@ -30,6 +30,9 @@ final class Attendee: SocketListener {
     }
 
     var isAdmitted: Bool { membership != nil }
+
+    /// Whoever comes without a token goes by their socket's id.
+    private var isGuest: Bool { admission.user.text == socket.id }
 
     private var settings: SocketIOSettings { room.rooms.settings }
 
@@ -54,8 +57,7 @@ final class Attendee: SocketListener {
 
     /// A token is checked once, on entering, so only the room's own settings can shut its holder out.
     var isStillAllowed: Bool {
-        let isGuest = admission.user.text == socket.id
-        return settings.namespaces.room(called: socket.namespace) == admission.room
+        settings.namespaces.room(called: socket.namespace) == admission.room
             && (!isGuest || settings.rooms[admission.room]?.open == true)
     }
 
