@@ -58,7 +58,7 @@ final class Call {
     func answer(_ response: HTTPResponse) { exchange.respond(shared(response)) }
 
     func answerPreflight(for route: Route) {
-        let methods = (route.methods + ["OPTIONS"]).joined(separator: ", ")
+        let methods = route.allowedMethods
         answer(
             HTTPResponse(status: 204).adding("Allow", methods).adding("Access-Control-Allow-Methods", methods)
                 .adding("Access-Control-Allow-Headers", "Authorization, Content-Type, Last-Event-ID, Cache-Control")

@@ -36,6 +36,9 @@ enum Route: Equatable {
         }
     }
 
+    /// For the `Allow` header.
+    var allowedMethods: String { (methods + ["OPTIONS"]).joined(separator: ", ") }
+
     static func read(_ path: String) throws(WebError) -> (room: RoomName, route: Route) {
         var levels = (path.removing(prefix: prefix) ?? "").fields(separatedBy: "/")
         if levels.count > 1, levels.last == "" { levels.removeLast() }

@@ -8,7 +8,7 @@ struct WebError: Error, Equatable {
 
     let status: Int
     let cause: String
-    private var allowedMethods: [String] = []
+    private var allowedMethods = ""
 
     init(_ status: Int, _ cause: String) {
         self.status = status
@@ -19,7 +19,7 @@ struct WebError: Error, Equatable {
 
     static func wrongMethod(for route: Route) -> WebError {
         var error = WebError(405, "this route takes " + route.methods.joined(separator: " or "))
-        error.allowedMethods = route.methods + ["OPTIONS"]
+        error.allowedMethods = route.allowedMethods
         return error
     }
 
@@ -30,7 +30,7 @@ struct WebError: Error, Equatable {
         let response = HTTPResponse.json(["error": cause], status: status)
         if status == 401 { return response.adding("WWW-Authenticate", "Bearer") }
         if isPassing { return response.adding("Retry-After", "1") }
-        return allowedMethods.isEmpty ? response : response.adding("Allow", allowedMethods.joined(separator: ", "))
+        return allowedMethods.isEmpty ? response : response.adding("Allow", allowedMethods)
     }
 }
 
