@@ -21,7 +21,7 @@ extension HTTPExchange {
         answer(response)
     }
 
-    func refuse(_ error: RequestError, because reason: String? = nil) {
+    func refuse(_ error: RequestError, because reason: String?) {
         let body: JSONObject = ["code": error.code, "message": error.message, "reason": reason]
         guard error == .forbidden else { return answer(.json(body, status: 400)) }
         respond(.json(body, status: 403).adding("Cache-Control", "no-store").adding("Vary", "Origin"))

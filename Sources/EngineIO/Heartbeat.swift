@@ -5,7 +5,7 @@ package struct EngineTiming: Equatable, Sendable {
     package var pingInterval: Seconds
     package var pingTimeout: Seconds
     /// From the opening of a second transport to the client's switch to it.
-    package var upgradeTimeout: Seconds = 10
+    let upgradeTimeout: Seconds = 10
 
     package init(pingInterval: Seconds, pingTimeout: Seconds) {
         (self.pingInterval, self.pingTimeout) = (pingInterval, pingTimeout)
