@@ -25,7 +25,7 @@ package struct NetLimits: Equatable, Sendable {
     package init() {}
 }
 
-/// A failure to listen, resolve or load a certificate, in words for an operator.
+/// A failure to listen, resolve, connect or load a certificate, in words for an operator.
 package struct NetProblem: Error, CustomStringConvertible {
     package let description: String
 

@@ -46,7 +46,7 @@ package struct PusherSettings: Equatable, Sendable {
 
 /// The channels that carry one room's signals.
 package struct PusherRoom: Equatable, Sendable {
-    /// Carries likes.
+    /// Carries stats, and likes unless they are named as client events.
     package var likes: NameTemplate?
     /// Carries members, reactions and locations. Its name starts with `presence-`.
     package var presence: NameTemplate?

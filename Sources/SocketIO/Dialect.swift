@@ -24,7 +24,7 @@ enum Dialect {
         }
     }
 
-    /// Everything that a client is sent is encoded here, but for the attachments that follow it.
+    /// One packet, without the attachments that follow it.
     func message(
         _ kind: SocketPacket.Kind, in namespace: String, ackID: Int? = nil, _ json: JSONValue?, attachments: Int = 0
     ) -> EngineMessage {
