@@ -61,6 +61,23 @@ def test_a_room_has_both_the_door_and_a_relay(scope, start_gateway):
     assert [ingest.frames.next() for _ in range(2)] == [message("LOCATION", "5,6"), message("REACTION", "🎉")]
 
 
+def test_a_banned_participant_gives_up_their_claim_and_can_return(scope, broker, start_gateway, watcher):
+    hosted = HostedRoom(scope)
+    gateway = start_gateway(hosted.config())
+    ingest = hosted.next_ingest()
+    ingest.say("ana", "REACTION", "🎉")
+    watcher.expect("live/lobby/reaction/ana", emoji="🎉")
+
+    broker.publish("live/lobby/ban/ana", "ban", retain=True)
+    wait_until(lambda: not broker.retained("live/lobby/presence/#"), "the claim to go")
+    broker.publish("live/lobby/ban/ana", "", retain=True)
+    gateway.settle()
+    ingest.say("ana", "REACTION", "👏")
+
+    watcher.expect("live/lobby/reaction/ana", emoji="👏")
+    assert len(broker.retained("live/lobby/presence/ana/+")) == 1
+
+
 def test_the_last_position_of_a_burst_crosses(scope, start_gateway, watcher):
     hosted = HostedRoom(scope)
     start_gateway(hosted.config(rate=2))

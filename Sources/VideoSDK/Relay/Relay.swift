@@ -144,6 +144,10 @@ final class Relay: LeaderTask, RoomListener {
             memberships[member.user] = try handle.join(as: member) { [weak self] in
                 guard let self else { return }
                 session.joinAnswered(member.user, isAdmitted: true).forEach(perform)
+            } refused: { [weak self] reason in
+                guard let self else { return }
+                let dismissal: [RelaySession.Action] = [.leave(member.user), .refuse(reason.description)]
+                (dismissal + session.joinAnswered(member.user, isAdmitted: false)).forEach(perform)
             }
         } catch {
             session.joinAnswered(member.user, isAdmitted: false).forEach(perform)
