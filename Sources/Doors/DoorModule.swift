@@ -76,6 +76,8 @@ package protocol Door: HTTPHandler {
     func shutDown()
     /// Whether the process should stay for a moment, as for a webhook.
     var hasUnsentWork: Bool { get }
+    /// The process will soon be gone, so such work cannot sit out a long pause.
+    func hurryUnsentWork()
     func giveUpUnsentWork()
 }
 
@@ -83,6 +85,7 @@ extension Door {
     package var dismissals: [() -> Void] { [] }
     package var hasUnsentWork: Bool { false }
 
+    package func hurryUnsentWork() {}
     package func giveUpUnsentWork() {}
     package func applyOwn(among doors: DoorSettings) { doors.module(Module.self).map(apply) }
 }

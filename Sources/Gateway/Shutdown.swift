@@ -47,6 +47,7 @@ final class Shutdown {
         if drain > 0 {
             log.info("stopping: not ready; listening for \(drain / 2) s more, then closing sockets over as long again")
         }
+        for door in doors { door.hurryUnsentWork() }
         fleets.hurryPosts()
         drainEnd = now + drain
         let handoverEnd = now + Self.handoverPatience

@@ -47,5 +47,7 @@ final class PusherDoor: Door {
 
     func shutDown() { sockets.shutDown() }
 
+    func hurryUnsentWork() { webhooks?.hurry() }
+
     func giveUpUnsentWork() { webhooks?.shutDown() }
 }

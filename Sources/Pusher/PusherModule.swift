@@ -2,6 +2,7 @@ import Config
 import Crypto
 import Doors
 import Formats
+import Net
 import Rooms
 import Signals
 import Text
@@ -32,6 +33,10 @@ package struct PusherModule: DoorModule {
     package var openEntrances: [String] { settings.guestRoom.map { ["room \($0) as a Pusher guest"] } ?? [] }
 
     package var appKey: String? { settings.key }
+
+    package func checkCertificates() throws(NetProblem) {
+        for webhook in settings.webhooks { try webhook.target.checkCertificates() }
+    }
 
     package func describe(_ room: RoomName?, in context: inout FormatContext) {
         let entry = room.map { settings.rooms[$0] } ?? settings.rooms.template

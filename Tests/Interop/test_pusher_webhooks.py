@@ -171,6 +171,24 @@ def test_a_request_times_out_and_does_not_hold_up_a_stop(start_gateway, receiver
     assert "stopping while 1 events wait" in gateway.log
 
 
+@pytest.mark.slow
+def test_a_stopping_gateway_does_not_sit_out_a_long_pause(start_gateway, scope):
+    receiver = WebhookReceiver(scope, 500, 500, 500, 500)
+    gateway = start_gateway(hooks(only(receiver, "channel_occupied")))
+    gateway.pusher_app("a")
+    gateway.expect_log("again in 8 s", timeout=20)
+    assert gateway.stop() == 0
+    assert receiver.next(1) == [occupied("a")]
+
+
+def test_check_loads_a_receivers_ca(scope, broker):
+    ca = scope.file("ca.pem", "no certificate\n")
+    gateway = Gateway(broker, hooks({"url": "https://127.0.0.1:1/hooks", "ca": str(ca)}))
+    result = subprocess.run([GANGWAY, "check", "-c", gateway.config_path], capture_output=True, text=True)
+    assert result.returncode != 0
+    assert str(ca) in result.stderr
+
+
 def test_an_https_receiver_is_verified(start_gateway, scope, authority):
     trusted, unknown = (WebhookReceiver(scope, identity=authority.server()) for _ in range(2))
     gateway = start_gateway(hooks(only(trusted, "channel_occupied", ca=authority.cert), unknown.url))

@@ -33,5 +33,7 @@ struct WebhookReceiver {
         if settings.wants(event.kind, on: event.channel) { sender.send(event.encoded, kind: event.kind.rawValue) }
     }
 
+    func hurry() { sender.hurry() }
+
     func shutDown() { sender.reportUnsent(while: "stopping") }
 }

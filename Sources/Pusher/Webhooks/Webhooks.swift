@@ -76,6 +76,8 @@ final class Webhooks: RoomObserver {
 
     func send(_ event: WebhookEvent) { for receiver in receivers { receiver.send(event) } }
 
+    func hurry() { for receiver in receivers { receiver.hurry() } }
+
     func shutDown() { for receiver in receivers { receiver.shutDown() } }
 
     /// While nobody is known to lead, as without the broker, changes wait for whoever does next.
