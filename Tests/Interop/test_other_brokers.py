@@ -188,7 +188,8 @@ def test_its_devices_leave_while_it_is_away_and_return_with_it(broker, vendor, s
     gateway.expect_log("lost the broker 'acme'")
 
     vendor.start()
-    wait_until(lambda: lobby_of(gateway).members == {"ours", "a"}, "the van to return")
+    wait_until(lambda: broker.retained("live/lobby/presence/a/+"), "the van to return")
+    assert lobby_of(gateway).members == {"ours", "a"}
     assert lobby_of(gateway).positions["a"]["lat"] == 1
 
 
