@@ -19,6 +19,8 @@ package struct DryRun {
     package private(set) var isAccepted = true
     private let configuration: Configuration
     private let topics: Topics
+    /// That of the signal being followed, which a running gateway would know for its zones too.
+    private var name: String?
 
     package init(_ configuration: Configuration, topic: String, payload: Bytes) {
         self.configuration = configuration
@@ -132,6 +134,7 @@ package struct DryRun {
     }
 
     private mutating func follow(_ signal: Signal, in room: RoomName, republishedOn topic: String? = nil) {
+        name = signal.name
         add("signal", text(SignalPayload.write(signal, room: room)))
         if let topic { add("  mqtt", topic) }
         if case .reaction(let emoji) = signal.body, let allowed = configuration.doors.audiences[room]?.allowed,
@@ -175,7 +178,7 @@ package struct DryRun {
     }
 
     private func messages(of event: OutputEvent, in room: RoomName, by rule: OutputRule) -> [String] {
-        let payload = rule.payload(of: event, in: room, settings: configuration.fleets, now: Clock.wall)
+        let payload = rule.payload(of: event, in: room, name: name, settings: configuration.fleets, now: Clock.wall)
         if let target = rule.target, let payload { return ["POST \(target.origin) \(text(payload))"] }
         let broker = rule.topic?.broker.map { $0 + ": " } ?? ""
         return rule.publications(of: event, in: room, payload: payload).map {

@@ -103,6 +103,20 @@ def test_stats_and_zones_are_never_sent_unasked(broker, start_gateway, watcher):
     assert [message.topic for message in watcher.rest("all/#")] == ["all/location", "all/like"]
 
 
+@pytest.mark.parametrize("named_by", ["presence", "location"])
+def test_whoever_leaves_a_zone_by_going_is_still_named(broker, start_gateway, watcher, named_by):
+    rule = {"signals": "zone", "zones": "depot", "topic": "alerts", "payload": "{name} {event}"}
+    start_gateway(with_zones(rule))
+    if named_by == "presence":
+        broker.publish("live/lobby/presence/van12", {"online": True, "name": "Bond"}, retain=True)
+        move(broker, "van12", DEPOT)
+    else:
+        move(broker, "van12", {"lat": 52.3731, "lon": 4.8922, "name": "Bond"})
+    watcher.expect("alerts", "Bond enter")
+    broker.publish(f"live/lobby/{named_by}/van12", "", retain=True)
+    watcher.expect("alerts", "Bond leave")
+
+
 def test_a_visit_is_retained_for_as_long_as_it_lasts_and_has_a_rule(broker, start_gateway):
     def expect_retained(*topics):
         wait_until(lambda: set(broker.retained("at/#")) == set(topics), f"only {topics} to be retained")

@@ -119,3 +119,12 @@ def test_a_doors_own_event_is_called_one(attempt):
 def test_only_a_missing_file_calls_for_init(attempt, path, remedy):
     result = attempt("-c", path, "live/lobby/like", "")
     assert (result.returncode, remedy in result.stderr) == (2, True)
+
+
+def test_a_zone_alert_has_the_name(attempt):
+    lobby = {"zones": {"gate": {"lat": 1, "lon": 2, "radius": 100}}}
+    outputs = [{"signals": "enter", "topic": "alerts", "payload": "{name} at {zone}"}]
+    result = attempt(
+        "live/lobby/location/7", '{"lat":1,"lon":2,"name":"Bond"}', rooms={"lobby": lobby}, outputs=outputs
+    )
+    assert result.stdout.endswith("alerts Bond at gate\n")

@@ -1,3 +1,4 @@
+import Containers
 import MQTT
 import Rooms
 import Signals
@@ -11,6 +12,8 @@ final class OutputTask: LeaderTask, RoomObserver {
     private let chores: Chores
     /// Other people's brokers that have a retained output, and whether each is away.
     private var mirrors: [String: Bool] = [:]
+    /// Of those who are in a zone. One who goes offline leaves it only after the room has forgotten them.
+    private var visitorNames = ShardedDictionary<RoomUser, String>()
 
     /// `missedLeavings` are those that a leader may have died before telling.
     init(_ rules: [OutputRule], outputs: Outputs, missedLeavings: [ZoneVisit], context: FleetContext) {
@@ -33,9 +36,12 @@ final class OutputTask: LeaderTask, RoomObserver {
     func hear(_ event: RoomEvent, in place: Place) {
         guard let room = place.room else { return }
         if case .zone(let crossing) = event {
-            outputs.send(.zone(crossing), in: room)
+            let key = RoomUser(crossing.user, in: room)
+            outputs.send(.zone(crossing), in: room, formerName: visitorNames[key])
+            keep(outputs.name(of: key.user, in: room), whileInZone: key)
         } else if let signal = event.signal {
             outputs.send(.signal(signal), in: room)
+            if case .left = event { keep(signal.name, whileInZone: RoomUser(signal.user, in: room)) }
         }
     }
 
@@ -47,6 +53,11 @@ final class OutputTask: LeaderTask, RoomObserver {
         chores.forEach(context.hub.walkZoneVisits()) { [self] crossing, room in
             deleteStale(crossing.visit(in: room), retainedBy: gone)
         }
+    }
+
+    private func keep(_ name: String?, whileInZone key: RoomUser) {
+        let isInZone = context.state(of: key.room)?.zones(of: key.user).isEmpty == false
+        visitorNames[key] = isInZone ? name ?? visitorNames[key] : nil
     }
 
     /// A retained output says how things are, so it is brought up to date with what happened while it was not written.

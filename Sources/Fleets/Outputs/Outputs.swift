@@ -35,10 +35,14 @@ final class Outputs {
 
     func rules(for room: RoomName) -> [OutputRule] { outputs(for: room).map(\.rule) }
 
-    func send(_ event: OutputEvent, in room: RoomName, by isChosen: (OutputRule) -> Bool = { _ in true }) {
+    /// `formerName` is for a user whom the room no longer knows.
+    func send(
+        _ event: OutputEvent, in room: RoomName, formerName: String? = nil,
+        by isChosen: (OutputRule) -> Bool = { _ in true }
+    ) {
         for output in outputs(for: room) where isChosen(output.rule) {
             let rule = output.rule
-            let name = rule.template == nil ? nil : event.user.flatMap { self.name(of: $0, in: room) }
+            let name = rule.template == nil ? nil : event.user.flatMap { self.name(of: $0, in: room) } ?? formerName
             let payload = rule.payload(of: event, in: room, name: name, settings: context.settings, now: context.wall)
             if let payload { output.sender?.send(payload, kind: event.kind.signal + " event") }
             for message in rule.publications(of: event, in: room, payload: payload) {
@@ -104,7 +108,7 @@ final class Outputs {
         return byRoom[nil].map { (own + $0).sorted { $0.number < $1.number } } ?? own
     }
 
-    private func name(of user: UserID, in room: RoomName) -> String? {
+    func name(of user: UserID, in room: RoomName) -> String? {
         let state = context.state(of: room)
         return state?.member(user)?.name ?? state?.position(of: user)?.name
     }
