@@ -22,12 +22,7 @@
     /// Walks a table that changes meanwhile, without holding a copy of it. A key that is there throughout comes once.
     /// One that comes may have gone since.
     @inlinable package static func walkKeys(of table: @escaping () -> Self) -> AnyIterator<Key> {
-        var keys = Array(table().unsplit.keys)
-        var unread = table().shards.indices
-        return AnyIterator {
-            while keys.isEmpty, let shard = unread.popFirst() { keys = Array(table().shards[shard].keys) }
-            return keys.popLast()
-        }
+        AnyIterator(KeyWalk(of: table))
     }
 
     @inlinable package subscript(key: Key) -> Value? {

@@ -61,6 +61,13 @@ package final class RoomHandle {
         return walk(\.positions, showing: .location)
     }
 
+    package func walkAll() -> RoomWalk {
+        let followed = doorway.followed.map(KeyWalk.init(only:))
+        return RoomWalk(
+            doorway: doorway, members: followed ?? KeyWalk { [room] in room.members },
+            positions: followed ?? KeyWalk { [room] in room.positions })
+    }
+
     package func receives(_ kind: Signal.Kind) -> Bool { doorway.policy.receive.contains(kind) }
 
     /// What the room's `send` list would make `send` throw, for a caller that must send all of a batch or none.

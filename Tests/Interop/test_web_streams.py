@@ -7,6 +7,7 @@ import pytest
 
 from harness import PATIENCE, wait_until
 from harness.browser import Browser
+from harness.flood import flood
 from harness.http_server import serve_http
 from harness.nginx import start_nginx
 from harness.web import WebClient, token, vans
@@ -93,6 +94,20 @@ def test_a_room_too_large_for_one_snapshot_comes_whole(broker, gateway):
     WebClient(gateway).listen().expect("snapshot")
     broker.publish("live/vans/like/b")
     assert users(WebClient(gateway).listen(after=place).rest()) == [("like", "b")]
+
+
+def test_streams_that_share_a_snapshot_each_get_the_rest_once(broker, gateway):
+    fleet = [f"van{number}" for number in range(2200)]
+    for signal, payload in [("presence", "online"), ("location", "1,2")]:
+        flood(broker.port, ((f"live/vans/{signal}/{van}", payload) for van in fleet), retain=True)
+    wait_until(lambda: gateway.metric("positions") == len(fleet), "the fleet")
+
+    for stream in [WebClient(gateway).listen() for _ in range(4)]:
+        snapshot = stream.expect("snapshot", more=True).data
+        rest = [stream.expect("location").data for _ in range(len(fleet) - len(snapshot["positions"]))]
+        for signals in (snapshot["members"], snapshot["positions"] + rest):
+            assert sorted(signal["user"] for signal in signals) == sorted(fleet)
+        assert stream.rest() == []
 
 
 def test_a_snapshot_says_who_is_in_a_zone(broker, start_gateway):

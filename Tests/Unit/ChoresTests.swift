@@ -70,4 +70,13 @@ struct ChoresTests {
         }
         #expect(seen.sorted() == Array(0..<size))
     }
+
+    @Test("A copy of a walk goes on from the same place, and leaves the other where it was", arguments: [10, 5000])
+    func copying(size: Int) {
+        var table = ShardedDictionary<Int, Bool>()
+        for key in 0..<size { table[key] = true }
+        var walk = KeyWalk { table }
+        let beginning = (0..<size / 2).compactMap { _ in walk.next() }
+        for _ in 0..<2 { #expect((beginning + Array(IteratorSequence(walk))).sorted() == Array(0..<size)) }
+    }
 }

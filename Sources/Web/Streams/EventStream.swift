@@ -59,10 +59,13 @@ final class EventStream: HashableByIdentity {
     func begin(with snapshot: Snapshot) {
         feed.learners.send(snapshot.event, to: response)
         sendScore()
-        guard !snapshot.isWhole else { return graduate() }
-        welcome(with: snapshot.walkRest(through: feed.handle)) { [self] in
-            response.write(ServerEvent.place(feed.lastID))
-            graduate()
+        guard let rest = snapshot.rest else { return graduate() }
+        // A whole herd begins in one step.
+        feeds.welcomes.later { [self] in
+            welcome(with: AnyIterator(rest)) { [self] in
+                response.write(ServerEvent.place(feed.lastID))
+                graduate()
+            }
         }
     }
 
