@@ -165,6 +165,13 @@ def test_lists_rates_and_guests(broker, start_gateway):
     assert [WebClient(gateway, token("van1")).post("/like").status_code for _ in range(3)] == [200] * 3
 
 
+def test_only_a_token_lets_a_like_be_large(start_gateway):
+    gateway = start_gateway(vans({"open": True}))
+    fitting, large = (f'{{"x":"{"y" * (size - 8)}"}}' for size in (1024, 1025))
+    assert [WebClient(gateway, None).post("/like", body).status_code for body in (fitting, large)] == [200, 413]
+    assert WebClient(gateway, token("ana")).post("/like", large).status_code == 200
+
+
 def test_trackers(broker, start_gateway):
     gateway = start_gateway(vans({"timeout": "10m"}))
     url, now = f"{gateway.url}/rooms/vans/track", int(time.time())

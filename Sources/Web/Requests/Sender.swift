@@ -9,6 +9,8 @@ import Time
 /// Sends what one request brings, and answers it once the broker has all of that.
 final class Sender {
     private static let mostRecords = 1000
+    /// Whatever anyone may send is written to every viewer.
+    private static let mostBytesOfGuest = 1024
 
     private let call: Call
     private let pass: Pass
@@ -28,6 +30,9 @@ final class Sender {
     private var settings: WebModule { call.door.settings }
 
     func post(_ kind: Signal.Kind, as named: UserID?) throws(WebError) {
+        if case .guest = pass.holder, call.request.body.count > Self.mostBytesOfGuest {
+            throw WebError(413, "without a token, a body may have \(Self.mostBytesOfGuest) bytes")
+        }
         let document = try refusable { () throws(Refusal) in
             try JSONValue(devicePayload: call.request.body, limits: settings.limits)
         }

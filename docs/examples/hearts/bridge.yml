@@ -6,7 +6,7 @@ log: { level: warning }
 http: {}
 rooms:
   stream:
-    http: { open: true }
+    http: { open: true, send: [like] }
     totals: true
     reactions: { per_user: 10 }
     crowd: { rate: 20 }

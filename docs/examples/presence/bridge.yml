@@ -7,5 +7,5 @@ log: { level: warning }
 http: { secret: demo-secret }
 rooms:
   office:
-    http: { open: true }
+    http: { open: true, send: [presence] }
     presence: { grace: 2s, remember: 7d }
