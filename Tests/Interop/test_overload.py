@@ -51,7 +51,18 @@ def test_100000_retained_devices_load_whole_with_the_recommended_settings(scope,
 @pytest.mark.parametrize("qos", [pytest.param(0, marks=pytest.mark.slow), 1])
 def test_a_replay_that_is_cut_short_is_reported_and_the_gateway_serves(broker, qos):
     retain_devices(broker, 6000, qos, padding=20_000)
-    gateway = loaded_gateway(broker)
+    gateway = Gateway(broker, QUIET).start(ready=False)
+
+    def is_ready_after_a_stall():
+        # At QoS 0 nothing is dropped for a reader that keeps up with the broker.
+        if qos == 0:
+            gateway.pause()
+            time.sleep(0.2)
+            gateway.resume()
+            time.sleep(0.02)
+        return gateway.log_lines("this gateway leads")
+
+    wait_until(is_ready_after_a_stall, "the load to end", 100)
 
     assert gateway.metric("members") < 6000
     assert gateway.metric("roster_complete") == 0
