@@ -18,6 +18,9 @@ from .waiting import PATIENCE, accepts_connections, wait_until
 
 GANGWAY = Path(os.environ.get("GANGWAY") or Path(__file__).parents[3] / ".build/debug/gangway").absolute()
 
+ERRORS_PER_SECOND = 10
+"""The most that a gateway writes to `_errors`."""
+
 EXAMPLE: dict[str, Any] = {
     "version": 1,
     "mqtt": {"root": "live"},
@@ -66,6 +69,7 @@ class Gateway(Process):
     ) -> None:
         scope = broker.scope
         self.broker = broker
+        self._settled_at = 0.0
         self.port, self.admin_port = scope.port(), scope.port()
         self.url, self.admin_url = f"http://127.0.0.1:{self.port}", f"http://127.0.0.1:{self.admin_port}"
         self.config_path = scope.path("bridge.yml")
@@ -120,10 +124,13 @@ class Gateway(Process):
     def settle(self, room: str = "lobby") -> None:
         """Returns once the gateway has handled all that the broker had, and the broker has what it said in reply.
 
-        The fence is a payload that it refuses, so this adds one refusal to the log and the metrics.
+        The fence is a payload that it refuses, so this adds one refusal to the log and the metrics. A test that
+        polls with it is slowed down, or a fence would go unanswered.
         """
+        time.sleep(max(0, self._settled_at + 1 / ERRORS_PER_SECOND - time.monotonic()))
         watcher = self.broker.watch(self.topic("_errors"))
         watcher.inbox.rest(lambda fence: watcher.publish(self.topic(f"{room}/location/{fence}"), "nowhere"))
+        self._settled_at = time.monotonic()
         watcher.close()
 
     def topic(self, path: str) -> str:
