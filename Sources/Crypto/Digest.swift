@@ -5,9 +5,13 @@ package enum Digest {
     // Fetched once: OpenSSL 3 otherwise looks each one up by name on every use, which costs more than hashing.
     private nonisolated(unsafe) static let md5Algorithm = EVP_MD_fetch(nil, "MD5", nil)
     private nonisolated(unsafe) static let sha1Algorithm = EVP_MD_fetch(nil, "SHA1", nil)
+    private nonisolated(unsafe) static let sha256Algorithm = EVP_MD_fetch(nil, "SHA256", nil)
+
     package static func md5(_ message: Bytes) -> Bytes { digest(message, md5Algorithm) }
 
     package static func sha1(_ message: Bytes) -> Bytes { digest(message, sha1Algorithm) }
+
+    package static func sha256(_ message: Bytes) -> Bytes { digest(message, sha256Algorithm) }
 
     private static func digest(_ message: Bytes, _ algorithm: OpaquePointer?) -> Bytes {
         var result = Bytes(repeating: 0, count: Int(EVP_MD_get_size(algorithm)))

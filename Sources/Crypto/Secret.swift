@@ -13,6 +13,9 @@ package struct Secret: Equatable, Sendable, CustomStringConvertible, CustomDebug
     package var description: String { "(secret)" }
     package var debugDescription: String { description }
 
+    /// The sample file's, which everyone knows.
+    package var isPublic: Bool { revealed == "demo-secret" }
+
     package func matches(_ guess: String) -> Bool { constantTimeEqual(Bytes(revealed), Bytes(guess)) }
 
     /// HMAC-SHA256.

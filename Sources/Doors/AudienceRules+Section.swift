@@ -15,6 +15,7 @@ extension AudienceRules {
         room.live.group("reactions") { section in
             allowed = section.live.value("allow", .list(of: .emoji)).map(EmojiList.init)
             perUser = section.live.value("per_user", .integer(1...10_000))
+            perAddress = section.live.value("per_address", .integer(1...1_000_000))
         }
     }
 }

@@ -5,8 +5,10 @@ extension Refusal {
     package var httpStatus: Int {
         switch cause {
         case .invalid: 400
-        case .forbidden: 403
+        case .unauthorized, .expired: 401
+        case .forbidden, .banned, .muted: 403
         case .tooLarge: 413
+        case .overRate: 429
         case .unavailable: 503
         }
     }

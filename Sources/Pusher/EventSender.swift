@@ -35,7 +35,9 @@ struct EventSender {
             for event in events {
                 do throws(Refusal) { try send(event, delivery) } catch {
                     // What a room drops for one user's sake costs the others nothing.
-                    guard events.count > 1, error.cause == .forbidden else { throw error }
+                    guard events.count > 1, [.forbidden, .banned, .muted, .overRate].contains(error.cause) else {
+                        throw error
+                    }
                     sent(.success(()))
                 }
             }

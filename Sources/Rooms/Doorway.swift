@@ -7,10 +7,11 @@ import Time
 final class Doorway: HashableByIdentity {
     let room: Room
     let door: DoorID
-    /// Set if it shows this user and nobody else. Only an app's backend decides who may follow a user, so
-    /// the `receive` list does not apply.
-    let followed: UserID?
-    private let followsPresence: Bool
+    /// What its apps' tokens allow, which narrows the room's lists.
+    let allowance: SignalPolicy
+    /// Set if it shows one user and nobody else. Only an app's backend decides who may follow a user, so the room's
+    /// `receive` list does not apply.
+    let follower: FollowerView?
     /// False until it has been refreshed since its room loaded.
     private(set) var isLoaded = false
     private(set) var policy = SignalPolicy.everything
@@ -20,15 +21,16 @@ final class Doorway: HashableByIdentity {
     private var sampler: CrowdSampler<RoomEvent>?
     private var handles: [RoomHandle] = []
 
-    init(into room: Room, door: DoorID, following followed: UserID? = nil, withPresence: Bool = false) {
+    init(into room: Room, door: DoorID, allowing allowance: SignalPolicy, as follower: FollowerView?) {
         self.room = room
         self.door = door
-        self.followed = followed
-        followsPresence = withPresence
+        self.allowance = allowance
+        self.follower = follower
         readRules()
     }
 
-    var state: RoomState { RoomState(room, at: room.place, in: room.hub, showing: shown, of: followed) }
+    var followed: UserID? { follower?.user }
+    var state: RoomState { RoomState(room, at: room.place, in: room.hub, showing: shown, to: follower) }
 
     var isWatched: Bool { handles.contains(where: \.isWatching) }
     var viewerCount: Int { handles.reduce(0) { $0 + $1.viewerCount } }
@@ -41,7 +43,11 @@ final class Doorway: HashableByIdentity {
     }
 
     func pass(_ event: RoomEvent, namedFor kind: Signal.Kind? = nil) {
-        guard let event = event.passing(shown, namedFor: kind) else { return }
+        guard !allowance.receive.isEmpty, let event = event.passing(shown, namedFor: kind) else { return }
+        if let follower {
+            event.shown(to: follower).map(tell)
+            return
+        }
         guard let crowdRate, let emoji = Self.emoji(of: event, namedFor: kind) else { return tell(event) }
         if sampler == nil {
             sampler = CrowdSampler(rate: crowdRate)
@@ -86,9 +92,12 @@ final class Doorway: HashableByIdentity {
 
     private func readRules() {
         let hub = room.hub
-        policy = hub.rules.policy(of: door, in: room.place)
+        policy = hub.rules.policy(of: door, in: room.place).narrowed(by: allowance)
         crowdRate = hub.rules.crowdRate(of: door, in: room.place)
-        shown = followed == nil ? policy.receive : followsPresence ? [.location, .presence] : [.location]
+        shown = policy.receive
+        if let follower {
+            shown = allowance.receive.intersection(follower.showsPresence ? [.location, .presence] : [.location])
+        }
         isLoaded = hub.isLoaded(.place(room.place))
         if !isLoaded { shown.subtract([.presence, .location]) }
     }

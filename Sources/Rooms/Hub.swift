@@ -33,7 +33,7 @@ package final class Hub {
     var scoreboards: Set<Scoreboard> = []
     private(set) lazy var totals = TotalsBook(self)
     private(set) lazy var seen = SeenBook(self)
-    var ushers = (sending: Usher(), hearing: Usher())
+    var limiters = (sending: ReactionLimiter(), hearing: ReactionLimiter())
     var sanctionCount = 0
     private(set) var mirrors: [RecordMirror] = []
     private let chores: Chores
@@ -56,26 +56,30 @@ package final class Hub {
 
     // MARK: Rooms
 
-    /// With an `address`, the handle also brings the events, records and subscriber counts of that address.
-    package func open(_ place: Place, as door: DoorID, at address: DoorAddress? = nil, listener: any RoomListener)
-        -> RoomHandle
-    {
-        RoomHandle(room(at: place).doorway(of: door), at: address, listener: listener)
+    /// With an `address`, the handle also brings the events, records and subscriber counts of that address. An
+    /// `allowance` narrows the room's lists, and one that receives no signal is told nothing at all.
+    package func open(
+        _ place: Place, as door: DoorID, at address: DoorAddress? = nil, allowing allowance: SignalPolicy = .everything,
+        listener: any RoomListener
+    ) -> RoomHandle {
+        RoomHandle(room(at: place).doorway(of: door, allowing: allowance), at: address, listener: listener)
     }
 
-    /// Opens a room for one user's position alone, or for that and their presence.
-    package func follow(_ key: RoomUser, withPresence: Bool = false, as door: DoorID, listener: any RoomListener)
-        -> RoomHandle
-    {
-        let doorway = room(at: .room(key.room)).doorway(following: key.user, withPresence: withPresence, door: door)
+    /// Opens a room for one of its users alone.
+    package func follow(
+        _ view: FollowerView, in name: RoomName, as door: DoorID, allowing allowance: SignalPolicy = .everything,
+        listener: any RoomListener
+    ) -> RoomHandle {
+        let doorway = room(at: .room(name)).doorway(of: door, allowing: allowance, as: view)
         return RoomHandle(doorway, at: nil, listener: listener)
     }
 
     /// For a request, which does not stay to listen. It loads nothing: sending needs no subscription.
     package func visit<Value, Failure>(
-        _ place: Place, as door: DoorID, _ body: (RoomHandle) throws(Failure) -> Value
+        _ place: Place, as door: DoorID, allowing allowance: SignalPolicy = .everything,
+        _ body: (RoomHandle) throws(Failure) -> Value
     ) throws(Failure) -> Value {
-        let handle = RoomHandle(room(at: place).doorway(of: door), at: nil, listener: nil)
+        let handle = RoomHandle(room(at: place).doorway(of: door, allowing: allowance), at: nil, listener: nil)
         defer { handle.close() }
         return try body(handle)
     }
@@ -143,7 +147,7 @@ package final class Hub {
     /// Whatever follows from the rules follows the new ones, for those who are in a room already too.
     package func apply(_ rules: RoomRules) {
         self.rules = rules
-        ushers = (Usher(), Usher())
+        limiters = (ReactionLimiter(), ReactionLimiter())
         for mirror in mirrors { mirror.followRules() }
         refreshRooms()
     }
@@ -157,8 +161,8 @@ package final class Hub {
         for group in taskGroups { group.tick() }
         for scoreboard in scoreboards { scoreboard.tick(at: now) }
         seen.tick()
-        ushers.sending.forgetIdle(at: now)
-        ushers.hearing.forgetIdle(at: now)
+        limiters.sending.forgetIdle(at: now)
+        limiters.hearing.forgetIdle(at: now)
     }
 
     func standingChanged(to standing: Standing) {

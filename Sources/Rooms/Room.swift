@@ -38,17 +38,14 @@ final class Room {
 
     // MARK: Who has it open
 
-    func doorway(of door: DoorID) -> Doorway {
-        if let doorway = doorways.first(where: { $0.door == door }) { return doorway }
-        let doorway = Doorway(into: self, door: door)
-        doorways.append(doorway)
-        return doorway
-    }
-
-    func doorway(following user: UserID, withPresence: Bool, door: DoorID) -> Doorway {
-        if let doorway = followers[user]?.first(where: { $0.door == door }) { return doorway }
-        let doorway = Doorway(into: self, door: door, following: user, withPresence: withPresence)
-        followers[user, default: []].append(doorway)
+    /// All who are to be shown the same share one.
+    func doorway(of door: DoorID, allowing allowance: SignalPolicy, as follower: FollowerView? = nil) -> Doorway {
+        let others = follower.map { followers[$0.user] ?? [] } ?? doorways
+        if let same = others.first(where: { $0.door == door && $0.allowance == allowance && $0.follower == follower }) {
+            return same
+        }
+        let doorway = Doorway(into: self, door: door, allowing: allowance, as: follower)
+        if let follower { followers[follower.user, default: []].append(doorway) } else { doorways.append(doorway) }
         return doorway
     }
 

@@ -65,6 +65,18 @@ package enum RoomEvent: Equatable, Sendable {
         }
     }
 
+    /// What is left of it for someone who follows its user.
+    package func shown(to follower: FollowerView) -> RoomEvent? {
+        switch self {
+        case .moved(let location, let socket): .moved(follower.showing(location), except: socket)
+        case .joined(let member): .joined(follower.showing(member))
+        case .left(let member): .left(follower.showing(member))
+        case .zone(let crossing): follower.shows(zone: crossing.zone) ? self : nil
+        case .positionEnded, .seen: self
+        case .like, .reaction, .doorEvent, .record, .subscribers, .stats: nil
+        }
+    }
+
     /// What is left of it for apps that receive only these signals. A door's own event may stand for one by its name.
     package func passing(_ received: Set<Signal.Kind>, namedFor kind: Signal.Kind? = nil) -> RoomEvent? {
         switch self {

@@ -32,7 +32,9 @@ package final class RoomHandle {
     package var hasTotals: Bool { room.scoreboard != nil }
 
     /// For a socket that has just been added to its listener's viewers. Nil in a room without totals.
-    package func scoreForNewcomer() -> Score? { room.scoreboard?.scoreForNewcomer() }
+    package func scoreForNewcomer() -> Score? {
+        doorway.allowance.receive.isEmpty ? nil : room.scoreboard?.scoreForNewcomer()
+    }
 
     package var sanctions: [UserID: Sanction] { room.moderation?.sanctions ?? [:] }
 
@@ -72,18 +74,22 @@ package final class RoomHandle {
 
     /// What the room's `send` list would make `send` throw, for a caller that must send all of a batch or none.
     package func checkSending(_ kind: Signal.Kind) throws(Refusal) {
+        guard doorway.allowance.send.contains(kind) else {
+            throw Refusal("\(kind) is not in the token's send claim", cause: .forbidden)
+        }
         if let name = place.room { try doorway.policy.checkSending(kind, in: name) }
     }
 
     /// A like, a reaction or a location. A socket's position that says nothing new is dropped.
-    /// A `record` of it goes first, unless the signal is turned down.
+    /// A `record` of it goes first, unless the signal is turned down. `client` is nil for an app's backend.
     package func send(
-        _ signal: Signal, except socket: String? = nil, after record: DoorRecord? = nil, _ delivery: Delivery
+        _ signal: Signal, from client: ClientAddress? = nil, except socket: String? = nil,
+        after record: DoorRecord? = nil, _ delivery: Delivery
     ) throws(Refusal) {
         guard let name = place.room else { throw Refusal("only a room has signals") }
         try checkSending(signal.kind)
         let now = room.hub.scheduler.wall
-        try room.hub.checkSending(.init(signal), in: place, at: now)
+        try room.hub.checkSending(Utterance(signal, from: client), in: place, at: now)
         if let record { try store(record, .queued) }
         var signal = signal
         signal.time = signal.time ?? now
@@ -108,9 +114,15 @@ package final class RoomHandle {
     /// Whether one of the user's sockets is in the room on this gateway.
     package func isAttended(by user: UserID) -> Bool { !room.attendance.memberships(of: user).isEmpty }
 
-    package func send(_ event: DoorEvent, _ delivery: Delivery) throws(Refusal) {
+    package func send(
+        _ event: DoorEvent, from client: ClientAddress? = nil, byGuest: Bool = false, _ delivery: Delivery
+    )
+        throws(Refusal)
+    {
         let rules = room.hub.rules[door]?.rules
-        let utterance = Usher.Utterance(event, namedFor: rules?.signal(namedBy: event), by: rules)
+        var utterance = Utterance(event, namedFor: rules?.signal(namedBy: event), by: rules)
+        utterance.address = client
+        utterance.isByGuest = byGuest
         if let kind = utterance.kind { try checkSending(kind) }
         try room.hub.checkSending(utterance, in: place, at: room.hub.scheduler.wall)
         try room.hub.backend.publish(.event(event), in: place, delivery)

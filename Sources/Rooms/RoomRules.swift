@@ -37,9 +37,7 @@ package struct RoomRules {
         self.doors = doors
         self.crowdRates = crowdRates
         self.audiences = audiences
-        hasReactionRules = (audiences.named.values + [audiences.template]).contains {
-            $0?.allowed != nil || $0?.perUser != nil
-        }
+        hasReactionRules = (audiences.named.values + [audiences.template]).contains { $0?.limitsReactions == true }
     }
 
     package func audience(of room: RoomName) -> AudienceRules { audiences[room] ?? AudienceRules() }

@@ -11,16 +11,17 @@ package struct RoomState {
     private unowned let hub: Hub
     private let showsMembers: Bool
     private let showsPositions: Bool
-    private let followed: UserID?
+    private let follower: FollowerView?
     private let now: Seconds
 
-    init(_ room: Room?, at place: Place, in hub: Hub, showing shown: Set<Signal.Kind>, of followed: UserID? = nil) {
+    init(_ room: Room?, at place: Place, in hub: Hub, showing shown: Set<Signal.Kind>, to follower: FollowerView? = nil)
+    {
         self.room = room
         self.hub = hub
         name = place.room
         showsMembers = shown.contains(.presence)
         showsPositions = shown.contains(.location)
-        self.followed = followed
+        self.follower = follower
         now = hub.scheduler.now
     }
 
@@ -35,7 +36,7 @@ package struct RoomState {
 
     package func isMember(_ user: UserID) -> Bool { lists(user) && room?.members[user] != nil }
 
-    package func member(_ user: UserID) -> Signal? { lists(user) ? room?.members[user]?.signal : nil }
+    package func member(_ user: UserID) -> Signal? { lists(user) ? shown(room?.members[user]?.signal) : nil }
 
     /// The location of each user who has a position.
     package var positions: [Signal] {
@@ -43,17 +44,19 @@ package struct RoomState {
         return showsPositions ? room?.positions.values.map(\.signal) ?? [] : []
     }
 
-    package func position(of user: UserID) -> Signal? { locates(user) ? room?.positions[user]?.signal : nil }
+    package func position(of user: UserID) -> Signal? { locates(user) ? shown(room?.positions[user]?.signal) : nil }
 
     package func zones(of user: UserID) -> [String] {
-        locates(user) ? room?.whereabouts?.visits[user]?.map(\.zone) ?? [] : []
+        guard locates(user), let visits = room?.whereabouts?.visits[user] else { return [] }
+        return visits.map(\.zone).filter { follower?.shows(zone: $0) ?? true }
     }
 
     /// It says who was here, and where, so each part is shown as the present one would be.
     package func lastSeen(of user: UserID) -> LastSeen? {
         guard let name, let seen = hub.seen[RoomUser(user, in: name)] else { return nil }
-        if locates(user) { return lists(user) || seen.location != nil ? seen : nil }
-        return lists(user) ? LastSeen(user, name: seen.name, time: seen.time, location: nil) : nil
+        let location = locates(user) && room?.moderation?.sanctions[user] == nil ? shown(seen.location) : nil
+        guard lists(user) || location != nil else { return nil }
+        return LastSeen(user, name: seen.name, time: seen.time, location: location)
     }
 
     /// Those who are remembered, and are not members now.
@@ -84,6 +87,13 @@ package struct RoomState {
     package func records(at address: DoorAddress, in folder: [String]) -> [DoorRecord] {
         let stored = room?.records.all(in: RecordKey(address: address, path: folder)) ?? []
         return stored.sorted { $0.age < $1.age }.compactMap { $0.current(at: now) }
+    }
+
+    private var followed: UserID? { follower?.user }
+
+    private func shown(_ signal: Signal?) -> Signal? {
+        guard let signal, let follower else { return signal }
+        return follower.showing(signal)
     }
 
     private func lists(_ user: UserID) -> Bool { showsMembers && (followed == nil || followed == user) }

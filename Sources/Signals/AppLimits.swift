@@ -4,6 +4,8 @@ import JSON
 package struct AppLimits: Equatable, Sendable {
     /// Bytes in one signal or event payload.
     package var payloadSize = 65_536
+    /// The same for a guest. Anyone can be one, and what they send is written to every viewer.
+    package var guestPayloadSize = 1024
     package var jsonDepth = JSONValue.defaultMaxDepth
     /// Channels, namespaces or topics for one socket.
     package var subscriptions = 1000
@@ -17,6 +19,11 @@ package struct AppLimits: Equatable, Sendable {
         limits.payloadSize = payloadSize * 2 + 4096
         limits.jsonDepth = jsonDepth + 2
         return limits
+    }
+
+    package func check(guestSize size: Int) throws(Refusal) {
+        guard size > guestPayloadSize else { return }
+        throw Refusal("a guest may send \(guestPayloadSize) bytes (limits.guest_payload_size)", cause: .tooLarge)
     }
 
     package func check(size: Int, of subject: @autoclosure () -> String = "the payload") throws(Refusal) {

@@ -14,8 +14,20 @@ package struct AudienceRules: Equatable, Sendable {
     package var allowed: EmojiList?
     /// Likes and reactions a second.
     package var perUser: Int?
+    /// The same for all apps at one address together.
+    package var perAddress: Int?
 
     package init() {}
+
+    /// A guest can take a new id at any time, so `perUser` alone would not hold them.
+    package var perAddressOfGuests: Int? { perAddress ?? perUser.map { $0 * 100 } }
+    package var limitsReactions: Bool { allowed != nil || perUser != nil || perAddress != nil }
+
+    /// A like counts whatever emoji it has, but one that is not among the room's reactions is shown to nobody.
+    package func removeUnlistedEmoji(from signal: inout Signal) {
+        guard case .like(let emoji?) = signal.body, let allowed, allowed.entry(for: emoji) == nil else { return }
+        signal.body = .like()
+    }
 }
 
 /// Emoji, each of which stands for itself with any variation selector and in any skin tone.

@@ -1,10 +1,16 @@
 /// Why a payload or a request was turned down, in words for whoever sent it.
 package struct Refusal: Error, Equatable, CustomStringConvertible {
-    /// For a protocol that has a code for each.
-    package enum Cause: Sendable {
-        case invalid, tooLarge
-        /// The room's policy does not allow it.
+    /// For a protocol that has a code for each. The raw values are the codes of the HTTP door, which apps rely on.
+    package enum Cause: String, CaseIterable, Sendable {
+        case invalid
+        case tooLarge = "too_large"
+        /// There is no credential, or it is not genuine.
+        case unauthorized
+        case expired = "token_expired"
+        /// The room's policy, or the token, does not allow it.
         case forbidden
+        case banned, muted
+        case overRate = "rate_limited"
         /// A table is full, or the broker is away.
         case unavailable
     }

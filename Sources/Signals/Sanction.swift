@@ -20,7 +20,7 @@ package struct Sanction: Equatable, Sendable {
 
     package func refusal(in room: RoomName) -> Refusal {
         let what = state == .ban ? "banned from" : "muted in"
-        return Refusal(
-            "this user is \(what) the room \(room)" + (until.map { " until \($0)" } ?? ""), cause: .forbidden)
+        let end = until.map { " until \($0)" } ?? ""
+        return Refusal("this user is \(what) the room \(room)" + end, cause: state == .ban ? .banned : .muted)
     }
 }

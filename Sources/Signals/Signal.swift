@@ -26,7 +26,7 @@ package struct Signal: Equatable, Sendable {
     package var via: String?
     /// The door that it came by, where a gateway vouches for that.
     package var door: DoorID?
-    /// Of a member: nobody vouches for their id, which a door made up.
+    /// Nobody vouches for its user's id, which a door made up.
     package var isGuest = false
     /// How long a presence or position holds unless it is renewed.
     package var ttl: JSONNumber?
@@ -80,6 +80,15 @@ package struct Signal: Equatable, Sendable {
         guard let wrong = time, !wrong.isPlausible(at: now) else { return nil }
         time = nil
         return Refusal("its time, \(wrong), is by a wrong clock, so it was taken as undated. Set the device's clock")
+    }
+
+    /// Of a reaction, or of a like that has one.
+    package var emoji: String? {
+        switch body {
+        case .like(let emoji): emoji
+        case .reaction(let emoji): emoji
+        case .presence, .location: nil
+        }
     }
 
     package var position: Position? { if case .location(let position) = body { position } else { nil } }

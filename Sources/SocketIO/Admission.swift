@@ -28,10 +28,10 @@ extension Admission {
             self.init(room: room, user: guest, name: nil)
             return
         }
-        let holder = try UserToken(Self.claims(of: token, secret: settings.secret, at: now))
-        guard holder.room.isExactly(room.text) else { throw Refusal("the token is for another room") }
+        let holder = try Self.claims(of: token, secret: settings.secret, at: now)
+        try holder.checkAdmits(to: room, takesAnyRoom: false)
         // The doors may share a secret, and a socket is shown the whole room.
-        guard let user = holder.user, holder.followed == nil else {
+        guard let user = holder.user, holder.follower == nil else {
             throw Refusal("a token with a follow claim is only for the HTTP door")
         }
         self.init(room: room, user: user, name: holder.name)
@@ -42,8 +42,8 @@ extension Admission {
         if let token, token.isGiven { _ = try claims(of: token, secret: settings.secret, at: now) }
     }
 
-    private static func claims(of token: JSONValue, secret: Secret?, at now: Timestamp) throws(Refusal) -> JSONObject {
-        try UserToken.claims(of: token.string ?? "", secret: secret, of: .socketio, at: now)
+    private static func claims(of token: JSONValue, secret: Secret?, at now: Timestamp) throws(Refusal) -> UserToken {
+        try UserToken.verify(token.string ?? "", secret: secret, of: .socketio, at: now)
     }
 }
 

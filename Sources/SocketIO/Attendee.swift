@@ -64,7 +64,7 @@ final class Attendee: SocketListener {
     func disconnected() { leave(socket.engine.isLost ? .lost : .goodbye) }
 
     private func putOut(because reason: Refusal) {
-        let isBanned = reason.cause == .forbidden
+        let isBanned = reason.cause == .banned
         if isListening && isBanned { socket.expel(because: reason) } else { socket.refuse(because: reason) }
         if isBanned { (socket.engine.listener as? SocketClient)?.putOut(of: socket.namespace) }
         leave(.goodbye)

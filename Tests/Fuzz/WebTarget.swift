@@ -37,7 +37,7 @@ extension Target {
             }
         }
         guard let document = try? JSONValue(parsing: body) else { return }
-        _ = try? document.object.map(UserToken.init)
+        _ = document.object.map { try? UserToken($0, signedBy: .secret(Secret("s"))) }
         _ = try? ZoneCrossing(document, of: ZoneVisit(of: .anonymous, to: "a", in: .lobby))
         guard let seen = try? LastSeen(document, of: .anonymous) else { return }
         expect(try? LastSeen(seen.fields(in: .lobby).json, of: .anonymous)?.time, is: seen.time)

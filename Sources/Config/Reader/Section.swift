@@ -38,7 +38,7 @@ package final class Section {
     /// The keys that a reload takes.
     package var live: Keys { Keys(section: self, reload: reload) }
 
-    /// Within `body`, a secret that is the public `demo-secret` is refused if any of these listeners is off loopback.
+    /// Within `body`, a secret that is public or short is refused if any of these listeners is off loopback.
     package func guardingSecrets<Result>(behind listeners: [ListenerSettings], _ body: () -> Result) -> Result {
         reading.exposedListener = listeners.first { !$0.url.isLoopback }?.url
         defer { reading.exposedListener = nil }

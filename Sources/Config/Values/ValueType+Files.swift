@@ -13,15 +13,30 @@ extension ValueType where Value == String {
     }
 }
 
+extension ValueType where Value == [Secret] {
+    /// One or several, so that they can be changed with no outage. The first signs, and any verifies.
+    package static var secrets: Self { .list(of: .secret) }
+}
+
 extension ValueType where Value == Secret {
-    /// The one in the sample file is public, so a door may have it on loopback only.
+    private static var shortestExposed: Int { 16 }
+
+    /// One that lets its holder in. Off loopback, it must be neither the sample's nor short enough to guess.
     package static var secret: Self {
         Self(shape: .secret, expected: foreignSecret.expected) { node, reading throws(Complaint) in
-            let secret = try foreignSecret.read(node, reading)
-            guard let exposed = reading.exposedListener, secret?.matches("demo-secret") == true else { return secret }
-            throw Complaint(
-                "is the public demo-secret, and \(exposed) is not on loopback",
-                "Give a secret of your own, such as the output of 'openssl rand -hex 32'.")
+            guard let secret = try foreignSecret.read(node, reading) else { return nil }
+            guard let exposed = reading.exposedListener else { return secret }
+            let remedy = "Give a secret of your own, such as the output of 'openssl rand -hex 32'."
+            if secret.isPublic {
+                throw Complaint(
+                    "is the public demo-secret, and \(exposed) is not on loopback, so anyone could use it", remedy)
+            }
+            if secret.revealed.utf8.count < shortestExposed {
+                throw Complaint(
+                    "is shorter than \(shortestExposed) bytes, and \(exposed) is not on loopback, so it could be guessed",
+                    remedy)
+            }
+            return secret
         }
     }
 

@@ -34,6 +34,7 @@ struct Limits {
 
         // The broker's connections are opened with it.
         section.fixed(&app.payloadSize, "payload_size", .size)
+        section.live.set(&app.guestPayloadSize, "guest_payload_size", .size)
         // The JSON scanner recurses, so the stack sets a ceiling.
         section.live.set(&app.jsonDepth, "json_depth", .integer(4...256))
         section.live.set(&app.subscriptions, "subscriptions", .count)

@@ -20,8 +20,6 @@ package enum AllowedOrigins: Equatable, Sendable {
 
     package func admit(_ request: HTTPRequest) -> Bool {
         guard case .only(let listed) = self, let origin = request.headers["origin"]?.lowercased() else { return true }
-        // Python's WebSocket client gives the server's own address as its origin, and Starscream gives it as ws://.
-        let isOwn = request.headers["host"].map { origin.cut(at: ":")?.after == "//" + $0.lowercased() } ?? false
-        return isOwn || listed.contains(where: origin.isExactly)
+        return !request.hasForeignOrigin || listed.contains(where: origin.isExactly)
     }
 }

@@ -6,7 +6,6 @@ import Text
 /// The Node backends of Pusher's floating-hearts and who's-online tutorials. Anyone may call them.
 final class GuestRoutes: HTTPHandler {
     private static let cookieName = "gangway_guest"
-    private static let proxyHeaders = ["forwarded", "x-forwarded-for", "x-real-ip", "via"]
 
     private let context: PusherContext
     private var logins = RecentLogins()
@@ -107,6 +106,6 @@ final class GuestRoutes: HTTPHandler {
 
     /// Nil behind a proxy, whose address everyone shares.
     private static func ownAddress(of exchange: HTTPExchange) -> String? {
-        proxyHeaders.contains { exchange.request.headers[$0] != nil } ? nil : exchange.peer.ip
+        exchange.request.isProxied ? nil : exchange.peer.ip
     }
 }

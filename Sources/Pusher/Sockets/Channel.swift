@@ -72,7 +72,11 @@ final class Channel: RoomListener {
         let open = { (place: Place) in hub.open(place, as: .pusher, at: self.name.address, listener: self) }
         home = open(fresh.home)
         roster = fresh.roster.flatMap { $0 == fresh.home ? home : open($0) }
-        followed = fresh.followed.map { hub.follow($0, as: .pusher, listener: self) }
+        followed = fresh.followed.map { key in
+            var view = FollowerView(of: key.user)
+            view.showsPresence = false
+            return hub.follow(view, in: key.room, as: .pusher, listener: self)
+        }
         waiting.forEach(awaitLoad)
         guard followsAnother else { return }
         for position in followed?.state?.positions ?? [] {

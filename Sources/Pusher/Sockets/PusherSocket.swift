@@ -81,7 +81,7 @@ final class PusherSocket: WebSocketDelegate {
                 if member == nil { try check(against: [.ban], on: channel) }
                 try table.channels.subscribe(webSocket, to: channel, as: member) { [unowned self] reason in
                     drop(channel, because: reason)
-                    guard reason.cause == .forbidden else { return }
+                    guard reason.cause == .banned else { return }
                     expel(from: context.settings.channels.home(of: channel), because: reason)
                 }
             } catch {

@@ -18,23 +18,29 @@ extension Hub {
     package func sanction(of user: UserID, in place: Place) -> Sanction? { rooms[place]?.moderation?.sanctions[user] }
 
     /// For one of this gateway's sockets or requests. It is spared the trip to the broker, and told why.
-    func checkSending(_ utterance: Usher.Utterance, in place: Place, at time: Timestamp) throws(Refusal) {
-        guard let (reason, refusal) = objection(to: utterance, in: place, at: time, by: &ushers.sending) else { return }
+    func checkSending(_ utterance: Utterance, in place: Place, at time: Timestamp) throws(Refusal) {
+        guard let (reason, refusal) = objection(to: utterance, in: place, at: time, by: &limiters.sending) else {
+            return
+        }
         drops[reason, default: 0] += 1
         throw refusal
     }
 
     /// `sentAt` is a gateway's word, so that what has queued up on the way is no burst.
-    func passes(_ utterance: Usher.Utterance, in place: Place, sentAt: Timestamp? = nil) -> Bool {
+    func passes(_ utterance: Utterance, in place: Place, sentAt: Timestamp? = nil) -> Bool {
         guard rules.hasReactionRules || hasSanctions else { return true }
         let now = scheduler.wall
         let time = min(max(sentAt ?? now, Timestamp(milliseconds: now.milliseconds - Self.longestDelay)), now)
-        guard let (reason, _) = objection(to: utterance, in: place, at: time, by: &ushers.hearing) else { return true }
+        guard let (reason, _) = objection(to: utterance, in: place, at: time, by: &limiters.hearing) else {
+            return true
+        }
         drops[reason, default: 0] += 1
         return false
     }
 
-    private func objection(to utterance: Usher.Utterance, in place: Place, at time: Timestamp, by usher: inout Usher)
+    private func objection(
+        to utterance: Utterance, in place: Place, at time: Timestamp, by limiter: inout ReactionLimiter
+    )
         -> (reason: DropReason, refusal: Refusal)?
     {
         guard let room = place.room else { return nil }
@@ -42,6 +48,6 @@ extension Hub {
             return (.muted, sanction.refusal(in: room))
         }
         guard rules.hasReactionRules else { return nil }
-        return usher.objection(to: utterance, in: room, under: rules.audience(of: room), at: time)
+        return limiter.objection(to: utterance, in: room, under: rules.audience(of: room), at: time)
     }
 }

@@ -81,7 +81,7 @@ final class ParticipantSocket: WebSocketDelegate {
             meeting.handle.report(error, ofEvent: request.data["topic"]?.string ?? request.method, at: meeting.address)
             send(.failure(request.id, error))
             if session.state == .joining, membership == nil {
-                webSocket.close(code: error.cause == .forbidden ? 1008 : 1013, reason: error.description)
+                webSocket.close(code: error.cause == .banned ? 1008 : 1013, reason: error.description)
             }
         }
     }

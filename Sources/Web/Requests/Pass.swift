@@ -37,9 +37,9 @@ struct Pass: Equatable {
             holder = .backend
         } else if let text = inHeader ?? request.query["token"].flatMap({ $0.isEmpty ? nil : $0 }) {
             let token = try Self.verify(text, isInHeader: inHeader != nil, under: settings, at: now)
-            guard token.room.isExactly(room.text) else { throw WebError(403, "the token is for another room") }
+            try refusable { () throws(Refusal) in try token.checkAdmits(to: room, takesAnyRoom: false) }
             holder =
-                token.followed.map { .follower(of: $0, token.user) }
+                token.follower.map { .follower(of: $0.user, token.user) }
                 ?? .user(token.user ?? .anonymous, name: token.name)
             expiry = token.expiry
         } else if settings.rooms[room]?.isOpen == true {
@@ -112,7 +112,7 @@ struct Pass: Equatable {
                 isInHeader ? "that is neither the API key nor a token" : "?token= takes a token, and never the API key")
         }
         do {
-            return try UserToken(UserToken.claims(of: text, secret: settings.secret, of: WebModule.id, at: now))
+            return try UserToken.verify(text, secret: settings.secret, of: WebModule.id, at: now)
         } catch {
             throw WebError(401, error.description)
         }
@@ -140,7 +140,8 @@ enum View: Hashable {
         // What is no door of bridge.yml has no policy.
         case .whole(let room): hub.open(.room(room), as: DoorID("http-backend"), listener: listener)
         case .shared(let room): hub.open(.room(room), as: WebModule.id, listener: listener)
-        case .oneUser(let key): hub.follow(key, withPresence: true, as: WebModule.id, listener: listener)
+        case .oneUser(let key):
+            hub.follow(FollowerView(of: key.user), in: key.room, as: WebModule.id, listener: listener)
         }
     }
 }

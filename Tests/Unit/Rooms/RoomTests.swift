@@ -157,7 +157,9 @@ final class Diary: RoomListener, RoomObserver {
     @Test("A follower knows one user's position and nothing else, whatever the receive list")
     func following() throws {
         let gateway = try MemoryGateway(yaml("receive: []"))
-        let handle = gateway.hub.follow(RoomUser(UserID("van")!, in: .lobby), as: .socketio, listener: diary)
+        var view = FollowerView(of: UserID("van")!)
+        view.showsPresence = false
+        let handle = gateway.hub.follow(view, in: .lobby, as: .socketio, listener: diary)
         try addVan(to: gateway)
         try gateway.device("other", .location, "3,4")
         #expect(handle.state?.positions.map(\.user.text) == ["van"] && handle.state?.members == [])

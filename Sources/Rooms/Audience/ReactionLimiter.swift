@@ -1,0 +1,77 @@
+import Signals
+import Time
+
+/// Why a room turns down what a user sends.
+package enum DropReason: String, CaseIterable, Sendable {
+    case muted
+    case notAllowed = "not_allowed"
+    case perUser = "per_user"
+    case perAddress = "per_address"
+}
+
+/// What someone sends, as far as a room's rules go.
+struct Utterance {
+    let user: UserID?
+    let kind: Signal.Kind?
+    /// Nil for a reaction that cannot be read.
+    let emoji: String?
+    var isByGuest = false
+    /// Known only to the gateway whose app sent it.
+    var address: ClientAddress?
+
+    init(_ signal: Signal, from address: ClientAddress? = nil) {
+        user = signal.user
+        kind = signal.kind
+        emoji = signal.emoji
+        isByGuest = signal.isGuest
+        self.address = address
+    }
+
+    init(_ event: DoorEvent, namedFor kind: Signal.Kind?, by rules: (any DoorRules)?) {
+        user = event.user
+        self.kind = kind
+        emoji = kind == .reaction ? rules?.emoji(in: event) : nil
+    }
+}
+
+/// Holds users to a room's `reactions`. A gateway has one for what its apps send, and one for all that it hears.
+struct ReactionLimiter {
+    typealias Objection = (reason: DropReason, refusal: Refusal)
+
+    private struct Crowd: Hashable {
+        let room: RoomName
+        let address: ClientAddress
+    }
+
+    private var users = RateTable<RoomUser>()
+    private var crowds = RateTable<Crowd>()
+
+    mutating func objection(to utterance: Utterance, in room: RoomName, under rules: AudienceRules, at time: Timestamp)
+        -> Objection?
+    {
+        guard utterance.kind == .like || utterance.kind == .reaction else { return nil }
+        if utterance.kind == .reaction, let allowed = rules.allowed, utterance.emoji.flatMap(allowed.entry) == nil {
+            return (.notAllowed, Refusal("that is not among the reactions of the room \(room)", cause: .forbidden))
+        }
+        // The user comes first, so that one who taps too fast does not use up what their neighbours share.
+        let key = RoomUser(utterance.user ?? .anonymous, in: room)
+        if let rate = rules.perUser, !users.admits(key, perSecond: rate, at: time.seconds) {
+            let advice = key.user == .anonymous ? ", and all that name no user count as one" : ""
+            let reason = "a user may send \(rate) likes and reactions a second" + advice
+            return (.perUser, Refusal(reason, cause: .overRate))
+        }
+        if let address = utterance.address,
+            let rate = utterance.isByGuest ? rules.perAddressOfGuests : rules.perAddress,
+            !crowds.admits(Crowd(room: room, address: address), perSecond: rate, at: time.seconds)
+        {
+            let reason = "an address may send \(rate) likes and reactions a second (reactions.per_address)"
+            return (.perAddress, Refusal(reason, cause: .overRate))
+        }
+        return nil
+    }
+
+    mutating func forgetIdle(at now: Seconds) {
+        users.forgetIdle(at: now)
+        crowds.forgetIdle(at: now)
+    }
+}
