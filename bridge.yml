@@ -9,9 +9,9 @@ listen:                             # where apps connect, whatever their protoco
   - http://127.0.0.1:6001
 
 admin:
-  listen: http://127.0.0.1:6002     # /healthz and /readyz
+  listen: http://127.0.0.1:6002     # health, metrics, and a console for this machine only
 
-# demo-secret is accepted only while every listener is on loopback.
+# demo-secret works only for a direct request from this machine, and never through a proxy.
 # For real use, write ${PUSHER_SECRET} or { file: PATH } in its place.
 pusher:
   app_id: "1"
@@ -36,8 +36,8 @@ rooms:
     socketio: { namespace: /, open: true }      # open: no token needed
     videosdk: { room: lobby }
     http: { open: true }
-  "{room}":                         # any other room
-    pusher: { likes: "likes-{room}", presence: "presence-room-{room}" }
+  "{room}":                         # any other room, each behind a signature or a token
+    pusher: { likes: "private-likes-{room}", presence: "presence-room-{room}" }
     socketio: { namespace: "/{room}" }
     videosdk: { room: "{room}" }
     http: {}

@@ -26,8 +26,9 @@ package final class AdminRoutes: HTTPHandler {
 
     /// Consoles reconnect by themselves, and are then let in by the new settings or not at all.
     package func apply(_ settings: AdminSettings) {
-        if settings != gatekeeper.settings { console.closeAll() }
+        if settings.differsBeyondTokens(from: gatekeeper.settings) { console.closeAll() }
         gatekeeper = Gatekeeper(settings: settings)
+        console.closeAll(except: gatekeeper.honours)
         console.showZonesAgain()
     }
 
@@ -37,14 +38,14 @@ package final class AdminRoutes: HTTPHandler {
         switch request.path {
         case "/healthz" where isRead: exchange.respond(.text("ok\n"))
         case "/readyz" where isRead: exchange.respond(overview.readiness.response)
-        case "/metrics" where isRead: exchange.respond(metricsResponse(to: request))
+        case "/metrics" where isRead: exchange.respond(metricsResponse(to: exchange))
         default: return gatekeeper.settings.hasConsole && serveConsole(exchange, isRead: isRead)
         }
         return true
     }
 
-    private func metricsResponse(to request: HTTPRequest) -> HTTPResponse {
-        guard gatekeeper.access(of: request) == .full else { return Self.needsToken }
+    private func metricsResponse(to exchange: HTTPExchange) -> HTTPResponse {
+        guard gatekeeper.mayReadMetrics(exchange) else { return Self.needsToken }
         return HTTPResponse(
             status: 200, contentType: "text/plain; version=0.0.4; charset=utf-8", body: Bytes(metrics.exposition))
     }
@@ -59,26 +60,30 @@ package final class AdminRoutes: HTTPHandler {
             exchange.respond(.text("The console answers only its own page.\n", status: 403))
             return true
         }
+        if gatekeeper.needsBetterToken(for: exchange) {
+            exchange.respond(Self.onlyLocal)
+            return true
+        }
         switch request.path {
         case "/" where request.method == "POST", "/login.html" where request.method == "POST":
             logIn(exchange, token: FormFields(request.body.text ?? "")["token"])
         case "/" where request.query["token"] != nil: logIn(exchange, token: request.query["token"])
         case "/feed":
-            if let access = gatekeeper.access(of: request) {
-                console.accept(exchange, with: access, settings: settings)
+            if let login = gatekeeper.login(of: exchange) {
+                console.accept(exchange, with: login, settings: settings)
             } else {
                 exchange.respond(Self.needsToken)
             }
         default:
             let name = request.path == "/" ? "index.html" : String(request.path.dropFirst())
             guard isRead, let file = ConsoleFile.response(named: name, settings: settings) else { return false }
-            exchange.respond(name == "index.html" && gatekeeper.access(of: request) == nil ? loginPage() : file)
+            exchange.respond(name == "index.html" && gatekeeper.login(of: exchange) == nil ? loginPage() : file)
         }
         return true
     }
 
     private func logIn(_ exchange: HTTPExchange, token: String?) {
-        guard let cookie = gatekeeper.cookie(for: token ?? "", isSecure: exchange.isSecure) else {
+        guard let cookie = gatekeeper.cookie(for: token ?? "", in: exchange) else {
             return exchange.respond(loginPage(afterWrongToken: true))
         }
         exchange.respond(HTTPResponse(status: 303).adding("Location", "./").adding("Set-Cookie", cookie))
@@ -90,6 +95,10 @@ package final class AdminRoutes: HTTPHandler {
         if afterWrongToken { page.body = Bytes(page.body.text?.replacingBytes(of: " hidden>", with: ">") ?? "") }
         return page
     }
+
+    private static let onlyLocal = HTTPResponse.text(
+        "This request came through a proxy or from another site's page. For that, the console needs an admin.token "
+            + "of at least 16 bytes. On its own machine, type its address into the browser.\n", status: 403)
 
     private static let needsToken = HTTPResponse.text("Give admin.token as 'Authorization: Bearer …'.\n", status: 401)
 }

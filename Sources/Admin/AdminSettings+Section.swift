@@ -19,22 +19,32 @@ extension AdminSettings {
         }
         self.init(listener: listener)
         section.live.set(&hasConsole, "console", .boolean)
-        token = section.live.value("token", .secret)
-        watchToken = section.live.value("watch_token", .secret)
         section.live.set(&hosts, "hosts", .list(of: .hostName))
+        let exposed = exposedURL.map { [ListenerSettings(url: $0)] } ?? []
+        section.guardingSecrets(behind: exposed) {
+            section.live.set(&tokens, "token", .secrets)
+            section.live.set(&watchTokens, "watch_token", .secrets)
+        }
         tiles = section.live.value("tiles", .tileURL)
         tilesAttribution = section.live.value("tiles_attribution", .text)
-        if lacksToken, !section.hasProblems {
+        if !section.hasProblems { checkTokens(section) }
+    }
+
+    private func checkTokens(_ section: Section) {
+        if hasConsole, tokens.isEmpty, let exposedURL {
+            let place =
+                listener.url.isLoopback
+                ? "'admin.hosts' says that the console is reached as \(exposedURL.host)"
+                : "the console is off loopback, at \(listener.url)"
             section.complain(
-                about: "token", "is missing, and the console is off loopback, at \(listener.url)",
-                "Give a token, or set 'console: false' to serve only health and metrics.")
-        }
-        guard let watchToken, !section.hasProblems else { return }
-        if token == nil {
+                about: "token", "is missing, and \(place), so any visitor could read every room and ban its users",
+                "Give a token, such as the output of 'openssl rand -hex 32', "
+                    + "or set 'console: false' to serve only health and metrics.")
+        } else if tokens.isEmpty, !watchTokens.isEmpty {
             section.complain(
                 about: "watch_token", "needs 'admin.token' beside it, or anyone may do more than watch",
                 "Give a token too.")
-        } else if token == watchToken {
+        } else if watchTokens.contains(where: tokens.contains) {
             section.complain(
                 about: "watch_token", "is the same as 'admin.token', so it would allow everything",
                 "Give the two different values.")

@@ -4,10 +4,10 @@ import Net
 package struct AdminSettings: Equatable, Sendable {
     package var listener: ListenerSettings
     package var hasConsole = true
-    /// Guards the console and the metrics. Health checks never need it.
-    package var token: Secret?
-    /// Opens the console for watching only.
-    package var watchToken: Secret?
+    /// Any of them opens the console and the metrics. Health checks never need one.
+    package var tokens: [Secret] = []
+    /// These open the console for watching only.
+    package var watchTokens: [Secret] = []
     /// Names, besides `localhost` and any address, by which browsers may reach the listener.
     package var hosts: [String] = []
     /// A map tile URL with `{z}`, `{x}` and `{y}`.
@@ -16,6 +16,15 @@ package struct AdminSettings: Equatable, Sendable {
 
     package init(listener: ListenerSettings) { self.listener = listener }
 
-    /// Off loopback the console needs one.
-    package var lacksToken: Bool { hasConsole && token == nil && !listener.url.isLoopback }
+    /// Where the settings show that other machines reach the listener: at its own address, or by a proxy's name.
+    var exposedURL: Endpoint? {
+        ([listener.url] + hosts.compactMap { Endpoint("http://" + $0) }).first { !$0.isLoopback }
+    }
+
+    func differsBeyondTokens(from other: AdminSettings) -> Bool {
+        var other = other
+        other.tokens = tokens
+        other.watchTokens = watchTokens
+        return self != other
+    }
 }

@@ -1,3 +1,4 @@
+import Config
 import Crypto
 import Net
 import Text
@@ -6,6 +7,13 @@ enum Access {
     case full
     /// Sees the rooms. It changes nothing, and is told no address, refusal, sanction or door's name for a room.
     case watching
+}
+
+/// What someone was let in with, and what that allows.
+struct AdminLogin: Equatable {
+    /// Nil where the settings have no token.
+    let token: Secret?
+    let access: Access
 }
 
 /// Who may use the console and read the metrics.
@@ -26,25 +34,48 @@ struct Gatekeeper {
         return ["http://", "https://"].contains { $0 + (request.headers["host"] ?? "").lowercased() == origin }
     }
 
-    /// Nil without either token.
-    func access(of request: HTTPRequest) -> Access? {
-        guard settings.token != nil else { return .full }
-        if let bearer = request.headers["authorization"]?.removing(prefix: "Bearer ") {
-            return tokens.first { $0.secret.matches(bearer) }?.access
+    /// Whether no login could let this request in, because it comes from elsewhere and no token is fit for that.
+    func needsBetterToken(for exchange: HTTPExchange) -> Bool { logins(for: exchange).isEmpty }
+
+    /// Without a token the metrics are open, since they name no room or user.
+    func mayReadMetrics(_ exchange: HTTPExchange) -> Bool {
+        settings.tokens.isEmpty || login(of: exchange)?.access == .full
+    }
+
+    func login(of exchange: HTTPExchange) -> AdminLogin? {
+        let bearer = exchange.request.headers["authorization"]?.removing(prefix: "Bearer ")
+        let cookie = exchange.request.cookie(Self.cookie)
+        return logins(for: exchange).first { login in
+            guard let token = login.token else { return true }
+            if let bearer { return token.matches(bearer) }
+            return Secret(proof(of: token)).matches(cookie ?? "")
         }
-        guard let cookie = request.cookie(Self.cookie) else { return nil }
-        return tokens.first { Secret(pass(for: $0.secret)).matches(cookie) }?.access
     }
 
     /// The cookie for whoever gives a right token. It proves knowledge of the token without holding it.
-    func cookie(for guess: String, isSecure: Bool) -> String? {
-        guard let token = tokens.first(where: { $0.secret.matches(guess) })?.secret else { return nil }
-        return "\(Self.cookie)=\(pass(for: token)); HttpOnly; SameSite=Strict" + (isSecure ? "; Secure" : "")
+    func cookie(for guess: String, in exchange: HTTPExchange) -> String? {
+        guard let token = logins(for: exchange).compactMap(\.token).first(where: { $0.matches(guess) }) else {
+            return nil
+        }
+        return "\(Self.cookie)=\(proof(of: token)); HttpOnly; SameSite=Strict" + (exchange.isSecure ? "; Secure" : "")
     }
 
-    private var tokens: [(secret: Secret, access: Access)] {
-        [settings.token.map { ($0, .full) }, settings.watchToken.map { ($0, .watching) }].compactMap { $0 }
+    func honours(_ login: AdminLogin) -> Bool { logins.contains(login) }
+
+    private var logins: [AdminLogin] {
+        guard !settings.tokens.isEmpty else { return [AdminLogin(token: nil, access: .full)] }
+        return settings.tokens.map { AdminLogin(token: $0, access: .full) }
+            + settings.watchTokens.map { AdminLogin(token: $0, access: .watching) }
     }
 
-    private func pass(for token: Secret) -> String { token.sign(Bytes(Self.cookie)).hex }
+    /// A proxy can bring strangers to a listener on loopback, though nothing in the settings says that there is one.
+    private func logins(for exchange: HTTPExchange) -> [AdminLogin] {
+        exchange.isLocal ? logins : logins.filter { $0.token?.isHardToGuess == true }
+    }
+
+    private func proof(of token: Secret) -> String { token.sign(Bytes(Self.cookie)).hex }
+}
+
+extension Secret {
+    fileprivate var isHardToGuess: Bool { !isPublic && revealed.utf8.count >= ValueType<Secret>.shortestExposed }
 }

@@ -7,6 +7,7 @@ struct Flag: Sendable {
     /// What help calls its value. Nil for a flag that takes none.
     var placeholder: String?
     var isRequired = false
+    var isRepeatable = false
     let help: String
 }
 
@@ -18,7 +19,7 @@ struct UsageError: Error {
 
 /// The flags that a command was given, as `--flag value` or `--flag=value`.
 struct Arguments {
-    private var values: [String: String] = [:]
+    private var values: [String: [String]] = [:]
 
     private(set) var operands: [String] = []
 
@@ -37,23 +38,28 @@ struct Arguments {
                 let advice = Spelling.advice(for: name, among: flags.map(\.name), called: "flags")
                 throw UsageError("unknown flag '\(name.excerpt)'. \(advice)")
             }
-            guard values[flag.name] == nil else { throw UsageError("\(flag.name) is given twice.") }
+            guard values[flag.name] == nil || flag.isRepeatable else {
+                throw UsageError("\(flag.name) is given twice.")
+            }
             guard let placeholder = flag.placeholder else {
                 guard parts == nil else { throw UsageError("\(name) takes no value.") }
-                values[flag.name] = ""
+                values[flag.name] = [""]
                 continue
             }
             guard let value = parts?.after ?? words.popFirst(), parts != nil || !value.begins(with: "--"),
                 !value.isEmpty
             else { throw UsageError("\(name) needs a \(placeholder) after it.") }
-            values[flag.name] = value
+            values[flag.name, default: []].append(value)
         }
         if let missing = wanted.dropFirst(operands.count).first { throw UsageError("\(missing) is missing.") }
     }
 
     func has(_ flag: Flag) -> Bool { values[flag.name] != nil }
 
-    subscript(flag: Flag) -> String? { values[flag.name] }
+    subscript(flag: Flag) -> String? { values[flag.name]?.first }
+
+    /// Each value of a repeatable flag, in order.
+    func all(_ flag: Flag) -> [String] { values[flag.name] ?? [] }
 
     /// `rule` is the reason to give when `parse` turns the value down.
     func value<Value>(_ flag: Flag, rule: String, _ parse: (String) -> Value?) throws(UsageError) -> Value? {

@@ -12,6 +12,9 @@ from harness import Gateway
 from harness.engineio_wire import close_frame
 from harness.gateway import GANGWAY
 
+LONG, OTHER = "a-token-of-some-length", "another-of-some-length"
+PROXIED = {"X-Forwarded-For": "203.0.113.9"}
+
 
 def status(gateway, path, **headers):
     return requests.get(gateway.admin_url + path, headers=headers, timeout=10, allow_redirects=False).status_code
@@ -26,11 +29,12 @@ def feed_status(gateway, **options):
 
 
 def test_the_console_answers_only_to_its_own_names_and_page(start_gateway):
-    gateway = start_gateway({"admin": {"hosts": ["ops.example"]}})
+    gateway = start_gateway({"admin": {"hosts": ["ops.example"], "token": LONG}})
+    bearer = {"Authorization": f"Bearer {LONG}"}
     hosts = ["localhost:1", "[::1]", "OPS.example:8443", "rebound.example", "127.0.0.1.rebound.example"]
-    assert [status(gateway, "/", Host=host) for host in hosts] == [200, 200, 200, 403, 403]
+    assert [status(gateway, "/", Host=host, **bearer) for host in hosts] == [200, 200, 200, 403, 403]
     origins = [gateway.admin_url, "http://elsewhere.example", "http://127.0.0.1:1", "null"]
-    assert [feed_status(gateway, origin=origin) for origin in origins] == [101, 403, 403, 403]
+    assert [feed_status(gateway, origin=origin, header=bearer) for origin in origins] == [101, 403, 403, 403]
     assert status(gateway, "/readyz", Host="gangway.internal") == 200
 
 
@@ -91,11 +95,64 @@ def test_a_watch_token_that_would_guard_nothing_is_an_error(broker, token, compl
     assert (result.returncode, f"'admin.watch_token' {complaint}" in result.stderr) == (2, True)
 
 
-@pytest.mark.parametrize(("more", "exit_status"), [({}, 2), ({"token": "sesame"}, 0), ({"console": False}, 0)])
-def test_off_loopback_the_console_needs_a_token(broker, more, exit_status):
-    config = Gateway(broker, {"admin": {"listen": "http://0.0.0.0:6002", **more}}).config_path
+@pytest.mark.parametrize("exposure", [{"listen": "http://0.0.0.0:6002"}, {"hosts": ["localhost", "ops.example"]}])
+@pytest.mark.parametrize(
+    ("more", "complaint"),
+    [
+        ({}, "'admin.token' is missing"),
+        ({"token": []}, "'admin.token' is missing"),
+        ({"token": "demo-secret"}, "'admin.token' is the public demo-secret"),
+        ({"token": [LONG, "sesame"]}, "'admin.token' is shorter than 16 bytes"),
+        ({"token": LONG, "watch_token": "peek"}, "'admin.watch_token' is shorter than 16 bytes"),
+        ({"token": LONG}, ""),
+        ({"console": False}, ""),
+    ],
+)
+def test_a_console_that_others_reach_needs_a_good_token(broker, exposure, more, complaint):
+    config = Gateway(broker, {"admin": exposure | more}).config_path
     result = subprocess.run([GANGWAY, "check", "-c", config], capture_output=True, text=True, timeout=10)
-    assert (result.returncode, "'admin.token' is missing" in result.stderr) == (exit_status, exit_status == 2)
+    assert (result.returncode, complaint in result.stderr) == (2 if complaint else 0, True)
+
+
+def test_without_a_token_a_proxy_gets_only_health_and_metrics(gateway):
+    paths = ["/", "/login.html", "/healthz", "/readyz", "/metrics"]
+    assert [status(gateway, path, **PROXIED) for path in paths] == [403, 403, 200, 200, 200]
+    assert (feed_status(gateway, header=PROXIED), feed_status(gateway)) == (403, 101)
+
+
+@pytest.mark.parametrize("weak", ["demo-secret", "sesame"])
+def test_a_token_that_could_be_guessed_works_only_for_a_direct_request(start_gateway, weak):
+    gateway = start_gateway({"admin": {"token": [LONG, weak]}})
+    login = requests.get(f"{gateway.admin_url}/?token={weak}", timeout=10, allow_redirects=False)
+    for proof in ({"Authorization": f"Bearer {weak}"}, {"Cookie": login.headers["Set-Cookie"].split(";")[0]}):
+        assert [status(gateway, "/metrics", **proof, **way) for way in ({}, PROXIED)] == [200, 401]
+        assert [feed_status(gateway, header=proof | way) for way in ({}, PROXIED)] == [101, 401]
+    assert [status(gateway, f"/?token={token}", **PROXIED) for token in (weak, LONG)] == [401, 303]
+
+
+@pytest.mark.parametrize("key", ["token", "watch_token"])
+def test_adding_a_token_closes_no_console_and_removing_one_closes_its_own(scope, start_gateway, broker, key):
+    def connect(token):
+        url = f"ws://127.0.0.1:{gateway.admin_port}/feed?room=lobby"
+        feed = websocket.create_connection(url, 10, header=[f"Authorization: Bearer {token}"])
+        scope.callback(feed.shutdown)
+        return feed
+
+    def expect_to_hear(feed, user):
+        broker.publish(f"live/lobby/presence/{user}", "online")
+        while user not in (message := feed.recv()):
+            assert message, "the console was closed"
+
+    gateway = start_gateway({"admin": {"token": "sesame"} | {key: LONG}})
+    old = connect(LONG)
+    gateway.reload({"admin": {key: [OTHER, LONG]}})
+    new = connect(OTHER)
+    expect_to_hear(old, "van12")
+
+    gateway.reload({"admin": {key: OTHER}})
+    assert close_frame(old)[0] == 1001
+    expect_to_hear(new, "van13")
+    assert status(gateway, "/", Authorization=f"Bearer {LONG}") == 401
 
 
 def test_the_console_can_be_turned_off(start_gateway):
@@ -105,10 +162,10 @@ def test_the_console_can_be_turned_off(start_gateway):
 
 def test_the_cookie_is_secure_behind_a_proxy_for_as_long_as_that_is_trusted(start_gateway):
     def is_secure():
-        url, headers = gateway.admin_url + "/?token=sesame", {"X-Forwarded-Proto": "https"}
+        url, headers = f"{gateway.admin_url}/?token={LONG}", {"X-Forwarded-Proto": "https"}
         return "Secure" in requests.get(url, headers=headers, timeout=10, allow_redirects=False).headers["Set-Cookie"]
 
-    gateway = start_gateway({"admin": {"token": "sesame"}, "trusted_proxies": ["127.0.0.1"]})
+    gateway = start_gateway({"admin": {"token": LONG}, "trusted_proxies": ["127.0.0.1"]})
     assert is_secure()
     gateway.reload({"trusted_proxies": None})
     assert not is_secure()

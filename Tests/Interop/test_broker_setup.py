@@ -5,8 +5,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import yaml
 
-from harness import Broker, Gateway
+from harness import Broker, Gateway, Process, accepts_connections, wait_until
 from harness.gateway import GANGWAY
 
 ROOT = Path(__file__).parents[2]
@@ -15,6 +16,7 @@ LOGIN = {"mqtt": {"username": "gangway", "password": "gangway-password"}}
 
 
 def shipped_broker(scope, change_acl=lambda text: text, more=""):
+    """Its `port` is the gateways' listener, and its `device_port` the devices'."""
     passwords = scope.file("passwords", "")
     for user in ("gangway", "van12", "van13"):
         subprocess.run(["mosquitto_passwd", "-b", passwords, user, f"{user}-password"], check=True)
@@ -22,7 +24,18 @@ def shipped_broker(scope, change_acl=lambda text: text, more=""):
     settings = SHIPPED.replace("/etc/mosquitto/gangway.passwords", str(passwords)).replace(
         "/etc/mosquitto/gangway.acl", str(acl)
     )
-    return Broker(scope, re.sub(r"(?m)^listener .*", "", settings) + more).start()
+    device_port = scope.port()
+    settings = settings.replace("listener 1883 127.0.0.1", "").replace("listener 8883", f"listener {device_port}")
+    broker = Broker(scope, settings + more).start()
+    broker.device_port = device_port
+    return broker
+
+
+def generate_acl(config, *rooms):
+    flags = [word for room in rooms for word in ("--room", room)]
+    return subprocess.run(
+        [GANGWAY, "generate", "acl", "-c", config, *flags], capture_output=True, text=True, timeout=10
+    )
 
 
 def as_user(user):
@@ -66,6 +79,96 @@ def test_a_device_cannot_read_positions(scope):
 
     listener.expect_log("live/lobby/like/van12 1")
     assert "location" not in listener.log
+
+
+def test_a_device_is_kept_out_of_other_rooms_and_of_other_members_profiles(scope):
+    broker = shipped_broker(scope)
+    gateway = Gateway(broker, LOGIN).start()
+    van = broker.subscribe("#", *as_user("van13"))
+    board = gateway.pusher_app("likes-board")
+    board.join("chair", "presence-room-board", phone="555-0100")
+    gateway.pusher_app().join("ana", phone="555-0101")
+    broker.publish("live/lobby/presence/van12", {"online": True, "info": {"phone": "555-0102"}}, *as_user("van12"))
+    broker.publish("live/board/like/chair", "", *as_user("gangway"))
+    board.expect("like", {"uuid": "chair"})
+
+    for signal, payload in {"like": "1", "reaction": "🎉", "location": "1,2", "presence": "online"}.items():
+        broker.publish(f"live/board/{signal}/van12", payload, *as_user("van12"), retain=True)
+    broker.publish("live/board/like/last", "", *as_user("gangway"))
+    assert board.inbox.next().data == {"uuid": "last"}
+
+    latecomer = broker.subscribe("#", *as_user("van13"))
+    broker.publish("live/lobby/like/van12", "1", *as_user("van12"))
+    for listener in (van, latecomer):
+        listener.expect_log("^live/lobby/like/van12 1")
+        assert listener.log_lines("board|555-01|/presence/|_gateways|mirror") == []
+
+
+def test_a_device_cannot_disconnect_another_client_by_taking_its_id(scope):
+    broker = shipped_broker(scope)
+    holder = broker.subscribe("live/lobby/like/#", "-i", "wanted", *as_user("gangway"))
+    broker.publish("live/lobby/like/van12", "1", "-i", "wanted", "-p", str(broker.device_port), *as_user("van12"))
+    holder.expect_log("^live/lobby/like/van12 1")
+    broker.expect_log("connected from .* as van12 ")
+    assert len(holder.log_lines("sending CONNECT")) == 1
+
+
+def test_the_shipped_acl_is_the_one_generated_for_the_sample():
+    assert generate_acl(ROOT / "bridge.yml", "lobby").stdout == (ROOT / "packaging/mosquitto/gangway.acl").read_text()
+
+
+def test_a_generated_acl_serves_the_files_root_login_rooms_inputs_and_outputs(scope):
+    config = {
+        "mqtt": {"root": "acme/live", "username": "van13", "password": "van13-password"},
+        "inputs": [{"topic": "gps/{user}", "signal": "location", "room": "vans"}],
+        "outputs": [{"topic": "map/{room}/{user}", "signals": ["location", "like"], "format": "text"}],
+    }
+    acl = generate_acl(scope.file("bridge.yml", yaml.safe_dump(config)), "vans", "yard").stdout
+    broker = shipped_broker(scope, lambda _: acl + "user gangway\ntopic write gps/+\ntopic read map/#\n")
+    Gateway(broker, config).start()
+    outputs = broker.subscribe("map/#", *as_user("gangway"))
+
+    broker.publish("gps/van14", "1,2", *as_user("gangway"), retain=True)
+    outputs.expect_log("^map/vans/van14 1,2")
+    for room in ("lobby", "vans", "yard"):
+        broker.publish(f"acme/live/{room}/like/van12", "", *as_user("van12"))
+    outputs.expect_log("^map/yard/van12")
+    assert [line.split()[0] for line in outputs.log_lines("^map/.*/van12")] == ["map/vans/van12", "map/yard/van12"]
+
+
+@pytest.mark.parametrize(
+    ("config", "room", "complaint"),
+    [("version: 1", "+", "--room cannot be '+'"), ("mqtt: { root: a/%c }", "lobby", "mqtt.root holds %u or %c")],
+)
+def test_no_acl_is_generated_that_would_grant_more_than_it_names(scope, config, room, complaint):
+    result = generate_acl(scope.file("bridge.yml", config), room)
+    assert (result.returncode, result.stdout, complaint in result.stderr) == (2, "", True)
+
+
+def test_the_compose_files_broker_admits_the_gateway_and_no_stranger(scope):
+    """Its command and settings, without Docker."""
+    port, device_port = scope.port(), scope.port()
+    folder = ROOT / "packaging/docker"
+
+    def localized(text):
+        text = re.sub("/mosquitto/(config|data)", str(scope.directory), text).replace("$$", "$")
+        text = text.replace("listener 1883", f"listener {port} 127.0.0.1").replace(
+            "mosquitto:1883", f"127.0.0.1:{port}"
+        )
+        return text.replace("listener 8883", f"listener {device_port} 127.0.0.1")
+
+    (scope.directory / "mosquitto.conf").write_text("user root\n" + localized((folder / "mosquitto.conf").read_text()))
+    (scope.directory / "gangway.acl").write_text((ROOT / "packaging/mosquitto/gangway.acl").read_text())
+    command = yaml.safe_load((folder / "compose.yml").read_text())["services"]["mosquitto"]["command"]
+    env = {f"GANGWAY_{name}": f"{name}-of-some-length" for name in ("SECRET", "ADMIN_TOKEN", "MQTT_PASSWORD")}
+    env["PATH"] = "/usr/sbin:/usr/bin:/bin"
+    Process(scope, map(localized, command), env).spawn()
+    wait_until(lambda: accepts_connections(device_port), "the broker to listen")
+
+    config = scope.file("bridge.yml", localized((folder / "bridge.yml").read_text()))
+    subprocess.run([GANGWAY, "check", "--broker", "-c", config], env=env, check=True, timeout=50)
+    stranger = ["mosquitto_pub", "-h", "127.0.0.1", "-p", str(device_port), "-t", "live/lobby/like/ana", "-n"]
+    assert "not authorised" in subprocess.run(stranger, capture_output=True, text=True, timeout=10).stderr
 
 
 def test_the_private_broker_has_the_shipped_tuning():

@@ -30,7 +30,8 @@ def anchors(page):
 
 
 def test_every_link_leads_somewhere():
-    links = [(page, *link) for page in PAGES for link in re.findall(r"\]\(([^:)#]*)#?([^:)]*)\)", page.read_text())]
+    pages = [*PAGES, ROOT / "CHANGELOG.md"]
+    links = [(page, *link) for page in pages for link in re.findall(r"\]\(([^:)#]*)#?([^:)]*)\)", page.read_text())]
     broken = [
         f"{page.name}: {path}#{anchor}"
         for page, path, anchor in links

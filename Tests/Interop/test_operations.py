@@ -167,5 +167,6 @@ def test_the_schema_refuses_what_check_refuses(scope, schema, text):
 
 
 def test_the_compose_files_configuration_is_valid():
-    result = gangway("check", "-c", ROOT / "packaging/docker/bridge.yml", GANGWAY_SECRET="a", GANGWAY_ADMIN_TOKEN="b")
+    secrets = {f"GANGWAY_{name}": f"{name}-of-some-length" for name in ("SECRET", "ADMIN_TOKEN", "MQTT_PASSWORD")}
+    result = gangway("check", "-c", ROOT / "packaging/docker/bridge.yml", **secrets)
     assert (result.returncode, result.stderr) == (0, "")

@@ -47,6 +47,19 @@ def test_a_post_is_signed_and_its_retry_has_the_same_id(scope, broker, start_gat
     assert not any(word in gateway.log + gateway.admin("/metrics").text for word in ("hunter2", "sesame", "/hooks"))
 
 
+def test_a_post_is_signed_with_each_secret_that_is_listed(scope, broker, start_gateway):
+    backend = Backend(scope)
+    gateway = start_gateway({"outputs": [likes_to(backend.url, secret=[BINARY_SECRET, "s3cret"])]})
+    like(broker, "ana")
+    post = backend.posts.next()
+    assert (post.is_signed_with(KEY), post.is_signed_with(b"s3cret")) == (True, True)
+
+    gateway.reload({"outputs": [likes_to(backend.url, secret=[BINARY_SECRET])]})
+    like(broker, "bo")
+    post = backend.posts.next()
+    assert (post.is_signed_with(KEY), post.is_signed_with(b"s3cret")) == (True, False)
+
+
 def test_a_stuck_url_loses_only_its_own_newest(scope, broker, start_gateway):
     stuck, healthy = Backend(scope), Backend(scope)
     stuck.answering.clear()

@@ -1,5 +1,5 @@
 version: 1
-mqtt: { url: "mqtt://mosquitto:1883" }
+mqtt: { url: "mqtt://mosquitto:1883", username: gangway, password: "${GANGWAY_MQTT_PASSWORD}" }
 listen: http://0.0.0.0:6001
 admin: { listen: "http://0.0.0.0:6002", token: "${GANGWAY_ADMIN_TOKEN}" }
 pusher: { app_id: "1", key: gangway, secret: "${GANGWAY_SECRET}", client_events: true }

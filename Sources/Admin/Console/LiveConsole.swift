@@ -37,7 +37,11 @@ package final class LiveConsole {
         hasNewRefusals = true
     }
 
-    package func closeAll() { for viewer in viewers { viewer.socket.close(code: 1001) } }
+    package func closeAll() { closeAll { _ in false } }
+
+    func closeAll(except isHonoured: (AdminLogin) -> Bool) {
+        for viewer in viewers where !isHonoured(viewer.login) { viewer.socket.close(code: 1001) }
+    }
 
     /// A reload may have changed them.
     func showZonesAgain() {
@@ -47,7 +51,8 @@ package final class LiveConsole {
         }
     }
 
-    func accept(_ exchange: HTTPExchange, with access: Access, settings: AdminSettings) {
+    func accept(_ exchange: HTTPExchange, with login: AdminLogin, settings: AdminSettings) {
+        let access = login.access
         guard let name = exchange.request.query["room"].flatMap(RoomName.init) else {
             return exchange.respond(.text(RoomName.rule + "\n", status: 400))
         }
@@ -67,7 +72,7 @@ package final class LiveConsole {
         hub.watch(.everything)
         let chores = Chores(.welcomes, on: loop)
         room.viewers.append(
-            Viewer(socket, with: access, room: room, chores: chores) { [weak self] in self?.remove($0) })
+            Viewer(socket, with: login, room: room, chores: chores) { [weak self] in self?.remove($0) })
         socket.send(text: greeting(to: name, for: access, settings: settings).encoded())
         let system = status.message(overview, hub: hub, for: access)
         socket.send(text: room.status(adding: system, for: access, over: 1))

@@ -15,7 +15,7 @@ final class Viewer: WebSocketDelegate {
     private static let longestBacklog = 256 << 10
 
     let socket: WebSocket
-    let access: Access
+    let login: AdminLogin
     let room: WatchedRoom
     var listing = Listing()
     private var search: UserSearch?
@@ -25,15 +25,18 @@ final class Viewer: WebSocketDelegate {
     private let onClose: (Viewer) -> Void
 
     init(
-        _ socket: WebSocket, with access: Access, room: WatchedRoom, chores: Chores, onClose: @escaping (Viewer) -> Void
+        _ socket: WebSocket, with login: AdminLogin, room: WatchedRoom, chores: Chores,
+        onClose: @escaping (Viewer) -> Void
     ) {
         self.socket = socket
-        self.access = access
+        self.login = login
         self.room = room
         self.chores = chores
         self.onClose = onClose
         socket.delegate = self
     }
+
+    var access: Access { login.access }
 
     func tick(at now: Seconds) {
         guard canTell else { return }

@@ -19,7 +19,7 @@ extension ValueType where Value == [Secret] {
 }
 
 extension ValueType where Value == Secret {
-    private static var shortestExposed: Int { 16 }
+    package static var shortestExposed: Int { 16 }
 
     /// One that lets its holder in. Off loopback, it must be neither the sample's nor short enough to guess.
     package static var secret: Self {

@@ -42,7 +42,7 @@ extension OutputRule {
         section.live.set(&topic.qos, "qos", .integer(0...1))
         section.live.set(&topic.retain, "retain", .boolean)
         let url = section.live.value("url", .webhookURL)
-        let key = section.live.value("secret", .webhookKey)
+        let keys = section.live.value("secret", .list(of: .webhookKey)) ?? []
         let target = WebhookTarget(url, with: section)
 
         func refuse(_ keys: [String], whichNeed other: String) {
@@ -60,7 +60,7 @@ extension OutputRule {
                 section.complain(
                     about: "url", "holds a placeholder, which no URL has", "The body names the room and user.")
             }
-            return .url(target, key: key)
+            return .url(target, keys: keys)
         case (.some, .some):
             section.complain(about: "url", "is given beside 'topic'", "Write an output for each.")
         case (nil, nil):

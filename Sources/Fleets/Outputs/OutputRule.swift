@@ -11,7 +11,7 @@ import Webhooks
 package struct OutputRule: Equatable, Sendable {
     package enum Destination: Equatable, Sendable {
         case topic(OutputTopic)
-        case url(WebhookTarget, key: WebhookKey?)
+        case url(WebhookTarget, keys: [WebhookKey])
     }
 
     /// Nil for every room.

@@ -74,9 +74,9 @@ final class Outputs {
     }
 
     private func sender(for output: Output, reusing kept: WebhookSender?) -> WebhookSender? {
-        guard case .url(let target, let key) = output.rule.destination, let loop = context.loop else { return nil }
+        guard case .url(let target, let keys) = output.rule.destination, let loop = context.loop else { return nil }
         let name = "output \(output.number)"
-        let compose = Self.composer(type: output.rule.contentType, key: key)
+        let compose = Self.composer(type: output.rule.contentType, keys: keys)
         let sender =
             kept
             ?? WebhookSender(
@@ -89,12 +89,12 @@ final class Outputs {
     }
 
     /// The headers are those of Standard Webhooks. Each attempt has its own time, so a receiver can refuse an old one.
-    private static func composer(type: String, key: WebhookKey?) -> WebhookSender.Composer {
+    private static func composer(type: String, keys: [WebhookKey]) -> WebhookSender.Composer {
         { events, id in
             let body = Bytes(events.joined())
             let timestamp = Int(Clock.wall.seconds)
             // libcurl leaves out a header that has no value.
-            let signature = key?.signature(of: body, id: id, timestamp: timestamp) ?? ""
+            let signature = keys.map { $0.signature(of: body, id: id, timestamp: timestamp) }.joined(separator: " ")
             let headers: KeyValuePairs = [
                 "Content-Type": type, "webhook-id": id, "webhook-timestamp": "\(timestamp)",
                 "webhook-signature": signature,

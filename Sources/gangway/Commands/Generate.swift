@@ -1,13 +1,21 @@
 import Doors
+import Fleets
 import Gateway
+import Signals
 import Text
 
 extension Command {
     static let generate = Command(
-        name: "generate", summary: "Print the JSON Schema of bridge.yml, a door's API, the man page, or completions",
-        flags: [], operands: [(["schema"] + ofDoors.keys.sorted() + ["man|bash|zsh|fish"]).joined(separator: "|")],
-        example: "gangway generate schema > bridge.schema.json"
+        name: "generate",
+        summary: "Print Mosquitto's ACL, the schema of bridge.yml, a door's API, the man page, or completions",
+        flags: [.config, .deviceRoom],
+        operands: [(["acl", "schema"] + ofDoors.keys.sorted() + ["man|bash|zsh|fish"]).joined(separator: "|")],
+        example: "gangway generate acl --room lobby --room vans > gangway.acl"
     ) { arguments throws(UsageError) in
+        if arguments.operands[0] == "acl" { return try printACL(arguments) }
+        if arguments.has(.config) || arguments.has(.deviceRoom) {
+            throw UsageError("--config and --room are only for 'generate acl'.")
+        }
         if let write = ofDoors[arguments.operands[0]] { return Console.print(write(Gateway.version)) }
         return switch arguments.operands[0] {
         case "schema": Console.print(Configuration.knownKeys.schema.text)
@@ -16,6 +24,25 @@ extension Command {
         case "zsh": Console.print(zshCompletions)
         case "fish": Console.print(fishCompletions)
         default: throw UsageError("there is no '\(arguments.operands[0].excerpt)' to generate.")
+        }
+    }
+
+    private static func printACL(_ arguments: Arguments) throws(UsageError) -> Int32 {
+        let rooms = try arguments.all(.deviceRoom).map { text throws(UsageError) in
+            guard let room = RoomName(text) else {
+                throw UsageError("--room cannot be '\(text.excerpt)': \(RoomName.rule).")
+            }
+            return room
+        }
+        guard let configuration = arguments.loadConfiguration() else { return ExitStatus.badUsage }
+        do {
+            let acl = try BrokerACL(
+                root: configuration.mqtt.presence.root, rooms: rooms,
+                gatewayUser: configuration.mqtt.broker.username ?? "gangway", fleets: configuration.fleets)
+            return Console.print(acl.text)
+        } catch {
+            Console.error("\(arguments.configPath): \(error).")
+            return ExitStatus.badUsage
         }
     }
 
@@ -89,4 +116,10 @@ extension Command {
                 }
         }.joined(separator: "\n")
     }
+}
+
+extension Flag {
+    fileprivate static let deviceRoom = Flag(
+        name: "--room", placeholder: "ROOM", isRepeatable: true,
+        help: "For acl: a room that devices may use. Repeat it for each")
 }

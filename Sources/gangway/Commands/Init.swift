@@ -57,22 +57,35 @@ extension Command {
           api_key: "\(randomBytes(32).hex)"
 
         # Every door asks for a signature or a token; `gangway token` makes one.
+        # These rooms suit a large audience. Apps get counts and a sample of the likes, and are not told of each join.
+        # For a small group whose members see each other, add presence to `receive`. For a map, add location to both lists.
         rooms:
-          # For a large audience: counts on screen, no leaving at a short drop, and a sample of the likes.
           stream:
             totals: true
             presence: { grace: 15s }
-            reactions: { per_user: 5 }
+            reactions: { allow: [❤️, 🔥, 🎉, 👏, 👍, 😂], per_user: 5 }
             crowd: { rate: 20 }
-            pusher: { likes: private-stream, presence: presence-stream }
-            socketio: { namespace: /stream }
-            videosdk: { room: stream }
-            http: {}
-          "{room}":
-            pusher: { likes: "private-likes-{room}", presence: "presence-room-{room}" }
-            socketio: { namespace: "/{room}" }
-            videosdk: { room: "{room}" }
-            http: {}
+            pusher:
+              likes: private-stream
+              presence: presence-stream
+              send: [like, reaction, presence]
+              receive: [like, reaction]
+            socketio: { namespace: /stream, send: [like, reaction, presence], receive: [like, reaction] }
+            videosdk: { room: stream, send: [like, reaction, presence], receive: [like, reaction] }
+            http: { send: [like, reaction, presence], receive: [like, reaction] }
+          "{room}":                         # any other room
+            totals: true
+            presence: { grace: 15s }
+            reactions: { allow: [❤️, 🔥, 🎉, 👏, 👍, 😂], per_user: 5 }
+            crowd: { rate: 20 }
+            pusher:
+              likes: "private-likes-{room}"
+              presence: "presence-room-{room}"
+              send: [like, reaction, presence]
+              receive: [like, reaction]
+            socketio: { namespace: "/{room}", send: [like, reaction, presence], receive: [like, reaction] }
+            videosdk: { room: "{room}", send: [like, reaction, presence], receive: [like, reaction] }
+            http: { send: [like, reaction, presence], receive: [like, reaction] }
 
         """
     }

@@ -24,9 +24,8 @@ class Post:
 
     def is_signed_with(self, key: bytes) -> bool:
         signed = f"{self.headers['webhook-id']}.{self.headers['webhook-timestamp']}.{self.text}".encode()
-        return (
-            self.headers["webhook-signature"] == "v1," + base64.b64encode(hmac.digest(key, signed, "sha256")).decode()
-        )
+        expected = "v1," + base64.b64encode(hmac.digest(key, signed, "sha256")).decode()
+        return expected in self.headers["webhook-signature"].split(" ")
 
 
 class Backend:

@@ -30,10 +30,10 @@ extension Configuration {
         #expect(sample.listeners.map(\.url.port) == [6001] && sample.admin?.listener.url.port == 6002)
         #expect(sample.pusher?.guestRoom == .lobby && sample.pusher?.clientEvents == true)
         #expect(sample.pusher?.channels.room(whose: .presence, is: .named("presence-chat")) == .lobby)
-        #expect(sample.pusher?.channels.room(whose: .likes, is: .named("likes-vans")) == vans)
+        #expect(sample.pusher?.channels.room(whose: .likes, is: .named("private-likes-vans")) == vans)
         #expect(sample.socketio?.rooms[.lobby]?.open == true && sample.socketio?.rooms[vans]?.open == false)
         #expect(sample.fleets.outputs.map(\.format.rawValue) == ["pusher", "socketio", "videosdk"])
-        #expect(sample.fleets.formats[vans]?.likesChannel == NameTemplate("likes-{room}"))
+        #expect(sample.fleets.formats[vans]?.likesChannel == NameTemplate("private-likes-{room}"))
     }
 
     @Test("Without its section a door is off, and whatever opens one is off by default")

@@ -31,7 +31,7 @@ import Text
 
     @Test("A public console that stays does not lose its token")
     func adminToken() throws {
-        let running = "admin: { listen: 'http://0.0.0.0:6002', token: sesame }"
+        let running = "admin: { listen: 'http://0.0.0.0:6002', token: sesame-sesame-sesame }"
         #expect(throws: ConfigProblems.self) {
             try reload(from: running, to: "admin: { listen: 'http://127.0.0.1:6002' }")
         }
