@@ -2,8 +2,12 @@ import Signals
 
 extension Refusal {
     /// What answers a request that is refused for this.
+    package var httpStatus: Int { cause.httpStatus }
+}
+
+extension Refusal.Cause {
     package var httpStatus: Int {
-        switch cause {
+        switch self {
         case .invalid: 400
         case .unauthorized, .expired: 401
         case .forbidden, .banned, .muted: 403

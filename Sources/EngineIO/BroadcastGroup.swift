@@ -55,6 +55,14 @@ package final class BroadcastGroup {
         }
     }
 
+    /// What is broadcast within `body` goes in one poll. This is for last words, after which there is no other poll.
+    package func together(_ body: () -> Void) {
+        let pollers = sections.values.flatMap(\.polling.values)
+        for socket in pollers { socket.setCorked(true) }
+        body()
+        for socket in pollers { socket.setCorked(false) }
+    }
+
     /// No message that was sent with this key will follow what is sent next, nor will a later one overtake it.
     package func withdraw(_ key: ExactText?) {
         guard hasUsedKeys, let key else { return }

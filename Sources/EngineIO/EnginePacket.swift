@@ -38,6 +38,8 @@ package enum SessionEnd: Error, Equatable, CustomStringConvertible {
     case outOfMemory
     case overlappingPolls
     case shutdown
+    /// Its token has expired, or a reload has taken its place away.
+    case accessEnded
     /// The client broke a rule of this layer or of the one above.
     case violation(String)
 
@@ -50,6 +52,7 @@ package enum SessionEnd: Error, Equatable, CustomStringConvertible {
         case .outOfMemory: "the gateway holds too many unfinished messages"
         case .overlappingPolls: "two polls were open at once"
         case .shutdown: "the server is shutting down"
+        case .accessEnded: "the client must show its credentials again"
         case .violation(let rule): rule
         }
     }

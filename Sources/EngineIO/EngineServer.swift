@@ -77,7 +77,7 @@ package final class EngineServer: HTTPHandler {
     /// In a way that makes their clients reconnect.
     package func endSessions(where isUnwanted: (any EngineListener) -> Bool) {
         for socket in sockets.values.map(\.socket) where socket.listener.map(isUnwanted) == true {
-            socket.close(.shutdown)
+            socket.close(.accessEnded)
         }
     }
 
@@ -113,7 +113,7 @@ package final class EngineServer: HTTPHandler {
             dismissed = dismissed.suffix(Self.rememberedDismissals - 1) + [socket.id]
             log.warning("engine.io: ended a polling session that passed limits.send_queue or limits.total_send_queue")
         case .violation, .overlappingPolls: log.info("engine.io: ended a session: \(reason)")
-        case .clientClosed, .connectionLost, .pingTimeout, .outOfMemory, .shutdown:
+        case .clientClosed, .connectionLost, .pingTimeout, .outOfMemory, .shutdown, .accessEnded:
             log.debug("engine.io: a session ended: \(reason)")
         }
     }
@@ -196,7 +196,7 @@ package final class EngineServer: HTTPHandler {
             "maxPayload": min(limits.bodySize, limits.messageSize),
         ]
         socket.send(packet: .open(handshake.encoded()))
-        socket.listener = application?.opened(socket, by: exchange.request)
+        socket.listener = application?.opened(socket, by: exchange)
         if !timer.isRunning { timer.start(after: timing.resolution) }
         return socket
     }

@@ -35,6 +35,7 @@ struct EngineSession: ~Copyable {
         let packetsPerPoll: Int
         var queue = PollQueue()
         var holdsPoll = false
+        var isCorked = false
         var upgrade = Upgrade.none
 
         init(packetsPerPoll: Int) { self.packetsPerPoll = packetsPerPoll }
@@ -42,7 +43,7 @@ struct EngineSession: ~Copyable {
         func flush() -> [Action] {
             // A client switches only once its poll has returned, so none is held after the probe.
             let mustAnswer = if case .awaitingSwitch = upgrade { true } else { false }
-            guard holdsPoll, mustAnswer || !queue.isEmpty else { return [] }
+            guard holdsPoll, !isCorked, mustAnswer || !queue.isEmpty else { return [] }
             holdsPoll = false
             return [.answerPoll(queue.isEmpty ? [.noop] : queue.take(atMost: packetsPerPoll))]
         }
@@ -75,6 +76,12 @@ struct EngineSession: ~Copyable {
         guard !hasEnded else { return [] }
         polling?.queue.append(packet, replacing: key)
         return polling?.flush() ?? [.write(packet)]
+    }
+
+    /// While it is corked, a poll is not answered, so that it can carry more than one packet.
+    mutating func setCorked(_ isCorked: Bool) -> [Action] {
+        polling?.isCorked = isCorked
+        return polling?.flush() ?? []
     }
 
     mutating func stopReplacing(_ key: ReplacementKey) { polling?.queue.stopReplacing(key) }
@@ -147,7 +154,7 @@ struct EngineSession: ~Copyable {
         case .clientClosed: return [.answerPoll([.noop]), .end(reason)]
         case .overlappingPolls, .violation: return [.answerPoll([.close]), .end(reason)]
         // python-socketio takes a close packet as final. After a failed poll every client reconnects.
-        case .connectionLost, .pingTimeout, .slowReader, .outOfMemory, .shutdown: return [.end(reason)]
+        case .connectionLost, .pingTimeout, .slowReader, .outOfMemory, .shutdown, .accessEnded: return [.end(reason)]
         }
     }
 }

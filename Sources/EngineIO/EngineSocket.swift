@@ -5,10 +5,11 @@ import Time
 /// What is built on Engine.IO.
 package protocol EngineApplication: AnyObject {
     /// The handshake has been answered, so the socket may be sent to at once.
-    func opened(_ socket: EngineSocket, by request: HTTPRequest) -> any EngineListener
+    func opened(_ socket: EngineSocket, by exchange: HTTPExchange) -> any EngineListener
 }
 
 package protocol EngineListener: AnyObject {
+    var reasonForExpiry: SessionEnd { get }
     /// The client is really there: it has a WebSocket, or has come back after its handshake.
     func began()
     func received(_ message: EngineMessage)
@@ -17,12 +18,14 @@ package protocol EngineListener: AnyObject {
 }
 
 extension EngineListener {
+    package var reasonForExpiry: SessionEnd { .accessEnded }
+
     package func began() {}
 }
 
 /// One client, over whichever transport it is using. Carries out its `EngineSession`.
 package final class EngineSocket {
-    /// When the session is ended, however lively it is, on the loop's clock.
+    /// When the session is ended, however lively it is, on the loop's clock. Its listener says why.
     package var expiry = Seconds.infinity { didSet { server.deadlineChanged(of: self) } }
 
     /// A longer post is given up with its connection, or one sender could pile up any number of them.
@@ -65,12 +68,14 @@ package final class EngineSocket {
         advance { $0.send(packet, replacing: key) }
     }
 
+    func setCorked(_ isCorked: Bool) { advance { $0.setCorked(isCorked) } }
+
     func stopReplacing(_ key: ReplacementKey) { session.stopReplacing(key) }
 
     func stopReplacing(from group: BroadcastGroup) { session.stopReplacing(from: ObjectIdentifier(group)) }
 
     func timePassed(to now: Seconds) {
-        guard now < expiry else { return close(.violation("the session was not put to use in time")) }
+        guard now < expiry else { return close(listener?.reasonForExpiry ?? .accessEnded) }
         advance { $0.timePassed(to: now, server.timing) }
     }
 
@@ -188,7 +193,7 @@ extension SessionEnd {
     fileprivate var closeCode: Int {
         switch self {
         case .clientClosed, .connectionLost: 1000
-        case .shutdown: 1001
+        case .shutdown, .accessEnded: 1001
         case .outOfMemory: 1013
         case .pingTimeout, .slowReader, .overlappingPolls, .violation: 1008
         }

@@ -16,13 +16,13 @@ extension Sanction {
             throw Refusal("'\(stray.key.excerpt)' is none of state, until and reason")
         }
         guard let end = payload["until"], end != .null else {
-            self.init(state)
+            self.init(state, reason: payload["reason"])
             return
         }
         guard let until = Timestamp(end) else {
             throw Refusal("'until' is neither RFC 3339 with a zone nor a count since 1970")
         }
-        self.init(state, until: until)
+        self.init(state, until: until, reason: payload["reason"])
     }
 }
 
@@ -41,8 +41,6 @@ extension Totals {
         guard !payload.isEmptyPayload else { return }
         tally.likes = try count(payload["likes"] ?? .null)
         guard let listed = (payload["reactions"] ?? JSONObject().json).object else { throw Self.form }
-        // Last, so that it takes no emoji's place.
-        let fields = listed.fields.filter { $0.key != "other" } + listed.fields.filter { $0.key == "other" }
-        for field in fields.prefix(1000) { tally.add(try count(field.value), of: field.key.excerpt) }
+        for field in listed.fields.prefix(1000) { tally.add(try count(field.value), of: field.key.excerpt) }
     }
 }

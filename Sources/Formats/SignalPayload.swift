@@ -37,7 +37,7 @@ package enum SignalPayload {
         case .presence: break
         }
         object.add("info", signal.info)
-        if signal.isGuest { object.add("guest", true) }
+        if signal.isGuest, signal.kind == .presence { object.add("guest", true) }
         object.add("ttl", signal.ttl)
         object.add("event_id", signal.eventID)
         object.add("time", signal.time)

@@ -72,7 +72,7 @@ package struct DryRun {
             _ = try rules.route(record)
             add("nothing", Self.amongGateways)
         case .gatewayState(let subject, _):
-            try subject.check(message.payload, limits: configuration.mqtt.presence.appLimits)
+            try subject.check(message, limits: configuration.mqtt.presence.appLimits)
             add("nothing", Self.amongGateways)
         case .sanction(let sanction, let key):
             let lifted = "\(key.user) is no longer banned or muted in the room \(key.room)"

@@ -76,6 +76,8 @@ package enum BackendEvent {
     case positionEnded(RoomUser)
     /// Its sender deleted it, before or after it ended.
     case positionWithdrawn(RoomUser)
+    /// The broker still has the position of a guest who went with their gateway. Apps that were there may show it yet.
+    case guestLeftBehind(RoomUser)
     /// A new member, or a new name or info for one.
     case present(SharedSignal, Place)
     /// The user's last claim has gone, and their position with it.

@@ -4,13 +4,16 @@ import Signals
 extension Hub: BackendListener {
     package func hear(_ event: BackendEvent) {
         switch event {
-        case .signal(let signal, let room, let except):
-            guard passes(.init(signal), in: .room(room), sentAt: signal.door == nil ? nil : signal.time) else { return }
+        case .signal(var signal, let room, let except):
+            let takenAt = signal.door == nil ? nil : signal.takenAt ?? signal.time
+            guard passes(Utterance(signal), in: .room(room), takenAt: takenAt) else { return }
+            if rules.hasReactionRules { rules.audience(of: room).removeUnlistedEmoji(from: &signal) }
             deliver(RoomEvent(signal, except: except), in: .room(room))
         case .moved(let location, let room, let except): change(.room(room)) { $0.move(to: location, except: except) }
         case .positionRenewed(let location, let room): change(.room(room)) { $0.setPosition(location) }
         case .positionEnded(let key): change(.room(key.room)) { $0.endPosition(of: key.user) }
         case .positionWithdrawn(let key): seen.positionWithdrawn(of: key)
+        case .guestLeftBehind(let key): departedGuests.add(key, at: scheduler.now)
         case .present(let member, let place): add(member, to: place)
         case .absent(let user, let place): change(place) { $0.remove(member: user) }
         case .claimed(let user, let place):

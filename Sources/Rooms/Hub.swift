@@ -35,6 +35,7 @@ package final class Hub {
     private(set) lazy var seen = SeenBook(self)
     var limiters = (sending: ReactionLimiter(), hearing: ReactionLimiter())
     var sanctionCount = 0
+    var departedGuests = DepartedGuests()
     private(set) var mirrors: [RecordMirror] = []
     private let chores: Chores
     private var observers: [any RoomObserver] = []
@@ -161,6 +162,7 @@ package final class Hub {
         for group in taskGroups { group.tick() }
         for scoreboard in scoreboards { scoreboard.tick(at: now) }
         seen.tick()
+        departedGuests.forgetOld(at: now)
         limiters.sending.forgetIdle(at: now)
         limiters.hearing.forgetIdle(at: now)
     }

@@ -89,10 +89,10 @@ final class Room {
     /// Nil lifts it.
     func impose(_ sanction: Sanction?, on key: RoomUser) {
         let (user, table) = (key.user, moderation ?? Moderation())
-        let member = members[user] ?? table.members.removeValue(forKey: user)
+        let member = table.members.removeValue(forKey: user) ?? members[user]
         let position = positions[user] ?? table.positions.removeValue(forKey: user)
         hub.sanctionCount += (sanction == nil ? 0 : 1) - (table.sanctions[user] == nil ? 0 : 1)
-        table.sanctions[user] = sanction
+        table.set(sanction, on: user, shownAs: members[user])
         moderation = table.sanctions.isEmpty ? nil : table
         if let sanction, sanction.state == .ban {
             let reason = sanction.refusal(in: key.room)
@@ -106,10 +106,7 @@ final class Room {
     }
 
     func add(member: SharedSignal) {
-        if let moderation, moderation.sanctions[member.outline.user]?.state == .ban {
-            moderation.members[member.outline.user] = member
-            return
-        }
+        guard let member = moderation == nil ? member : moderation?.admit(member) else { return }
         guard members.updateValue(member, forKey: member.outline.user) == nil else {
             for doorway in doorways { doorway.memberChanged(member.outline.user) }
             return
@@ -149,6 +146,9 @@ final class Room {
         moderation?.positions[user] = nil
         guard let location = positions.removeValue(forKey: user) else { return }
         hub.census.positions -= 1
+        if location.outline.isTransient, let name = place.room {
+            hub.departedGuests.add(RoomUser(user, in: name), at: hub.scheduler.now)
+        }
         hub.seen.ended(location.signal, of: (member ?? members[user])?.outline, in: place)
         deliver(.positionEnded(user, isLeaving: member != nil), about: user)
     }

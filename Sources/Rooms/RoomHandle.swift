@@ -63,6 +63,14 @@ package final class RoomHandle {
         return walk(\.positions, showing: .location)
     }
 
+    /// The end of each position that an app which has just come back may still show, though its guest is gone for good.
+    package func walkDepartedGuests() -> some Sequence<Signal> {
+        let users = doorway.shown.contains(.location) ? place.room.map { room.hub.departedGuests[$0] } : nil
+        return (users ?? []).lazy.filter { [room] in room.positions[$0] == nil }.map {
+            Signal(.location(nil), user: $0)
+        }
+    }
+
     package func walkAll() -> RoomWalk {
         let followed = doorway.followed.map(KeyWalk.init(only:))
         return RoomWalk(
@@ -92,7 +100,9 @@ package final class RoomHandle {
         try room.hub.checkSending(Utterance(signal, from: client), in: place, at: now)
         if let record { try store(record, .queued) }
         var signal = signal
+        if signal.kind != .location, signal.time != nil { signal.takenAt = now }
         signal.time = signal.time ?? now
+        if room.hub.rules.hasReactionRules { room.hub.rules.audience(of: name).removeUnlistedEmoji(from: &signal) }
         try room.hub.backend.publish(.signal(signal, name, except: socket), in: place, delivery)
         if signal.kind == .location { room.attendance.positionSent(by: signal.user) }
     }
@@ -108,6 +118,7 @@ package final class RoomHandle {
         }
         var signal = signal
         signal.time = signal.time ?? now
+        if sanctions[signal.user] != nil { signal.data = nil }
         try room.hub.backend.publish(.report(signal, name, by: door, lifetime: lifetime), in: place, delivery)
     }
 

@@ -13,10 +13,16 @@ package struct Sanction: Equatable, Sendable {
 
     package let state: State
     package let until: Timestamp?
+    /// For whoever reads the topic. The user is not told it.
+    package let reason: JSONValue?
 
-    package init(_ state: State, until: Timestamp? = nil) { (self.state, self.until) = (state, until) }
+    package init(_ state: State, until: Timestamp? = nil, reason: JSONValue? = nil) {
+        self.state = state
+        self.until = until
+        self.reason = reason
+    }
 
-    package var fields: JSONObject { ["state": state.rawValue, "until": until] }
+    package var fields: JSONObject { ["state": state.rawValue, "until": until, "reason": reason] }
 
     package func refusal(in room: RoomName) -> Refusal {
         let what = state == .ban ? "banned from" : "muted in"

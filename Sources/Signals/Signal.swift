@@ -28,6 +28,10 @@ package struct Signal: Equatable, Sendable {
     package var door: DoorID?
     /// Nobody vouches for its user's id, which a door made up.
     package var isGuest = false
+    /// Of a guest: their id ends with their connection, so they cannot come back under it.
+    package var isTransient = false
+    /// When a gateway took a like or a reaction whose `time` is its sender's own.
+    package var takenAt: Timestamp?
     /// How long a presence or position holds unless it is renewed.
     package var ttl: JSONNumber?
     /// The sender's other fields.
@@ -56,6 +60,20 @@ package struct Signal: Equatable, Sendable {
     }
 
     package mutating func enter(by door: DoorID) { (self.door, via) = (door, door.description) }
+
+    /// Gives it the name that its user's credentials have. An app could otherwise pass for anyone, in its payload.
+    package mutating func replaceProfile(name: String?, info: JSONValue?) {
+        self.name = name
+        self.info = kind == .presence ? info : nil
+        let fields = data?.fields.compactMap { field -> JSONObject.Field? in
+            switch field.key.lowercased() {
+            case "name": name.map { .init(field.key, $0.json) }
+            case "info", "user_info": nil
+            default: field
+            }
+        }
+        data = fields?.isEmpty == false ? fields.map { JSONObject(fields: $0) } : nil
+    }
 
     /// Of a member's presence: the signal that they have gone.
     package func leaving(at time: Timestamp) -> Signal {

@@ -3,46 +3,94 @@ import Text
 import Time
 
 /// So many likes, and so many of each reaction.
+///
+/// It names only the reactions that are sent most, so that its message stays small and nobody can use up its names by
+/// coming first. The rest are counted together.
 package struct Tally: Equatable, Sendable {
+    private struct Count: Equatable {
+        var value = 0
+        /// Of two that are equal, the one that was sent later is named.
+        var turn = 0
+
+        static func == (left: Self, right: Self) -> Bool { left.value == right.value }
+    }
+
     /// A count stops here, so that what is written can be read again, by JavaScript too.
     package static let largestCount = 1 << 50 - 1
+    private static let otherKey = "other"
 
     package var likes = 0
-    private var reactions: [ExactText: Int] = [:]
-    /// Further emoji are counted together, so that a message stays small.
+    /// There are more than are named, so that a newcomer can catch up.
+    private var reactions: [ExactText: Count] = [:]
+    private var others = 0
+    private var lastTurn = 0
     private let emojiLimit: Int
 
     package init(emojiLimit: Int = 100) { self.emojiLimit = emojiLimit }
 
-    package var isEmpty: Bool { likes == 0 && reactions.isEmpty }
-    package var sum: Int { reactions.values.reduce(likes, +) }
+    package static func == (left: Self, right: Self) -> Bool {
+        left.likes == right.likes && left.others == right.others && left.reactions == right.reactions
+    }
+
+    package var isEmpty: Bool { likes == 0 && others == 0 && reactions.isEmpty }
+    package var sum: Int { reactions.values.reduce(likes + others) { $0 + $1.value } }
 
     package var fields: JSONObject {
-        let byEmoji = JSONObject(fields: reactions.sorted { $0.key < $1.key }.map { .init($0.text, $1.json) })
+        var named = self
+        named.keepMostSent(emojiLimit)
+        var counts = named.reactions.mapValues(\.value)
+        if named.others > 0 { counts[ExactText(Self.otherKey)] = named.others }
+        let byEmoji = JSONObject(fields: counts.sorted { $0.key < $1.key }.map { .init($0.text, $1.json) })
         return ["likes": likes, "reactions": byEmoji]
     }
 
-    /// A reaction counts as it is listed.
+    /// A reaction counts as it is listed. Totals are shown to everyone for good, so a guest's own words are not named.
     package mutating func count(_ signal: Signal, listed: EmojiList?) {
         switch signal.body {
         case .like: likes = Self.sum(likes, 1)
-        case .reaction(let emoji): add(1, of: listed?.entry(for: emoji) ?? emoji)
+        case .reaction(let emoji):
+            let ownName = signal.isGuest && !emoji.isOneEmoji ? Self.otherKey : emoji
+            add(1, of: listed?.entry(for: emoji) ?? ownName)
         case .presence, .location: break
         }
     }
 
     package mutating func add(_ other: Tally) {
         likes = Self.sum(likes, other.likes)
-        for (emoji, count) in other.reactions { add(count, of: emoji.text) }
+        others = Self.sum(others, other.others)
+        for (emoji, count) in other.reactions.sorted(by: { $0.value.turn < $1.value.turn }) {
+            add(count.value, of: emoji.text)
+        }
     }
 
     package mutating func add(_ count: Int, of emoji: String) {
-        let fits = reactions.count < emojiLimit || reactions[ExactText(emoji)] != nil
-        let key = ExactText(fits ? emoji : "other")
-        reactions[key] = Self.sum(reactions[key] ?? 0, count)
+        guard emoji != Self.otherKey else {
+            others = Self.sum(others, count)
+            return
+        }
+        lastTurn += 1
+        let key = ExactText(emoji)
+        reactions[key] = Count(value: Self.sum(reactions[key]?.value ?? 0, count), turn: lastTurn)
+        if reactions.count > 4 * emojiLimit { keepMostSent(2 * emojiLimit) }
+    }
+
+    private mutating func keepMostSent(_ most: Int) {
+        guard reactions.count > most else { return }
+        let ranked = reactions.sorted { ($0.value.value, $0.value.turn) > ($1.value.value, $1.value.turn) }
+        for (emoji, count) in ranked.dropFirst(most) {
+            reactions[emoji] = nil
+            others = Self.sum(others, count.value)
+        }
     }
 
     private static func sum(_ first: Int, _ second: Int) -> Int { min(first + second, largestCount) }
+}
+
+extension String {
+    /// Digits count as emoji in Unicode, since they can be put on a key cap.
+    fileprivate var isOneEmoji: Bool {
+        count == 1 && unicodeScalars.first.map { $0.properties.isEmoji && !$0.isASCII } == true
+    }
 }
 
 /// What is retained on `<root>/<room>/totals`.

@@ -1,52 +1,41 @@
-import Crypto
 import Doors
-import Formats
-import JSON
 import Signals
-import Text
-import Time
 
-/// Who enters which room, decided from a namespace and a token.
-struct Admission: Equatable {
+/// Who enters which room, decided from a namespace and a genuine token.
+struct Admission {
     let room: RoomName
     let user: UserID
-    let name: String?
-}
+    /// Nil for a guest, who goes by their socket's id.
+    let token: UserToken?
 
-extension Admission {
-    /// A token that is given is always checked, even for an open room, so that nobody becomes a guest unawares.
-    init(
-        namespace: String, token: JSONValue?, socketID: String, settings: SocketIOSettings, at now: Timestamp
-    ) throws(Refusal) {
-        guard let room = settings.namespaces.room(called: namespace) else {
+    init(namespace: String, token: UserToken?, socketID: String, settings: SocketIOSettings) throws(Refusal) {
+        guard let room = settings.namespaces.room(called: namespace), let entry = settings.rooms[room] else {
             // Clients and their users know these words from the Node server.
             throw Refusal("Invalid namespace")
         }
-        guard let token, token.isGiven else {
-            guard settings.rooms[room]?.open == true else { throw Refusal("this room needs a token") }
+        self.room = room
+        self.token = token
+        guard let token else {
+            guard entry.open else { throw Refusal("this room needs a token") }
             guard let guest = UserID(socketID) else { throw Refusal(UserID.rule) }
-            self.init(room: room, user: guest, name: nil)
+            user = guest
             return
         }
-        let holder = try Self.claims(of: token, secret: settings.secret, at: now)
-        try holder.checkAdmits(to: room, takesAnyRoom: false)
+        try token.checkAdmits(to: room, takesAnyRoom: entry.admitsSignedIn)
         // The doors may share a secret, and a socket is shown the whole room.
-        guard let user = holder.user, holder.follower == nil else {
+        guard let user = token.user, token.follower == nil else {
             throw Refusal("a token with a follow claim is only for the HTTP door")
         }
-        self.init(room: room, user: user, name: holder.name)
+        self.user = user
     }
 
-    /// Throws for a token that no room would take. One that is absent passes.
-    static func checkValidity(of token: JSONValue?, settings: SocketIOSettings, at now: Timestamp) throws(Refusal) {
-        if let token, token.isGiven { _ = try claims(of: token, secret: settings.secret, at: now) }
-    }
+    var isGuest: Bool { token == nil }
+    var allowance: SignalPolicy { token?.allowance ?? .everything }
 
-    private static func claims(of token: JSONValue, secret: Secret?, at now: Timestamp) throws(Refusal) -> UserToken {
-        try UserToken.verify(token.string ?? "", secret: secret, of: .socketio, at: now)
+    /// Makes a signal say who its sender is, whatever they have said themselves.
+    func sign(_ signal: inout Signal) {
+        signal.replaceProfile(name: token?.name, info: token?.info)
+        signal.isGuest = isGuest
+        signal.isTransient = isGuest
     }
-}
-
-extension JSONValue {
-    fileprivate var isGiven: Bool { self != .null && self != .string("") }
 }

@@ -14,6 +14,9 @@ package struct Arguments: Equatable {
         (values, attachments) = ([(["_placeholder": true, "num": 0] as JSONObject).json], [attachment])
     }
 
+    /// In bytes, as it would be sent on.
+    var size: Int { values.reduce(0) { $0 + $1.encoded().count } + attachments.reduce(0) { $0 + $1.count } }
+
     /// Refuses what would make each client that hears it drop its connection.
     init(_ values: [JSONValue], attachments: [Bytes]) throws(Refusal) {
         guard attachments.count <= PacketAssembler.mostAttachments else { throw PacketAssembler.tooManyAttachments }

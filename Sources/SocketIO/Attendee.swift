@@ -4,6 +4,7 @@ import Formats
 import JSON
 import Rooms
 import Signals
+import Time
 
 /// One socket in one room. It may speak at once, and hears the room from the moment that it is admitted.
 final class Attendee: SocketListener {
@@ -12,15 +13,19 @@ final class Attendee: SocketListener {
 
     let socket: Socket
     private let admission: Admission
+    private let client: ClientAddress
     private let room: RoomSockets
     private var membership: Membership?
     private var hasSentLocation = false
     private var isListening = false
 
-    init(socket: Socket, admission: Admission, room: RoomSockets) throws(Refusal) {
-        (self.socket, self.admission, self.room) = (socket, admission, room)
-        var member = Signal(.presence(online: true), user: admission.user, name: admission.name, door: .socketio)
-        member.isGuest = isGuest
+    init(socket: Socket, admission: Admission, from client: ClientAddress, room: RoomSockets) throws(Refusal) {
+        self.socket = socket
+        self.admission = admission
+        self.client = client
+        self.room = room
+        var member = Signal(.presence(online: true), user: admission.user, door: .socketio)
+        admission.sign(&member)
         membership = try room.handle.join(as: member) {
             self.admitted()
         } refused: {
@@ -31,18 +36,17 @@ final class Attendee: SocketListener {
 
     var isAdmitted: Bool { membership != nil }
 
-    /// Whoever comes without a token goes by their socket's id.
-    private var isGuest: Bool { admission.user.text == socket.id }
+    var accessEnd: Seconds { admission.token.map { $0.end(on: room.rooms.hub.scheduler) } ?? .infinity }
 
     private var settings: SocketIOSettings { room.rooms.settings }
 
     func received(_ event: SocketEvent, ackID: Int?) {
         guard isAdmitted else { return refusedEvent(ackID: ackID, because: Refusal("the socket is not in the room")) }
-        if event.name == "members" { return ackID.map(sendRoster) ?? () }
-        do {
-            try send(event)
-            answer(ackID, with: (["ok": true] as JSONObject).json)
-        } catch {
+        guard event.name != "members" else {
+            if let ackID { sendRoster(answering: ackID) }
+            return
+        }
+        do { try send(event, delivery(of: event.name, answering: ackID)) } catch {
             refuse(eventNamed: event.name, ackID: ackID, because: error)
         }
     }
@@ -55,10 +59,11 @@ final class Attendee: SocketListener {
         refuse(eventNamed: "unread", ackID: ackID, because: reason)
     }
 
-    /// A token is checked once, on entering, so only the room's own settings can shut its holder out.
+    /// Whether it would be let in again after a reload.
     var isStillAllowed: Bool {
-        settings.namespaces.room(called: socket.namespace) == admission.room
-            && (!isGuest || settings.rooms[admission.room]?.open == true)
+        let token = admission.token
+        let again = try? Admission(namespace: socket.namespace, token: token, socketID: socket.id, settings: settings)
+        return again?.room == admission.room && token.map(room.rooms.verifier.stillTrusts) != false
     }
 
     func disconnected() { leave(socket.engine.isLost ? .lost : .goodbye) }
@@ -73,6 +78,7 @@ final class Attendee: SocketListener {
     private func leave(_ departure: Departure) {
         guard let membership = membership.take() else { return }
         room.audience.remove(self, of: admission.user)
+        if admission.isGuest { room.rooms.guestsOnMap.remove(admission.user, from: admission.room) }
         membership.leave(departure)
         room.attendeeCount -= 1
         room.rooms.closeIfEmpty(room)
@@ -88,8 +94,10 @@ final class Attendee: SocketListener {
 
     private func sendPositions() {
         let isStillIn = { self.isAdmitted }
-        Welcome(room.handle.walkPositions(), to: socket.engine, chores: room.rooms.welcomes, while: isStillIn) {
-            [self] position in
+        var departed = room.handle.walkDepartedGuests().makeIterator()
+        let present = room.handle.walkPositions()
+        let positions = AnyIterator { departed.next() ?? present.next() }
+        Welcome(positions, to: socket.engine, chores: room.rooms.welcomes, while: isStillIn) { [self] position in
             if !(hasSentLocation && position.user == admission.user) {
                 SocketEvent(RoomEvent(position), names: room.names).map(socket.emit)
             }
@@ -105,22 +113,38 @@ final class Attendee: SocketListener {
         }
     }
 
-    private func send(_ event: SocketEvent) throws(Refusal) {
+    /// Whoever asks for an answer is told `ok` only once the broker has the event.
+    private func delivery(of name: String, answering ackID: Int?) -> Delivery {
+        guard let ackID else { return .queued }
+        return .confirmed { [self] result in
+            switch result {
+            case .success: socket.acknowledge(ackID, with: Arguments([.object(["ok": true])]))
+            case .failure(let reason): refuse(eventNamed: name, ackID: ackID, because: reason)
+            }
+        }
+    }
+
+    private func send(_ event: SocketEvent, _ delivery: Delivery) throws(Refusal) {
+        if admission.isGuest { try settings.limits.check(guestSize: event.arguments.size) }
         guard event.name != SocketIOFormat.zone || !room.hasZones else { throw .forgedZone(event.name) }
         guard let kind = SocketIOFormat.kind(ofEvent: event.name, names: room.names) else {
-            return try send(named: event)
+            return try send(named: event, delivery)
         }
         guard event.arguments.attachments.isEmpty else { throw Refusal("a \(kind) cannot have attachments") }
         var signal = try SocketIOFormat.signal(kind, argument: event.arguments.values.first, user: admission.user)
-        signal.name = admission.name ?? signal.name
-        try room.handle.send(signal, except: socket.id, .queued)
+        admission.sign(&signal)
+        try room.handle.send(signal, from: client, except: socket.id, delivery)
         guard kind == .location, !hasSentLocation else { return }
         hasSentLocation = true
+        if admission.isGuest { room.rooms.guestsOnMap.insert(admission.user, under: admission.room) }
         // SIOSocket attaches an app's listeners some time after it connects. An app that speaks has them by now.
         if isListening, socket.dialect == .old { sendPositions() }
     }
 
-    private func send(named event: SocketEvent) throws(Refusal) {
+    private func send(named event: SocketEvent, _ delivery: Delivery) throws(Refusal) {
+        guard admission.token?.onlyReports != true else {
+            throw Refusal("a token that receives nothing sends only signals", cause: .forbidden)
+        }
         try settings.rooms[admission.room]?.checkPasses(event.name)
         guard event.name != SocketIOFormat.stats || room.names.renames(event.name) || !room.handle.hasTotals else {
             throw Refusal("in a room with totals, only the gateway sends stats")
@@ -129,17 +153,13 @@ final class Attendee: SocketListener {
         try room.handle.send(
             DoorEvent(
                 address: room.address, name: event.name, payload: payload, except: socket.id, user: admission.user),
-            .queued)
+            delivery)
     }
 
     private func refuse(eventNamed name: String, ackID: Int?, because reason: Refusal) {
         room.rooms.refusedEvents.add()
         room.handle.report(reason, ofEvent: name, at: room.address)
         if let ackID { socket.acknowledge(ackID, refusing: reason) }
-    }
-
-    private func answer(_ ackID: Int?, with value: JSONValue) {
-        if let ackID { socket.acknowledge(ackID, with: Arguments([value])) }
     }
 }
 

@@ -26,6 +26,8 @@ struct NamespaceSession<Socket> {
         (self.dialect, rate) = (dialect, RateLimit(perSecond: limits.messagesPerSecond))
     }
 
+    var sockets: [Socket] { entered.map(\.socket) }
+
     func hasSocket(where matches: (Socket) -> Bool) -> Bool { entered.contains { matches($0.socket) } }
 
     mutating func entered(_ namespace: String, as socket: Socket) { entered.append((namespace, socket)) }
@@ -40,7 +42,7 @@ struct NamespaceSession<Socket> {
     /// Gives up every socket.
     mutating func ended() -> [Socket] {
         defer { entered = [] }
-        return entered.map(\.socket)
+        return sockets
     }
 
     mutating func received(_ message: EngineMessage, at now: Seconds, _ limits: AppLimits) throws(SessionEnd) -> Action

@@ -9,16 +9,23 @@ import Text
 /// The sockets on this gateway that are in one room.
 final class RoomSockets: RoomListener {
     let name: RoomName
+    let allowance: SignalPolicy
     unowned let rooms: SocketRooms
-    private(set) lazy var handle = hub.open(.room(name), as: .socketio, at: address, listener: self)
+    private(set) lazy var handle = hub.open(
+        .room(name), as: .socketio, at: address, allowing: allowance, listener: self)
     /// Admitted or not.
     var attendeeCount = 0
     /// Those that have been admitted.
     var audience = UserAudience<Attendee>(BroadcastGroup())
-    private unowned let hub: Hub
     private var rosterText: RosterText?
 
-    init(_ name: RoomName, of rooms: SocketRooms, hub: Hub) { (self.name, self.rooms, self.hub) = (name, rooms, hub) }
+    init(_ name: RoomName, allowing allowance: SignalPolicy, of rooms: SocketRooms) {
+        self.name = name
+        self.allowance = allowance
+        self.rooms = rooms
+    }
+
+    private var hub: Hub { rooms.hub }
 
     var address: DoorAddress { DoorAddress(.socketio, name.text) }
     var hasAudience: Bool { audience.hasUsers }
@@ -31,6 +38,8 @@ final class RoomSockets: RoomListener {
     func hear(_ event: RoomEvent, through handle: RoomHandle) {
         audience.group.withdraw(handle.withdrawnKey(by: event))
         switch event {
+        // Their leaving has been announced already.
+        case .moved(let signal, _) where rooms.isStopping && rooms.guestsOnMap[name].contains(signal.user): break
         case .like(let signal, _), .reaction(let signal, _), .moved(let signal, _):
             broadcast(
                 SocketEvent(event, names: names), except: sender(event.except, of: signal.user),
@@ -44,6 +53,16 @@ final class RoomSockets: RoomListener {
             guard let arguments = try? Arguments(payload: named.payload, limits: rooms.settings.limits) else { return }
             broadcast(SocketEvent(named.name, arguments), except: sender(named.except, of: named.user))
         case .record, .subscribers, .seen: break
+        }
+    }
+
+    func announceLeaving(of guests: Set<UserID>) {
+        audience.group.together {
+            for guest in guests where handle.state?.position(of: guest) != nil {
+                let event = RoomEvent.positionEnded(guest, isLeaving: false)
+                audience.group.withdraw(handle.withdrawnKey(by: event))
+                broadcast(SocketEvent(event, names: names), except: audience.sockets(of: guest))
+            }
         }
     }
 

@@ -3,6 +3,7 @@ import EngineIO
 import JSON
 import Signals
 import Text
+import Time
 
 /// One client in one namespace.
 package struct Socket {
@@ -49,15 +50,15 @@ package struct Socket {
 
 /// What is built on Socket.IO.
 package protocol SocketApplication: AnyObject {
-    /// A client asks to enter a namespace. Throw, or call `accept` on the socket, now or later.
-    func connect(_ socket: Socket, auth: JSONObject) throws(Refusal) -> any SocketListener
-    /// The same for an old client and the main namespace, which it enters whether it wants to or not.
-    func connectUnasked(_ socket: Socket, auth: JSONObject) throws(Refusal) -> any SocketListener
+    /// Decide it, now or later.
+    func consider(_ request: EntryRequest)
 }
 
 package protocol SocketListener: AnyObject {
     /// Whether the socket gives its client a right to stay connected.
     var isAdmitted: Bool { get }
+    /// When that right ends, on the loop's clock.
+    var accessEnd: Seconds { get }
     func received(_ event: SocketEvent, ackID: Int?)
     /// How many more messages the event counts for, by the work that it causes.
     func surcharge(for event: SocketEvent) -> Int
@@ -67,5 +68,7 @@ package protocol SocketListener: AnyObject {
 }
 
 extension SocketListener {
+    package var accessEnd: Seconds { .infinity }
+
     package func surcharge(for event: SocketEvent) -> Int { 0 }
 }

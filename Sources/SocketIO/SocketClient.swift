@@ -1,6 +1,8 @@
+import Doors
 import EngineIO
 import JSON
 import Signals
+import Time
 
 /// Carries out one client's `NamespaceSession`.
 final class SocketClient: EngineListener {
@@ -8,18 +10,24 @@ final class SocketClient: EngineListener {
     private let server: SocketServer
     /// Stands in for the connect payload's token, which not every client can send.
     private let queryToken: String?
+    private let caller: Caller
     private var session: NamespaceSession<any SocketListener>
 
-    init(engine: EngineSocket, queryToken: String?, server: SocketServer) {
-        (self.engine, self.queryToken, self.server) = (engine, queryToken, server)
+    init(engine: EngineSocket, queryToken: String?, from caller: Caller, server: SocketServer) {
+        self.engine = engine
+        self.queryToken = queryToken
+        self.caller = caller
+        self.server = server
         session = NamespaceSession(dialect: Dialect(engine.generation), limits: server.settings.limits)
-        limitIdleness()
+        scheduleExpiry()
+    }
+
+    var reasonForExpiry: SessionEnd {
+        session.hasSocket(where: \.isAdmitted) ? .accessEnded : .violation("the session was not put to use in time")
     }
 
     func began() {
-        if Dialect(engine.generation) == .old {
-            enter(SocketPacket.mainNamespace, auth: JSONObject(), by: server.application.connectUnasked)
-        }
+        if Dialect(engine.generation) == .old { enter(SocketPacket.mainNamespace, auth: JSONObject(), isUnasked: true) }
     }
 
     func received(_ message: EngineMessage) {
@@ -36,7 +44,7 @@ final class SocketClient: EngineListener {
     /// The application has put it out of a namespace, which it may ask for again.
     func putOut(of namespace: String) {
         session.left(namespace)
-        limitIdleness()
+        scheduleExpiry()
     }
 
     func ended() {
@@ -45,7 +53,7 @@ final class SocketClient: EngineListener {
 
     private func perform(_ action: NamespaceSession<any SocketListener>.Action) {
         switch action {
-        case .connect(let namespace, let auth): enter(namespace, auth: auth, by: server.application.connect)
+        case .connect(let namespace, let auth): enter(namespace, auth: auth, isUnasked: false)
         case .refuseConnect(let namespace, let reason):
             Socket(namespace: namespace, engine: engine).refuse(because: reason)
         case .deliver(let event, let listener, let ackID):
@@ -54,28 +62,32 @@ final class SocketClient: EngineListener {
         case .refuseEvent(let listener, let ackID, let reason): listener.refusedEvent(ackID: ackID, because: reason)
         case .disconnect(let listener):
             listener.disconnected()
-            limitIdleness()
+            scheduleExpiry()
         case .ignore: break
         }
     }
 
-    private func enter(
-        _ namespace: String, auth: JSONObject, by connect: (Socket, JSONObject) throws(Refusal) -> any SocketListener
-    ) {
+    private func enter(_ namespace: String, auth: JSONObject, isUnasked: Bool) {
         let socket = Socket(namespace: namespace, engine: engine)
         var auth = auth
         if auth["token"] == nil { auth["token"] = queryToken?.json }
-        do {
-            session.entered(namespace, as: try connect(socket, auth))
-            limitIdleness()
-        } catch {
-            socket.refuse(because: error)
+        let request = EntryRequest(socket, auth: auth, from: caller, isUnasked: isUnasked) { [self] decision in
+            session.left(namespace)
+            switch decision {
+            case .success(let listener):
+                session.entered(namespace, as: listener)
+                scheduleExpiry()
+            case .failure(let reason): socket.refuse(because: reason)
+            }
         }
+        session.entered(namespace, as: request)
+        server.application.consider(request)
     }
 
-    /// Outside every namespace a client has shown no right to stay.
-    private func limitIdleness() {
-        engine.expiry =
-            session.hasSocket(where: \.isAdmitted) ? .infinity : server.loop.now + server.settings.connectTimeout
+    /// Outside every namespace a client has shown no right to stay. When one of its tokens expires the whole session
+    /// ends, since that alone makes a client come back by itself.
+    private func scheduleExpiry() {
+        let firstEnd = session.sockets.filter(\.isAdmitted).map(\.accessEnd).min()
+        engine.expiry = firstEnd ?? server.loop.now + server.settings.connectTimeout
     }
 }

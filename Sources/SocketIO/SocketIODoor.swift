@@ -7,7 +7,7 @@ final class SocketIODoor: Door {
     private let server: SocketServer
 
     init(_ settings: SocketIOSettings, in context: DoorContext) {
-        rooms = SocketRooms(settings: settings, hub: context.hub, log: context.log, metrics: context.metrics)
+        rooms = SocketRooms(settings: settings, in: context)
         server = SocketServer(
             application: rooms, settings: settings, loop: context.loop, log: context.log, metrics: context.metrics)
     }
@@ -19,7 +19,17 @@ final class SocketIODoor: Door {
         server.apply(module.settings)
     }
 
-    var dismissals: [() -> Void] { server.dismissals }
+    var dismissals: [() -> Void] {
+        server.dismissals.map { dismiss in
+            { [rooms] in
+                rooms.prepareToStop()
+                dismiss()
+            }
+        }
+    }
 
-    func shutDown() { server.shutDown() }
+    func shutDown() {
+        rooms.prepareToStop()
+        server.shutDown()
+    }
 }

@@ -39,7 +39,9 @@ package struct SocketIOModule: DoorModule {
     }
 
     package func token(for request: TokenRequest) throws(Refusal) -> String {
-        guard serves(request.room), let secret = settings.secret else { throw request.unserved(by: Self.id) }
+        guard serves(request.room), let secret = settings.tokens.secrets.first else {
+            throw request.unserved(by: Self.id)
+        }
         _ = try request.requireUser()
         return UserToken.sign(request, with: secret)
     }

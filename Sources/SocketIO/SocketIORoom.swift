@@ -15,6 +15,8 @@ package struct SocketIORoom: Equatable, Sendable {
     package var namespace: NameTemplate
     /// Whether anyone may join, with no token.
     package var open: Bool
+    /// Whether a token that names no room is good for it.
+    package var admitsSignedIn = false
     /// The names of the events, other than signals, that pass between its apps and MQTT.
     package var events: [String]
     package var names = EventNames()

@@ -6,7 +6,7 @@ import Text
 
 extension SocketIOSettings {
     mutating func read(_ section: Section) {
-        secret = section.live.value("secret", .secret)
+        tokens = TokenSettings(section)
         // Clients were told these when they connected.
         section.fixed(&pingInterval, "ping_interval", .duration)
         section.fixed(&pingTimeout, "ping_timeout", .duration)
@@ -19,6 +19,7 @@ extension SocketIORoom {
     init?(_ section: Section, _ room: inout RoomNaming) {
         let namespace = room.read("namespace", in: section, as: .namespace, of: .socketio, default: "/{room}")
         let open = section.live.value("open", .boolean) ?? false
+        let admitsSignedIn = section.live.value("signed_in", .boolean) ?? false
         let events = section.live.value("events", .list(of: .eventName)) ?? []
         let usual: KeyValuePairs = [
             "like": "like", "reaction": "reaction", "location": "location", "update": "update", "join": "join",
@@ -31,6 +32,7 @@ extension SocketIORoom {
         guard let namespace else { return nil }
         self.init(namespace: namespace, open: open, events: events)
         self.names = names
+        self.admitsSignedIn = admitsSignedIn
     }
 }
 

@@ -1,12 +1,11 @@
-import Crypto
+import Doors
 import Net
 import Signals
 import Time
 
 /// The `socketio` section of the configuration, and that of each room.
 package struct SocketIOSettings: Equatable, Sendable {
-    /// Verifies tokens. Without one, only open rooms can be entered.
-    package var secret: Secret?
+    package var tokens = TokenSettings()
     package let rooms: RoomCatalog<SocketIORoom>
     let namespaces: RoomDirectory
     package var limits: AppLimits
@@ -17,10 +16,9 @@ package struct SocketIOSettings: Equatable, Sendable {
     package var origins = AllowedOrigins.all
 
     package init(
-        secret: Secret? = nil, rooms: RoomCatalog<SocketIORoom> = RoomCatalog(), limits: AppLimits = AppLimits(),
+        rooms: RoomCatalog<SocketIORoom> = RoomCatalog(), limits: AppLimits = AppLimits(),
         pingInterval: Seconds = 25, pingTimeout: Seconds = 20, connectTimeout: Seconds = 45
     ) {
-        self.secret = secret
         self.rooms = rooms
         namespaces = RoomDirectory(rooms, by: \.namespace)
         self.limits = limits

@@ -1,3 +1,4 @@
+import Doors
 import EngineIO
 import Net
 import Telemetry
@@ -22,8 +23,8 @@ package final class SocketServer: HTTPHandler, EngineApplication {
 
     package func handle(_ exchange: HTTPExchange) -> Bool { engine.handle(exchange) }
 
-    package func opened(_ socket: EngineSocket, by request: HTTPRequest) -> any EngineListener {
-        SocketClient(engine: socket, queryToken: request.query["token"], server: self)
+    package func opened(_ socket: EngineSocket, by exchange: HTTPExchange) -> any EngineListener {
+        SocketClient(engine: socket, queryToken: exchange.request.query["token"], from: Caller(exchange), server: self)
     }
 
     /// A client that has lost its place is made to reconnect, and is then told why it may not.

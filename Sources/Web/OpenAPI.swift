@@ -29,7 +29,7 @@ enum OpenAPI {
         }
         let listening = [
             parameter("present", in: "query", Schema.text), parameter("last_event_id", in: "query", Schema.text),
-            parameter("Last-Event-ID", in: "header", Schema.text),
+            parameter("lastEventId", in: "query", Schema.text), parameter("Last-Event-ID", in: "header", Schema.text),
         ]
         let features = answer("One Point for each user", "application/geo+json", Schema.reference("Features"))
         return [
@@ -156,7 +156,7 @@ private enum Schema {
             "Features": record(["type": constant("FeatureCollection"), "features": list(feature)], ["next": next]),
             "Ban": record([:], ["state": object(["enum": ["ban", "mute"]]), "until": time, "reason": text]),
             "Done": record(["ok": flag]),
-            "Error": record(["error": text]),
+            "Error": record(["error": text, "code": object(["enum": WebError.allCodes])]),
         ]
     }
 

@@ -1,4 +1,3 @@
-import Crypto
 import Doors
 import Net
 import Rooms
@@ -12,12 +11,12 @@ final class WebDoor: Door {
     private(set) var settings: WebModule
     let hub: Hub
     let log: Log
+    let verifier: TokenVerifier
     let refusals: Counter
     /// For answers that grow with a room.
     let chores: Chores
-    var rates = RateTable<Pass.Account>()
+    var rates = RateTable<Account>()
     private let loop: EventLoop
-    private let guestNames = KeyedHash()
     private let feeds: Feeds
     private lazy var ticker = Timer(loop) { [unowned self] in tick() }
 
@@ -26,6 +25,7 @@ final class WebDoor: Door {
         hub = context.hub
         log = context.log
         loop = context.loop
+        verifier = TokenVerifier(settings.tokens, of: WebModule.id, in: context)
         chores = Chores(.welcomes, on: context.loop)
         refusals = context.metrics.counter("http_refusals", "Requests that the HTTP door refused.")
         feeds = Feeds(hub: hub, fanout: Fanout(context.loop), metrics: context.metrics)
@@ -42,15 +42,15 @@ final class WebDoor: Door {
     func apply(_ module: WebModule) {
         let before = settings
         settings = module
+        verifier.settings = module.tokens
         rates = RateTable()
-        // A stream keeps no credentials, so whoever may have lost theirs comes again and shows them.
-        for stream in feeds.streams
-        where module.origins != before.origins || !stream.pass.holds(in: module, after: before) {
-            stream.end(because: "the gateway's settings have changed")
+        // A stream does not keep its origin, so it comes again and shows that.
+        for stream in feeds.streams where module.origins != before.origins || !stream.credentials.hold(at: self) {
+            stream.end(because: .reconfigured)
         }
     }
 
-    var dismissals: [() -> Void] { feeds.streams.map { stream in { stream.end(because: Feeds.stopping) } } }
+    var dismissals: [() -> Void] { feeds.streams.map { stream in { stream.end(because: .stopping) } } }
 
     func shutDown() { feeds.shutDown() }
 
@@ -61,20 +61,24 @@ final class WebDoor: Door {
         call.subject = "/rooms/\(room)" + route.name
         guard request.method != "OPTIONS" else { return call.answerPreflight(for: route) }
         guard route.methods.contains(request.method) else { throw .wrongMethod(for: route) }
-        let pass = try Pass(request, for: room, under: settings, at: hub.scheduler.wall) {
-            "guest-" + guestNames.proof(of: call.exchange.client.octets)
-        }
-        try pass.checkMayUse(route)
         call.isStream = route == .events
-        try call.admit(pass)
+        try call.identify { [self] holder throws(WebError) in
+            try serve(call, on: route, Credentials(holder, for: room, under: settings))
+        }
+    }
+
+    private func serve(_ call: Call, on route: Route, _ credentials: Credentials) throws(WebError) {
+        try credentials.checkMayUse(route)
+        try route.checkParameters(in: call.request.query)
+        try call.admit(Account(of: credentials.holder, at: call.caller.address, on: route))
         switch route {
-        case .room: try RoomReader(call, pass).answerRoom()
-        case .positions: try RoomReader(call, pass).answerPositions()
-        case .user(let user): RoomReader(call, pass).answer(about: user)
-        case .events: try feeds.open(call, pass)
-        case .signal(let kind, let user): try Sender(call, pass).post(kind, as: user)
-        case .track: try Sender(call, pass).track()
-        case .ban(let user): try Sender(call, pass).sanction(user)
+        case .room: try RoomReader(call, credentials).answerRoom()
+        case .positions: try RoomReader(call, credentials).answerPositions()
+        case .user(let user): RoomReader(call, credentials).answer(about: user)
+        case .events: try feeds.open(call, credentials)
+        case .signal(let kind, let user): try Sender(call, credentials).post(kind, as: user)
+        case .track: try Sender(call, credentials).track()
+        case .ban(let user): try Sender(call, credentials).sanction(user)
         }
     }
 

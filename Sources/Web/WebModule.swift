@@ -11,6 +11,8 @@ import Time
 package struct WebRoom: Equatable, Sendable {
     /// Whether anyone may read it and cheer, with no token.
     let isOpen: Bool
+    /// Whether a token that names no room is good for it.
+    let admitsSignedIn: Bool
     /// How long a tracker stays a member after a report. Without one, a report is only a position.
     let timeout: Seconds?
 }
@@ -21,9 +23,8 @@ package struct WebModule: DoorModule {
     package static var documents: [String: (String) -> String] { ["openapi": { OpenAPI.document(version: $0).text }] }
 
     package let isOn: Bool
-    /// Verifies tokens.
-    let secret: Secret?
-    let apiKey: Secret?
+    let tokens: TokenSettings
+    let apiKeys: [Secret]
     let origins: AllowedOrigins
     let rooms: RoomCatalog<WebRoom>
     let limits: AppLimits
@@ -31,13 +32,14 @@ package struct WebModule: DoorModule {
     package static func readRoom(_ section: Section, naming: inout RoomNaming) -> WebRoom? {
         WebRoom(
             isOpen: section.live.value("open", .boolean) ?? false,
+            admitsSignedIn: section.live.value("signed_in", .boolean) ?? false,
             timeout: section.live.value("timeout", .duration(1...86_400)))
     }
 
     package init(_ section: Section?, rooms: RoomCatalog<WebRoom>, surroundings: DoorSurroundings) {
         isOn = section != nil
-        secret = section?.live.value("secret", .secret)
-        apiKey = section?.live.value("api_key", .secret)
+        tokens = section.map(TokenSettings.init) ?? TokenSettings()
+        apiKeys = section?.live.value("api_key", .secrets) ?? []
         origins = section?.live.value("origins", .origins) ?? .all
         self.rooms = rooms
         limits = surroundings.limits
@@ -53,7 +55,7 @@ package struct WebModule: DoorModule {
     }
 
     package func token(for request: TokenRequest) throws(Refusal) -> String {
-        guard serves(request.room), let secret else { throw request.unserved(by: Self.id) }
+        guard serves(request.room), let secret = tokens.secrets.first else { throw request.unserved(by: Self.id) }
         return UserToken.sign(request, with: secret)
     }
 

@@ -22,5 +22,5 @@ final class EngineEcho: HTTPHandler, EngineApplication {
 
     func handle(_ exchange: HTTPExchange) -> Bool { server.handle(exchange) }
 
-    func opened(_ socket: EngineSocket, by request: HTTPRequest) -> any EngineListener { Listener(socket) }
+    func opened(_ socket: EngineSocket, by exchange: HTTPExchange) -> any EngineListener { Listener(socket) }
 }

@@ -12,15 +12,14 @@ final class SocketIOEcho: SocketApplication {
             application: SocketIOEcho(), settings: settings, loop: network.loop, log: Log(), metrics: Metrics())
     }
 
-    func connect(_ socket: Socket, auth: JSONObject) throws(Refusal) -> any SocketListener {
-        guard ["/", "/custom"].contains(socket.namespace) else { throw Refusal("Invalid namespace") }
-        socket.accept()
-        SocketEvent("auth", Arguments([auth.json])).map(socket.emit)
-        return Listener(socket: socket)
-    }
-
-    func connectUnasked(_ socket: Socket, auth: JSONObject) throws(Refusal) -> any SocketListener {
-        try connect(socket, auth: auth)
+    func consider(_ request: EntryRequest) {
+        request.decide { () throws(Refusal) in
+            let socket = request.socket
+            guard ["/", "/custom"].contains(socket.namespace) else { throw Refusal("Invalid namespace") }
+            socket.accept()
+            SocketEvent("auth", Arguments([request.auth.json])).map(socket.emit)
+            return Listener(socket: socket)
+        }
     }
 
     private final class Listener: SocketListener {

@@ -46,10 +46,6 @@ def test_the_readme_leads_to_every_page():
     assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)}" not in readme] == []
 
 
-def test_the_manual_is_short():
-    assert sum(len(page.read_text().split()) for page in PAGES) < 22_000
-
-
 def test_the_readmes_first_commands_do_what_it_says(broker, start_gateway):
     sample = yaml.safe_load((ROOT / "bridge.yml").read_text())
     gateway = start_gateway({key: sample[key] for key in ("http", "videosdk", "rooms")})

@@ -1,5 +1,6 @@
 """WorldPin: every phone shows a pin for every other. Here a van that speaks only MQTT has one too."""
 
+import pytest
 import socketio
 
 from harness import PATIENCE, wait_until
@@ -17,7 +18,11 @@ class Phone:
         self.socket.on("update", self.update)
         self.socket.on("disappear", lambda pin: self.pins.pop(pin, None))
         gateway.scope.callback(self.socket.disconnect)
-        self.socket.connect(gateway.url, wait_timeout=PATIENCE)
+        self.url = gateway.url
+        self.connect()
+
+    def connect(self):
+        self.socket.connect(self.url, wait_timeout=PATIENCE)
         self.id = self.socket.get_sid()
 
     def send_location(self):
@@ -64,3 +69,37 @@ def test_two_phones_and_a_van_share_a_map(broker, gateway):
     van.kill()
     ana.shows({cy.id: (40.6892, -74.0445)})
     cy.shows({ana.id: (52.3740, 4.8897)})
+
+
+@pytest.mark.parametrize("ending", ["stop", "kill"])
+def test_no_pin_is_left_of_a_guest_who_came_back_under_a_new_id(gateway, ending):
+    ana, ben = Phone(gateway, 1, 2), Phone(gateway, 3, 4)
+    ana.shows({ben.id: (3, 4)})
+    ben.shows({ana.id: (1, 2)})
+    getattr(gateway, ending)()
+    wait_until(lambda: not ana.socket.connected and not ben.socket.connected, "the phones to notice")
+    gateway.start()
+    ana.connect()
+    ben.connect()
+    ana.shows({ben.id: (3, 4)})
+    ben.shows({ana.id: (1, 2)})
+
+
+def test_nor_of_one_who_left_while_the_app_was_away(broker, gateway):
+    ana, ben = Phone(gateway, 1, 2), Phone(gateway, 3, 4)
+    ana.shows({ben.id: (3, 4)})
+    ana.socket.disconnect()
+    ben.socket.disconnect()
+    wait_until(lambda: not broker.retained("live/lobby/location/+"), "both to have gone")
+    ana.connect()
+    ana.shows({})
+
+
+def test_a_polling_app_is_told_of_every_guest_before_a_stop(gateway):
+    phones = [Phone(gateway, 1, 2) for _ in range(3)]
+    poller = gateway.socketio_app(transports=["polling"])
+    for _ in phones:
+        poller.expect("update")
+    poller.rest()
+    gateway.stop()
+    assert {poller.expect("disappear").data for _ in phones} == {phone.id for phone in phones}

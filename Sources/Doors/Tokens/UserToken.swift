@@ -2,6 +2,7 @@ import Crypto
 import JSON
 import Signals
 import Text
+import Time
 
 /// What a genuine token says of a user of the Socket.IO or the HTTP door. It is kept for as long as their socket.
 package final class UserToken {
@@ -37,6 +38,12 @@ package final class UserToken {
         // Or a link to one delivery would show that courier in every room that they ever work in.
         guard follower == nil || room != nil else { throw .unusableToken("a token that follows needs a room claim") }
     }
+
+    /// Such as a tracker's. Its holder reads nothing, and sends only the signals that it lists.
+    package var onlyReports: Bool { allowance.receive.isEmpty }
+
+    /// Its expiry, on the loop's clock.
+    package func end(on scheduler: any Scheduler) -> Seconds { scheduler.now + expiry - scheduler.wall.seconds }
 
     /// `takesAnyRoom` is the room's `signed_in`.
     package func checkAdmits(to name: RoomName, takesAnyRoom: Bool) throws(Refusal) {

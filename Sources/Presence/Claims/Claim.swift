@@ -1,4 +1,5 @@
 import Containers
+import MQTT
 import Signals
 import Text
 
@@ -38,17 +39,19 @@ final class Claim: HashableByIdentity {
 
 extension Subject {
     /// Throws for a payload that a gateway would refuse on a run's topic.
-    package func check(_ payload: Bytes, limits: AppLimits) throws(Refusal) {
-        _ = try content(of: payload, isByGateway: false, limits: limits)
+    package func check(_ message: Publication, limits: AppLimits) throws(Refusal) {
+        _ = try content(of: message, isByGateway: false, limits: limits)
     }
 
     /// Nil for a withdrawal.
-    func content(of payload: Bytes, isByGateway: Bool, limits: AppLimits) throws(Refusal) -> Claim.Content? {
+    func content(of message: Publication, isByGateway: Bool, limits: AppLimits) throws(Refusal) -> Claim.Content? {
+        let payload = message.payload
         guard !payload.isEmpty else { return nil }
         switch self {
         case .member(_, let user):
             let presence = try Signal(payload, as: .presence, user: user, isByGateway: isByGateway, limits: limits)
-            return presence.body == .presence(online: true) ? .presence(SharedSignal(presence)) : nil
+            return presence.body == .presence(online: true)
+                ? .presence(SharedSignal(message.withSender(presence))) : nil
         case .subscribers:
             guard let count = payload.text.flatMap({ UInt32($0) }) else {
                 throw Refusal("a subscriber count is a whole number")

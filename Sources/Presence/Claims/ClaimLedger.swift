@@ -79,7 +79,7 @@ final class ClaimLedger {
             if isStored || own.contains(subject) { return }
         }
         let isByGateway = isByOwner || isStripped
-        guard var content = try subject.content(of: message.payload, isByGateway: isByGateway, limits: limits) else {
+        guard var content = try subject.content(of: message, isByGateway: isByGateway, limits: limits) else {
             guard let claim = claims[name] else { return }
             if isByOwner || !runs.isOnline(run) { return remove(claim, isByOwner ? message.departure : .lost) }
             if !doubts.contains(claim) { doubts.set(claim, at: now + Timing.willGrace) }

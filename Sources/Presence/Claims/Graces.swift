@@ -43,7 +43,7 @@ final class Graces {
     /// `recordedEnd` is for one that is heard of from the broker. False if there is no grace for it.
     func begin(for key: RoomUser, as presence: SharedSignal, recordedEnd: Seconds? = nil) -> Bool {
         let end = min(recordedEnd ?? .infinity, upkeep.now + length(in: key.room))
-        guard end > upkeep.now else { return false }
+        guard end > upkeep.now, !presence.outline.isTransient else { return false }
         if table[key] == nil {
             guard quotas.claimCount < quotas.limits.members else { return false }
             quotas.claimCount += 1
@@ -78,7 +78,8 @@ final class Graces {
 
     /// For a gateway that is stopping, which may be the last.
     func leaveBehind(_ presence: SharedSignal, of key: RoomUser) {
-        if length(in: key.room) > 0 { write(presence, of: key, lasting: length(in: key.room)) }
+        guard length(in: key.room) > 0, !presence.outline.isTransient else { return }
+        write(presence, of: key, lasting: length(in: key.room))
     }
 
     func erase(_ key: RoomUser) {

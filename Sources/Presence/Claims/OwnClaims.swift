@@ -150,6 +150,7 @@ final class OwnClaims {
         case .presence(let presence):
             lease = Timing.lease
             publication.payload = SignalPayload.write(presence.signal, room: subject.room)
+            publication = publication.describingSender(of: presence.outline)
         case .subscribers(let count):
             unpublished.remove(subject)
             lease = Timing.countLease

@@ -124,6 +124,7 @@ final class PositionLedger {
         entry.expiresAt = owner == nil ? message.expiry.map { moment.now + Double($0) } ?? .infinity : .infinity
         entry.hasLostItsOwner = false
         if hasLostItsSender(entry) || (isReplay || message.isRestated) && isLeftBehind(entry) {
+            if location.isTransient { decisions.announce(.guestLeftBehind(key)) }
             return end(entry, as: .ended)
         }
         show(

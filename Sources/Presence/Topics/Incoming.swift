@@ -43,7 +43,7 @@ package enum Incoming {
             let document = try JSONValue(
                 devicePayload: message.payload, limits: byGateway ? limits.withEnvelope : limits)
             guard kind != .like, let records = document.batch else {
-                return meaning(try Signal(document, as: kind, user: user, isByGateway: byGateway))
+                return meaning(message.withSender(try Signal(document, as: kind, user: user, isByGateway: byGateway)))
             }
             let signals = records.map { record in
                 Result { () throws(Refusal) in try Signal(record, as: kind, user: user, isByGateway: byGateway) }

@@ -3,6 +3,7 @@ import JSON
 import MQTT
 import Rooms
 import Signals
+import Time
 
 extension Topics {
     /// An app's like, reaction or location.
@@ -10,7 +11,8 @@ extension Topics {
         let isState = signal.kind == .location
         let publication = Publication(
             self.signal(signal.kind, room, signal.user), SignalPayload.write(signal, room: room), retained: isState,
-            expiry: isState ? Timing.lease : nil)
+            expiry: isState ? Timing.lease : nil
+        ).describingSender(of: signal)
         return isState && signal.position == nil ? publication.with("withdrawn", "true") : publication
     }
 
@@ -83,6 +85,24 @@ extension Publication {
 
     /// Of a claim's deletion.
     var departure: Departure { self[property: "lost"] == nil ? .goodbye : .lost }
+
+    /// Adds what a gateway knows of a signal's sender, which is no part of the payload that apps are sent.
+    func describingSender(of signal: Signal) -> Self {
+        with("guest", signal.isGuest ? (signal.isTransient ? "transient" : "true") : nil)
+            .with("taken", signal.takenAt.map { String($0.milliseconds) })
+    }
+
+    /// The reverse of that. Only a gateway is believed.
+    func withSender(_ signal: Signal) -> Signal {
+        guard self[property: "run"] != nil else { return signal }
+        var signal = signal
+        if let guest = self[property: "guest"] {
+            signal.isGuest = true
+            signal.isTransient = guest == "transient"
+        }
+        signal.takenAt = self[property: "taken"].flatMap { Int($0) }.map(Timestamp.init(milliseconds:))
+        return signal
+    }
 
     func marking(_ departure: Departure) -> Self { with("lost", departure == .lost ? "true" : nil) }
     package func restated() -> Self { with("restated", "true") }

@@ -26,11 +26,11 @@ extension Hub {
         throw refusal
     }
 
-    /// `sentAt` is a gateway's word, so that what has queued up on the way is no burst.
-    func passes(_ utterance: Utterance, in place: Place, sentAt: Timestamp? = nil) -> Bool {
+    /// `takenAt` is a gateway's word, so that what has queued up on the way is no burst.
+    func passes(_ utterance: Utterance, in place: Place, takenAt: Timestamp? = nil) -> Bool {
         guard rules.hasReactionRules || hasSanctions else { return true }
         let now = scheduler.wall
-        let time = min(max(sentAt ?? now, Timestamp(milliseconds: now.milliseconds - Self.longestDelay)), now)
+        let time = min(max(takenAt ?? now, Timestamp(milliseconds: now.milliseconds - Self.longestDelay)), now)
         guard let (reason, _) = objection(to: utterance, in: place, at: time, by: &limiters.hearing) else {
             return true
         }

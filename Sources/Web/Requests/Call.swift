@@ -1,3 +1,4 @@
+import Doors
 import JSON
 import Net
 import Rooms
@@ -9,12 +10,13 @@ import Time
 final class Call {
     let exchange: HTTPExchange
     let door: WebDoor
+    private(set) lazy var caller = Caller(exchange)
     /// It asks for an event stream.
     var isStream = false
     /// What the log calls it. That is never its own text, where a token may stand by design or by mistake.
     var subject = "an unknown route"
     private(set) var hasHungUp = false
-    private var account: Pass.Account?
+    private var account: Account?
 
     init(_ exchange: HTTPExchange, at door: WebDoor) {
         self.exchange = exchange
@@ -27,11 +29,11 @@ final class Call {
 
     func attempt(_ work: () throws(WebError) -> Void) { do { try work() } catch { refuse(error) } }
 
-    /// Holds a user to the rate of a socket.
-    func admit(_ pass: Pass) throws(WebError) {
-        account = pass.account
-        let rate = door.settings.limits.messagesPerSecond
-        guard let account, !door.rates.admits(account, perSecond: rate, at: hub.scheduler.now) else { return }
+    func admit(_ account: Account?) throws(WebError) {
+        self.account = account
+        guard let account else { return }
+        let rate = account.rate(under: door.settings.limits)
+        guard !door.rates.admits(account, perSecond: rate, at: hub.scheduler.now) else { return }
         throw WebError(429, "over \(rate) requests a second (limits.messages_per_second)")
     }
 
@@ -40,15 +42,17 @@ final class Call {
 
     /// Waits for the room, so that nobody is told "nobody" of one that is loading, nor let past a ban.
     func whenLoaded(
-        _ scopes: [Scope], for pass: Pass, atEnd finish: @escaping () -> Void = {},
+        _ scopes: [Scope], for credentials: Credentials, atEnd finish: @escaping () -> Void = {},
         do work: @escaping () throws(WebError) -> Void
     ) {
         hub.read(scopes) { [self] isCurrent in
             defer { finish() }
             attempt { () throws(WebError) in
                 guard isCurrent else { throw .loading }
-                if let user = pass.user, let ban = hub.sanction(of: user, in: .room(pass.room)), ban.state == .ban {
-                    throw WebError(ban.refusal(in: pass.room))
+                if let user = credentials.user, let ban = hub.sanction(of: user, in: .room(credentials.room)),
+                    ban.state == .ban
+                {
+                    throw WebError(ban.refusal(in: credentials.room))
                 }
                 try work()
             }
@@ -70,7 +74,7 @@ final class Call {
         door.log.info("http: refused \(request.method) \(subject) from \(exchange.client.ip): \(error.cause)")
         // An EventSource gives up for good on any status but 200.
         answer(
-            isStream && error.isPassing ? ServerEvent.response(ServerEvent.later(because: error.cause)) : error.response
+            isStream && error.isPassing ? ServerEvent.response(ServerEvent.later(because: error)) : error.response
         )
     }
 
@@ -79,6 +83,9 @@ final class Call {
         var response = response.adding("Cache-Control", "no-store").adding("X-Content-Type-Options", "nosniff")
         if let origin = request.headers["origin"], door.settings.origins.admit(request) {
             response.add("Access-Control-Allow-Origin", origin)
+            if response.status == 429 || response.status == 503 {
+                response.add("Access-Control-Expose-Headers", "Retry-After")
+            }
             response.add("Vary", "Origin")
         }
         return response

@@ -8,13 +8,13 @@ import Text
 /// Answers one question about a room. It has the room open meanwhile, and hears none of it.
 final class RoomReader: RoomListener {
     private let call: Call
-    private let pass: Pass
-    private lazy var handle = pass.view.open(in: call.hub, for: self)
+    private let credentials: Credentials
+    private lazy var handle = credentials.view.open(in: call.hub, for: self)
     private var isAnswering = false
 
-    init(_ call: Call, _ pass: Pass) {
+    init(_ call: Call, _ credentials: Credentials) {
         self.call = call
-        self.pass = pass
+        self.credentials = credentials
     }
 
     var hasAudience: Bool { false }
@@ -24,12 +24,12 @@ final class RoomReader: RoomListener {
     func answerRoom() throws(WebError) {
         var (members, positions) = (EncodedList(), EncodedList())
         try answerPage(of: [RoomHandle.walkMembers, RoomHandle.walkPositions], atMost: 1000) { [self] user, state in
-            if let member = state.member(user) { members.append(member.entry(in: pass.room, as: state)) }
-            if let fix = state.position(of: user) { positions.append(fix.entry(in: pass.room, as: state)) }
+            if let member = state.member(user) { members.append(member.entry(in: credentials.room, as: state)) }
+            if let fix = state.position(of: user) { positions.append(fix.entry(in: credentials.room, as: state)) }
             return members.size + positions.size
         } then: { [self] next in
             let rest: JSONObject = [
-                "room": pass.room, "stats": pass.view.stats(through: handle, in: call.hub), "next": next,
+                "room": credentials.room, "stats": credentials.view.stats(through: handle, in: call.hub), "next": next,
             ]
             let body = rest.encoded(adding: ["members": members, "positions": positions])
             return HTTPResponse(status: 200, contentType: "application/json", body: body)
@@ -53,13 +53,14 @@ final class RoomReader: RoomListener {
         read { [self] state throws(WebError) in
             let (member, live, seen) = (state.member(user), state.position(of: user), state.lastSeen(of: user))
             guard member != nil || live != nil || seen != nil else {
-                throw WebError(404, "the room \(pass.room) knows nothing of this user")
+                throw WebError(404, "the room \(credentials.room) knows nothing of this user")
             }
             let now = call.hub.scheduler.wall
             let times = [member?.lastHeard(at: now), live.map { $0.time ?? now }, seen?.time]
             let lastSeen = times.compactMap(\.self).max()
             // A member's remembered position has ended, and would look like their present one.
-            let position = live ?? (member == nil ? seen?.location : nil)
+            // Where someone went offline is likely their home, which is no business of a guest's.
+            let position = live ?? (member == nil && credentials.guest == nil ? seen?.location : nil)
             call.answer(
                 .json([
                     "user": user, "name": (member?.name ?? live?.name ?? seen?.name)?.json ?? JSONValue.null,
@@ -70,7 +71,7 @@ final class RoomReader: RoomListener {
     }
 
     private func read(_ work: @escaping (RoomState) throws(WebError) -> Void) {
-        call.whenLoaded(handle.scopes, for: pass) { [self] in
+        call.whenLoaded(handle.scopes, for: credentials) { [self] in
             if !isAnswering { handle.close() }
         } do: { [self] () throws(WebError) in
             guard handle.isCurrent, let state = handle.state else { throw .loading }
@@ -114,13 +115,5 @@ final class RoomReader: RoomListener {
             "geometry": ["type": "Point", "coordinates": [position.lon, position.lat]] as JSONObject,
             "properties": JSONObject(fields: known.fields + measures),
         ]
-    }
-}
-
-extension View {
-    /// A count says something of the others, so a follower has none.
-    func stats(through handle: RoomHandle, in hub: Hub) -> JSONObject? {
-        guard !isOfOneUser else { return nil }
-        return handle.hasTotals ? hub.score(of: room).fields : ["members": handle.state?.memberCount ?? 0]
     }
 }

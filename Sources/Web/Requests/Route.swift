@@ -1,3 +1,4 @@
+import Net
 import Signals
 import Text
 
@@ -34,6 +35,28 @@ enum Route: Equatable {
         case .track: ["GET", "POST"]
         case .ban: ["PUT", "DELETE"]
         }
+    }
+
+    var isRead: Bool { parameters != nil }
+
+    /// Nil for a route that sends, since trackers add parameters of their own.
+    private var parameters: [String]? {
+        switch self {
+        case .room, .positions: ["token", "limit", "after"]
+        case .user: ["token"]
+        case .events: ["token", "present", "last_event_id", "lastEventId"]
+        case .signal, .track, .ban: nil
+        }
+    }
+
+    /// A filter that was ignored would give a wrong answer that looks right. Libraries add `_` or `r` to get past caches.
+    func checkParameters(in query: FormFields) throws(WebError) {
+        guard let parameters, let unknown = query.fields.first(where: { !(parameters + ["_", "r"]).contains($0.name) })
+        else { return }
+        // The name is not logged, since a token that has lost its `token=` would stand there.
+        var error = WebError(400, "this route takes only these parameters: " + parameters.joined(separator: ", "))
+        error.detail = "'\(unknown.name.excerpt)' is unknown"
+        throw error
     }
 
     /// For the `Allow` header.

@@ -9,11 +9,9 @@ import Time
 /// Sends what one request brings, and answers it once the broker has all of that.
 final class Sender {
     private static let mostRecords = 1000
-    /// Whatever anyone may send is written to every viewer.
-    private static let mostBytesOfGuest = 1024
 
     private let call: Call
-    private let pass: Pass
+    private let credentials: Credentials
     private var response = HTTPResponse.json(["ok": true])
     /// How long the broker keeps a position. A tracker's must not outlast its sender for good.
     private var positionLifetime: Seconds?
@@ -22,24 +20,22 @@ final class Sender {
     private var awaited = 0
     private var failures: [Refusal] = []
 
-    init(_ call: Call, _ pass: Pass) {
+    init(_ call: Call, _ credentials: Credentials) {
         self.call = call
-        self.pass = pass
+        self.credentials = credentials
     }
 
     private var settings: WebModule { call.door.settings }
 
     func post(_ kind: Signal.Kind, as named: UserID?) throws(WebError) {
-        if case .guest = pass.holder, call.request.body.count > Self.mostBytesOfGuest {
-            throw WebError(413, "without a token, a body may have \(Self.mostBytesOfGuest) bytes")
-        }
         let document = try refusable { () throws(Refusal) in
-            try JSONValue(devicePayload: call.request.body, limits: settings.limits)
+            if credentials.guest != nil { try settings.limits.check(guestSize: call.request.body.count) }
+            return try JSONValue(devicePayload: call.request.body, limits: settings.limits)
         }
         // Whatever comes for a like is one like.
         let records = kind == .like ? [document] : document.batch ?? [document]
         let signals = records.map { record in
-            Result { () throws(Refusal) in try SignalPayload.read(record, as: kind, user: named ?? pass.user) }
+            Result { () throws(Refusal) in try SignalPayload.read(record, as: kind, user: named ?? credentials.user) }
         }
         recordCount = signals.count
         try send(signals)
@@ -47,15 +43,17 @@ final class Sender {
 
     func track() throws(WebError) {
         let report = try refusable { () throws(Refusal) in
-            try TrackerReport(call.request, from: pass.user, limits: settings.limits)
+            try TrackerReport(call.request, from: credentials.user, limits: settings.limits)
         }
         var signals = report.fixes
-        let maySend = call.hub.rules.policy(of: WebModule.id, in: .room(pass.room)).send
-        if let user = report.user, let timeout = settings.rooms[pass.room]?.timeout, maySend.contains(.presence) {
+        let policy = call.hub.rules.policy(of: WebModule.id, in: .room(credentials.room))
+        let maySend = policy.narrowed(by: credentials.allowance).send
+        if let user = report.user, let timeout = settings.rooms[credentials.room]?.timeout, maySend.contains(.presence)
+        {
             var presence = Signal(.presence(online: true), user: user)
             presence.ttl = JSONNumber(timeout)
             signals.insert(.success(presence), at: 0)
-            positionLifetime = timeout + call.hub.rules.audience(of: pass.room).grace + 1
+            positionLifetime = timeout + call.hub.rules.audience(of: credentials.room).grace + 1
         }
         response = report.answer
         try send(signals)
@@ -75,7 +73,7 @@ final class Sender {
         if let until = sanction?.until, until <= call.hub.scheduler.wall {
             throw WebError(400, "its 'until', \(until), is over")
         }
-        call.hub.visit(.room(pass.room), as: WebModule.id) { room in
+        call.hub.visit(.room(credentials.room), as: WebModule.id) { room in
             dispatch { delivery throws(Refusal) in
                 try room.impose(sanction, on: user, delivery)
             }
@@ -88,8 +86,8 @@ final class Sender {
             throw WebError(413, "a request may have \(Self.mostRecords) records")
         }
         call.charge(max(signals.count - 1, 0))
-        call.whenLoaded([.place(.room(pass.room))], for: pass) { [self] in
-            call.hub.visit(.room(pass.room), as: WebModule.id) { room in
+        call.whenLoaded([.place(.room(credentials.room))], for: credentials) { [self] in
+            call.hub.visit(.room(credentials.room), as: WebModule.id, allowing: credentials.allowance) { room in
                 for signal in signals {
                     dispatch { delivery throws(Refusal) in
                         try send(signal.get(), through: room, delivery)
@@ -102,15 +100,20 @@ final class Sender {
 
     private func send(_ signal: Signal, through room: RoomHandle, _ delivery: Delivery) throws(Refusal) {
         var signal = signal
-        signal.enter(by: WebModule.id)
-        if case .user(_, let name?) = pass.holder { signal.name = name }
+        credentials.sign(&signal)
         // The position of someone with a stream here goes with that, as a socket's does.
-        let isOfSocket = signal.position != nil && pass.holder != .backend && room.isAttended(by: signal.user)
+        let isOfSocket = signal.position != nil && !credentials.isBackend && room.isAttended(by: signal.user)
         if signal.kind == .like || signal.kind == .reaction || isOfSocket {
-            try room.send(signal, delivery)
+            try room.send(signal, from: credentials.isBackend ? nil : call.caller.address, delivery)
         } else {
-            try room.report(signal, lasting: signal.kind == .location ? positionLifetime : nil, delivery)
+            try room.report(signal, lasting: lifetime(of: signal.kind), delivery)
         }
+    }
+
+    /// What a token has posted ends with it.
+    private func lifetime(of kind: Signal.Kind) -> Seconds? {
+        let ofToken = credentials.token.map { max($0.expiry - call.hub.scheduler.wall.seconds, 1) }
+        return [ofToken, kind == .location ? positionLifetime : nil].compactMap(\.self).min()
     }
 
     private func dispatch(_ publish: (Delivery) throws(Refusal) -> Void) {

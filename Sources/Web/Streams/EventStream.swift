@@ -14,16 +14,16 @@ final class EventStream: HashableByIdentity {
         let lastEventID: String?
     }
 
-    let pass: Pass
+    let credentials: Credentials
     private let response: OpenResponse
     private let feed: Feed
     private unowned let feeds: Feeds
     private var membership: Membership?
     private var hasEnded = false
 
-    init(_ response: OpenResponse, _ pass: Pass, in feed: Feed, of feeds: Feeds) {
+    init(_ response: OpenResponse, _ credentials: Credentials, in feed: Feed, of feeds: Feeds) {
         self.response = response
-        self.pass = pass
+        self.credentials = credentials
         self.feed = feed
         self.feeds = feeds
         response.delegate = self
@@ -35,10 +35,10 @@ final class EventStream: HashableByIdentity {
         if let member = wish.member {
             do {
                 membership = try feed.handle.join(as: member, admitted: admitted) { [self] in
-                    end(because: $0.description, .goodbye)
+                    end(because: WebError($0), .goodbye)
                 }
             } catch {
-                end(because: error.description)
+                end(because: WebError(error))
             }
         } else {
             feeds.hub.whenLoaded(feed.handle.scopes, while: { [self] in !hasEnded }, do: admitted)
@@ -47,7 +47,7 @@ final class EventStream: HashableByIdentity {
     }
 
     /// Its client comes again, unless it is then refused.
-    func end(because reason: String, _ departure: Departure = .lost) {
+    func end(because reason: WebError, _ departure: Departure = .lost) {
         response.write(ServerEvent.end(because: reason))
         response.close()
         leave(departure)
@@ -57,7 +57,8 @@ final class EventStream: HashableByIdentity {
 
     /// It is among its feed's learners.
     func begin(with snapshot: Snapshot) {
-        feed.learners.send(snapshot.event, to: response)
+        feed.learners.send(snapshot.opening(for: credentials.guest), to: response)
+        feed.learners.send(snapshot.body, to: response)
         sendScore()
         guard let rest = snapshot.rest else { return graduate() }
         // A whole herd begins in one step.
@@ -83,7 +84,7 @@ final class EventStream: HashableByIdentity {
     }
 
     private func sendScore() {
-        feed.score.flatMap { ServerEvent(.stats($0), in: pass.room) }.map { response.write($0.encoded()) }
+        feed.score.flatMap { ServerEvent(.stats($0), in: credentials.room) }.map { response.write($0.encoded()) }
     }
 
     private func welcome(with signals: AnyIterator<Signal>, then finish: @escaping () -> Void) {
@@ -94,7 +95,7 @@ final class EventStream: HashableByIdentity {
         }
         let isOpen = { !self.hasEnded }
         Welcome(untilDone, to: response, chores: feeds.welcomes, while: isOpen) { [self] in
-            let event = ServerEvent($0.kind.rawValue, $0.entry(in: pass.room, as: feed.handle.state))
+            let event = ServerEvent($0.kind.rawValue, $0.entry(in: credentials.room, as: feed.handle.state))
             feed.learners.send(event.encoded(), to: response)
         }
     }
@@ -110,28 +111,25 @@ final class EventStream: HashableByIdentity {
 }
 
 extension EventStream: OpenResponseDelegate {
-    func responseOverflowed() { end(because: "too slow: the send queue is full") }
+    func responseOverflowed() { end(because: .tooSlow) }
 
     /// A page that is closed and a link that breaks look alike.
     func responseClosed() { leave(.lost) }
 }
 
 extension EventStream.Wish {
-    init(_ request: HTTPRequest, by pass: Pass) throws(WebError) {
+    init(_ request: HTTPRequest, by credentials: Credentials) throws(WebError) {
         // A browser keeps the URL when it reconnects, so the header is the newer.
-        lastEventID = request.headers["last-event-id"] ?? request.query["last_event_id"]
+        lastEventID = request.headers["last-event-id"] ?? request.query["lastEventId"] ?? request.query["last_event_id"]
         guard let present = request.query["present"], !["false", "0"].contains(present) else {
             member = nil
             return
         }
-        switch pass.holder {
-        case .user(let user, let name):
-            member = Signal(.presence(online: true), user: user, name: name, door: WebModule.id)
-        case .guest(let user):
-            var guest = Signal(.presence(online: true), user: user, door: WebModule.id)
-            guest.isGuest = true
-            member = guest
-        case .backend, .follower: throw WebError(403, "only a user's token or a guest can be present")
+        guard let user = credentials.user, !credentials.view.isOfOneUser else {
+            throw WebError(403, "only a user's token or a guest can be present")
         }
+        var presence = Signal(.presence(online: true), user: user)
+        credentials.sign(&presence)
+        member = presence
     }
 }

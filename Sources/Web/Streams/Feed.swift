@@ -53,12 +53,12 @@ final class Feed: RoomListener, HashableByIdentity {
 
     func add(_ stream: EventStream) {
         streams.insert(stream)
-        if let user = stream.pass.user { byUser.insert(stream, under: user) }
+        if let user = stream.credentials.user { byUser.insert(stream, under: user) }
     }
 
     func remove(_ stream: EventStream) {
         streams.remove(stream)
-        if let user = stream.pass.user { byUser.remove(stream, from: user) }
+        if let user = stream.credentials.user { byUser.remove(stream, from: user) }
     }
 
     func awaitSnapshot(_ stream: EventStream) {
@@ -70,14 +70,14 @@ final class Feed: RoomListener, HashableByIdentity {
         let newcomers = awaitingSnapshot.filter(streams.contains)
         awaitingSnapshot = []
         guard handle.isCurrent else {
-            for stream in newcomers { stream.end(because: WebError.loading.cause) }
+            for stream in newcomers { stream.end(because: .loading) }
             return
         }
         guard !newcomers.isEmpty else { return }
         for stream in newcomers { stream.enter(learners) }
         let stats = score?.fields ?? view.stats(through: handle, in: feeds.hub)
         let snapshot = Snapshot(of: view, through: handle, stats: stats, id: lastID)
-        if snapshot.event.count > Self.largeSnapshot.bytes {
+        if snapshot.body.count > Self.largeSnapshot.bytes {
             nextSnapshot = feeds.hub.scheduler.now + Self.largeSnapshot.pause
         }
         for stream in newcomers { stream.begin(with: snapshot) }
@@ -96,7 +96,7 @@ final class Feed: RoomListener, HashableByIdentity {
     func viewerCount(through handle: RoomHandle) -> Int { audience.count + learners.count }
 
     func expel(_ user: UserID, because reason: Refusal) {
-        for stream in byUser[user] { stream.end(because: reason.description, .goodbye) }
+        for stream in byUser[user] { stream.end(because: WebError(reason), .goodbye) }
     }
 
     func hear(_ event: RoomEvent, through handle: RoomHandle) {

@@ -1,4 +1,6 @@
 import Containers
+import Crypto
+import Doors
 import Net
 import Rooms
 import Signals
@@ -8,7 +10,6 @@ import Time
 /// All event streams on this gateway, and their clocks.
 final class Feeds {
     static let tick: Seconds = 0.25
-    static let stopping = "the gateway is stopping"
 
     private static let heartbeat: Seconds = 15
     /// How long a feed outlasts its last stream, so that a lone client can resume.
@@ -41,22 +42,21 @@ final class Feeds {
     var areLogsFull: Bool { loggedBytes > Self.mostLoggedBytes }
     var streams: [EventStream] { feeds.values.flatMap(\.streams) }
 
-    func open(_ call: Call, _ pass: Pass) throws(WebError) {
-        let wish = try EventStream.Wish(call.request, by: pass)
+    func open(_ call: Call, _ credentials: Credentials) throws(WebError) {
+        let wish = try EventStream.Wish(call.request, by: credentials)
         guard call.exchange.countAgainstClient() else {
             throw WebError(429, "this address has too many connections (limits.connections_per_address)")
         }
-        let settings = call.door.settings
-        call.whenLoaded([.place(.room(pass.room))], for: pass) { [self] () throws(WebError) in
-            guard !hasShutDown else { throw WebError(503, Self.stopping) }
-            guard pass.holds(in: call.door.settings, after: settings) else { throw .loading }
+        call.whenLoaded([.place(.room(credentials.room))], for: credentials) { [self] () throws(WebError) in
+            guard !hasShutDown else { throw .stopping }
+            guard credentials.hold(at: call.door) else { throw .reconfigured }
             guard let response = call.exchange.open(call.shared(ServerEvent.response(ServerEvent.retry)), in: fanout)
             else { return }
-            let feed = feed(for: pass.view)
-            let stream = EventStream(response, pass, in: feed, of: self)
+            let feed = feed(for: credentials.view)
+            let stream = EventStream(response, credentials, in: feed, of: self)
             feed.add(stream)
             streamCount += 1
-            expiries.set(stream, at: pass.expiry.map { now + $0 - hub.scheduler.wall.seconds })
+            expiries.set(stream, at: credentials.token?.end(on: hub.scheduler))
             let size = stream.start(wish)
             call.charge(size / Page.usersInRequest)
         }
@@ -78,7 +78,7 @@ final class Feeds {
     func tick() {
         upkeep.drain { [self] in
             if let stream = expiries.popExpired(at: now) {
-                stream.end(because: "the token has expired", .goodbye)
+                stream.end(because: WebError(Refusal(.expired)))
             } else if let feed = snapshots.popExpired(at: now) {
                 welcomes.later(feed.sendSnapshot)
             } else if let feed = closings.popExpired(at: now) {
@@ -97,7 +97,7 @@ final class Feeds {
 
     func shutDown() {
         hasShutDown = true
-        for stream in streams { stream.end(because: Self.stopping) }
+        for stream in streams { stream.end(because: .stopping) }
     }
 
     private var now: Seconds { hub.scheduler.now }

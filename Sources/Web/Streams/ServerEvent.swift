@@ -48,14 +48,14 @@ struct ServerEvent: Equatable {
     /// How long the client waits before it comes again. No two wait alike, so that they do not return as a herd.
     static var retry: Bytes { Bytes("retry: \(Int.random(in: 1000...3000))\n\n") }
 
-    static func end(because reason: String) -> Bytes {
-        ServerEvent("end", (["reason": reason] as JSONObject).encoded()).encoded()
+    static func end(because error: WebError) -> Bytes {
+        ServerEvent("end", (["reason": error.cause, "code": error.code] as JSONObject).encoded()).encoded()
     }
 
     /// Raises no event, and tells the client where it would resume.
     static func place(_ id: String) -> Bytes { Bytes("id: \(id)\n\n") }
 
-    static func later(because reason: String) -> Bytes { retry + end(because: reason) }
+    static func later(because error: WebError) -> Bytes { retry + end(because: error) }
 
     static func response(_ body: Bytes) -> HTTPResponse {
         HTTPResponse(status: 200, contentType: "text/event-stream", body: body).adding("X-Accel-Buffering", "no")

@@ -10,9 +10,11 @@ struct Snapshot {
     private static let mostSignals = 4000
     private static let mostBytes = 1 << 20
 
-    let event: SharedBytes
+    /// The event, from just after the brace with which its data opens.
+    let body: SharedBytes
     /// What it had no room for, if anything.
     let rest: RoomWalk?
+    private let id: String
 
     /// `id` is for a whole one. A client that has only a part must not resume from it.
     init(of view: View, through handle: RoomHandle, stats: JSONObject?, id: String) {
@@ -29,6 +31,13 @@ struct Snapshot {
         rest = isWhole ? nil : walk
         let fields: JSONObject = ["room": view.room, "recovered": false, "more": isWhole ? nil : true, "stats": stats]
         let data = fields.encoded(adding: ["members": members, "positions": positions])
-        event = SharedBytes(ServerEvent("snapshot", data).encoded(id: isWhole ? id : "none"))
+        body = SharedBytes(Bytes(data.dropFirst()) + Bytes("\n\n"))
+        self.id = isWhole ? id : "none"
+    }
+
+    /// What comes before `body`. It tells a guest their token and their id.
+    func opening(for guest: Guest?) -> Bytes {
+        let own = guest.map { #""guest":"\#($0.token)","user":"\#($0.id)","# } ?? ""
+        return Bytes("id: \(id)\nevent: snapshot\ndata: {" + own)
     }
 }

@@ -105,7 +105,7 @@ extension Configuration {
         let configuration = try ConfigFile(
             Bytes("socketio: {secret: {file: secret}}"), path: directory.path + "/bridge.yml", environment: [:]
         ).settings
-        #expect(configuration.socketio?.secret == Secret("s3 cret"))
+        #expect(configuration.socketio?.tokens.secrets == [Secret("s3 cret")])
     }
 
     @Test("A room whose templated name belongs to a named room does without that door")

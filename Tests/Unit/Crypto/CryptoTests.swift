@@ -27,6 +27,8 @@ import Time
         #expect(problem(WebToken.sign(["exp": 1001], with: secret)) == nil)
         #expect(problem(WebToken.sign(["exp": 1000], with: secret)) == .expired)
         #expect(problem(WebToken.sign(["exp": 2000, "nbf": 1500], with: secret)) == .notYetValid)
+        #expect(problem(WebToken.sign(["exp": 2000, "nbf": 1059], with: secret)) == nil)
+        #expect(problem(WebToken.sign(["exp": 2000, "nbf": "soon"], with: secret)) == .unreadableStart)
         #expect(problem(WebToken.sign([:], with: secret)) == .noExpiry)
         #expect(problem(WebToken.sign(["exp": 2000], with: Secret("other"))) == .wrongSignature)
         #expect(
