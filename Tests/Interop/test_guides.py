@@ -12,12 +12,12 @@ import pytest
 import requests
 import yaml
 
-from harness import GANGWAY, PATIENCE, Process, accepts_connections, wait_until
+from harness import GANGWAY, PATIENCE, Process, Watcher, accepts_connections, wait_until
 from harness.browser import Browser
 
 ROOT = Path(__file__).parents[2]
 DEFAULT_PORTS = {"1884": "MQTT_PORT", "6101": "PORT", "6102": "ADMIN_PORT", "8100": "WEB_PORT"}
-PORTS = [*DEFAULT_PORTS.values(), "PORT_B", "ADMIN_PORT_B", "TLS_PORT"]
+PORTS = [*DEFAULT_PORTS.values(), "PORT_B", "ADMIN_PORT_B", "TLS_PORT", "DEVICE_PORT"]
 
 pytestmark = pytest.mark.timeout(120)
 
@@ -157,13 +157,31 @@ def test_hearts(scope):
         "window.hearts = 0; new MutationObserver(changes => changes.forEach(c => hearts += c.addedNodes.length))"
         ".observe(document.querySelector('#sky'), { childList: true })"
     )
+    likes = Watcher(guide.ports["MQTT_PORT"], "live/stream/like/+")
+    scope.callback(likes.close)
+    browser.expect("#state", "Live")
     browser.click("#like")
+    guest = likes.expect("live/stream/like/+").json["user"]
     expect_all(browser, "#likes", ["1"])
     guide.type_next()
     wait_until(lambda: browser.evaluate("hearts") == 2, "the device's heart")
     guide.type_next()
     wait_until(lambda: int(browser.texts("#likes")[0]) >= 500, "the count that was set")
     assert_is_clean(browser)
+
+    def visit_again():
+        browser.open("about:blank")
+        browser.open(guide.printed("The page"))
+
+    visit_again()
+    browser.expect("#state", "Live")
+    browser.click("#like")
+    likes.expect(f"live/stream/like/{guest}")
+    likes.publish(f"live/stream/ban/{guest}", "ban", retain=True)
+    browser.expect("#state", "You cannot join this room")
+    assert browser.evaluate("document.querySelector('#like').disabled")
+    visit_again()
+    browser.expect("#state", "You cannot join this room")
     guide.press_ctrl_c()
 
 
@@ -211,6 +229,9 @@ def test_fleet(scope):
     browser.expect("#state", "This link is not valid")
     browser.open(guide.type_next().split()[0])
     expect_all(browser, ".van", ["van12"])
+    browser.open(guide.printed("The dispatcher"))
+    guide.type_next()
+    browser.expect(".van", "van13")
     assert_is_clean(browser)
     guide.press_ctrl_c()
 

@@ -17,6 +17,7 @@ from .exceptions import REASONS
 from .release import RELEASED, TREE
 
 EVERY_KEY = Path(__file__).with_name("every_key.yml")
+SECRET = "a-secret-of-some-length"
 
 
 def run(program, *words, **options):
@@ -30,13 +31,13 @@ def problems(tmp_path, authority):
     files = {"ca": authority.cert, "cert": server.cert, "fullchain": server.cert, "key": server.key}
     for name, source in {**files, "privkey": server.key}.items():
         shutil.copy(source, tmp_path / f"{name}.pem")
-    (tmp_path / "secret").write_text("a-secret\n")
+    (tmp_path / "secret").write_text(SECRET + "\n")
     (tmp_path / "url").write_text("https://127.0.0.1:8443/hooks\n")
 
     def check(program, text):
         (tmp_path / "bridge.yml").write_text(text)
         names = re.findall(r"\$\{(\w+)\}", text)
-        env = os.environ | {name: "http://127.0.0.1:8000/" if "URL" in name else "a-secret" for name in names}
+        env = os.environ | {name: "http://127.0.0.1:8000/" if "URL" in name else SECRET for name in names}
         result = run(program, "check", cwd=tmp_path, env=env)
         return f"status {result.returncode}: {result.stderr}" if result.returncode else None
 

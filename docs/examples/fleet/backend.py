@@ -33,9 +33,11 @@ class Handler(SimpleHTTPRequestHandler):
         self.end_headers()
 
     def is_signed(self, body: bytes) -> bool:
-        post, sent, signature = (self.headers.get(f"webhook-{name}", "") for name in ("id", "timestamp", "signature"))
+        post, sent, signatures = (self.headers.get(f"webhook-{name}", "") for name in ("id", "timestamp", "signature"))
         expected = b"v1," + base64.b64encode(hmac.digest(SECRET, f"{post}.{sent}.".encode() + body, "sha256"))
-        return hmac.compare_digest(signature.encode(), expected) and abs(time.time() - int(sent)) < OLDEST_SECONDS
+        # While a secret is being changed, there is a signature for each.
+        matches = any(hmac.compare_digest(signature, expected) for signature in signatures.encode().split())
+        return matches and abs(time.time() - int(sent)) < OLDEST_SECONDS
 
     def log_message(self, format: str, *args: object) -> None:
         """Leaves the terminal to the alerts."""

@@ -3,11 +3,11 @@ listen: "http://127.0.0.1:${PORT:-6101}"
 admin: { listen: "http://127.0.0.1:${ADMIN_PORT:-6102}" }
 log: { level: warning }
 
-# demo-secret is refused off loopback.
+# demo-secret works only for a direct request from this machine.
 http: { secret: demo-secret }
 rooms:
   vans:
-    http: { send: [], receive: [location] }
+    http: { send: [location, presence], receive: [location] }
     zones:
       depot: { lat: 52.3731, lon: 4.8922, radius: 150 }
 outputs:

@@ -6,7 +6,7 @@ log: { level: warning }
 http: {}
 rooms:
   stream:
-    http: { open: true, send: [like] }
+    http: { open: true, send: [like], receive: [like] }
     totals: true
-    reactions: { per_user: 10 }
+    reactions: { allow: [❤️], per_user: 10 }
     crowd: { rate: 20 }
