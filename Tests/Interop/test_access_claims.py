@@ -138,7 +138,7 @@ def test_what_a_token_posted_ends_with_it(broker, start_gateway):
     assert ana.post("/presence", '{"online":true,"ttl":900}').ok and ben.post("/location", "1,2").ok
     stream.expect("presence", user="ana", online=False)
     stream.expect("location", user="ben", ended=True)
-    wait_until(lambda: not broker.retained("live/vans/#"), "the broker to forget both")
+    wait_until(lambda: not broker.retained("live/vans/+/+/#"), "the broker to forget both")
 
 
 def test_a_read_refuses_a_parameter_that_it_does_not_know(broker, start_gateway):

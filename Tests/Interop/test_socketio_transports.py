@@ -47,7 +47,10 @@ def test_one_post_may_hold_many_packets(gateway):
     session = PollingSession(gateway)
     session.enter()
     assert session.post(*(f'42{number}["like"]' for number in range(50))).text == "ok"
-    assert session.poll() == [f'43{number}[{{"ok":true}}]' for number in range(50)]
+    answers = []
+    while len(answers) < 50:
+        answers += session.poll()
+    assert answers == [f'43{number}[{{"ok":true}}]' for number in range(50)]
 
 
 def test_an_oversize_post_is_refused_and_the_session_lives(gateway):

@@ -151,7 +151,7 @@ def test_a_backend_ends_a_customers_access(broker, gateway):
 
 def test_lists_rates_and_guests(broker, start_gateway):
     lists = {"open": True, "send": ["like"], "receive": ["like", "presence"]}
-    gateway = start_gateway(vans(lists) | {"limits": {"messages_per_second": 10}})
+    gateway = start_gateway(vans(lists) | {"limits": {"messages_per_second": 3}})
     guest = WebClient(gateway, None)
     park(broker, "van1")
     gateway.settle()

@@ -112,7 +112,7 @@ def test_streams_that_share_a_snapshot_each_get_the_rest_once(broker, gateway):
 
 def test_a_snapshot_says_who_is_in_a_zone(broker, start_gateway):
     gateway = start_gateway(vans(zones={"depot": {"lat": 1, "lon": 2, "radius": 80}}))
-    customer = WebClient(gateway, token(follow="van1"))
+    customer = WebClient(gateway, token(follow="van1", zones=["*"]))
     stream = customer.listen()
     stream.expect("snapshot")
     for user in ("other", "van1"):
