@@ -14,7 +14,7 @@ let package = Package(
     products: [.executable(name: "gangway", targets: ["gangway"])],
     targets: [
         .executableTarget(name: "gangway", dependencies: parts + ["Gateway"]),
-        .executableTarget(name: "gangway-bench", dependencies: basics + ["Crypto", "CEpoll", "COpenSSL"]),
+        .executableTarget(name: "gangway-bench", dependencies: basics + ["Crypto", "CCjose", "CEpoll", "COpenSSL"]),
         .testTarget(
             name: "Unit", dependencies: parts + ["Gateway", "EngineIO", "Protobuf", "Webhooks"], exclude: ["Fixtures"]),
         .executableTarget(name: "Echo", dependencies: edge + ["EngineIO", "SocketIO"], path: "Tests/Echo"),
@@ -48,7 +48,7 @@ let package = Package(
 
         .target(name: "ConsoleFiles", exclude: ["web"]),
         .target(name: "Telemetry", dependencies: basics),
-        .target(name: "Crypto", dependencies: basics + ["COpenSSL"]),
+        .target(name: "Crypto", dependencies: basics + ["COpenSSL", "CCjose"]),
         .target(name: "MQTT", dependencies: ["Text"]),
         .target(name: "Protobuf", dependencies: ["Text", "CNanopb"]),
 
@@ -58,6 +58,7 @@ let package = Package(
         .target(name: "Text", linkerSettings: [.linkedLibrary("m")]),
 
         .systemLibrary(name: "CEpoll", path: "Sources/C/Epoll"),
+        .systemLibrary(name: "CCjose", path: "Sources/C/Cjose"),
         .systemLibrary(name: "CCurl", path: "Sources/C/Curl"),
         .systemLibrary(name: "CCSV", path: "Sources/C/CSV"),
         .systemLibrary(name: "CNanopb", path: "Sources/C/Nanopb"),

@@ -63,6 +63,7 @@ extension Target {
         Target("sparkplug", binarySeeds: Seeds.sparkplug, test: readAsSparkplug),
         web,
         Target("zones", seeds: Seeds.zones, test: readAsZones),
+        Target("keys", seeds: Seeds.keySets, test: readAsKeySet),
         Target("paths", seeds: ["a.b[-1].c", #"$["a.b"]"#, "io[id=66].value"]) { (text: String) in
             let document = try? JSONValue(parsing: #"{"a":{"b":[{"c":1}]},"a.b":2,"io":[{"id":66,"value":3}]}"#)
             _ = FieldPath(text)?.value(in: document ?? .null)

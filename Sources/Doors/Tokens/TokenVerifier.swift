@@ -4,14 +4,17 @@ import Time
 
 /// Checks the tokens of the Socket.IO and HTTP doors.
 package final class TokenVerifier {
-    package var settings: TokenSettings
+    package var settings: TokenSettings { didSet { providerVerifier.trust(settings.provider) } }
     private let door: DoorID
     private let context: DoorContext
+    private let providerVerifier: ProviderVerifier
 
     package init(_ settings: TokenSettings, of door: DoorID, in context: DoorContext) {
         self.settings = settings
         self.door = door
         self.context = context
+        providerVerifier = ProviderVerifier(of: door, in: context)
+        providerVerifier.trust(settings.provider)
     }
 
     /// A token that a secret has signed is answered before this returns. Any other may take some turns, or seconds.
@@ -22,6 +25,9 @@ package final class TokenVerifier {
     ) {
         let token: WebToken
         do { token = try WebToken(text) } catch { return answer(.failure(Refusal(error))) }
+        if settings.provider != nil && !token.usesSecret {
+            return providerVerifier.verify(token, from: caller.address, while: isWanted, then: answer)
+        }
         answer(Result { () throws(Refusal) in try verifyBySecret(token, from: caller) })
     }
 
@@ -29,6 +35,7 @@ package final class TokenVerifier {
     package func stillTrusts(_ token: UserToken) -> Bool {
         switch token.signer {
         case .secret(let secret): settings.secrets.contains(secret)
+        case .provider: token.signer == settings.provider?.signer
         }
     }
 

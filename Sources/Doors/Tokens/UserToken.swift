@@ -8,6 +8,7 @@ import Time
 package final class UserToken {
     package enum Signer: Equatable {
         case secret(Secret)
+        case provider(issuer: String, audience: String)
     }
 
     package let signer: Signer

@@ -4,7 +4,7 @@ import Time
 
 /// Outgoing HTTP and HTTPS, by libcurl on our loop. It follows no redirects, and keeps connections for reuse.
 ///
-/// It sends all that it is given at once, so its owner bounds how many posts are under way.
+/// It sends all that it is given at once, so its owner bounds how many requests are under way.
 package final class HTTPClient {
     package struct Post {
         package var url: String
@@ -19,7 +19,6 @@ package final class HTTPClient {
         }
     }
 
-    /// A body is cut off at 64 KiB.
     package typealias Answer = Result<HTTPResponse, NetProblem>
 
     private final class Transfer {
@@ -27,6 +26,8 @@ package final class HTTPClient {
         let done: (Answer) -> Void
         var headers: UnsafeMutablePointer<curl_slist>?
         var received = Bytes()
+        var bodyLimit = 65_536
+        var needsWholeBody = false
 
         init(easy: UnsafeMutableRawPointer, done: @escaping (Answer) -> Void) { (self.easy, self.done) = (easy, done) }
 
@@ -34,9 +35,15 @@ package final class HTTPClient {
             curl_easy_cleanup(easy)
             curl_slist_free_all(headers)
         }
-    }
 
-    private static let bodyLimit = 65_536
+        func answer(after result: CURLcode) -> Answer {
+            switch result {
+            case CURLE_OK: .success(HTTPResponse(status: curl_response_status(easy), body: received))
+            case CURLE_WRITE_ERROR: .failure(NetProblem("the answer is over \(bodyLimit) bytes"))
+            default: .failure(NetProblem(String(cString: curl_easy_strerror(result))))
+            }
+        }
+    }
 
     private let loop: EventLoop
     private let multi = curl_multi_init()
@@ -66,26 +73,47 @@ package final class HTTPClient {
         curl_multi_cleanup(multi)
     }
 
-    /// Never answers from within the call, nor after the client is gone.
+    /// Never answers from within the call, nor after the client is gone. The answer's body is cut off at 64 KiB.
     package func send(_ post: Post, then done: @escaping (Answer) -> Void) {
+        start(post.url, timeout: post.timeout, authority: post.authority, then: done) { transfer in
+            // An empty Expect keeps libcurl from waiting a second for a 100 that many servers never send.
+            for line in post.headers.map({ "\($0): \($1)" }) + ["Expect:"] {
+                transfer.headers = curl_slist_append(transfer.headers, line)
+            }
+            curl_set_pointer(transfer.easy, CURLOPT_HTTPHEADER, transfer.headers)
+            curl_set_number(transfer.easy, CURLOPT_POSTFIELDSIZE, post.body.count)
+            curl_set_pointer(transfer.easy, CURLOPT_COPYPOSTFIELDS, post.body + [0])
+        }
+    }
+
+    /// Never answers from within the call, nor after the client is gone. A body of over `limit` bytes is a failure.
+    package func get(
+        _ url: Endpoint, limit: Int, timeout: Seconds, authority: String?, then done: @escaping (Answer) -> Void
+    ) {
+        start(url.description + url.target, timeout: timeout, authority: authority, then: done) { transfer in
+            transfer.bodyLimit = limit
+            transfer.needsWholeBody = true
+            // A proxy that the environment names would carry the request off this machine.
+            if url.isLoopback { curl_set_pointer(transfer.easy, CURLOPT_PROXY, "") }
+        }
+    }
+
+    private func start(
+        _ url: String, timeout: Seconds, authority: String?, then done: @escaping (Answer) -> Void,
+        prepare: (Transfer) -> Void
+    ) {
         guard let easy = curl_easy_init() else {
             return loop.atEndOfTurn { done(.failure(NetProblem("out of memory"))) }
         }
         let transfer = Transfer(easy: easy, done: done)
-        // An empty Expect keeps libcurl from waiting a second for a 100 that many servers never send.
-        for line in post.headers.map({ "\($0): \($1)" }) + ["Expect:"] {
-            transfer.headers = curl_slist_append(transfer.headers, line)
-        }
-        curl_set_pointer(easy, CURLOPT_URL, post.url)
-        curl_set_pointer(easy, CURLOPT_HTTPHEADER, transfer.headers)
+        prepare(transfer)
+        curl_set_pointer(easy, CURLOPT_URL, url)
         curl_set_pointer(easy, CURLOPT_USERAGENT, "gangway")
-        curl_set_number(easy, CURLOPT_POSTFIELDSIZE, post.body.count)
-        curl_set_pointer(easy, CURLOPT_COPYPOSTFIELDS, post.body + [0])
-        curl_set_number(easy, CURLOPT_TIMEOUT_MS, Int(post.timeout * 1000))
+        curl_set_number(easy, CURLOPT_TIMEOUT_MS, Int(timeout * 1000))
         curl_set_number(easy, CURLOPT_NOSIGNAL, 1)
         // Otherwise giving up on a slow name look-up waits for its thread.
         curl_set_number(easy, CURLOPT_QUICK_EXIT, 1)
-        if let authority = post.authority {
+        if let authority {
             curl_set_pointer(easy, CURLOPT_CAINFO, authority)
             // Or the system's directory of authorities would still be trusted.
             curl_set_pointer(easy, CURLOPT_CAPATH, nil)
@@ -94,8 +122,9 @@ package final class HTTPClient {
             guard let transfer = context.map({ Unmanaged<Transfer>.fromOpaque($0).takeUnretainedValue() }) else {
                 return 0
             }
-            transfer.received += UnsafeRawBufferPointer(start: bytes, count: count).prefix(
-                HTTPClient.bodyLimit - transfer.received.count)
+            let room = transfer.bodyLimit - transfer.received.count
+            if count > room && transfer.needsWholeBody { return 0 }
+            transfer.received += UnsafeRawBufferPointer(start: bytes, count: count).prefix(room)
             return count
         }
         curl_set_writer(easy, write, Unmanaged.passUnretained(transfer).toOpaque())
@@ -130,10 +159,7 @@ package final class HTTPClient {
         while let message = curl_multi_info_read(multi, &count)?.pointee {
             guard let easy = message.easy_handle, let transfer = transfers.removeValue(forKey: easy) else { continue }
             curl_multi_remove_handle(multi, easy)
-            let answer: Answer =
-                message.data.result == CURLE_OK
-                ? .success(HTTPResponse(status: curl_response_status(easy), body: transfer.received))
-                : .failure(NetProblem(String(cString: curl_easy_strerror(message.data.result))))
+            let answer = transfer.answer(after: message.data.result)
             loop.atEndOfTurn { [weak self] in if self != nil { transfer.done(answer) } }
         }
     }

@@ -7,14 +7,18 @@ struct Disturbance {
     let name: String
     /// Further lines of bridge.yml.
     var settings = ""
+    /// The keys of its `socketio` section.
+    var socketIOSettings: (Stage) throws -> String = { _ in "" }
     var isHerd = false
     /// Sets the scene, and gives what is to be measured.
     let prepare: (Stage, Ports, Mob) throws -> Action
 
-    static func all(herdSize: Int) -> [Disturbance] {
-        [
-            rosters, fragments, pusherHerd(of: herdSize), socketIOHerd(of: herdSize), channelChurn, channelHoard,
-            handshakes, slowNewcomer, discovery,
+    /// Nil leaves each crowd its own size.
+    static func all(crowdSize: Int?) -> [Disturbance] {
+        let herdSize = crowdSize ?? 10_000
+        return [
+            rosters, fragments, pusherHerd(of: herdSize), socketIOHerd(of: herdSize), tokens(crowdSize ?? 5000),
+            channelChurn, channelHoard, handshakes, slowNewcomer, discovery,
         ]
     }
 
@@ -58,6 +62,20 @@ struct Disturbance {
             mob.greeting = "40{"
             return { for socket in sockets { try socket.send("40") } }
         }
+    }
+
+    private static func tokens(_ count: Int) -> Self {
+        let provider = IdentityProvider()
+        var disturbance = Self(name: "tokens") { _, _, mob in
+            try provider.serveKeyOnce()
+            let joins = try (0..<count).map { user in
+                (try mob.openWebSocket(socketIOPath).socket, try provider.token(for: "viewer\(user)", in: "big"))
+            }
+            mob.greeting = "40{"
+            return { for (socket, token) in joins { try socket.send(#"40{"token":"\#(token)"}"#) } }
+        }
+        disturbance.socketIOSettings = { try provider.listen(on: $0.freePort()) }
+        return disturbance
     }
 
     private static var channelChurn: Self {

@@ -8,7 +8,7 @@ struct Neighbours: Work {
     let summary = "a room of ten gets 20 likes a second beside a herd, a flood, a slow newcomer or bulk work"
 
     func trials(_ options: Options) -> [Trial] {
-        Disturbance.all(herdSize: options.subscribers ?? 10_000).map { disturbance in
+        Disturbance.all(crowdSize: options.subscribers).map { disturbance in
             Trial(subject: disturbance.name, isRival: false) { try run(disturbance, on: $0) }
         }
     }
@@ -17,7 +17,7 @@ struct Neighbours: Work {
         let ports = try stage.startGateway(
             """
             pusher: { app_id: "1", key: demo-key, secret: demo-secret }
-            socketio: {}
+            socketio: { \(try disturbance.socketIOSettings(stage)) }
             rooms:
               lobby: { pusher: { likes: likes } }
               big: { pusher: { presence: presence-big }, socketio: { namespace: /, open: true } }

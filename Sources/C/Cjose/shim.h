@@ -1,0 +1,4 @@
+#include <sys/select.h>
+
+#include <cjose/jwk.h>
+#include <cjose/jws.h>
