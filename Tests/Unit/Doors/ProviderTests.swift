@@ -41,16 +41,22 @@ import Text
         }
     }
 
-    @Test(
-        "A key that is unsafe, or not meant for signatures, says why",
-        arguments: [
-            (rsa(bytes: 128), "has 1024 bits"), (rsa(bytes: 2048), "has 16384 bits"),
-            (rsa(bytes: 256, exponent: "AAAB"), "unsafe exponent"), (rsa(bytes: 0), "no readable n"),
-            (rsa(bytes: 256) + #","alg":"HS256""#, "has an alg"), (point + #","alg":"ES384""#, "has an alg"),
-            (point + #","use":"enc""#, "use other than sig"), (point + #","key_ops":["sign"]"#, "without verify"),
-            (point + #","d":"AQ""#, "private part"), (point + #","y":"AQ""#, "not a valid key"),
-            (point + #","crv":"secp256k1""#, "on a curve other"), (#""kty":"oct","k":"AQ""#, "neither"),
-        ])
+    static let unusableKeys: [(String, String)] = [
+        (rsa(bytes: 128), "has 1024 bits"),
+        (rsa(bytes: 2048), "has 16384 bits"),
+        (rsa(bytes: 256, exponent: "AAAB"), "unsafe exponent"),
+        (rsa(bytes: 0), "no readable n"),
+        (#"\#(rsa(bytes: 256)),"alg":"HS256""#, "has an alg"),
+        (#"\#(point),"alg":"ES384""#, "has an alg"),
+        (#"\#(point),"use":"enc""#, "use other than sig"),
+        (#"\#(point),"key_ops":["sign"]"#, "without verify"),
+        (#"\#(point),"d":"AQ""#, "private part"),
+        (#"\#(point),"y":"AQ""#, "not a valid key"),
+        (#"\#(point),"crv":"secp256k1""#, "on a curve other"),
+        (#""kty":"oct","k":"AQ""#, "neither"),
+    ]
+
+    @Test("A key that is unsafe, or not meant for signatures, says why", arguments: unusableKeys)
     func unusableKey(fields: String, reason: String) {
         let problem = #expect(throws: PublicKey.Problem.self) { try key(fields) }
         #expect(problem?.description.contains(reason) == true)
