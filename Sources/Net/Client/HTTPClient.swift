@@ -45,6 +45,8 @@ package final class HTTPClient {
         }
     }
 
+    private static var hasSystemCAFile: Bool { curl_version_info(CURLVERSION_SEVENTH)?.pointee.cainfo != nil }
+
     private let loop: EventLoop
     private let multi = curl_multi_init()
     private var transfers: [UnsafeMutableRawPointer: Transfer] = [:]
@@ -95,6 +97,8 @@ package final class HTTPClient {
             transfer.needsWholeBody = true
             // A proxy that the environment names would carry the request off this machine.
             if url.isLoopback { curl_set_pointer(transfer.easy, CURLOPT_PROXY, "") }
+            // Reading the system's CA file holds up the loop, and libcurl keeps what it read only if it has no directory.
+            if Self.hasSystemCAFile { curl_set_pointer(transfer.easy, CURLOPT_CAPATH, nil) }
         }
     }
 
