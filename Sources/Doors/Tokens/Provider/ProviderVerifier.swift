@@ -12,7 +12,8 @@ final class ProviderVerifier {
     }
 
     private static let longestToken = 16_384
-    private static let longestWait: Seconds = 5
+    /// A returning crowd is better let in late than refused, since a Socket.IO client does not try again by itself.
+    private static let longestWait: Seconds = 20
 
     private let door: DoorID
     private let context: DoorContext
