@@ -87,7 +87,7 @@ import Text
         arguments: [
             "mqtt: {url: 'mqtt://a:hunter2@b'}", "socketio: {secret:hunter2}", "socketio: {secret: 'hunter2${'}",
             "socketio: {secret: *hunter2}", "socketio: {secret: !hunter2 }", "socketio:\n  secret: @hunter2",
-            "mqtt: {keepalive: '${TOKEN}'}", "socketio: hunter2", "socketio: {secret: [hunter2]}",
+            "mqtt: {keepalive: '${TOKEN}'}", "socketio: hunter2", "socketio: {secret: [[hunter2]]}",
         ])
     func secrets(yaml: String) {
         #expect(!"\(problems(Bytes(yaml)))".contains("hunter2"))

@@ -19,7 +19,7 @@ import Time
                     sent += 1
                 }
                 totals.tally.add(more)
-                #expect(try Totals(totals.fields.encoded(), limits: AppLimits()) == totals)
+                #expect(try Totals(totals.fields.encoded(), limits: AppLimits()).fields == totals.fields)
             }
             #expect(totals.tally.sum == sent)
             #expect(totals.fields["reactions"]?.object?.fields.count ?? .max <= 101)

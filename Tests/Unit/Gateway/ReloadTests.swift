@@ -22,8 +22,8 @@ import Text
             "videosdk: { secret: SECRET }",
         ])
     func demoSecret(door: String) throws {
-        let running = "listen: [http://0.0.0.0:6001]\n" + door.replacing("SECRET", with: "ours")
-        #expect(try reload(from: running, to: door.replacing("SECRET", with: "new")).held == ["listen"])
+        let running = "listen: [http://0.0.0.0:6001]\n" + door.replacing("SECRET", with: "a-secret-of-our-own")
+        #expect(try reload(from: running, to: door.replacing("SECRET", with: "another-of-our-own")).held == ["listen"])
         #expect(throws: ConfigProblems.self) {
             try reload(from: running, to: door.replacing("SECRET", with: "demo-secret"))
         }
