@@ -34,10 +34,14 @@ final class PusherDoor: Door {
         let (old, new) = (context.settings, module.settings)
         context.settings = new
         if new.watchlists != old.watchlists { sockets.users.watchlistsSwitched() }
+        if new.secrets != old.secrets || new.guestChannel != old.guestChannel {
+            sockets.reconnect { !$0.isAdmitted(under: new) }
+        }
         guard new.key != old.key || new.rooms != old.rooms else { return }
         // A member is in the room that their channel stood for when they subscribed.
-        sockets.reconnect { channels in
-            new.key != old.key || channels.contains { new.channels.roster(of: $0) != old.channels.roster(of: $0) }
+        sockets.reconnect { socket in
+            new.key != old.key
+                || socket.channels.contains { new.channels.roster(of: $0) != old.channels.roster(of: $0) }
         }
         sockets.channels.followSettings()
     }

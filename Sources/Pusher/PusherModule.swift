@@ -83,7 +83,9 @@ extension PusherModule: DoorRules {
     }
 
     package func signal(namedBy event: DoorEvent) -> Signal.Kind? {
-        ChannelName(event.address).flatMap { settings.channels.signal(named: event.name, on: $0) }
+        guard let channel = ChannelName(event.address) else { return nil }
+        guard event.except != nil else { return settings.channels.signal(named: event.name, on: channel) }
+        return settings.channels.signal(ofClientEvent: event.name, on: channel)
     }
 
     package func emoji(in event: DoorEvent) -> String? {

@@ -8,7 +8,11 @@ extension PusherSettings {
     mutating func read(_ section: Section, _ surroundings: DoorSurroundings) {
         appID = section.live.require("app_id", .urlWord) ?? appID
         key = section.live.require("key", .urlWord) ?? key
-        secret = section.live.require("secret", .secret) ?? secret
+        if let listed = section.live.require("secret", .secrets), !listed.isEmpty {
+            secrets = listed
+        } else if !section.hasProblems {
+            section.complain(about: "secret", "is empty", "Give a secret, or a list of them.")
+        }
         section.live.set(&clientEvents, "client_events", .boolean)
         section.live.set(&guestRoom, "guests", .guestRoom)
         section.live.set(&activityTimeout, "activity_timeout", .duration(1...86_400))

@@ -7,7 +7,8 @@ import Time
 package struct PusherSettings: Equatable, Sendable {
     package var appID: String
     package var key: String
-    package var secret: Secret
+    /// Never empty. The first signs, and any verifies.
+    package var secrets: [Secret]
     package var clientEvents = false
     /// The room that the tutorials' routes serve. Nil turns them off.
     package var guestRoom: RoomName?
@@ -38,10 +39,14 @@ package struct PusherSettings: Equatable, Sendable {
     package init(appID: String, key: String, secret: Secret, rooms: RoomCatalog<PusherRoom> = RoomCatalog()) {
         self.appID = appID
         self.key = key
-        self.secret = secret
+        secrets = [secret]
         self.rooms = rooms
         channels = ChannelMap(rooms)
     }
+
+    var signingSecret: Secret { secrets[0] }
+    /// The only channel that the guest routes sign for.
+    var guestChannel: ChannelName? { guestRoom.flatMap { channels.channel(.presence, of: $0) } }
 }
 
 /// The channels that carry one room's signals.

@@ -43,7 +43,7 @@ package struct VideoSDKModule: DoorModule {
         }
     }
 
-    package var isOn: Bool { settings.secret != nil }
+    package var isOn: Bool { !settings.secrets.isEmpty }
     package var openEntrances: [String] { [] }
 
     package func staying(despite wanted: Self) -> Self {
@@ -71,7 +71,7 @@ package struct VideoSDKModule: DoorModule {
     }
 
     package func token(for request: TokenRequest) throws(Refusal) -> String {
-        guard let secret = settings.secret, let id = settings.roomIDs.name(of: request.room) else {
+        guard let secret = settings.secrets.first, let id = settings.roomIDs.name(of: request.room) else {
             throw request.unserved(by: Self.id)
         }
         let claims: JSONObject = [
@@ -87,13 +87,20 @@ package struct VideoSDKModule: DoorModule {
 /// An address is a room, and an event's name is a PubSub topic.
 extension VideoSDKModule: DoorRules {
     package func place(of address: DoorAddress) throws(Refusal) -> Place {
+        if Arrival.isAnnounced(at: address) { return .door(address) }
         guard let room = RoomName(address.name), settings.rooms[room] != nil else {
             throw Refusal("'\(address.name.excerpt)' is no room with a videosdk entry")
         }
         return .room(room)
     }
 
-    package func check(_ event: DoorEvent) throws(Refusal) { _ = try Post(event, limits: settings.limits) }
+    package func check(_ event: DoorEvent) throws(Refusal) {
+        if Arrival.isAnnounced(at: event.address) {
+            _ = try Arrival(event)
+        } else {
+            _ = try Post(event, limits: settings.limits)
+        }
+    }
 
     package func signal(namedBy event: DoorEvent) -> Signal.Kind? {
         guard VideoSDKFormat.kind(ofTopic: event.name) != nil else { return nil }

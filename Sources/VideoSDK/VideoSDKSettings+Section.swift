@@ -3,7 +3,7 @@ import Doors
 
 extension VideoSDKSettings {
     mutating func read(_ section: Section) {
-        secret = section.live.value("secret", .secret)
+        section.live.set(&secrets, "secret", .secrets)
         section.live.set(&likes, "likes", .list(of: .emoji))
         section.live.group("history") { history = HistoryLimits($0) }
     }

@@ -4,8 +4,8 @@ import Signals
 
 /// The `videosdk` section of bridge.yml, and the `videosdk.room` entry of each room.
 package struct VideoSDKSettings: Equatable, Sendable {
-    /// Verifies participants' tokens. Without one the door is off, and only `likes` has a use.
-    package var secret: Secret?
+    /// Any of them verifies participants' tokens. Without one the door is off, and only `likes` has a use.
+    package var secrets: [Secret] = []
     /// The reactions that stand for a like.
     package var likes = VideoSDKFormat.defaultLikes
     package let rooms: RoomCatalog<VideoSDKRoom>

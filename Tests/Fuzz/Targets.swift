@@ -1,4 +1,5 @@
 import Crypto
+import Doors
 import Formats
 import Gateway
 import JSON
@@ -117,11 +118,11 @@ extension Target {
         Target("tokens", seeds: [#"{"sub":"a","exp":2e9,"nbf":1}"#, WebToken.sign([:], with: secret), "YQ.YQ=="]) {
             (text: String) in
             expect((try? WebToken.verify(text, with: Secret("other"), at: now)) == nil, "a forgery was accepted")
-            expect(Guest(cookie: text, secret: secret), is: nil)
+            _ = Guest(cookie: text)
             _ = Bytes(base64: text)
             expect(Bytes(base64: Bytes(text).base64URL), is: Bytes(text))
-            if let guest = Guest(name: text, secret: secret) {
-                expect(Guest(cookie: guest.cookie(secret: secret), secret: secret), is: guest)
+            if let guest = Guest(name: text) {
+                expect(Guest(cookie: guest.cookie), is: guest)
             }
             // No mutation finds a signature, so the input is also signed.
             guard let claims = try? JSONValue(parsing: text).object,
@@ -140,7 +141,8 @@ extension Target {
                 _ = try? Trigger.batch(parameters, limits: limits)
             }
             let app = PusherSettings(appID: "1", key: "key", secret: secret)
-            expect((try? request.authenticate(for: app, at: now)) == nil, "a forgery was accepted")
+            let caller = Caller(address: ClientAddress(octets: [127, 0, 0, 1]), isLocal: true)
+            expect((try? request.authenticate(for: app, from: caller, at: now)) == nil, "a forgery was accepted")
         },
         Target("engineio", seeds: ["4hello\u{1E}bAQID\u{1E}2probe\u{1E}6", "6:4hello2:4€6:b4AQID"]) { (bytes: Bytes) in
             for framing in Generation.allCases.map({ Framing(generation: $0) }) {

@@ -31,7 +31,7 @@ package enum PusherFormat {
     package static let memberAdded = "pusher_internal:member_added"
     package static let memberRemoved = "pusher_internal:member_removed"
 
-    /// Nil for a position that has ended, which a room's channels have no event for.
+    /// Nil for a position that has ended: see `endOfPosition`.
     package static func event(for signal: Signal, names: EventNames = EventNames()) -> Event? {
         var data = JSONObject()
         switch signal.body {
@@ -57,6 +57,12 @@ package enum PusherFormat {
     /// A socket can send only a client event, and only there does one say who sent it.
     package static func likesChannel(under names: EventNames) -> Channel {
         names[like].begins(with: "client-") ? .presence : .likes
+    }
+
+    /// The name under which a socket sends a like or a reaction.
+    package static func clientEvent(for kind: Signal.Kind, names: EventNames) -> String {
+        guard kind == .like else { return names[reaction] }
+        return likesChannel(under: names) == .presence ? names[like] : "client-like"
     }
 
     package static func endOfPosition(of user: UserID) -> Event {

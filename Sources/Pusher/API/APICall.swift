@@ -50,7 +50,8 @@ struct APICall {
     func refuse(_ error: APIError) {
         context.refusedRequests.add()
         context.log.info("pusher: refused \(request.path.excerpt) from \(exchange.client.ip): \(error.message)")
-        exchange.respond(.text(error.message + "\n", status: error.status))
+        let response = HTTPResponse.text(error.message + "\n", status: error.status)
+        exchange.respond(error.status == 429 ? response.adding("Retry-After", "1") : response)
     }
 }
 

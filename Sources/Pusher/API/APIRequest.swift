@@ -1,4 +1,5 @@
 import Crypto
+import Doors
 import JSON
 import Signals
 import Text
@@ -18,7 +19,7 @@ struct APIRequest {
 
     subscript(name: String) -> String? { query.first { $0.name.asciiLowercased.isExactly(name) }?.value }
 
-    func authenticate(for app: PusherSettings, at now: Timestamp) throws(APIError) {
+    func authenticate(for app: PusherSettings, from caller: Caller, at now: Timestamp) throws(APIError) {
         guard try required("auth_key").isExactly(app.key) else { throw .unauthorized("no app has this auth_key") }
         guard try required("auth_version") == "1.0" else { throw .unauthorized("auth_version must be 1.0") }
         guard let time = Int(try required("auth_timestamp")), abs(Double(time) - now.seconds) <= Self.clockTolerance
@@ -26,7 +27,15 @@ struct APIRequest {
         let signature = try required("auth_signature")
         // PHP's SDK signs the path without its prefix, and the SDKs sign it before it is percent-encoded.
         let paths = [app.withoutPrefix(apiPath: path), path].flatMap { [$0, $0.percentDecoded ?? $0] }
-        guard paths.contains(where: { app.secret.verifies(hexSignature: signature, of: signedText(path: $0)) }) else {
+        let signer: Secret?
+        do {
+            signer = try caller.secret(among: app.secrets) { secret in
+                paths.contains { secret.verifies(hexSignature: signature, of: signedText(path: $0)) }
+            }
+        } catch {
+            throw APIError(error)
+        }
+        guard signer != nil else {
             throw .unauthorized("auth_signature does not match the method, path and query; check the app's secret")
         }
         // Python's SDK sends the digest of an empty body too.

@@ -1,3 +1,4 @@
+import Doors
 import JSON
 import Net
 import Signals
@@ -16,7 +17,7 @@ final class APIRoutes: HTTPHandler {
         do throws(APIError) {
             guard let route = try APIRoute(path: path, appID: context.settings.appID) else { return false }
             let request = APIRequest(exchange.request)
-            try request.authenticate(for: context.settings, at: Clock.wall)
+            try request.authenticate(for: context.settings, from: Caller(exchange), at: Clock.wall)
             call.serve(method: route.method) { call throws(APIError) in try serve(route, request, call) }
         } catch {
             call.refuse(error)
@@ -71,12 +72,21 @@ final class APIRoutes: HTTPHandler {
     private func publish(_ triggers: [Trigger], _ call: APICall, attributes: @escaping () -> JSONObject) {
         let events = triggers.flatMap(\.events)
         guard triggers.contains(where: { !$0.info.isEmpty }) else {
-            return sender.send(events) { call.answer(.json([:]), if: $0) }
+            return send(events, answering: call, with: [:])
         }
         let scopes = triggers.flatMap { item in item.events.flatMap { queries.scopes(for: item.info, of: $0.channel) } }
-        call.read(scopes) { [sender] in
-            let answer = attributes()
-            sender.send(events) { call.answer(.json(answer), if: $0) }
+        call.read(scopes) { [self] in send(events, answering: call, with: attributes()) }
+    }
+
+    private func send(_ events: [ChannelEvent], answering call: APICall, with attributes: JSONObject) {
+        sender.send(events) { result in
+            switch result {
+            case .failure(let reason): call.refuse(APIError(reason))
+            case .success(let dropped):
+                var answer = attributes
+                if !dropped.isEmpty { answer["dropped"] = dropped.json }
+                call.exchange.respond(.json(answer))
+            }
         }
     }
 

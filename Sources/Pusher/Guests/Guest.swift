@@ -5,31 +5,35 @@ import Text
 
 /// Someone who logged in with nothing but a name.
 ///
-/// The id and the cookie follow from the name and the secret, so all gateways agree on them with no exchange. Each is
-/// signed under a label that no channel or API signature can start with.
+/// Whoever gives a name is that guest, so a signature on the id or the cookie would prove nothing. Neither depends on a
+/// secret, and so both outlast a change of secrets, as does a ban.
 struct Guest: Equatable, JSONRepresentable {
     static let rule = "'name' must be 1 to 128 bytes of text"
 
+    /// It follows from the name, so all gateways agree on it, unless the guest book has the name under another.
     let id: UserID
     let name: String
 
-    init?(name: String, secret: Secret) {
+    init(id: UserID, name: String) {
+        self.id = id
+        self.name = name
+    }
+
+    init?(name: String) {
         guard (1...128).contains(name.utf8.count) else { return nil }
-        let digest = secret.sign(Bytes("guest id:" + name))
+        let digest = Digest.sha256(Bytes("guest id:" + name))
         let groups = [0..<4, 4..<6, 6..<8, 8..<14].map { Bytes(digest[$0]).hex }
         guard let id = UserID(groups.joined(separator: "-")) else { return nil }
-        (self.id, self.name) = (id, name)
+        self.init(id: id, name: name)
     }
 
-    init?(cookie: String, secret: Secret) {
-        guard let name = cookie.cut(at: ".").flatMap({ Bytes(base64: $0.before)?.text }) else { return nil }
-        self.init(name: name, secret: secret)
-        guard constantTimeEqual(Bytes(self.cookie(secret: secret)), Bytes(cookie)) else { return nil }
+    /// A phone may have stored one in which a dot and a signature follow the name.
+    init?(cookie: String) {
+        guard let name = Bytes(base64: cookie.cut(at: ".")?.before ?? cookie)?.text else { return nil }
+        self.init(name: name)
     }
 
-    func cookie(secret: Secret) -> String {
-        Bytes(name).base64URL + "." + secret.sign(Bytes("guest cookie:" + name)).base64URL
-    }
+    var cookie: String { Bytes(name).base64URL }
 
     var json: JSONValue { .object(["id": id, "name": name]) }
 

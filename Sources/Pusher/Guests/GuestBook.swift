@@ -9,9 +9,14 @@ struct GuestBook {
 
     let channel: ChannelName
     private let state: RoomState?
+    private let sanctions: [UserID: Sanction]
 
     /// `state` is of the channel's room, and nil while that is loading.
-    init(channel: ChannelName, state: RoomState?) { (self.channel, self.state) = (channel, state) }
+    init(channel: ChannelName, state: RoomState?, sanctions: [UserID: Sanction] = [:]) {
+        self.channel = channel
+        self.state = state
+        self.sanctions = sanctions
+    }
 
     /// They are kept while `guests` is off too, so that the list is whole as soon as it is on again.
     static func recordKind(_ app: PusherSettings) -> RecordKind {
@@ -24,12 +29,8 @@ struct GuestBook {
         var limits = RecordLimits()
         (limits.count, limits.overflow) = (app.guestLimit, .ignoreNewest)
         kind.limits = limits
-        let served = app.guestRoom.flatMap { app.channels.channel(.presence, of: $0) }?.address
-        kind.isWanted = { record in
-            // A record made under an earlier secret has another id, and would list its name twice.
-            let guest = name(in: record.payload).flatMap { Guest(name: $0, secret: app.secret) }
-            return (served == nil || served == record.address) && guest?.id.text == record.path[1]
-        }
+        let served = app.guestChannel?.address
+        kind.isWanted = { served == nil || served == $0.address }
         return kind
     }
 
@@ -37,18 +38,32 @@ struct GuestBook {
 
     func lists(_ guest: Guest) -> Bool { state?.record(at: channel.address, path: record(of: guest).path) != nil }
 
+    /// With the id under which their name is listed, if it is.
+    func recognizing(_ guest: Guest) -> Guest { lists(guest) ? guest : guestsByName[ExactText(guest.name)] ?? guest }
+
     func record(of guest: Guest) -> DoorRecord {
         DoorRecord(address: channel.address, path: [Self.folder, guest.id.text], payload: guest.json.encoded())
     }
 
     /// The answer to a login. It lists the guest even if their record has not come back yet.
     func welcome(_ guest: Guest, listingOthers: Bool) -> JSONObject {
-        let own = (name: ExactText(guest.id.text), payload: guest.json.encoded())
-        let listed = listingOthers ? state?.recordPayloads(at: channel.address, in: [Self.folder]) ?? [] : []
-        let users = (listed.filter { $0.name != own.name } + [own]).sorted { $0.name < $1.name }.map { id, payload in
-            JSONObject.Field(id.text, .object(["id": id.text, "name": Self.name(in: payload)]))
-        }
+        var guests = listingOthers ? guestsByName : [:]
+        guests[ExactText(guest.name)] = guest
+        let users = guests.values.sorted { $0.id < $1.id }.map { JSONObject.Field($0.id.text, $0.json) }
         return ["currentUser": guest, "users": JSONObject(fields: users)]
+    }
+
+    /// Of several records with one name, one whose id is muted or banned counts, or else the lowest.
+    private var guestsByName: [ExactText: Guest] {
+        let records = state?.recordPayloads(at: channel.address, in: [Self.folder]) ?? []
+        var guests: [ExactText: Guest] = [:]
+        for record in records.sorted(by: { $0.name < $1.name }) {
+            guard let id = UserID(record.name.text), let name = Self.name(in: record.payload) else { continue }
+            if guests[ExactText(name)] == nil || sanctions[id] != nil {
+                guests[ExactText(name)] = Guest(id: id, name: name)
+            }
+        }
+        return guests
     }
 
     private static func name(in payload: Bytes) -> String? { (try? JSONValue(parsing: payload))?["name"]?.string }

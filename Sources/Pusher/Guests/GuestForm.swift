@@ -10,7 +10,10 @@ enum GuestForm {
 
     /// The bytes decide which it is, since PusherSwift sends no Content-Type and `curl -d` sends the wrong one.
     init(_ body: Bytes, limits: AppLimits) throws(APIError) {
-        do { try limits.check(size: body.count, of: "the body") } catch { throw APIError(error) }
+        do {
+            try limits.check(size: body.count, of: "the body")
+            try limits.check(guestSize: body.count)
+        } catch { throw APIError(error) }
         guard let text = body.text?.trimmed else { throw .badRequest("the body is not UTF-8") }
         do {
             self =

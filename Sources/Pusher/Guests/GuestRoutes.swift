@@ -1,3 +1,5 @@
+import Crypto
+import Doors
 import Net
 import Rooms
 import Signals
@@ -33,29 +35,51 @@ final class GuestRoutes: HTTPHandler {
     private func like(_ call: APICall, in room: RoomName) throws(APIError) {
         let uuid = try GuestForm(call.request.body, limits: app.limits).required("uuid")
         guard let user = UserID(uuid) else { throw .badRequest("'uuid': \(UserID.rule)") }
-        try call.send(in: .room(room), answering: .json(["success": 200])) { room, delivery throws(Refusal) in
-            try room.send(Signal(.like(), user: user, door: .pusher), delivery)
+        var like = Signal(.like(), user: user, door: .pusher)
+        like.isGuest = true
+        // Who is muted is known only once the room has loaded.
+        call.read([.place(.room(room))]) { [like] in
+            do throws(APIError) {
+                try call.send(in: .room(room), answering: .json(["success": 200])) { room, delivery throws(Refusal) in
+                    try room.send(like, from: Caller(call.exchange).address, delivery)
+                }
+            } catch {
+                call.refuse(error)
+            }
         }
     }
 
     private func logIn(_ call: APICall, to room: RoomName) throws(APIError) {
         let channel = try presenceChannel(of: room)
         let name = try GuestForm(call.request.body, limits: app.limits).required("name")
-        guard let guest = Guest(name: name, secret: app.secret) else { throw .badRequest(Guest.rule) }
+        guard let guest = Guest(name: name) else { throw .badRequest(Guest.rule) }
         let attributes = "; Path=/; HttpOnly; SameSite=Lax" + (call.exchange.isSecure ? "; Secure" : "")
-        let cookie = "\(Self.cookieName)=\(guest.cookie(secret: app.secret))" + attributes
+        let cookie = "\(Self.cookieName)=\(guest.cookie)" + attributes
+        lookUp(guest, on: channel, of: room, for: call) { [self] guest, book, handle in
+            if let ban = handle.sanctions[guest.id], ban.state == .ban {
+                return call.refuse(APIError(ban.refusal(in: room)))
+            }
+            let welcome = HTTPResponse.json(book.welcome(guest, listingOthers: handle.receives(.presence)))
+            enter(guest, in: book, of: handle) { [self] stored in
+                if case .success = stored, let address = Self.ownAddress(of: call.exchange) {
+                    logins.loggedIn(guest, from: address, limit: app.guestLimit)
+                }
+                call.answer(welcome.adding("Set-Cookie", cookie), if: stored)
+            }
+        }
+    }
+
+    /// Goes on with the guest as the book knows them.
+    private func lookUp(
+        _ guest: Guest, on channel: ChannelName, of room: RoomName, for call: APICall,
+        then proceed: @escaping (Guest, GuestBook, RoomHandle) -> Void
+    ) {
         // Without the broker the book is as it was last known, and a new guest cannot be entered.
         context.hub.read([.place(.room(room)), .address(channel.address)]) { [self] isCurrent in
             guard isCurrent || !context.hub.standing.isReady else { return call.refuse(.unloaded) }
-            context.hub.visit(.room(room), as: .pusher) { room in
-                let book = GuestBook(channel: channel, state: room.state)
-                let welcome = HTTPResponse.json(book.welcome(guest, listingOthers: room.receives(.presence)))
-                enter(guest, in: book, of: room) { [self] stored in
-                    if case .success = stored, let address = Self.ownAddress(of: call.exchange) {
-                        logins.loggedIn(guest, from: address, limit: app.guestLimit)
-                    }
-                    call.answer(welcome.adding("Set-Cookie", cookie), if: stored)
-                }
+            context.hub.visit(.room(room), as: .pusher) { handle in
+                let book = GuestBook(channel: channel, state: handle.state, sanctions: handle.sanctions)
+                proceed(book.recognizing(guest), book, handle)
             }
         }
     }
@@ -88,8 +112,13 @@ final class GuestRoutes: HTTPHandler {
             throw .forbidden("guests may enter only \(channel)")
         }
         guard let guest = guest(behind: call.exchange) else { throw .forbidden("log in with POST /users first") }
-        let auth = SocketSignature(socket: socket, channel: channel, channelData: guest.channelData).auth(for: app)
-        call.exchange.respond(.json(["auth": auth, "channel_data": guest.channelData]))
+        do { _ = try Caller(call.exchange).secret(among: [app.signingSecret]) { _ in true } } catch {
+            throw APIError(error)
+        }
+        lookUp(guest, on: channel, of: room, for: call) { [app] guest, _, _ in
+            let signature = SocketSignature(socket: socket, channel: channel, channelData: guest.channelData).forGuest
+            call.exchange.respond(.json(["auth": signature.auth(for: app), "channel_data": guest.channelData]))
+        }
     }
 
     private func presenceChannel(of room: RoomName) throws(APIError) -> ChannelName {
@@ -100,8 +129,8 @@ final class GuestRoutes: HTTPHandler {
     }
 
     private func guest(behind exchange: HTTPExchange) -> Guest? {
-        exchange.request.cookie(Self.cookieName).flatMap { Guest(cookie: $0, secret: app.secret) }
-            ?? Self.ownAddress(of: exchange).flatMap { logins[$0] }.flatMap { Guest(name: $0.name, secret: app.secret) }
+        exchange.request.cookie(Self.cookieName).flatMap { Guest(cookie: $0) }
+            ?? Self.ownAddress(of: exchange).flatMap { logins[$0] }
     }
 
     /// Nil behind a proxy, whose address everyone shares.

@@ -1,5 +1,6 @@
 import Formats
 import Signals
+import Text
 
 /// What each channel stands for, and which channels each room has.
 struct ChannelMap: Equatable {
@@ -32,6 +33,15 @@ struct ChannelMap: Equatable {
                 PusherFormat.kind(ofEvent: name, on: role, names: self.names(in: $0))
             }
         }.first
+    }
+
+    /// The same for a socket's event. A socket may like and react on either of a room's channels.
+    func signal(ofClientEvent name: String, on channel: ChannelName) -> Signal.Kind? {
+        if let usual = signal(named: name, on: channel) { return usual }
+        guard let room = home(of: channel).room else { return nil }
+        return [Signal.Kind.reaction, .like].first {
+            PusherFormat.clientEvent(for: $0, names: names(in: room)).isExactly(name)
+        }
     }
 
     /// Where a channel's own events, records and subscriber counts belong: the room that names it, if one does.

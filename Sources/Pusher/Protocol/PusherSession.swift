@@ -1,3 +1,5 @@
+import Crypto
+import Doors
 import Formats
 import JSON
 import Signals
@@ -11,11 +13,12 @@ struct PusherSession {
         /// With the member's presence signal, on a presence channel.
         case subscribe(ChannelName, member: Signal?)
         case unsubscribe(ChannelName)
-        case publish(ChannelEvent)
+        case publish(ChannelEvent, by: Speaker)
     }
 
     private struct Subscription {
-        let user: UserID?
+        /// Set on a presence channel.
+        let member: Speaker?
     }
 
     /// A class, so that a socket that never signs in pays for a pointer.
@@ -26,6 +29,9 @@ struct PusherSession {
     }
 
     let id: SocketID
+    let caller: Caller
+    /// The secrets that have admitted it to anything.
+    private(set) var signers: [Secret] = []
     private var identity: Identity?
     private var lastMember: UserID?
     /// Includes those that wait for their acknowledgement.
@@ -35,8 +41,9 @@ struct PusherSession {
     /// For pings and refused frames. It is apart, so that a busy app's ping is still answered.
     private var otherRate: RateLimit
 
-    init(id: SocketID, limits: AppLimits) {
+    init(id: SocketID, from caller: Caller, limits: AppLimits) {
         self.id = id
+        self.caller = caller
         eventRate = RateLimit(perSecond: limits.messagesPerSecond)
         otherRate = eventRate
         // A client that reconnects asks for all its channels at once.
@@ -47,6 +54,9 @@ struct PusherSession {
     var channels: some Sequence<ChannelName> { subscriptions.keys }
     /// Who the socket is signed in as.
     var user: UserID? { identity?.member.user }
+
+    /// The channels that it has entered by the guest routes.
+    var guestChannels: [ChannelName] { subscriptions.filter { $0.value.member?.isGuest == true }.map(\.key) }
 
     mutating func received(_ frame: ClientFrame, at now: Seconds, app: PusherSettings) throws(PusherError) -> Action? {
         switch frame {
@@ -60,7 +70,7 @@ struct PusherSession {
     }
 
     /// Who the socket has said that it is, by signing in or on a presence channel, even one that it has left.
-    var identities: [UserID] { [user, lastMember].compactMap { $0 } + subscriptions.values.compactMap(\.user) }
+    var identities: [UserID] { [user, lastMember].compactMap { $0 } + subscriptions.values.compactMap(\.member?.user) }
 
     mutating func subscriptionRefused(to channel: ChannelName) { subscriptions[channel] = nil }
 
@@ -77,9 +87,10 @@ struct PusherSession {
         _ request: SignInRequest, at now: Seconds, app: PusherSettings
     ) throws(PusherError) -> Action {
         guard otherRate.admits(at: now) else { throw SignIn.refusal("too many requests a second", code: .rateLimited) }
-        let signIn = try SignIn(request, socket: id, app: app)
+        let signIn = try SignIn(request, socket: id, from: caller, app: app)
         guard user == nil || user == signIn.user else { throw SignIn.refusal("already signed in as another user") }
         identity = Identity(signIn.member)
+        admitted(by: signIn.signer)
         return .signIn(signIn)
     }
 
@@ -96,14 +107,16 @@ struct PusherSession {
             throw PusherError("cannot subscribe to \(channel): too many requests a second", code: .rateLimited)
         }
         do throws(PusherError) {
+            var isGuest = false
             switch channel.kind {
             case .public: break
-            case .private, .presence: try authorize(request, app: app)
+            case .private, .presence: isGuest = try authorize(request, app: app)
             case .user:
                 guard channel.user == user else { throw PusherError("sign in as its user to subscribe to \(channel)") }
             }
-            let member = channel.kind == .presence ? try member(in: request, app: app) : nil
-            subscriptions[channel] = Subscription(user: member?.user)
+            var member = channel.kind == .presence ? try member(in: request, app: app) : nil
+            member?.isGuest = isGuest
+            subscriptions[channel] = Subscription(member: member.map { Speaker($0) })
             lastMember = member?.user ?? lastMember
             return .subscribe(channel, member: member)
         } catch {
@@ -111,13 +124,25 @@ struct PusherSession {
         }
     }
 
-    private func authorize(_ request: SubscribeRequest, app: PusherSettings) throws(PusherError) {
+    /// True if the guest routes have signed it, and not the app's backend.
+    private mutating func authorize(_ request: SubscribeRequest, app: PusherSettings) throws(PusherError) -> Bool {
         let signature = SocketSignature(socket: "\(id)", channel: request.channel, channelData: request.channelData)
-        guard signature.matches(request.auth ?? "", for: app) else {
-            let signed = "\(id):\(request.channel)" + (request.channelData == nil ? "" : ":<channel_data>")
-            throw PusherError("invalid signature: 'auth' must be the app key, ':' and the HMAC-SHA256 of \(signed)")
+        let auth = request.auth ?? ""
+        if let signer = try signature.signer(of: auth, for: app, from: caller) {
+            admitted(by: signer)
+            return false
         }
+        if request.channel == app.guestChannel,
+            let signer = try signature.forGuest.signer(of: auth, for: app, from: caller)
+        {
+            admitted(by: signer)
+            return true
+        }
+        let signed = "\(id):\(request.channel)" + (request.channelData == nil ? "" : ":<channel_data>")
+        throw PusherError("invalid signature: 'auth' must be the app key, ':' and the HMAC-SHA256 of \(signed)")
     }
+
+    private mutating func admitted(by signer: Secret) { if !signers.contains(signer) { signers.append(signer) } }
 
     private func member(in request: SubscribeRequest, app: PusherSettings) throws(PusherError) -> Signal {
         let limits = app.limits
@@ -128,10 +153,7 @@ struct PusherSession {
         }
         do {
             try limits.check(size: text.utf8.count, of: "it")
-            var member = try PusherFormat.member(channelData: JSONValue(parsing: text, maxDepth: limits.jsonDepth))
-            member.isGuest =
-                app.guestRoom != nil && member.name.flatMap { Guest(name: $0, secret: app.secret) }?.id == member.user
-            return member
+            return try PusherFormat.member(channelData: JSONValue(parsing: text, maxDepth: limits.jsonDepth))
         } catch {
             throw PusherError(refusal + "cannot use 'channel_data': \(error)")
         }
@@ -152,7 +174,19 @@ struct PusherSession {
             throw PusherError("dropped a client event: a socket may send \(limit) a second", code: .rateLimited)
         }
         var event = event
-        (event.user, event.except) = (subscription.user, id.description)
-        return .publish(event)
+        event.user = subscription.member?.user
+        event.except = id.description
+        return .publish(event, by: subscription.member ?? speaker(on: event.channel, app: app))
+    }
+
+    /// A private channel names nobody, so the socket is whoever it is in that channel's room, or has signed in as.
+    private func speaker(on channel: ChannelName, app: PusherSettings) -> Speaker {
+        if let presence = app.channels.presenceChannel(of: app.channels.home(of: channel)),
+            let member = subscriptions[presence]?.member
+        {
+            return member
+        }
+        guard let identity else { return Speaker(unnamed: id) }
+        return Speaker(identity.member)
     }
 }

@@ -1,5 +1,7 @@
 import Formats
+import JSON
 import Rooms
+import Signals
 import Text
 
 /// A room's signals as Pusher's apps are sent them.
@@ -8,9 +10,12 @@ extension RoomEvent {
         if case .like = self { PusherFormat.likesChannel(under: names) } else { .presence }
     }
 
-    /// Nil for the end of a position, which a room's channels have no event for.
+    /// Nil for the end of the position of a member who leaves, since their leaving says it.
     func frame(on channel: ChannelName, names: EventNames) -> Bytes? {
         if case .zone(let crossing) = self { return PusherFormat.event(for: crossing).frame(on: channel.text) }
+        if case .positionEnded(let user, isLeaving: false) = self {
+            return PusherFormat.endOfPosition(of: user).frame(on: channel.text)
+        }
         guard case .stats(let score) = self else {
             return signal.flatMap { PusherFormat.event(for: $0, names: names) }?.frame(on: channel.text)
         }
@@ -18,12 +23,28 @@ extension RoomEvent {
         return event.map { ServerFrame.event($0).encoded }
     }
 
+    /// A socket's like or reaction as the client event that it was, if the room's own event for it is another.
+    func clientEvent(names: EventNames) -> ChannelEvent? {
+        guard let cheer, cheer.door == .pusher, let origin = except.map({ SignalOrigin($0) }),
+            let channel = origin.channel,
+            let data = PusherFormat.event(for: cheer, names: names)?.data
+        else { return nil }
+        let name = PusherFormat.clientEvent(for: cheer.kind, names: names)
+        var event = try? ChannelEvent(channel: channel, name: name, data: data)
+        event?.user = channel.kind == .presence ? cheer.user : nil
+        event?.except = origin.socket
+        return event
+    }
+
     /// On one user's own channel, where no roster would show that their position has ended.
+    /// A position's `data` and its zones may tell of other customers, so a follower gets neither.
     func frameForFollowers(on channel: ChannelName, names: EventNames) -> Bytes? {
         switch self {
-        case .moved, .zone: frame(on: channel, names: names)
-        case .positionEnded(let user, _): PusherFormat.endOfPosition(of: user).frame(on: channel.text)
-        case .like, .reaction, .joined, .left, .doorEvent, .record, .subscribers, .stats, .seen: nil
+        case .moved(var location, _):
+            location.data = location.name.map { ["name": $0] as JSONObject }
+            return RoomEvent(location).frame(on: channel, names: names)
+        case .positionEnded(let user, _): return PusherFormat.endOfPosition(of: user).frame(on: channel.text)
+        case .like, .reaction, .joined, .left, .doorEvent, .record, .subscribers, .stats, .zone, .seen: return nil
         }
     }
 }

@@ -1,3 +1,5 @@
+import Crypto
+import Doors
 import Formats
 import JSON
 import Signals
@@ -15,17 +17,20 @@ struct SignIn: Equatable {
     let userData: String
     /// Who the socket is on a presence channel that it joins without `channel_data`.
     let member: Signal
+    let signer: Secret
     /// Without repeats. Empty while watchlists are off.
     private(set) var watchlist: [UserID] = []
     private(set) var isWatchlistCut = false
 
     var user: UserID { member.user }
 
-    init(_ request: SignInRequest, socket: SocketID, app: PusherSettings) throws(PusherError) {
+    init(_ request: SignInRequest, socket: SocketID, from caller: Caller, app: PusherSettings) throws(PusherError) {
         userData = request.userData
-        guard SocketSignature(socket: "\(socket)", userData: userData).matches(request.auth, for: app) else {
+        let signature = SocketSignature(socket: "\(socket)", userData: userData)
+        guard let signer = try signature.signer(of: request.auth, for: app, from: caller) else {
             throw Self.refusal("'auth' must be the app key, ':' and the HMAC-SHA256 of \(socket)::user::<user_data>")
         }
+        self.signer = signer
         let fields: JSONValue
         do {
             try app.limits.check(size: userData.utf8.count, of: "it")

@@ -80,7 +80,7 @@ final class Channel: RoomListener {
         waiting.forEach(awaitLoad)
         guard followsAnother else { return }
         for position in followed?.state?.positions ?? [] {
-            RoomEvent(position).frame(on: name, names: names).map(broadcast)
+            RoomEvent(position).frameForFollowers(on: name, names: names).map(broadcast)
         }
     }
 
@@ -107,6 +107,9 @@ final class Channel: RoomListener {
     func broadcast(_ frame: Bytes) { audience.group.broadcast(text: frame) }
 
     func hear(_ event: RoomEvent, through handle: RoomHandle) {
+        if handle === home, let sent = event.clientEvent(names: names), sent.channel == name {
+            audience.group.broadcast(text: ServerFrame.event(sent).encoded, except: sender(of: event))
+        }
         switch event {
         case .like:
             guard handle === home, meaning?.carriesLikes == true else { return }
@@ -160,7 +163,10 @@ final class Channel: RoomListener {
             text: frame, except: isForFollowers ? [] : skipped, replacing: handle.replacementKey(for: event))
     }
 
-    private func sender(of event: RoomEvent) -> [WebSocket] { event.except.flatMap(context.socket).map { [$0] } ?? [] }
+    private func sender(of event: RoomEvent) -> [WebSocket] {
+        guard let except = event.except, let socket = context.socket(SignalOrigin(except).socket) else { return [] }
+        return [socket]
+    }
 
     private func awaitLoad(_ socket: WebSocket) {
         waiting.insert(socket)
@@ -203,11 +209,15 @@ final class Channel: RoomListener {
         }
         guard let positions = (roster ?? followed)?.walkPositions() else { return }
         let (group, name, names) = (audience.group, name, names)
+        let isForFollowers = roster == nil
         let isStillIn = { [weak self, membership = memberships[socket]] in
             group.contains(socket) && self?.memberships[socket] === membership
         }
         Welcome(positions, to: socket, chores: context.welcomes, while: isStillIn) { position in
-            if let frame = RoomEvent(position).frame(on: name, names: names) { group.send(text: frame, to: socket) }
+            let event = RoomEvent(position)
+            let frame =
+                isForFollowers ? event.frameForFollowers(on: name, names: names) : event.frame(on: name, names: names)
+            if let frame { group.send(text: frame, to: socket) }
         }
     }
 }

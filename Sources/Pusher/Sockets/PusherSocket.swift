@@ -1,3 +1,4 @@
+import Doors
 import Net
 import Rooms
 import Signals
@@ -12,15 +13,20 @@ final class PusherSocket: WebSocketDelegate {
     private var session: PusherSession
     private var heartbeat = WebSocketHeartbeat()
 
-    init(_ webSocket: WebSocket, id: SocketID, table: SocketTable) {
+    init(_ webSocket: WebSocket, id: SocketID, from caller: Caller, table: SocketTable) {
         (self.webSocket, self.table) = (webSocket, table)
-        session = PusherSession(id: id, limits: table.context.settings.limits)
+        session = PusherSession(id: id, from: caller, limits: table.context.settings.limits)
         webSocket.delegate = self
         webSocket.slowReaderCode = PusherError.Code.overloaded.rawValue
         send(.connectionEstablished(id, activityTimeout: context.settings.activityTimeout))
     }
 
     var channels: [ChannelName] { Array(session.channels) }
+
+    /// Whether these settings would have admitted it to all that it has.
+    func isAdmitted(under app: PusherSettings) -> Bool {
+        session.signers.allSatisfy(app.secrets.contains) && session.guestChannels.allSatisfy { $0 == app.guestChannel }
+    }
 
     private var context: PusherContext { table.context }
 
@@ -89,22 +95,24 @@ final class PusherSocket: WebSocketDelegate {
             }
             if channel.kind.isSigned { table.authorized(session.id) }
         case .unsubscribe(let channel): table.channels.unsubscribe(webSocket, from: channel, .goodbye)
-        case .publish(let event):
+        case .publish(let event, let speaker):
             do throws(Refusal) {
-                // Elsewhere than on a presence channel, an event does not say whose it is.
-                if event.user == nil { try check(against: [.mute, .ban], on: event.channel) }
-                try table.sender.queue(event)
+                // The room judges the member whom the event names, and knows of nobody else at this socket.
+                try check(against: [.mute, .ban], on: event.channel, apartFrom: event.user)
+                try table.sender.queue(event, by: speaker, from: session.caller.address)
             } catch {
                 throw PusherError("dropped a client event: \(error)")
             }
         }
     }
 
-    private func check(against states: [Sanction.State], on channel: ChannelName) throws(Refusal) {
+    private func check(against states: [Sanction.State], on channel: ChannelName, apartFrom judged: UserID? = nil)
+        throws(Refusal)
+    {
         guard context.hub.hasSanctions, case .room(let room) = context.settings.channels.home(of: channel) else {
             return
         }
-        for user in session.identities {
+        for user in session.identities where user != judged {
             guard let sanction = context.hub.sanction(of: user, in: .room(room)) else { continue }
             if states.contains(sanction.state) { throw sanction.refusal(in: room) }
         }

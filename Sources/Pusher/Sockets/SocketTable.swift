@@ -1,4 +1,5 @@
 import Containers
+import Doors
 import Net
 import Time
 
@@ -42,12 +43,13 @@ final class SocketTable: HTTPHandler {
         let subprotocol = request.headers.list("sec-websocket-protocol").first {
             $0.begins(with: "pusher-channels-protocol-")
         }
+        let caller = Caller(exchange)
         guard let webSocket = exchange.upgrade(into: context.fanout, subprotocol: subprotocol) else { return true }
         do throws(PusherError) {
             guard !isShutDown else { throw Self.farewell }
             let key = context.settings.key
             try Handshake.check(path: path, protocolVersion: request.query["protocol"], appKey: key)
-            accept(webSocket)
+            accept(webSocket, from: caller)
         } catch {
             context.refusedSockets.add()
             context.log.info("pusher: refused a socket from \(exchange.client.ip): \(error.message)")
@@ -60,9 +62,9 @@ final class SocketTable: HTTPHandler {
 
     func authorized(_ id: SocketID) { deadlines[id] = nil }
 
-    /// Tells the sockets with such channels to come again.
-    func reconnect(where isAffected: ([ChannelName]) -> Bool) {
-        for socket in sockets.values where isAffected(socket.channels) {
+    /// Tells such sockets to come again.
+    func reconnect(where isAffected: (PusherSocket) -> Bool) {
+        for socket in sockets.values where isAffected(socket) {
             socket.webSocket.close(with: PusherError("the gateway's settings have changed", code: .reconnect))
         }
     }
@@ -75,10 +77,10 @@ final class SocketTable: HTTPHandler {
         for dismiss in dismissals { dismiss() }
     }
 
-    private func accept(_ webSocket: WebSocket) {
+    private func accept(_ webSocket: WebSocket, from caller: Caller) {
         var id = SocketID.random()
         while sockets[id] != nil { id = .random() }
-        sockets[id] = PusherSocket(webSocket, id: id, table: self)
+        sockets[id] = PusherSocket(webSocket, id: id, from: caller, table: self)
         deadlines[id] = context.settings.authorizationTimeout.map { context.loop.now + $0 }
     }
 

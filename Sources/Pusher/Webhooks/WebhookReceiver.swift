@@ -20,7 +20,7 @@ struct WebhookReceiver {
             let body = WebhookEvent.body(of: events, at: Clock.wall)
             let headers: KeyValuePairs = [
                 "Content-Type": "application/json", "X-Pusher-Key": context.settings.key,
-                "X-Pusher-Signature": context.settings.secret.sign(body).hex,
+                "X-Pusher-Signature": context.settings.signingSecret.sign(body).hex,
             ]
             return (headers, body)
         }

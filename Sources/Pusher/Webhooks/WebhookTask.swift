@@ -26,6 +26,13 @@ final class WebhookTask: LeaderTask, RoomObserver {
     }
 
     func hear(_ event: RoomEvent, in place: Place) {
+        if let sent = event.clientEvent(names: app.channels.names(in: place.room)) {
+            WebhookEvent(
+                clientEvent: sent.name, on: sent.channel, data: sent.data, socket: sent.except, user: sent.user
+            )
+            .map(webhooks.send)
+            return
+        }
         switch event {
         case .joined, .left, .subscribers: webhooks.sendDue()
         case .record(let record): miss(in: record).map(webhooks.send)

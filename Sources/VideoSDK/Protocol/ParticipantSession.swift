@@ -24,10 +24,15 @@ struct ParticipantSession {
     private(set) var state = State.connected
     private(set) var topics: Set<ExactText> = []
     private var name: String?
+    private let signedInfo: JSONValue?
     private var rate: RateLimit
 
-    init(user: UserID, limits: AppLimits) {
-        (self.user, rate) = (user, RateLimit(perSecond: limits.messagesPerSecond))
+    /// A `name` or `info` is the token's, and wins over what the client says when it joins.
+    init(user: UserID, name: String? = nil, info: JSONValue? = nil, limits: AppLimits) {
+        self.user = user
+        self.name = name
+        signedInfo = info
+        rate = RateLimit(perSecond: limits.messagesPerSecond)
     }
 
     mutating func admitted() { state = .joined }
@@ -55,11 +60,11 @@ struct ParticipantSession {
 
     private mutating func member(from data: JSONObject, limits: AppLimits) throws(Refusal) -> Signal {
         guard state == .connected else { throw Refusal("this socket has already joined") }
-        let displayName = data["displayName"]?.string
+        let displayName = name ?? data["displayName"]?.string
         guard displayName?.utf8.count ?? 0 <= Self.longestName else {
             throw Refusal("a display name may have \(Self.longestName) bytes")
         }
-        let info = data["metaData"]?.object?.json
+        let info = signedInfo ?? data["metaData"]?.object?.json
         if let info { try limits.check(info.encoded(), called: "metaData") }
         (state, name) = (.joining, displayName)
         return Signal(.presence(online: true), user: user, name: name, info: info, door: .videosdk)

@@ -1,4 +1,5 @@
 import Crypto
+import Doors
 import JSON
 import Net
 import Signals
@@ -12,6 +13,7 @@ final class Entrance {
     private static let sweepInterval = ParticipantSocket.patience / 6
 
     let context: VideoSDKContext
+    var departures = RecentDepartures()
 
     private var sockets: [ObjectIdentifier: ParticipantSocket] = [:]
     private var meetings: [RoomName: Meeting] = [:]
@@ -40,13 +42,17 @@ final class Entrance {
     func remove(_ socket: ParticipantSocket) {
         sockets[ObjectIdentifier(socket)] = nil
         socket.meeting.socketCount -= 1
-        if socket.meeting.socketCount == 0 { meetings.removeValue(forKey: socket.meeting.room)?.handle.close() }
+        if socket.meeting.socketCount == 0 { meetings.removeValue(forKey: socket.meeting.room)?.close() }
     }
 
     func apply(_ settings: VideoSDKSettings) {
         context.settings = settings
-        for socket in sockets.values where settings.roomIDs.room(called: socket.roomID) != socket.meeting.room {
-            socket.webSocket.close(code: 1012, reason: "the room's settings have changed")
+        for socket in sockets.values {
+            if settings.roomIDs.room(called: socket.roomID) != socket.meeting.room {
+                socket.webSocket.close(code: 1012, reason: "the room's settings have changed")
+            } else if !settings.secrets.contains(socket.grant.signer) {
+                socket.webSocket.close(code: 1012, reason: "the secret that signed the token has been removed")
+            }
         }
     }
 
@@ -68,7 +74,7 @@ final class Entrance {
             let roomID = (try? JSONValue(parsing: request.body))?["roomId"]?.identifier
         else { return refuse(exchange, status: 400, Refusal(#"POST {"roomId":"…"}, with a Host header"#)) }
         let ticket = Ticket(token: Secret(request.headers["authorization"] ?? ""), roomID: roomID, participant: nil)
-        _ = try ticket.room(under: context.settings, at: Clock.wall)
+        _ = try ticket.grant(under: context.settings, to: Caller(exchange), at: Clock.wall)
         exchange.respond(.json(["data": ["baseUrl": host, "iceServers": NoMedia.iceServers] as JSONObject]))
     }
 
@@ -78,17 +84,21 @@ final class Entrance {
             return refuse(exchange, status: 400, Refusal("a socket needs a roomId and a peerId: \(UserID.rule)"))
         }
         let ticket = Ticket(token: Secret(query["secret"] ?? ""), roomID: roomID, participant: user)
-        let room = try ticket.room(under: context.settings, at: Clock.wall)
+        let caller = Caller(exchange)
+        let grant = try ticket.grant(under: context.settings, to: caller, at: Clock.wall)
+        let room = grant.room
         let subprotocol = exchange.request.headers.list("sec-websocket-protocol").first { $0 == "protoo" }
         guard let webSocket = exchange.upgrade(into: context.fanout, subprotocol: subprotocol) else { return }
         let meeting = meetings[room] ?? Meeting(room, context: context)
         meetings[room] = meeting
         meeting.socketCount += 1
-        let socket = ParticipantSocket(webSocket, roomID: roomID, user: user, meeting: meeting, entrance: self)
+        let socket = ParticipantSocket(
+            webSocket, roomID: roomID, user: user, grant: grant, from: caller.address, meeting: meeting, entrance: self)
         sockets[ObjectIdentifier(socket)] = socket
     }
 
     private func sweep() {
+        departures.forget(at: context.loop.now)
         for socket in sockets.values { socket.checkLife(at: context.loop.now) }
         sweepTimer.start(after: Self.sweepInterval)
     }

@@ -5,11 +5,13 @@ import Net
 import Rooms
 import Signals
 import Text
+import Time
 
 /// This gateway's participants in one room: carries their messages to it, and its signals and messages to them.
 final class Meeting: RoomListener {
     let room: RoomName
     private(set) lazy var handle = context.hub.open(.room(room), as: .videosdk, at: address, listener: self)
+    let holders: IDHolders
     /// Joined or not.
     var socketCount = 0
     /// Those that have joined.
@@ -21,6 +23,12 @@ final class Meeting: RoomListener {
     init(_ room: RoomName, context: VideoSDKContext) {
         (self.room, self.context) = (room, context)
         participants = UserAudience(Audience(context.fanout))
+        holders = IDHolders(in: room, hub: context.hub)
+    }
+
+    func close() {
+        handle.close()
+        holders.handle.close()
     }
 
     var address: DoorAddress { DoorAddress(.videosdk, room.text) }
@@ -43,20 +51,31 @@ final class Meeting: RoomListener {
         subscribers[topic]?.group.contains(socket) == true
     }
 
-    /// What a new subscriber has missed, oldest first.
-    func history(of topic: ExactText, for user: UserID) -> [JSONValue] {
+    /// What a new subscriber has missed, oldest first. A message for a few that is older than `privateSince` was meant
+    /// for whoever had the id then.
+    func history(of topic: ExactText, for user: UserID, privateSince: Timestamp?) -> [JSONValue] {
         if topic.text == VideoSDKFormat.statsTopic, let score = handle.scoreForNewcomer() {
             return [ownPost(score.fields, on: VideoSDKFormat.statsTopic).message.json]
         }
         guard let state = handle.state, !tellsOfZones(topic.text) else { return [] }
-        return History.posts(on: topic.text, in: room, of: state, limits: settings.limits).filter {
-            $0.isFor(user) && $0.signalKind(likes: settings.likes).map(handle.receives) != false
+        return History.posts(on: topic.text, in: room, of: state, limits: settings.limits).filter { post in
+            if let privateSince, !post.sendOnly.isEmpty,
+                (post.message.timestamp?.milliseconds ?? 0) < privateSince.milliseconds
+            {
+                return false
+            }
+            if let sender = post.message.senderID.flatMap(UserID.init), handle.sanctions[sender] != nil { return false }
+            return post.isFor(user) && post.signalKind(likes: settings.likes).map(handle.receives) != false
         }.map(\.message.json)
     }
 
     func message(for signal: Signal) -> JSONValue? { post(for: signal)?.message.json }
 
-    func publish(_ post: Post, from user: UserID) throws(Refusal) {
+    /// Unless it throws, it answers once the broker has the message, or has failed to take it.
+    func publish(
+        _ post: Post, by user: UserID, from client: ClientAddress,
+        then answer: @escaping (Result<Void, Refusal>) -> Void
+    ) throws(Refusal) {
         guard post.message.topic != VideoSDKFormat.statsTopic || !handle.hasTotals
         else {
             throw Refusal("in a room with totals, only the gateway publishes on \(VideoSDKFormat.statsTopic)")
@@ -70,13 +89,18 @@ final class Meeting: RoomListener {
         guard post.sendOnly.isEmpty,
             let signal = try VideoSDKFormat.signal(from: post.message, user: user, likes: settings.likes)
         else {
-            try handle.send(
-                DoorEvent(address: address, name: post.message.topic, payload: payload, user: user), .queued)
-            if let record { try handle.store(record, .queued) }
+            let event = DoorEvent(address: address, name: post.message.topic, payload: payload, user: user)
+            try handle.send(event, from: client, .confirmed(answer))
+            if let record { try? handle.store(record, .queued) }
             return
         }
+        guard signal.kind != .location else {
+            // The gateway keeps a position until the broker has it.
+            try handle.send(signal, from: client, .queued)
+            return answer(.success(()))
+        }
         // A signal does not say that it persists, so its record goes first, or a subscriber could fall between the two.
-        try handle.send(signal, after: signal.kind == .location ? nil : record, .queued)
+        try handle.send(signal, from: client, after: record, .confirmed(answer))
     }
 
     func hear(_ event: RoomEvent, through handle: RoomHandle) {

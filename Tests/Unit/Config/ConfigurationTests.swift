@@ -76,7 +76,7 @@ extension Configuration {
     @Test("A value is taken as it is written, and a variable's value as it is set")
     func literalValues() throws {
         let pusher = try parse("pusher: {app_id: 007, key: no, secret: '$${A}$x${B}'}", ["B": "${C}: #"]).pusher
-        #expect(pusher?.appID == "007" && pusher?.key == "no" && pusher?.secret == Secret("${A}$x${C}: #"))
+        #expect(pusher?.appID == "007" && pusher?.key == "no" && pusher?.secrets == [Secret("${A}$x${C}: #")])
     }
 
     @Test("Limits take units, and reach every part")

@@ -143,14 +143,13 @@ import Text
         }
     }
 
-    @Test("A guest of an earlier secret, beyond the limit or deleted is not listed")
+    @Test("A guest who is beyond the limit or deleted is not listed")
     func unlistedGuests() throws {
         let gateway = try MemoryGateway(yaml(door: "guests: true") + "\nlimits: { guests: 1 }")
         let book = GuestBook(channel: .named("presence-chat"), state: nil)
-        gateway.backend.retain(book.record(of: try #require(Guest(name: "old", secret: Secret("earlier")))))
         for name in ["ana", "ben"] { _ = try guests(at: gateway, loggingIn: name) }
         #expect(try guests(at: gateway, loggingIn: "cy") == ["ana", "cy"])
-        var record = book.record(of: try #require(Guest(name: "ana", secret: Secret("s"))))
+        var record = book.record(of: try #require(Guest(name: "ana")))
         record.payload = []
         gateway.backend.retain(record)
         gateway.settle()

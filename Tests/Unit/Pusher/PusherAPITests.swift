@@ -19,7 +19,8 @@ import Time
         path: String = "/apps/3/events", query: [APIRequest.Parameter] = query, body: String = body, skew: Int = 0
     ) throws(APIError) {
         let request = APIRequest(method: "POST", path: path, query: query, body: Bytes(body))
-        try request.authenticate(for: .example, at: Timestamp(milliseconds: (Self.time + skew) * 1000))
+        try request.authenticate(
+            for: .example, from: .pusherApp, at: Timestamp(milliseconds: (Self.time + skew) * 1000))
     }
 
     private func trigger(_ body: String) throws(APIError) -> Trigger {
@@ -51,7 +52,7 @@ import Time
         let text = "POST\n/apps/3/events\nauth_key=278d425bdf160c739803&auth_timestamp=\(Self.time)&auth_version=1.0"
         let query =
             Self.query.filter { $0.name != "body_md5" && $0.name != "auth_signature" }
-            + [("auth_signature", PusherSettings.example.secret.sign(Bytes(text)).hex)]
+            + [("auth_signature", PusherSettings.example.signingSecret.sign(Bytes(text)).hex)]
         #expect(throws: APIError.unauthorized("the query lacks body_md5")) { try authenticate(query: query) }
     }
 

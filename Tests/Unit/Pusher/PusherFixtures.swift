@@ -1,4 +1,5 @@
 import Crypto
+import Doors
 import Signals
 
 @testable import Pusher
@@ -18,6 +19,10 @@ extension PusherSettings {
         app.clientEvents = true
         return app
     }
+}
+
+extension Caller {
+    static var pusherApp: Caller { Caller(address: ClientAddress(octets: [192, 0, 2, 1]), isLocal: false) }
 }
 
 extension ChannelName {

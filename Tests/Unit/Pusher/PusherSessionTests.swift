@@ -13,7 +13,7 @@ import Time
             var app = PusherSettings.example
             change(&app)
             self.app = app
-            session = PusherSession(id: SocketID(high: 1234, low: 1234), limits: app.limits)
+            session = PusherSession(id: SocketID(high: 1234, low: 1234), from: .pusherApp, limits: app.limits)
         }
 
         @discardableResult
@@ -32,7 +32,7 @@ import Time
         @discardableResult
         mutating func trigger(on name: String, at now: Seconds = 0) throws -> ChannelEvent? {
             let event = try ChannelEvent(channel: .named(name), name: "client-x", data: "{}")
-            return if case .publish(let event) = try send(.event(event), at: now) { event } else { nil }
+            return if case .publish(let event, _) = try send(.event(event), at: now) { event } else { nil }
         }
     }
 

@@ -10,16 +10,18 @@ import Text
     private func signIn(_ userData: String, watchlists: Bool = true) throws(PusherError) -> SignIn {
         var app = PusherSettings.example
         app.watchlists = watchlists
-        let auth = app.key + ":" + app.secret.sign(Bytes("1234.1234::user::" + userData)).hex
-        return try SignIn(SignInRequest(auth: auth, userData: userData), socket: socket, app: app)
+        let auth = app.key + ":" + app.signingSecret.sign(Bytes("1234.1234::user::" + userData)).hex
+        return try SignIn(SignInRequest(auth: auth, userData: userData), socket: socket, from: .pusherApp, app: app)
     }
 
     @Test("The published example signs in its own socket and no other")
     func vector() throws {
         let auth = "278d425bdf160c739803:4708d583dada6a56435fb8bc611c77c359a31eebde13337c16ab43aa6de336ba"
         let request = SignInRequest(auth: auth, userData: #"{"id":"12345"}"#)
-        #expect(try SignIn(request, socket: socket, app: .example).user.text == "12345")
-        #expect(throws: PusherError.self) { try SignIn(request, socket: SocketID(high: 1, low: 1), app: .example) }
+        #expect(try SignIn(request, socket: socket, from: .pusherApp, app: .example).user.text == "12345")
+        #expect(throws: PusherError.self) {
+            try SignIn(request, socket: SocketID(high: 1, low: 1), from: .pusherApp, app: .example)
+        }
     }
 
     @Test(
