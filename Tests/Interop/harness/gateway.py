@@ -139,6 +139,8 @@ class Gateway(Process):
     def pusher_server(self, **overrides: Any) -> Any:
         """The official server SDK, pointed at this gateway."""
         credentials = {key: self.config["pusher"][key] for key in ("app_id", "key", "secret")}
+        if isinstance(credentials["secret"], list):
+            credentials["secret"] = credentials["secret"][0]
         return pusher.Pusher(**{**credentials, **overrides}, host="127.0.0.1", port=self.port, ssl=False)
 
     def pusher_app(self, *channels: str, protocol: int = 7) -> PusherApp:

@@ -37,14 +37,16 @@ class PusherEvent:
 class PusherApp:
     """The Pusher protocol on a plain WebSocket, so that a test sees every frame. `server` signs for it."""
 
-    def __init__(self, url: str, server: Any, trigger: Callable[[str, str], None]) -> None:
+    def __init__(
+        self, url: str, server: Any, trigger: Callable[[str, str], None], headers: dict[str, str] | None = None
+    ) -> None:
         self.inbox = Inbox[PusherEvent]()
         self.pings = Inbox[bytes]()
         self._closes = Inbox[int | None]()
         self._server = server
         self._trigger = trigger
         self._hears_fences = False
-        self.socket = websocket.create_connection(url, timeout=PATIENCE)
+        self.socket = websocket.create_connection(url, timeout=PATIENCE, header=headers or {})
         self.socket.settimeout(None)
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
