@@ -30,7 +30,7 @@ enum FieldRole {
         case .memberID, .memberInfo, .online: kind == .presence
         case .emoji: kind == .like || kind == .reaction
         case .lat, .lon, .accuracy, .altitude, .speed, .heading: kind == .location
-        case .guest: source == .topic
+        case .guest: source == .topic && kind == .presence
         case .ttl: source == .topic && (kind == .presence || kind == .location)
         case .signal, .room, .name, .info, .eventID, .time, .via, .data: source == .topic
         }

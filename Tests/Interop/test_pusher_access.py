@@ -118,7 +118,7 @@ def test_a_guest_sends_little_and_under_their_own_name(gateway, watcher):
 
     guest.send("client-reaction", {"emoji": "🎉", "Name": "Host", "info": {"role": "host"}, "x": 1}, "presence-chat")
     member.expect("client-reaction", {"emoji": "🎉", "Name": "ana", "x": 1}, user_id=user)
-    watcher.expect(f"live/lobby/reaction/{user}", guest=True)
+    assert watcher.expect(f"live/lobby/reaction/{user}").properties["guest"] == "true"
     member.send("client-chat", "x" * 2000, "presence-chat")
     guest.expect("client-chat")
 

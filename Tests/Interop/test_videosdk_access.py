@@ -8,6 +8,10 @@ from harness.stream import lobby
 from harness.videosdk_app import VIDEOSDK, ProtooApp, videosdk_token
 
 
+def unnamed(gateway, user):
+    return ProtooApp(gateway, user, token=videosdk_token())
+
+
 def named(gateway, user, **claims):
     return ProtooApp(gateway, user, token=videosdk_token(participantId=user, **claims))
 
@@ -32,9 +36,9 @@ def test_the_public_secret_proves_nothing_through_a_proxy(start_gateway):
 
 def test_a_token_that_names_nobody_cannot_join_as_someone_who_is_there(start_gateway):
     first, second = start_gateway(VIDEOSDK), start_gateway(VIDEOSDK)
-    ana = ProtooApp(first, "ana").join("CHAT")
+    ana = unnamed(first, "ana").join("CHAT")
     for gateway in (first, second):
-        other = ProtooApp(gateway, "ana")
+        other = unnamed(gateway, "ana")
         assert "participantId" in other.request("join")["errorReason"]
         assert other.closes.next() == 1008
     assert ana.publish("CHAT", "still here")["ok"]
@@ -42,8 +46,8 @@ def test_a_token_that_names_nobody_cannot_join_as_someone_who_is_there(start_gat
 
 def test_nor_stay_beside_them_in_a_room_that_lists_nobody(start_gateway):
     first, second = (start_gateway(lobby(videosdk={"send": ["reaction"]})) for _ in range(2))
-    ana = ProtooApp(first, "ana").join("CHAT")
-    other = ProtooApp(second, "ana")
+    ana = unnamed(first, "ana").join("CHAT")
+    other = unnamed(second, "ana")
     other.request("join")
     assert other.closes.next() == 1008
     assert ana.publish("CHAT", "still here")["ok"]
@@ -52,7 +56,7 @@ def test_nor_stay_beside_them_in_a_room_that_lists_nobody(start_gateway):
 @pytest.mark.parametrize("is_elsewhere", [False, True])
 def test_whoever_proves_an_id_takes_it_from_one_who_did_not(start_gateway, is_elsewhere):
     gateway = start_gateway(VIDEOSDK)
-    early = ProtooApp(start_gateway(VIDEOSDK) if is_elsewhere else gateway, "ana").join("CHAT")
+    early = unnamed(start_gateway(VIDEOSDK) if is_elsewhere else gateway, "ana").join("CHAT")
     tabs = [named(gateway, "ana").join("CHAT") for _ in range(2)]
     assert early.closes.next() == 1008
     tabs[0].publish("CHAT", "psst", sendOnly=["ana"])
@@ -64,7 +68,7 @@ def test_earlier_messages_for_an_id_are_only_for_a_token_that_names_it(start_gat
     ben = ProtooApp(gateway, "ben").join()
     ben.publish("CHAT", "psst", persist=True, sendOnly=["ana"])
     ben.publish("CHAT", "hello", persist=True)
-    assert ProtooApp(gateway, "ana").join().subscribe("CHAT") == ["hello"]
+    assert unnamed(gateway, "ana").join().subscribe("CHAT") == ["hello"]
     assert named(gateway, "ana").join().subscribe("CHAT") == ["psst", "hello"]
 
 
@@ -85,7 +89,7 @@ def test_a_name_and_info_in_the_token_win_over_the_clients(start_gateway):
 
 def test_a_like_is_not_answered_ok_without_the_broker(broker, start_gateway):
     gateway = start_gateway(VIDEOSDK)
-    ana = ProtooApp(gateway, "ana").join()
+    ana = unnamed(gateway, "ana").join()
     broker.stop()
     wait_until(lambda: not gateway.ready, "the gateway to miss the broker")
     assert not ana.publish("REACTION", "❤️")["ok"]

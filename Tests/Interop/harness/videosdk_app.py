@@ -34,7 +34,8 @@ class ProtooApp:
         self.inbox = Inbox[dict[str, Any]]()
         self.closes = Inbox[int]()
         self._gateway, self._room, self._ids = gateway, room, count(1)
-        query = urlencode({"roomId": room, "peerId": user, "secret": videosdk_token() if token is None else token})
+        secret = videosdk_token(participantId=user) if token is None else token
+        query = urlencode({"roomId": room, "peerId": user, "secret": secret})
         url = f"ws://127.0.0.1:{gateway.port}/?{query}"
         self.socket = websocket.create_connection(url, timeout=PATIENCE, subprotocols=["protoo"])
         self.socket.settimeout(None)
