@@ -24,7 +24,8 @@ def test_other_topics_cross_gateways_with_payload_history_and_send_only(sdk, sta
 
     third = start_gateway()
     assert sdk.join(third, "dee").subscribe("CHAT") == [heard]
-    assert [message["message"] for message in sdk.join(third, "cy").subscribe("CHAT")] == ["for cy", "hello"]
+    cy = sdk.join(third, "cy", token=videosdk_token(participantId="cy"))
+    assert [message["message"] for message in cy.subscribe("CHAT")] == ["for cy", "hello"]
 
 
 def test_no_refusal_sends_the_package_to_its_vendor(sdk, start_gateway):
