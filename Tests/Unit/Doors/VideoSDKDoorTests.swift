@@ -82,7 +82,9 @@ import Testing
     @Test("What the send list forbids leaves no record either")
     func forbidden() throws {
         let gateway = try MemoryGateway(yaml(room: "send: [presence, like]"))
-        let answer = Participant("ana", at: gateway).publish("🎉", on: "REACTION", options: ["persist": true])
-        #expect(answer?["errorReason"]?.string?.contains("send list") == true && gateway.backend.published == [])
+        let ana = Participant("ana", at: gateway)
+        let before = gateway.backend.published
+        let answer = ana.publish("🎉", on: "REACTION", options: ["persist": true])
+        #expect(answer?["errorReason"]?.string?.contains("send list") == true && gateway.backend.published == before)
     }
 }
