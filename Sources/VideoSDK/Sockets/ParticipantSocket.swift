@@ -125,7 +125,8 @@ final class ParticipantSocket: WebSocketDelegate {
         case .join(let member):
             guard !grant.provesID else { return try join(as: member, answering: id) }
             let scopes = meeting.handle.scopes + meeting.holders.handle.scopes
-            context.hub.whenLoaded(scopes, while: { self.webSocket.isOpen }) { [self] in
+            let isOpen = { self.webSocket.isOpen }
+            context.hub.whenLoaded(scopes, while: isOpen) { [self] in
                 do throws(Refusal) {
                     try checkIDIsFree()
                     try join(as: member, answering: id)
