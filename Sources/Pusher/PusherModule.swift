@@ -60,7 +60,8 @@ package struct PusherModule: DoorModule {
         guard let user = event.signal?.user, let channel = settings.channels.positionChannel(of: user, in: room) else {
             return nil
         }
-        return event.frameForFollowers(on: channel, names: settings.channels.names(in: room))
+        let view = settings.channels.followerView(of: RoomUser(user, in: room))
+        return event.shown(to: view)?.frameForFollowers(on: channel, names: settings.channels.names(in: room))
     }
 
     package func token(for request: TokenRequest) throws(Refusal) -> String {

@@ -42,6 +42,11 @@ extension PusherRoom {
             likes: room.read("likes", in: section, as: .likesChannel, of: .pusher),
             presence: room.read("presence", in: section, as: .presenceChannel, of: .pusher))
         location = section.live.value("location", .positionChannel)
+        section.live.set(&shownKeys, "show", .list(of: .text))
+        section.live.set(&shownZones, "zones", .list(of: .text))
+        for key in ["show", "zones"] where section.has(key) && !section.has("location") {
+            section.complain(about: key, "is only for followers' channels", "Add 'location', or leave it out.")
+        }
         let usual: KeyValuePairs = [
             "like": PusherFormat.like, "reaction": PusherFormat.reaction, "location": PusherFormat.location,
             "stats": PusherFormat.stats,

@@ -57,6 +57,9 @@ package struct PusherRoom: Equatable, Sendable {
     package var presence: NameTemplate?
     /// A receive-only channel for each user, which then carries their position in place of the presence channel.
     package var location: NameTemplate?
+    /// The keys of `data`, and the zones, that those channels show.
+    package var shownKeys: [String] = []
+    package var shownZones: [String] = []
     package var names = EventNames()
 
     package init(likes: NameTemplate? = nil, presence: NameTemplate? = nil) {

@@ -6,7 +6,7 @@ import pytest
 import requests
 from pusher.errors import PusherBadAuth
 
-from harness import PATIENCE
+from harness import PATIENCE, wait_until
 from harness.pusher_app import PusherApp
 from harness.stream import lobby, totals_reach
 
@@ -98,13 +98,24 @@ def test_the_public_secret_proves_nothing_through_a_proxy(gateway, scope):
         assert post(gateway, "/pusher/auth/presence", phone, PROXIED, **form).status_code == 401
 
 
-def test_a_follower_gets_the_position_and_name_and_no_more(broker, start_gateway):
-    gateway = start_gateway(lobby(pusher={"location": "private-van-{user}"}))
-    early = gateway.pusher_app("private-van-12")
-    fix = {"lat": 1, "lon": 2, "speed": 3, "name": "Ana"}
-    broker.publish("live/lobby/location/12", fix | {"phone": "555", "info": {"home": "x"}}, retain=True)
-    early.expect("client-location", fix)
-    gateway.pusher_app("private-van-12").expect("client-location", fix)
+@pytest.mark.parametrize(("keys", "added"), [({}, {}), ({"show": "eta", "zones": "*-881"}, {"eta": 7})])
+def test_a_follower_gets_the_position_and_what_the_room_shows(broker, start_gateway, keys, added):
+    zones = {name: {"lat": 1, "lon": 2, "radius": 80} for name in ("order-881", "order-882")}
+    gateway = start_gateway(lobby(zones=zones, pusher={"location": "private-van-{user}"} | keys))
+    early, crossings = gateway.pusher_app("private-van-12"), broker.watch("live/lobby/zone/#")
+    fix = {"lat": 1, "lon": 2, "speed": 3}
+    broker.publish("live/lobby/location/12", fix | {"eta": 7, "phone": "555", "info": {"home": "x"}}, retain=True)
+    early.expect("client-location", fix | added)
+    gateway.pusher_app("private-van-12").expect("client-location", fix | added)
+    crossings.expect("live/lobby/zone/order-882/12")
+    assert [event.data["zone"] for event in early.rest()] == (["order-881"] if keys else [])
+
+
+def test_a_guest_cannot_use_up_a_members_rate(start_gateway):
+    gateway = start_gateway(lobby(reactions={"per_user": 1}))
+    ana = gateway.socketio_app("ana")
+    wait_until(lambda: post(gateway, "/like", uuid="ana").status_code == 429, "the guest's rate to be reached")
+    assert ana.call("like") == {"ok": True}
 
 
 def test_a_guest_sends_little_and_under_their_own_name(gateway, watcher):

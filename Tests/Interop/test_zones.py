@@ -78,7 +78,8 @@ def test_without_zones_those_names_are_the_apps_own(start_gateway):
 
 def test_only_those_who_may_see_the_position_are_told(broker, start_gateway):
     hidden = {"receive": ["like", "presence"]}
-    gateway = start_gateway(lobby(zones=DEPOT, pusher={"location": "private-{user}"}, socketio=hidden, videosdk=hidden))
+    following = {"location": "private-{user}", "zones": "*"}
+    gateway = start_gateway(lobby(zones=DEPOT, pusher=following, socketio=hidden, videosdk=hidden))
     customer, other, member = (gateway.pusher_app(*channels) for channels in (["private-van"], ["private-bus"], []))
     socketio, videosdk = gateway.socketio_app("ben"), ProtooApp(gateway, "cy").join("ZONE")
     member.join("ana")

@@ -7,16 +7,25 @@ struct ChannelMap: Equatable {
     private let likes: RoomDirectory
     private let presence: RoomDirectory
     private let positions: PositionChannels
-    private let names: RoomCatalog<EventNames>
+    private let rooms: RoomCatalog<PusherRoom>
 
     init(_ rooms: RoomCatalog<PusherRoom>) {
         likes = RoomDirectory(rooms, by: \.likes)
         presence = RoomDirectory(rooms, by: \.presence)
         positions = PositionChannels(rooms)
-        names = rooms.map(\.names)
+        self.rooms = rooms
     }
 
-    func names(in room: RoomName?) -> EventNames { room.flatMap { names[$0] } ?? EventNames() }
+    /// What the user's position channel shows of them.
+    func followerView(of key: RoomUser) -> FollowerView {
+        var view = FollowerView(of: key.user)
+        view.showsPresence = false
+        view.shownKeys = Set(rooms[key.room]?.shownKeys.map(ExactText.init) ?? [])
+        view.zonePatterns = rooms[key.room]?.shownZones ?? []
+        return view
+    }
+
+    func names(in room: RoomName?) -> EventNames { room.flatMap { rooms[$0]?.names } ?? EventNames() }
 
     func channel(_ role: PusherFormat.Channel, of room: RoomName) -> ChannelName? {
         directory(of: role).name(of: room).flatMap { ChannelName($0) }

@@ -37,14 +37,11 @@ extension RoomEvent {
     }
 
     /// On one user's own channel, where no roster would show that their position has ended.
-    /// A position's `data` and its zones may tell of other customers, so a follower gets neither.
     func frameForFollowers(on channel: ChannelName, names: EventNames) -> Bytes? {
         switch self {
-        case .moved(var location, _):
-            location.data = location.name.map { ["name": $0] as JSONObject }
-            return RoomEvent(location).frame(on: channel, names: names)
+        case .moved, .zone: return frame(on: channel, names: names)
         case .positionEnded(let user, _): return PusherFormat.endOfPosition(of: user).frame(on: channel.text)
-        case .like, .reaction, .joined, .left, .doorEvent, .record, .subscribers, .stats, .zone, .seen: return nil
+        case .like, .reaction, .joined, .left, .doorEvent, .record, .subscribers, .stats, .seen: return nil
         }
     }
 }

@@ -16,11 +16,13 @@ final class Channel: RoomListener {
         let statsChannel: ChannelName?
         let roster: Place?
         let followed: RoomUser?
+        let followerView: FollowerView?
 
         init(of name: ChannelName, in map: ChannelMap) {
             home = map.home(of: name)
             roster = map.roster(of: name)
             followed = map.position(on: name)
+            followerView = followed.map(map.followerView)
             names = map.names(in: followed?.room ?? home.room)
             carriesLikes = map.room(whose: PusherFormat.likesChannel(under: names), is: name) != nil
             statsChannel = home.room.flatMap { map.channel(.likes, of: $0) ?? map.channel(.presence, of: $0) }
@@ -72,10 +74,9 @@ final class Channel: RoomListener {
         let open = { (place: Place) in hub.open(place, as: .pusher, at: self.name.address, listener: self) }
         home = open(fresh.home)
         roster = fresh.roster.flatMap { $0 == fresh.home ? home : open($0) }
-        followed = fresh.followed.map { key in
-            var view = FollowerView(of: key.user)
-            view.showsPresence = false
-            return hub.follow(view, in: key.room, as: .pusher, listener: self)
+        followed = nil
+        if let room = fresh.followed?.room, let view = fresh.followerView {
+            followed = hub.follow(view, in: room, as: .pusher, listener: self)
         }
         waiting.forEach(awaitLoad)
         guard followsAnother else { return }

@@ -44,6 +44,8 @@ struct ReactionLimiter {
     }
 
     private var users = RateTable<RoomUser>()
+    /// Apart, since a guest may give any id, and must not use up the rate of the user who has it.
+    private var guests = RateTable<RoomUser>()
     private var crowds = RateTable<Crowd>()
 
     mutating func objection(to utterance: Utterance, in room: RoomName, under rules: AudienceRules, at time: Timestamp)
@@ -55,7 +57,7 @@ struct ReactionLimiter {
         }
         // The user comes first, so that one who taps too fast does not use up what their neighbours share.
         let key = RoomUser(utterance.user ?? .anonymous, in: room)
-        if let rate = rules.perUser, !users.admits(key, perSecond: rate, at: time.seconds) {
+        if let rate = rules.perUser, !admits(key, isGuest: utterance.isByGuest, perSecond: rate, at: time) {
             let advice = key.user == .anonymous ? ", and all that name no user count as one" : ""
             let reason = "a user may send \(rate) likes and reactions a second" + advice
             return (.perUser, Refusal(reason, cause: .overRate))
@@ -70,7 +72,13 @@ struct ReactionLimiter {
         return nil
     }
 
+    private mutating func admits(_ key: RoomUser, isGuest: Bool, perSecond rate: Int, at time: Timestamp) -> Bool {
+        guard isGuest else { return users.admits(key, perSecond: rate, at: time.seconds) }
+        return guests.admits(key, perSecond: rate, at: time.seconds)
+    }
+
     mutating func forgetIdle(at now: Seconds) {
+        guests.forgetIdle(at: now)
         users.forgetIdle(at: now)
         crowds.forgetIdle(at: now)
     }
