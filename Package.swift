@@ -34,7 +34,7 @@ let package = Package(
         .target(name: "Webhooks", dependencies: edge),
         .target(name: "Presence", dependencies: core + ["Rooms", "Formats", "MQTT", "Crypto"]),
 
-        .target(name: "Rooms", dependencies: core),
+        .target(name: "Rooms", dependencies: core + ["Formats", "MQTT"]),
         .target(name: "Formats", dependencies: core + ["Protobuf"]),
         .target(name: "Config", dependencies: core + ["Net", "Crypto", "CYAML", "CCSV"]),
         .target(name: "EngineIO", dependencies: basics + ["Net", "Crypto", "Telemetry"]),

@@ -46,10 +46,10 @@ final class Reporter {
             log.error(
                 "the clock of gateway run \(run) is \(abs(seconds)) s \(seconds > 0 ? "ahead of" : "behind") ours, so one of "
                     + "us hides members and positions as too old. Set both clocks by NTP")
-        case .sanctionGone(let key):
+        case .stateLost:
             log.warning(
-                "the broker no longer has the ban or mute of \(key.user) in \(key.room), so it is lifted. "
-                    + "If the broker restarted, give it persistence")
+                "the broker has lost retained messages, so bans, totals and the like are being restored from memory. "
+                    + "Give it persistence and a short autosave_interval")
         case .appDiffers(let run, let door):
             log.error(
                 "gateway run \(run) has another \(door).key under the root '\(topics.root)', so two apps share their private "

@@ -28,6 +28,7 @@ package final class FleetContext {
     let log: Log
     let metrics: Metrics
     let inputCounts: InputCounts
+    let notes: RetainedTable<NoteRecord>
 
     package init(hub: Hub, client: any MQTTClient, node: Node, log: Log, metrics: Metrics) {
         self.hub = hub
@@ -38,6 +39,7 @@ package final class FleetContext {
         retained = node
         gate = node.bulkGate
         inputCounts = InputCounts(metrics)
+        notes = hub.tables.table(of: NoteRecord.self)
     }
 
     var now: Seconds { hub.scheduler.now }
@@ -54,7 +56,4 @@ package final class FleetContext {
 
     /// A leader has always loaded the rooms.
     func state(of room: RoomName) -> RoomState? { hub.state(of: .room(room)) }
-
-    /// For publishing much, no faster than the broker takes it.
-    func pacedChores() -> Chores { Chores(.fleets, on: hub.scheduler, gate: gate) }
 }

@@ -9,6 +9,7 @@ package final class FleetTasks {
     /// One for all the rules of a name.
     private let inputs: LeaderTasks<[InputRule]>
     private let outputs: Outputs
+    private weak var stats: RoomStats?
     private let outputTasks: LeaderTasks<[OutputRule]>
     private let homeAssistant: LeaderTasks<HomeAssistantSettings>
 
@@ -19,19 +20,18 @@ package final class FleetTasks {
         inputs = hub.whileLeading([]) { Input($0, context: context) }
         let outputs = Outputs(context)
         self.outputs = outputs
-        let looseEnds = LooseEnds(outputs: outputs, context: context)
-        hub.observeAll(looseEnds)
-        outputTasks = hub.whileLeading([]) {
-            OutputTask($0, outputs: outputs, missedLeavings: looseEnds.takeLeavings(), context: context)
-        }
+        outputTasks = hub.whileLeading([]) { OutputTask($0, outputs: outputs, context: context) }
         homeAssistant = hub.whileLeading([]) { HomeAssistant($0, context: context) }
         apply(settings)
         hub.onHandoverExpected = { [weak self] in self?.standBy() }
+        let statsTable = hub.tables.table(of: StatsRecord.self)
+        hub.tables.table(of: TotalsRecord.self).observe { [weak self] in self?.stats?.lookAt($0.key) }
         hub.whileLeading { [unowned self] in
             // The inputs have subscriptions of their own by now.
             standDown()
-            let feed = StatsFeed(outputs: outputs, busyRooms: looseEnds.takeBusyRooms(), context: context)
-            return RoomStats(context, feed: feed)
+            let task = RoomStats(context, table: statsTable, feed: StatsFeed(outputs: outputs, context: context))
+            stats = task
+            return task
         }
     }
 
@@ -58,7 +58,8 @@ package final class FleetTasks {
         context.inputCounts.keep(Set(byName.map(\.key)))
         inputs.rules = byName.map(\.value)
         outputs.apply(settings.outputs)
-        outputTasks.rules = settings.outputs.isEmpty ? [] : [settings.outputs]
+        // Even with none, for what the last ones have left behind.
+        outputTasks.rules = [settings.outputs]
         homeAssistant.rules = settings.homeAssistant.map { [$0] } ?? []
     }
 }

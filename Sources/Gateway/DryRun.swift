@@ -74,15 +74,28 @@ package struct DryRun {
         case .gatewayState(let subject, _):
             try subject.check(message, limits: configuration.mqtt.presence.appLimits)
             add("nothing", Self.amongGateways)
-        case .sanction(let sanction, let key):
+        case .table(let path): try follow(message.payload, inTableAt: path)
+        case .grace, .pastSignal, .heartbeat, .fence, .status, .nothing:
+            add("nothing", Self.amongGateways)
+        }
+    }
+
+    private mutating func follow(_ payload: Bytes, inTableAt path: String) throws(Refusal) {
+        func read<Kind: RecordKind>(_: Kind.Type) throws(Refusal) -> (key: Kind.Key, value: Kind.Value?)? {
+            guard path.matches(filter: Kind.filter) else { return nil }
+            let key = try Kind.key(of: path)
+            return (key, try Kind.value(in: payload, at: key, limits: configuration.mqtt.presence.appLimits))
+        }
+        if let (key, sanction) = try read(BanRecord.self) {
             let lifted = "\(key.user) is no longer banned or muted in the room \(key.room)"
             add("nothing", sanction?.refusal(in: key.room).description ?? lifted)
-        case .totals(let room):
-            let totals = try Totals(message.payload, limits: configuration.mqtt.presence.appLimits)
-            add("nothing", "the totals of \(room) become " + totals.tally.fields.text)
-        case .seen(nil, let key): add("nothing", "the room \(key.room) forgets when \(key.user) was last seen")
-        case .zone(let crossing, let room): follow(crossing, in: room)
-        case .grace, .seen, .pastSignal, .heartbeat, .fence, .note, .status, .nothing:
+        } else if let (room, totals) = try read(TotalsRecord.self) {
+            add("nothing", "the totals of \(room) become " + (totals ?? Totals()).tally.fields.text)
+        } else if let (key, seen) = try read(SeenRecord.self), seen == nil {
+            add("nothing", "the room \(key.room) forgets when \(key.user) was last seen")
+        } else if let (visit, entering) = try read(VisitRecord.self) {
+            follow(entering ?? visit.leaving(at: nil), in: visit.room)
+        } else {
             add("nothing", Self.amongGateways)
         }
     }

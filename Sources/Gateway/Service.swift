@@ -51,7 +51,7 @@ final class Service {
         fleetContext.otherBroker = { [otherBrokers] in otherBrokers[$0] }
         fleetContext.loop = loop
         fleets = FleetTasks(settings: configuration.fleets, context: fleetContext)
-        zones = ZoneKeeper(configuration.zones, hub: hub, gate: node.bulkGate)
+        zones = ZoneKeeper(configuration.zones, hub: hub)
         let context = DoorContext(hub: hub, loop: loop, log: log, metrics: metrics)
         doors = configuration.doors.all.compactMap { $0.module.open(in: context) }
         network = Network(loop: loop, limits: configuration.net, log: log, metrics: metrics)
@@ -128,7 +128,6 @@ final class Service {
         ticker.start(after: Timing.tick)
         bridge.tick()
         hub.tick()
-        zones.tick()
     }
 
     private func logOpenEntrances() {

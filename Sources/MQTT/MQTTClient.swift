@@ -6,7 +6,7 @@ package protocol MQTTClient: AnyObject {
     func subscribe(to filter: String, hear: @escaping (Publication) -> Void) -> any ClientSubscription
     /// Waits for a while if the broker is away, and is dropped if too much waits.
     func publish(_ publication: Publication)
-    /// Is never dropped on a connection, and never kept for the next, since its writer will then start afresh.
+    /// Is never shed, though a later one on the same topic may take its place. It is dropped with the lead.
     func publishState(_ publication: Publication)
 }
 
@@ -14,6 +14,11 @@ package protocol MQTTClient: AnyObject {
 package protocol RemoteClient: MQTTClient {
     /// It has had no connection for more than a moment.
     var isAway: Bool { get }
+    /// A broker that has been connected again may have lost what it retained.
+    var connectionCount: Int { get }
+
+    /// Does the work once the broker has all the state that has been published so far.
+    func whenStateIsDelivered(_ work: @escaping () -> Void)
 }
 
 package protocol ClientSubscription {

@@ -5,6 +5,8 @@ import Text
 
 /// What the hub asks of a node.
 extension Node: Backend {
+    package var isSettled: Bool { coverage.rounds.isSettled }
+
     package func watch(_ scope: Scope) { stepLater { coverage.hold(scope) } }
 
     package func unwatch(_ scope: Scope) { stepLater { coverage.release(scope) } }
@@ -26,24 +28,16 @@ extension Node: Backend {
                 decisions.act(.send(try fitting(topics.publication(of: event)), in: place, delivery))
             case .sanction(let sanction, let key):
                 decisions.act(.send(topics.publication(of: sanction, on: key), in: place, delivery))
-            case .totals(let totals, let room):
-                // It is no news to a later run, which writes all totals anyway.
-                decisions.act(.publish(topics.publication(of: totals, in: room).by(runs.own), in: place))
-            case .seen(let seen, let room, let lifetime):
-                let publication = topics.publication(of: seen, in: room, lifetime: lifetime)
-                try publishAsLeader(publication, in: place) { () throws(Refusal) in
-                    try ledgers.checkRoomToRemember(RoomUser(seen.user, in: room), limits: settings.limits)
-                }
-            case .zone(let crossing, let room):
-                try publishAsLeader(topics.publication(of: crossing, in: room), in: place) { () throws(Refusal) in
-                    if crossing.isInside {
-                        try ledgers.checkRoom(for: crossing.visit(in: room), limits: settings.limits)
-                    }
-                }
             case .record(let record):
                 decisions.act(.send(try fitting(topics.publication(of: record)), in: place, delivery))
             }
         }
+    }
+
+    package func retain(_ message: Publication, in place: Place?) {
+        var message = message
+        message.topic = topics.topic(below: message.topic)
+        stepLater { decisions.act(.publish(message.by(runs.own), in: place)) }
     }
 
     package func claim(_ member: SharedSignal, in place: Place) throws(Refusal) {
@@ -95,6 +89,12 @@ extension Node: Backend {
         stepLater { refuse(topics.door(address, path), refusal, isHeardByAll: !isFromApp) }
     }
 
+    package func report(_ refusal: Refusal, on topic: String) {
+        stepLater { refuse(topics.topic(below: topic), refusal, isHeardByAll: true) }
+    }
+
+    package func reportLostState() { stepLater { decisions.act(.notice(.stateLost)) } }
+
     private func send(_ signal: Signal, in room: RoomName, except socket: String?, _ delivery: Delivery) throws(Refusal)
     {
         var signal = signal
@@ -129,17 +129,6 @@ extension Node: Backend {
         }
     }
 
-    /// No app waits for an answer to it, so the operator is told of a limit.
-    private func publishAsLeader(_ publication: Publication, in place: Place, check: () throws(Refusal) -> Void)
-        throws(Refusal)
-    {
-        do { try check() } catch {
-            refuse(publication.topic, error, isHeardByAll: false)
-            throw error
-        }
-        decisions.act(.publish(publication.by(runs.own), in: place))
-    }
-
     /// Throws for what the broker or the gateways would not take.
     private func fitting(_ publication: Publication) throws(Refusal) -> Publication {
         try settings.appLimits.withEnvelope.check(size: publication.payload.count, of: "the message")
@@ -157,10 +146,6 @@ extension Node: SignalTopics {
 
     package func lastPosition(of key: RoomUser) -> KnownPosition? { positions.last(of: key) }
 
-    package func note(on topic: String) -> Bytes? { notes[topic] }
-
-    package var noteCount: Int { notes.count }
-
     package func refuse(_ topic: String, because reason: Refusal) {
         stepLater { refuse(topic, reason, isHeardByAll: true) }
     }
@@ -172,9 +157,6 @@ package protocol SignalTopics: AnyObject {
     func claims(ofInput name: String) -> AnySequence<(room: RoomName, presence: Signal)>
     /// The position that the broker retains, even if it has ended.
     func lastPosition(of key: RoomUser) -> KnownPosition?
-    /// What a leader has retained on one of `Topics.note`.
-    func note(on topic: String) -> Bytes?
-    var noteCount: Int { get }
     /// Reports a message that was of no use, in the log and on the errors topic.
     func refuse(_ topic: String, because reason: Refusal)
 }

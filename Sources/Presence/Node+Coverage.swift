@@ -16,9 +16,7 @@ extension Node: CoverageDelegate {
             switch scope {
             case .place(let place): places.append(place)
             case .subscriberCounts: places += claims.places.filter { $0.room == nil }
-            case .everything:
-                places += claims.places + (positions.table.rooms + ledgers.all.flatMap(\.rooms)).map(Place.room)
-                notes = Notes()
+            case .everything: places += claims.places + positions.table.rooms.map(Place.room)
             }
         }
         let coverage = coverage
@@ -28,7 +26,6 @@ extension Node: CoverageDelegate {
             upkeep.forgetting.forEach(graces.walk()) { [self] in if isUnheard($0.room) { rosters.endGrace(of: $0) } }
         }
         positions.forget(in: places.compactMap(\.room), where: isUnheard)
-        for ledger in ledgers.all { ledger.forget(in: places.compactMap(\.room), where: isUnheard) }
     }
 
     func gatewaysLoaded() { reviewStanding() }
@@ -39,10 +36,11 @@ extension Node: CoverageDelegate {
         runs.passStarted()
         claims.passStarted()
         positions.passStarted()
-        for ledger in ledgers.all { ledger.passStarted() }
+        decisions.announce(.load(.started))
     }
 
     func roundEnded(wasRepairing: Bool) {
+        decisions.announce(.load(.ended(isWhole: coverage.rounds.isComplete)))
         positions.sweep(where: runs.wasOwn)
         if wasRepairing, standing == .leading { decisions.act(.assertStatus) }
         admissions.reviewAll()
@@ -54,7 +52,7 @@ extension Node: CoverageDelegate {
         let watches = coverage.watches
         claims.remove(absence) { $0.scopes.contains(where: watches.knows) }
         positions.remove(absence)
-        for ledger in ledgers.all { ledger.remove(absence) }
+        if absence.onlyOfRuns == nil { decisions.announce(.load(.settled(hadGap: absence.includesUnretained))) }
     }
 
     func listenerIsSpent() {

@@ -10,7 +10,7 @@ import Time
 extension Node {
     func hear(_ received: Publication, isReplay: Bool) {
         // A heartbeat is what the rest is checked against.
-        let isExempt = topics.isAmongGateways(received.topic)
+        let isExempt = topics.isOfRun(received.topic)
         var isKnown = coverage.watches.knowsEverything
         if !isKnown, !isExempt, !(coverage.watches.hearsEverything && !coverage.rounds.hasLoaded) {
             let scopes = topics.scopes(of: received.topic)
@@ -60,14 +60,10 @@ extension Node {
             throw Refusal("\(failures.count) of its records: \(first)", cause: first.cause)
         case .deviceClaim(let claim): try hear(claim, message, isReplay: isReplay)
         case .grace(let presence, let room): hearGrace(presence, in: room, message)
-        case .sanction(let sanction, let key):
-            try ledgers.hear(sanction, on: key, message, limits: settings.limits, at: moment)
-            if !isReplay { try checkTakesEffect(sanction, message) }
-        case .seen(let seen, let key): try ledgers.hear(seen, of: key, message, limits: settings.limits, at: moment)
-        case .zone(let crossing, let room):
-            try ledgers.hear(crossing, in: room, message, limits: settings.limits, at: moment)
-        case .totals(let room): try hearTotals(message, in: room, isReplay: isReplay)
-        case .note: notes.heard(message, limit: settings.limits.members, at: moment.now)
+        case .table(let path):
+            var content = message
+            content.topic = path
+            decisions.announce(.table(TableMessage(content, by: isReplay ? .unknown : writer(of: message))))
         case .gatewayState(let subject, let run):
             try claims.heardGateway(
                 message, about: subject, run: run, isStripped: proofs.losesProperties(run), limits: settings.appLimits,
@@ -138,26 +134,9 @@ extension Node {
         }
     }
 
-    private func hearTotals(_ message: Publication, in room: RoomName, isReplay: Bool) throws(Refusal) {
-        let writer: TotalsWriter =
-            isReplay ? .unknown : message.run == nil ? .person : message.run == runs.own ? .thisRun : .anotherRun
-        do {
-            var totals = try Totals(message.payload, limits: settings.appLimits)
-            if writer == .person { totals.since = totals.since ?? moment.wall }
-            decisions.announce(.totals(totals, room, from: writer))
-        } catch {
-            // To the broker they are now as good as none, which the leader corrects.
-            decisions.announce(.totals(Totals(), room, from: .unknown))
-            throw error
-        }
-    }
-
-    private func checkTakesEffect(_ sanction: Sanction?, _ message: Publication) throws(Refusal) {
-        if let until = sanction?.until, until <= moment.wall {
-            throw Refusal("its 'until', \(until), is over, so the user is neither banned nor muted")
-        }
-        guard !message.isRetained else { return }
-        throw Refusal("it is not retained, so a gateway that loads the room later will not know of it. Add -r")
+    private func writer(of message: Publication) -> TableMessage.Writer {
+        guard let run = message.run else { return .person }
+        return run == runs.own ? .thisRun : .anotherRun
     }
 
     /// What is hidden as soon as it is published was most likely dated by a wrong clock.

@@ -30,14 +30,12 @@ package final class Node {
     let ownClaims: OwnClaims
     let graces: Graces
     let rosters: Rosters
-    let ledgers: Ledgers
     let claims: ClaimLedger
     let positions: PositionLedger
     let coverage: Coverage
     var admissions = Admissions()
     var recentEvents: RecentEvents
     var eventIDs: EventIDs
-    var notes = Notes()
     var errorBudget = RateLimit(perSecond: 10)
     /// A device with a wrong clock has it in every report.
     var clockComplaints = Reminders()
@@ -72,7 +70,6 @@ package final class Node {
         ownClaims = OwnClaims(willLimit: settings.wills, topics: topics, decisions: decisions, upkeep: upkeep)
         graces = Graces(runs: runs, quotas: quotas, topics: topics, decisions: decisions, upkeep: upkeep)
         rosters = Rosters(graces: graces, quotas: quotas, decisions: decisions)
-        ledgers = Ledgers(runs: runs, topics: topics, decisions: decisions, upkeep: upkeep)
         claims = ClaimLedger(
             runs: runs, own: ownClaims, rosters: rosters, quotas: quotas, topics: topics, decisions: decisions,
             upkeep: upkeep)
@@ -137,9 +134,7 @@ package final class Node {
             }
             claims.tick()
             upkeep.local.drain { [self] in graces.popOver().map(endGrace) != nil }
-            for ledger in ledgers.all { ledger.tick() }
             positions.tick()
-            upkeep.local.drain { [self] in notes.removeOneExpired(at: moment.now) }
             reviewStanding()
             sweep()
         }

@@ -76,7 +76,7 @@ package enum Notice: Equatable {
     case runEnded(RunID, wasSilent: Bool)
     /// Its clock is so many seconds ahead of ours, or behind.
     case clockDiffers(RunID, by: Int)
-    case sanctionGone(RoomUser)
+    case stateLost
     case appDiffers(RunID, door: String)
     case hearsEverything(Bool)
     case heardNothing

@@ -98,7 +98,7 @@ extension PusherModule: DoorRules {
         ChannelName(address).flatMap(settings.channels.roster) == .door(address)
     }
 
-    package var recordKinds: [RecordKind] {
+    package var recordKinds: [DoorRecordKind] {
         [ChannelCache.recordKind(settings), GuestBook.recordKind(settings), Webhooks.missRecordKind]
     }
 }

@@ -1,3 +1,4 @@
+import MQTT
 import Signals
 import Time
 
@@ -8,6 +9,12 @@ import Time
 package protocol Backend: AnyObject {
     var listener: (any BackendListener)? { get set }
 
+    /// Open while the broker has room for bulk work.
+    var bulkGate: Gate { get }
+    /// All that it hears was loaded whole, and the other gateways have had time to come back. So whoever is not in a
+    /// room is truly not there.
+    var isSettled: Bool { get }
+
     /// Has a scope heard and loaded, until a while after as many calls of `unwatch`.
     func watch(_ scope: Scope)
     func unwatch(_ scope: Scope)
@@ -17,6 +24,9 @@ package protocol Backend: AnyObject {
     /// Throws when a limit is reached. A signal is given its event id here. What is published in one place
     /// keeps its order, but a quiet place may overtake a busy one.
     func publish(_ message: Outgoing, in place: Place, _ delivery: Delivery) throws(Refusal)
+
+    /// For the tables. The topic is below the root. It is never shed, and never kept for a later connection.
+    func retain(_ message: Publication, in place: Place?)
 
     /// Claims that a user is present, unless this gateway does already. Each call is followed by `claimed`.
     func claim(_ member: SharedSignal, in place: Place) throws(Refusal)
@@ -32,6 +42,10 @@ package protocol Backend: AnyObject {
     func replayRecords(of door: DoorID, in folder: String)
     /// Tells the operator that something at a door's address was of no use.
     func report(_ refusal: Refusal, at address: DoorAddress, path: [String], isFromApp: Bool)
+    /// The same for a topic below the root.
+    func report(_ refusal: Refusal, on topic: String)
+    /// Tells the operator that the tables are being restored.
+    func reportLostState()
 }
 
 package protocol BackendListener: AnyObject {
@@ -48,9 +62,6 @@ package enum Outgoing: Equatable {
     case record(DoorRecord)
     /// Nil lifts it.
     case sanction(Sanction?, RoomUser)
-    case totals(Totals, RoomName)
-    case seen(LastSeen, RoomName, lifetime: Int)
-    case zone(ZoneCrossing, RoomName)
 }
 
 /// How a user went.
@@ -80,8 +91,8 @@ package enum BackendEvent {
     case guestLeftBehind(RoomUser)
     /// A new member, or a new name or info for one.
     case present(SharedSignal, Place)
-    /// The user's last claim has gone, and their position with it.
-    case absent(UserID, Place)
+    /// The user's last claim has gone, and their position with it. They went `since` so long ago, if they had a grace.
+    case absent(UserID, Place, since: Seconds = 0)
     /// The others can see this gateway's claim, or it has had its 2 s because the broker is slow or away.
     case claimed(UserID, Place)
     /// The broker will not take this gateway's claim.
@@ -90,12 +101,8 @@ package enum BackendEvent {
     case record(DoorRecord, isRetained: Bool)
     /// The sum over all gateways.
     case subscribers(DoorAddress, count: Int)
-    /// Nil when it has been lifted or is over.
-    case sanction(Sanction?, RoomUser)
-    case totals(Totals, RoomName, from: TotalsWriter)
-    /// Nil when it has been erased or is over.
-    case seen(LastSeen?, RoomUser)
-    case zone(ZoneCrossing, RoomName)
+    case table(TableMessage)
+    case load(LoadStage)
     /// The leader is stopping, and this gateway will take over in a moment.
     case handoverExpected
     /// The next change of standing is one that both gateways make at the same message.

@@ -13,12 +13,12 @@ package protocol DoorRules {
     func emoji(in event: DoorEvent) -> String?
     /// Whether an address that is no room has members of its own.
     func hasRoster(at address: DoorAddress) -> Bool
-    var recordKinds: [RecordKind] { get }
+    var recordKinds: [DoorRecordKind] { get }
 }
 
 extension DoorRules {
     package func signal(namedBy event: DoorEvent) -> Signal.Kind? { nil }
     package func emoji(in event: DoorEvent) -> String? { nil }
     package func hasRoster(at address: DoorAddress) -> Bool { false }
-    package var recordKinds: [RecordKind] { [] }
+    package var recordKinds: [DoorRecordKind] { [] }
 }

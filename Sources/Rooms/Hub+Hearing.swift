@@ -15,7 +15,7 @@ extension Hub: BackendListener {
         case .positionWithdrawn(let key): seen.positionWithdrawn(of: key)
         case .guestLeftBehind(let key): departedGuests.add(key, at: scheduler.now)
         case .present(let member, let place): add(member, to: place)
-        case .absent(let user, let place): change(place) { $0.remove(member: user) }
+        case .absent(let user, let place, let age): change(place) { $0.remove(member: user, goneFor: age) }
         case .claimed(let user, let place):
             for membership in rooms[place]?.attendance.memberships(of: user) ?? [] { membership.claimSettled() }
         case .claimRefused(let user, let place, let reason):
@@ -25,18 +25,23 @@ extension Hub: BackendListener {
         case .doorEvent(let event): route(event)
         case .record(let record, let isRetained): route(record, isRetained: isRetained)
         case .subscribers(let address, let count): setTotal(count, at: address)
-        case .sanction(let sanction, let key): change(.room(key.room)) { $0.impose(sanction, on: key) }
-        case .totals(let heard, let room, let writer): totals.heard(heard, in: room, from: writer)
-        case .seen(let lastSeen, let key):
-            seen.heard(lastSeen, of: key)
-            change(.room(key.room)) { $0.remember(lastSeen, of: key.user) }
-        case .zone(let crossing, let room): change(.room(room)) { $0.record(crossing) }
+        case .table(let message): tables.hear(message)
+        case .load(let stage): tables.loadReached(stage)
         case .handoverExpected: onHandoverExpected()
         case .handover: isHandingOver = true
         case .loaded(let scope): finishedLoading(scope)
         case .unloaded(let scope): letGo(of: scope)
         case .standing(let standing): standingChanged(to: standing)
         }
+    }
+
+    /// The rooms follow the broker's copy of these, so that every gateway's apps are told the same.
+    func followTables() {
+        tables.table(of: BanRecord.self).observe { [unowned self] ban in
+            if ban.value != ban.oldValue { change(.room(ban.key.room)) { $0.impose(ban.value, on: ban.key) } }
+        }
+        visits.observe { [unowned self] visit in change(.room(visit.key.room)) { $0.record(visit.crossing) } }
+        seen.table.observe { [unowned self] seen in rooms[.room(seen.key.room)]?.announceSeen(seen.key.user) }
     }
 
     private func change(_ place: Place, _ body: (Room) -> Void) {
@@ -92,6 +97,9 @@ extension Hub: BackendListener {
     private func setTotal(_ count: Int, at address: DoorAddress) {
         let before = subscriberCount(at: address)
         subscriberCounts[address] = count > 0 ? count : nil
+        if let room = Scoreboard.room(at: address) {
+            return tellObservers(.subscribers(address, from: before, to: count), in: .room(room))
+        }
         guard let place = try? rules[address.door]?.rules.place(of: address) else { return }
         deliver(.subscribers(address, from: before, to: count), in: place)
     }

@@ -45,16 +45,14 @@ extension Hub {
     /// Its members and positions go by events of their own.
     func letGo(of scope: Scope) {
         loaded.remove(scope)
+        tables.forget(scope)
         switch scope {
         case .place(.door(let address)):
             for record in rooms[place(of: address)]?.records.all(at: address) ?? [] {
                 mirror(of: record.key.path[0].text, at: address.door)?.forgetUnlessHeard(record)
             }
-        case .place(.room(let room)): if !backend.hears(scope) { totals.known[room] = nil }
-        case .subscriberCounts: break
-        case .everything:
-            for mirror in mirrors { mirror.forgetAllUnheard() }
-            for room in totals.known.keys where !backend.hears(.place(.room(room))) { totals.known[room] = nil }
+        case .place(.room), .subscriberCounts: break
+        case .everything: for mirror in mirrors { mirror.forgetAllUnheard() }
         }
     }
 }

@@ -9,7 +9,7 @@ extension Hub {
         let walks = [
             ShardedDictionary.walkKeys { room()?.positions ?? ShardedDictionary() },
             ShardedDictionary.walkKeys { room()?.members ?? ShardedDictionary() },
-            ShardedDictionary.walkKeys { room()?.whereabouts?.seen ?? ShardedDictionary() },
+            AnyIterator(seen.table.keys(in: name).lazy.map(\.user).makeIterator()),
         ]
         return AnyIterator(walks.joined().makeIterator())
     }

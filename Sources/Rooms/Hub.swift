@@ -31,8 +31,10 @@ package final class Hub {
     /// The doorways that are thinning a crowd.
     var sampling: Set<Doorway> = []
     var scoreboards: Set<Scoreboard> = []
-    private(set) lazy var totals = TotalsBook(self)
-    private(set) lazy var seen = SeenBook(self)
+    package private(set) lazy var tables = Tables(of: self)
+    package private(set) lazy var visits = tables.table(of: VisitRecord.self)
+    private(set) lazy var totals = tables.table(of: TotalsRecord.self)
+    private(set) lazy var seen = Sightings(self)
     var limiters = (sending: ReactionLimiter(), hearing: ReactionLimiter())
     var sanctionCount = 0
     var departedGuests = DepartedGuests()
@@ -51,8 +53,8 @@ package final class Hub {
             mirrors += door.recordKinds.compactMap { RecordMirror($0, of: door.id, hub: self) }
         }
         for mirror in mirrors { whileLeading { RecordWriter(mirror) } }
-        observeAll(totals)
-        whileLeading { [unowned self] in TotalsKeeper(self) }
+        followTables()
+        TotalsTask.install(in: self)
     }
 
     // MARK: Rooms
@@ -127,13 +129,19 @@ package final class Hub {
 
     // MARK: Leading
 
+    /// Whether a task may conclude that whoever is not in a room has gone.
+    package var isSettled: Bool { backend.isSettled }
+
+    /// For publishing much, no faster than the broker takes it.
+    package func pacedChores() -> Chores { Chores(.fleets, on: scheduler, gate: backend.bulkGate) }
+
     /// Runs one task for each rule while this gateway leads. The rules may be changed at any time.
     @discardableResult
     package func whileLeading<Rule>(_ rules: [Rule], run make: @escaping (Rule) -> any LeaderTask) -> LeaderTasks<Rule>
     {
         let tasks = LeaderTasks(rules, make: make)
         taskGroups.append(tasks)
-        tasks.standingChanged(to: standing)
+        if standing == .leading { tasks.start() }
         return tasks
     }
 
@@ -150,6 +158,7 @@ package final class Hub {
         self.rules = rules
         limiters = (ReactionLimiter(), ReactionLimiter())
         for mirror in mirrors { mirror.followRules() }
+        tables.followRules()
         refreshRooms()
     }
 
@@ -161,19 +170,27 @@ package final class Hub {
         for mirror in mirrors { mirror.removeExpired(at: now) }
         for group in taskGroups { group.tick() }
         for scoreboard in scoreboards { scoreboard.tick(at: now) }
-        seen.tick()
+        tables.tick()
         departedGuests.forgetOld(at: now)
         limiters.sending.forgetIdle(at: now)
         limiters.hearing.forgetIdle(at: now)
     }
 
     func standingChanged(to standing: Standing) {
-        let before = self.standing
         self.standing = standing
-        if standing == .unready { gapCount += 1 }
-        seen.standingChanged(from: before)
-        if standing == .following { totals.unclaimed = [:] }
-        for group in taskGroups { group.standingChanged(to: standing) }
+        if standing == .unready {
+            gapCount += 1
+            tables.lostBroker()
+        }
+        if standing == .leading {
+            tables.takeLead()
+            for group in taskGroups { group.start() }
+        } else if tables.isLeading {
+            // A task may need those that started before it, such as the connection to another broker.
+            for group in taskGroups.reversed() { group.stop(because: standing == .stopping ? .shutdown : .leadLost) }
+            tables.giveUpLead()
+        }
+        for observer in observers { observer.standingChanged(to: standing) }
         isHandingOver = false
         let waiting = awaitingReadiness
         awaitingReadiness = []

@@ -47,18 +47,24 @@ package final class LeaderTasks<Rule: Equatable> {
 
 /// `LeaderTasks` of any kind of rule.
 protocol LeaderTaskGroup: RoomObserver {
-    func standingChanged(to standing: Standing)
+    func start()
+    func stop(because reason: LeaderTaskEnd)
     func tick()
 }
 
 extension LeaderTasks: LeaderTaskGroup {
-    func standingChanged(to standing: Standing) {
-        guard isLeading != (standing == .leading) else { return }
-        isLeading.toggle()
-        guard !isLeading else { return startMissing() }
+    func start() {
+        guard !isLeading else { return }
+        isLeading = true
+        startMissing()
+    }
+
+    func stop(because reason: LeaderTaskEnd) {
         let stopped = tasks
-        (running, observers) = ([], [])
-        for task in stopped { task.stop(because: standing == .stopping ? .shutdown : .leadLost) }
+        isLeading = false
+        running = []
+        observers = []
+        for task in stopped.reversed() { task.stop(because: reason) }
     }
 
     func tick() { for entry in running { entry.task.tick() } }

@@ -1,5 +1,6 @@
 import Containers
 import Signals
+import Time
 
 /// One room on this gateway: what is known of it, and who here has it open. It exists only while it holds something.
 final class Room {
@@ -115,14 +116,16 @@ final class Room {
         deliver(.joined(member.signal), about: member.outline.user)
     }
 
-    func remove(member user: UserID) {
+    /// `age` is how long ago they went, if they have had a grace since.
+    func remove(member user: UserID, goneFor age: Seconds = 0) {
         moderation?.members[user] = nil
         guard let member = members.removeValue(forKey: user) else { return }
         hub.census.members -= 1
         // A follower has no roster, so is told of a leaving even when there is no position.
         if positions[user] == nil { tellFollowers(of: user, .positionEnded(user, isLeaving: false)) }
-        endPosition(of: user, leavingAs: member)
-        hub.seen.left(member.outline, from: place)
+        let departure = Timestamp(milliseconds: hub.scheduler.wall.milliseconds - Int(age * 1000))
+        endPosition(of: user, leavingAs: member, at: departure)
+        hub.seen.left(member.outline, from: place, at: departure)
         deliver(.left(member.signal.leaving(at: hub.scheduler.wall)), about: user)
     }
 
@@ -142,34 +145,27 @@ final class Room {
         deliver(.moved(location.signal, except: socket), about: location.outline.user)
     }
 
-    func endPosition(of user: UserID, leavingAs member: SharedSignal? = nil) {
+    func endPosition(of user: UserID, leavingAs member: SharedSignal? = nil, at time: Timestamp? = nil) {
         moderation?.positions[user] = nil
         guard let location = positions.removeValue(forKey: user) else { return }
         hub.census.positions -= 1
         if location.outline.isTransient, let name = place.room {
             hub.departedGuests.add(RoomUser(user, in: name), at: hub.scheduler.now)
         }
-        hub.seen.ended(location.signal, of: (member ?? members[user])?.outline, in: place)
+        hub.seen.ended(location.signal, of: (member ?? members[user])?.outline, in: place, at: time ?? hub.scheduler.wall)
         deliver(.positionEnded(user, isLeaving: member != nil), about: user)
     }
 
-    /// Nil erases it.
-    func remember(_ seen: LastSeen?, of user: UserID) {
-        changeWhereabouts { $0.seen[user] = seen }
-        deliver(.seen(user), about: user)
-    }
+    func announceSeen(_ user: UserID) { deliver(.seen(user), about: user) }
 
     func record(_ crossing: ZoneCrossing) {
-        guard changeWhereabouts({ $0.record(crossing) }) else { return }
+        let index = whereabouts ?? Whereabouts()
+        let isNews = index.record(crossing)
+        whereabouts = index.isEmpty ? nil : index
+        guard isNews else { return }
         var dated = crossing
         dated.time = crossing.time ?? hub.scheduler.wall
         deliver(.zone(dated), about: crossing.user)
-    }
-
-    private func changeWhereabouts<Result>(_ change: (Whereabouts) -> Result) -> Result {
-        let table = whereabouts ?? Whereabouts()
-        defer { whereabouts = table.isEmpty ? nil : table }
-        return change(table)
     }
 
     private func deliver(_ event: RoomEvent, about user: UserID) {

@@ -118,4 +118,9 @@ extension RoomListener {
 /// Hears every room that this gateway does, whatever its policy and crowd rate, and while it is loaded or let go too.
 package protocol RoomObserver: AnyObject {
     func hear(_ event: RoomEvent, in place: Place)
+    func standingChanged(to standing: Standing)
+}
+
+extension RoomObserver {
+    package func standingChanged(to standing: Standing) {}
 }

@@ -11,7 +11,7 @@ package struct RoomRules {
         /// A door that is off here may be on at another gateway, so what is said at its addresses is not judged.
         package let isOn: Bool
         package let policies: RoomCatalog<SignalPolicy>
-        let recordKinds: [RecordKind]
+        let recordKinds: [DoorRecordKind]
 
         package init(id: DoorID, rules: any DoorRules, isOn: Bool, policies: RoomCatalog<SignalPolicy>) {
             self.id = id
@@ -25,8 +25,8 @@ package struct RoomRules {
     let doors: [Door]
     /// Spares the rooms of a file without `reactions` a look-up for each like.
     let hasReactionRules: Bool
-    /// How many rooms that the file does not name may have totals.
-    package var mostTotals = Int.max
+    package var limits = PresenceLimits()
+    package var appLimits = AppLimits()
     private let crowdRates: RoomCatalog<Int>
     private let audiences: RoomCatalog<AudienceRules>
 

@@ -61,7 +61,8 @@ package struct RoomState {
 
     /// Those who are remembered, and are not members now.
     package var departed: [LastSeen] {
-        room?.whereabouts?.seen.keys.compactMap { room?.members[$0] == nil ? lastSeen(of: $0) : nil } ?? []
+        guard let name else { return [] }
+        return hub.seen.table.keys(in: name).compactMap { room?.members[$0.user] == nil ? lastSeen(of: $0.user) : nil }
     }
 
     package var isOccupied: Bool { room?.isOccupied ?? false }

@@ -2,13 +2,12 @@ import Containers
 import Signals
 import Text
 
-/// Which zones a room's users are in, and when those who have left were last seen.
+/// Which zones a room's users are in.
 final class Whereabouts {
-    var seen = ShardedDictionary<UserID, LastSeen>()
     /// Each user's enterings, by the zones' names.
     private(set) var visits = ShardedDictionary<UserID, [ZoneCrossing]>()
 
-    var isEmpty: Bool { seen.isEmpty && visits.isEmpty }
+    var isEmpty: Bool { visits.isEmpty }
 
     /// False if the user was on that side already.
     func record(_ crossing: ZoneCrossing) -> Bool {
@@ -22,11 +21,6 @@ final class Whereabouts {
 }
 
 extension Hub {
-    /// For the leader's task that judges positions. It comes back as an event.
-    package func publish(_ crossing: ZoneCrossing, in room: RoomName) throws(Refusal) {
-        try backend.publish(.zone(crossing, room), in: .room(room), .queued)
-    }
-
     /// The entering of everyone who is in a zone, for a walk over many turns.
     package func walkZoneVisits() -> some Sequence<(crossing: ZoneCrossing, room: RoomName)> {
         walkRoomNames().lazy.flatMap { [self] room in

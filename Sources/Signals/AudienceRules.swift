@@ -23,6 +23,10 @@ package struct AudienceRules: Equatable, Sendable {
     package var perAddressOfGuests: Int? { perAddress ?? perUser.map { $0 * 100 } }
     package var limitsReactions: Bool { allowed != nil || perUser != nil || perAddress != nil }
 
+    package func timeLeft(toRemember time: Timestamp, at now: Timestamp) -> Seconds {
+        remember - max(now.seconds - time.seconds, 0)
+    }
+
     /// A like counts whatever emoji it has, but one that is not among the room's reactions is shown to nobody.
     package func removeUnlistedEmoji(from signal: inout Signal) {
         guard case .like(let emoji?) = signal.body, let allowed, allowed.entry(for: emoji) == nil else { return }

@@ -43,6 +43,20 @@ package struct UserID: Hashable, Comparable, Sendable, CustomStringConvertible, 
     @usableFromInline package static func < (left: Self, right: Self) -> Bool { left.text < right.text }
 }
 
+extension UserID {
+    package init(checking text: String) throws(Refusal) {
+        guard let user = UserID(text) else { throw Refusal(Self.rule) }
+        self = user
+    }
+}
+
+extension RoomName {
+    package init(checking text: String) throws(Refusal) {
+        guard let room = RoomName(text) else { throw Refusal(Self.rule) }
+        self = room
+    }
+}
+
 /// One user in one room.
 package struct RoomUser: Hashable, Sendable {
     package let room: RoomName

@@ -24,7 +24,7 @@ package final class Histogram {
         let buckets = (bounds.map(\.description) + ["+Inf"]).enumerated().map { index, bound in
             "\(name)_bucket{le=\"\(bound)\"} \(counts[...index].reduce(0, +))\n"
         }
-        return buckets + ["\(name)_sum \(Int(sum))\n", "\(name)_count \(counts.reduce(0, +))\n"]
+        return buckets + ["\(name)_sum \(sum)\n", "\(name)_count \(counts.reduce(0, +))\n"]
     }
 }
 
@@ -63,7 +63,7 @@ package final class Metrics {
         register(name, Family(type: "gauge", help: help), labels) { Double(read()) }
     }
 
-    /// The histogram `gangway_<name>`, with rising bounds. Its sum is a whole number, like every other sample.
+    /// The histogram `gangway_<name>`, with rising bounds.
     package func histogram(_ name: String, _ help: String, bounds: [Double]) -> Histogram {
         let histogram = Histogram(bounds: bounds)
         families[name] = Family(type: "histogram", help: help, histogram: histogram)

@@ -109,5 +109,5 @@ extension VideoSDKModule: DoorRules {
 
     package func emoji(in event: DoorEvent) -> String? { (try? Post(event, limits: settings.limits))?.message.message }
 
-    package var recordKinds: [RecordKind] { [History.recordKind(settings)] }
+    package var recordKinds: [DoorRecordKind] { [History.recordKind(settings)] }
 }

@@ -9,11 +9,8 @@ import Time
 final class ZoneTask: LeaderTask, RoomObserver {
     /// One user who has a position in a room with zones, or a visit anywhere.
     private final class Track {
-        /// As the broker will have it, once it has all that was sent.
+        /// As the table of visits has it.
         var visitor: Visitor
-        /// For each zone, how many crossings have been published and have not come back.
-        var unechoed: [ExactText: Int] = [:]
-        var echoDeadline: Seconds = 0
         var hasPosition = false
         /// Set while what the broker retains may not agree with the position.
         var reviewAt: Seconds?
@@ -25,8 +22,6 @@ final class ZoneTask: LeaderTask, RoomObserver {
     private static let settling: Seconds = 1
     /// A position that is not retained is unknown to a gateway that has just started, until its device sends the next.
     private static let waitForPositions: Seconds = 30
-    /// After so long a crossing has been lost, or one that was refused is tried again.
-    private static let waitForEcho: Seconds = 30
 
     private unowned let hub: Hub
     private var settings: ZoneSettings
@@ -37,19 +32,16 @@ final class ZoneTask: LeaderTask, RoomObserver {
     private var reviews = Deadlines<RoomUser>()
     private var isReviewing = false
 
-    init(_ settings: ZoneSettings, hub: Hub, gate: Gate, brokerMayHaveForgotten: Bool) {
+    init(_ settings: ZoneSettings, hub: Hub) {
         self.settings = settings
         self.hub = hub
         local = Chores(.fleets, on: hub.scheduler)
-        paced = Chores(.fleets, on: hub.scheduler, gate: gate)
+        paced = hub.pacedChores()
         startedAt = hub.scheduler.now
         if !settings.isEmpty {
             local.forEach(walkPositions()) { [self] in if self.settings[$0.room] != nil { takeOver($0) } }
         }
         local.forEach(hub.walkZoneVisits()) { [self] in takeOver(RoomUser($0.crossing.user, in: $0.room)) }
-        if brokerMayHaveForgotten {
-            paced.forEach(hub.walkZoneVisits()) { [self] in restore($0.crossing, in: $0.room) }
-        }
     }
 
     func apply(_ fresh: ZoneSettings) {
@@ -111,12 +103,10 @@ final class ZoneTask: LeaderTask, RoomObserver {
     private func heard(_ crossing: ZoneCrossing, in room: RoomName) {
         let key = RoomUser(crossing.user, in: room)
         let track = track(of: key)
-        let zone = ExactText(crossing.zone)
-        let awaited = track.unechoed[zone] ?? 0
-        track.unechoed[zone] = awaited > 1 ? awaited - 1 : nil
-        if awaited == 0 || awaited == 1 && track.visitor.inside.contains(zone) != crossing.isInside {
-            // It is not ours. Another leader wrote it, somebody deleted it, or the broker lost it.
-            track.visitor.put(crossing.zone, isInside: crossing.isInside)
+        let isInside = hub.visits[crossing.visit(in: room)] != nil
+        if track.visitor.inside.contains(ExactText(crossing.zone)) != isInside || !track.hasPosition && isInside {
+            // It is not ours. Another leader wrote it, or somebody deleted it.
+            track.visitor.put(crossing.zone, isInside: isInside)
             track.reviewAt = track.reviewAt ?? now + Self.settling
         }
         schedule(track, at: key)
@@ -126,10 +116,6 @@ final class ZoneTask: LeaderTask, RoomObserver {
     private func review(_ key: RoomUser, reason: ZoneCrossing.Reason) {
         let track = track(of: key)
         track.reviewAt = nil
-        if !track.unechoed.isEmpty, now >= track.echoDeadline {
-            track.unechoed = [:]
-            track.visitor.inside = retainedZones(of: key)
-        }
         let moment = hub.scheduler.moment
         guard let map = settings[key.room] else {
             track.hasPosition = false
@@ -148,29 +134,19 @@ final class ZoneTask: LeaderTask, RoomObserver {
 
     private func publish(_ crossings: [ZoneCrossing], of track: Track, at key: RoomUser) {
         for crossing in crossings {
-            // One that is refused has been reported, and is then as one that was lost.
-            try? hub.publish(crossing, in: key.room)
-            track.unechoed[ExactText(crossing.zone), default: 0] += 1
-            track.echoDeadline = now + Self.waitForEcho
+            hub.visits.record(crossing, in: key.room)
+            guard crossing.isInside, hub.visits[crossing.visit(in: key.room)] == nil else { continue }
+            // The table is full, and has said so.
+            track.visitor.put(crossing.zone, isInside: false)
+            track.reviewAt = now + Self.waitForPositions
         }
         schedule(track, at: key)
     }
 
     private func schedule(_ track: Track, at key: RoomUser) {
-        let ends = [track.reviewAt, track.visitor.nextDwellEnd, track.unechoed.isEmpty ? nil : track.echoDeadline]
+        let ends = [track.reviewAt, track.visitor.nextDwellEnd]
         reviews.set(key, at: ends.compactMap(\.self).min())
         if !track.hasPosition, !reviews.contains(key) { tracks[key] = nil }
-    }
-
-    /// The same message again, before the gateways miss it and take that for a leaving.
-    private func restore(_ entering: ZoneCrossing, in room: RoomName) {
-        let key = RoomUser(entering.user, in: room)
-        let zone = ExactText(entering.zone)
-        guard (tracks[key]?.visitor.inside ?? retainedZones(of: key)).contains(zone),
-            let position = location(of: key)?.position,
-            settings[room]?[zone]?.keeps(position) == true
-        else { return }
-        try? hub.publish(entering, in: room)
     }
 
     private func track(of key: RoomUser) -> Track {
@@ -181,7 +157,8 @@ final class ZoneTask: LeaderTask, RoomObserver {
     }
 
     private func retainedZones(of key: RoomUser) -> Set<ExactText> {
-        Set(hub.state(of: .room(key.room))?.zones(of: key.user).map(ExactText.init) ?? [])
+        let heard = hub.state(of: .room(key.room))?.zones(of: key.user) ?? []
+        return Set(heard.filter { hub.visits[ZoneVisit(of: key.user, to: $0, in: key.room)] != nil }.map(ExactText.init))
     }
 
     private func location(of key: RoomUser) -> Signal? { hub.state(of: .room(key.room))?.position(of: key.user) }

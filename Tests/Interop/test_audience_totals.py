@@ -130,7 +130,11 @@ def test_an_empty_message_starts_again_and_a_number_is_counted_on_from(broker, s
     like(broker, 5)
     since = totals_reach(gateway, 5)["since"]
     broker.publish("live/lobby/totals", "", retain=True)
-    assert watcher.expect("live/lobby/totals", likes=0).json["since"] > since
+    gateway.restart()
+    gateway.settle()
+    assert broker.retained("live/lobby/totals") == {}
+    like(broker, 1)
+    assert (fresh := totals_reach(gateway, 1))["likes"] == 1 and fresh["since"] > since
 
     broker.publish("live/lobby/totals", {"likes": 9000}, retain=True)
     like(broker, 1)
@@ -147,6 +151,7 @@ def test_totals_stay_small(broker, start_gateway):
     reactions = totals_reach(gateway, 1)["reactions"]
     assert len(reactions) <= 101 and sum(reactions.values()) == 300
     assert len(broker.retained("live/+/totals")) == 4
+    gateway.expect_log("rooms with totals already .limits.rooms.")
 
 
 def test_home_assistant_is_given_sensors_for_them(broker, start_gateway):

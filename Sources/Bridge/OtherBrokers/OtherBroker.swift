@@ -1,4 +1,3 @@
-import Containers
 import Crypto
 import MQTT
 import Mosquitto
@@ -12,7 +11,9 @@ import Time
 final class OtherBroker: RemoteClient {
     /// A connection that is back sooner than this takes nobody offline.
     private static let blink: Seconds = 1
-    private static let mostWaitingBytes = 4 << 20
+    private static let mostEventBytes = 4 << 20
+    /// A message that has been on its way as so many connections ended may be what the broker hangs up on.
+    private static let mostFailures = 3
 
     private(set) var settings: OtherBrokerSettings
     /// Why it has no connection.
@@ -28,10 +29,11 @@ final class OtherBroker: RemoteClient {
     private var connectedAt: Seconds?
     private var failingSince: Seconds?
     private var backoff = Backoff(first: 0.25, ceiling: 30)
-    private var waiting = Queue<(message: Publication, since: Seconds)>()
-    private var inFlight: [(id: Int, message: Publication)] = []
+    private var waiting = WaitingMessages()
+    private var inFlight: [(id: Int, entry: WaitingMessages.Entry)] = []
+    /// Each with the number of the last message that it waits for.
+    private var deliveries: [(number: Int, work: () -> Void)] = []
     private var isSendingSoon = false
-    private(set) var waitingBytes = 0
     private(set) var counts = (connects: 0, heard: 0, published: 0, unsent: 0)
     /// Of a connection, a subscription or a message. It outlasts its cause.
     private(set) var lastRefusal: (topic: String?, reason: String, time: Timestamp)?
@@ -52,6 +54,8 @@ final class OtherBroker: RemoteClient {
     var isConnected: Bool { connection?.isConnected == true }
     var isAway: Bool { failingSince.map { broker.loop.now > $0 + Self.blink } ?? false }
     var url: Endpoint { broker.url }
+    var connectionCount: Int { counts.connects }
+    var waitingBytes: Int { waiting.eventBytes + waiting.stateBytes }
 
     func start() {
         isWanted = true
@@ -64,7 +68,10 @@ final class OtherBroker: RemoteClient {
         hangUp()
         retry.stop()
         (failingSince, problem) = (nil, nil)
-        while let message = takeWaiting()?.message { lose(message, "this gateway no longer leads") }
+        while let event = waiting.takeEvent() { lose(event.message, "this gateway no longer leads") }
+        // The next leader says it again.
+        waiting = WaitingMessages()
+        deliveries = []
     }
 
     /// The same settings keep their connection, and use the new certificates for the next.
@@ -77,16 +84,15 @@ final class OtherBroker: RemoteClient {
         hangUp()
         guard isWanted else { return }
         guard hasMoved else { return connect() }
-        // Inputs and outputs must see it away, to doubt its devices and to write what is retained again.
+        // Inputs must see it away, to doubt its devices.
         failingSince = -.infinity
         retry.start(after: 2 * Timing.tick)
     }
 
     func tick() {
-        // What is retained is state, which is still worth having late.
-        while let (message, since) = waiting.first, !message.isRetained, isStale(since) {
-            _ = takeWaiting()
-            lose(message, "it did not take it in time")
+        while let event = waiting.oldestEvent, isStale(event) {
+            _ = waiting.takeEvent()
+            lose(event.message, "it did not take it in time")
         }
         send()
     }
@@ -96,11 +102,21 @@ final class OtherBroker: RemoteClient {
     }
 
     func publish(_ message: Publication) {
-        waiting.append((message, broker.loop.now))
-        waitingBytes += Self.size(of: message)
-        while waitingBytes > Self.mostWaitingBytes, let oldest = takeWaiting() {
+        waiting.add(message, isState: false, at: broker.loop.now)
+        while waiting.eventBytes > Self.mostEventBytes, let oldest = waiting.takeEvent() {
             lose(oldest.message, "too much waits for it")
         }
+        sendSoon()
+    }
+
+    func publishState(_ message: Publication) {
+        waiting.add(message, isState: true, at: broker.loop.now)
+        sendSoon()
+    }
+
+    func whenStateIsDelivered(_ work: @escaping () -> Void) { deliveries.append((waiting.lastNumber, work)) }
+
+    private func sendSoon() {
         guard !isSendingSoon else { return }
         isSendingSoon = true
         broker.loop.atEndOfTurn { [self] in
@@ -108,8 +124,6 @@ final class OtherBroker: RemoteClient {
             connection?.batch(send)
         }
     }
-
-    func publishState(_ message: Publication) { publish(message) }
 
     // MARK: The connection
 
@@ -138,7 +152,7 @@ final class OtherBroker: RemoteClient {
             if !gate.isOpen { pause() }
         case .acknowledged(let id, let refusal):
             guard let index = inFlight.firstIndex(where: { $0.id == id }) else { return }
-            let message = inFlight.remove(at: index).message
+            let message = inFlight.remove(at: index).entry.message
             if let refusal { lose(message, refusal.description) } else { counts.published += 1 }
             send()
         case .closed(let reason): failed(reason)
@@ -167,12 +181,21 @@ final class OtherBroker: RemoteClient {
         retry.start(after: backoff.next())
     }
 
-    /// What was not acknowledged is not sent again, since it may be what the broker hung up on.
     private func hangUp() {
         connection.take()?.disconnect()
         subscriptions.connection = nil
         connectedAt = nil
-        for (_, message) in inFlight { lose(message, "the connection ended before it was acknowledged") }
+        // The broker answers in order, so it had the first in hand.
+        inFlight.first?.entry.failures += 1
+        var again: [WaitingMessages.Entry] = []
+        for (_, entry) in inFlight {
+            if entry.isState, entry.failures < Self.mostFailures {
+                again.append(entry)
+            } else {
+                lose(entry.message, "the connection ended before it was acknowledged")
+            }
+        }
+        waiting.putBack(again)
         inFlight = []
     }
 
@@ -180,30 +203,35 @@ final class OtherBroker: RemoteClient {
 
     private func send() {
         guard let connection else { return }
-        while inFlight.count < connection.window, !connection.isBackedUp, case (var message, let since)? = takeWaiting()
-        {
-            guard message.isRetained || !isStale(since) else {
+        while inFlight.count < connection.window, !connection.isBackedUp, let entry = waiting.takeNext() {
+            var message = entry.message
+            guard !isStale(entry) else {
                 lose(message, "it did not take it in time")
                 continue
             }
             message.qos = min(message.qos, settings.qos, connection.maximumQoS)
             do {
                 let id = try connection.publish(message)
-                if message.qos > 0 { inFlight.append((id, message)) } else { counts.published += 1 }
+                if message.qos > 0 { inFlight.append((id, entry)) } else { counts.published += 1 }
             } catch {
                 lose(message, error.description)
             }
         }
+        reportDeliveries()
     }
 
-    private static func size(of message: Publication) -> Int { message.packetSize + 128 }
+    private func reportDeliveries() {
+        guard !deliveries.isEmpty, isConnected else { return }
+        let oldest = inFlight.first { $0.entry.isState }?.entry ?? waiting.oldestState
+        while let (number, work) = deliveries.first, number < oldest?.number ?? .max {
+            deliveries.removeFirst()
+            work()
+        }
+    }
 
-    private func isStale(_ since: Seconds) -> Bool { broker.loop.now > since + Timing.outboxWait }
-
-    private func takeWaiting() -> (message: Publication, since: Seconds)? {
-        guard let first = waiting.popFirst() else { return nil }
-        waitingBytes -= Self.size(of: first.message)
-        return first
+    /// What is retained is still worth having late.
+    private func isStale(_ entry: WaitingMessages.Entry) -> Bool {
+        !entry.message.isRetained && broker.loop.now > entry.since + Timing.outboxWait
     }
 
     private func lose(_ message: Publication, _ reason: String) {

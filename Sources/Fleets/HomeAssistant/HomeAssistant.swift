@@ -41,7 +41,7 @@ final class HomeAssistant: LeaderTask, RoomObserver {
     init(_ settings: HomeAssistantSettings, context: FleetContext) {
         (self.settings, self.context) = (settings, context)
         discovery = Discovery(prefix: settings.prefix, topics: context.topics)
-        chores = context.pacedChores()
+        chores = context.hub.pacedChores()
         patientUntil =
             context.now + (context.hasJustStarted ? context.settings.inputs.compactMap(\.timeout).max() ?? 0 : 0)
         chores.forEach(context.hub.walkPresent()) { [self] in observe($0.signal, in: $0.room) }
@@ -193,5 +193,7 @@ final class HomeAssistant: LeaderTask, RoomObserver {
 
     private func release(heldIn room: RoomName) { heldEvents.removeValue(forKey: room)?.events.forEach(publish) }
 
-    private func publish(_ publication: Publication) { context.client.publish(publication) }
+    private func publish(_ message: Publication) {
+        if message.isRetained { context.client.publishState(message) } else { context.client.publish(message) }
+    }
 }

@@ -56,7 +56,7 @@ final class Input: LeaderTask {
         positions = InputPositions(context: context)
         claims = InputClaims(
             name: name, timeout: rules.compactMap(\.timeout).max(), positions: positions, context: context)
-        notes = InputNotes(of: name, context: context)
+        notes = InputNotes(input: name, table: context.notes)
         gatherers = rules.map { FieldGatherer($0.mapping) }
         recentEvents = RecentEvents(capacity: context.settings.limits.eventIDs)
         pressIDs = PressIDs(input: name, at: context.wall)
@@ -76,7 +76,6 @@ final class Input: LeaderTask {
         claims.broker(isUp: !isBrokerAway)
         claims.tick()
         positions.tick()
-        notes.tick()
         recentEvents.forget(at: context.now)
         for index in rules.indices {
             for whole in gatherers[index].takeDue(at: context.now) { _ = take(whole, by: rules[index]) }
@@ -89,7 +88,6 @@ final class Input: LeaderTask {
         for subscription in subscriptions { subscription.cancel() }
         claims.stop()
         positions.stop()
-        notes.stop()
         guard reason == .ruleGone, !context.settings.inputs.contains(where: { $0.name == name }) else { return }
         claims.withdrawAll()
     }
@@ -267,9 +265,12 @@ final class Input: LeaderTask {
         let room = device.user.room
         if let id = press.eventID {
             let last = notes[device.lastPressNote]
-            if !origin.isReplay || last == nil { notes[device.lastPressNote] = .string(id) }
             guard last != .string(id) else { return false }
-            if !origin.isReplay { notes.flush() }
+            if !origin.isReplay {
+                notes.writeAtOnce(.string(id), at: device.lastPressNote)
+            } else if last == nil {
+                notes[device.lastPressNote] = .string(id)
+            }
             // Each of a user's buttons counts for itself.
             press.eventID = device.device.map { "\($0)/\(id)" } ?? id
         }

@@ -43,7 +43,7 @@ final class InputClaims {
         self.timeout = timeout
         self.positions = positions
         self.context = context
-        chores = context.pacedChores()
+        chores = context.hub.pacedChores()
         adoptions = Chores(.fleets, on: context.hub.scheduler)
         // While their broker is away, they are nowhere else.
         if let replaced = context.inputClaims.updateValue(self, forKey: name), replaced.hubs.isDown(.broker) {

@@ -1,75 +1,45 @@
-import Containers
 import JSON
-import MQTT
+import Rooms
+import Signals
 import Text
 import Time
 
-/// What an input must know across a restart or a change of leader. It is retained on our broker, and forgotten a month
-/// after its last use.
-final class InputNotes {
-    private struct Note {
-        var value: JSONValue?
-        var writtenAt = -Seconds.infinity
+/// What an input must know across a restart or a change of leader. It is forgotten a month after its last use.
+enum NoteRecord: RecordKind {
+    static let filter = "_gateways/_notes/+"
+    static var lease: Seconds? { 30 * 86_400 }
+
+    static func parts(of key: ExactText) -> [String] { [key.text] }
+    static func key(from parts: [String]) -> ExactText { ExactText(parts[0]) }
+
+    static func value(in payload: Bytes, at key: ExactText, limits: AppLimits) -> JSONValue? {
+        try? JSONValue(parsing: payload)
     }
 
-    private static let lease: Seconds = 30 * 86_400
-    private static let renewal: Seconds = 86_400
+    static func payload(of note: JSONValue, at key: ExactText) -> Bytes { note.encoded() }
 
-    private let input: String
-    private let context: FleetContext
-    private let chores: Chores
-    /// By topic. These are newer than what the broker has told us.
-    private var notes = ShardedDictionary<ExactText, Note>()
-    private var expiries = Deadlines<ExactText>()
-    private var unwritten: Set<ExactText> = []
-
-    init(of input: String, context: FleetContext) {
-        self.input = input
-        self.context = context
-        chores = context.pacedChores()
+    static func limit(for key: ExactText, under rules: RoomRules) -> TableLimit? {
+        TableLimit(rules.limits.members, of: "inputs' notes on their devices", key: "members")
     }
+}
+
+/// One input's notes, each at a path of its own choosing.
+struct InputNotes {
+    let input: String
+    let table: RetainedTable<NoteRecord>
 
     subscript(path: [String]) -> JSONValue? {
         get {
-            let topic = ExactText(context.topics.note([input] + path))
-            guard let note = notes[topic] else {
-                let stored = context.retained.note(on: topic.text).flatMap { try? JSONValue(parsing: $0) }
-                if stored != nil { store(stored, on: topic) }
-                return stored
-            }
-            if note.value != nil, context.now > note.writtenAt + Self.renewal { unwritten.insert(topic) }
-            return note.value
+            table.renewIfOld(key(path))
+            return table[key(path)]
         }
-        set { if newValue != self[path] { store(newValue, on: ExactText(context.topics.note([input] + path))) } }
+        nonmutating set { table.set(newValue, for: key(path), pace: .eachTick) }
     }
 
-    /// Ahead of whatever is published next, unless the broker is behind.
-    func flush() { if context.gate.isOpen { while let topic = unwritten.popFirst() { write(topic) } } }
-
-    /// A note that changes often is written once a tick.
-    func tick() {
-        chores.drain { [self] in expiries.popExpired(at: context.now).map { notes[$0] = nil } != nil }
-        if chores.isEmpty { chores.drain { [self] in unwritten.popFirst().map(write) != nil } }
+    /// For a note that the next leader must have if it has what follows.
+    func writeAtOnce(_ note: JSONValue, at path: [String]) {
+        if table[key(path)] != note { table.set(note, for: key(path), pace: .always) }
     }
 
-    func stop() {
-        chores.cancelAll()
-        unwritten.forEach(write)
-    }
-
-    private func store(_ value: JSONValue?, on topic: ExactText) {
-        let hasRoom = max(notes.count, context.retained.noteCount) < context.settings.limits.members
-        guard hasRoom || notes[topic] != nil || context.retained.note(on: topic.text) != nil else { return }
-        notes[topic] = Note(value: value, writtenAt: context.now)
-        unwritten.insert(topic)
-    }
-
-    private func write(_ topic: ExactText) {
-        guard let note = notes[topic] else { return }
-        notes[topic]?.writtenAt = context.now
-        // A deletion is remembered until it has surely come back.
-        expiries.set(topic, at: context.now + (note.value == nil ? 60 : Self.lease))
-        context.client.publishState(
-            Publication(topic.text, note.value?.encoded() ?? [], retained: true, expiry: Int(Self.lease)))
-    }
+    private func key(_ path: [String]) -> ExactText { ExactText(([input] + path).joined(separator: ":")) }
 }

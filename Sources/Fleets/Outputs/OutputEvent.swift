@@ -68,6 +68,11 @@ package enum OutputEvent: Equatable, Sendable {
 
     var endsPosition: Bool { if case .signal(let signal) = self { signal.body == .location(nil) } else { false } }
 
+    /// Whether it takes back something that was so.
+    var isEnding: Bool { kind == .offline || kind == .leave || endsPosition }
+
+    var name: String? { if case .signal(let signal) = self { signal.name } else { nil } }
+
     /// Our own form.
     func fields(in room: RoomName) -> JSONObject {
         switch self {

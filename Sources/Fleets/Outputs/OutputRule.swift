@@ -30,7 +30,14 @@ package struct OutputRule: Equatable, Sendable {
     /// Whether what it retains says how things are for each user.
     var mirrorsUsers: Bool { topic.map { $0.retain && $0.template.mentions(.user) } ?? false }
     var hasZones: Bool { kinds.contains(where: \.isOfZone) }
-    var mirrorsZones: Bool { mirrorsUsers && hasZones }
+
+    func retainsUsers(on broker: String?) -> Bool { mirrorsUsers && topic?.broker == broker }
+
+    /// Where it retains what an ending takes back, if it does.
+    func retainedTopic(endedBy ending: OutputEvent, in room: RoomName) -> String? {
+        let kind: OutputEvent.Kind = ending.kind == .offline ? .online : ending.kind == .leave ? .enter : ending.kind
+        return concerns(ending, in: room) && kinds.contains(kind) ? topic?.name(of: kind, about: ending, in: room) : nil
+    }
 
     var contentType: String {
         template?.content == .text || format == .text ? "text/plain; charset=utf-8" : "application/json"

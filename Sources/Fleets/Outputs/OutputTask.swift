@@ -1,89 +1,211 @@
-import Containers
 import MQTT
 import Rooms
 import Signals
+import Text
 import Time
 
-/// Gives the outputs what happens while this gateway leads, and keeps true what they retain.
+/// Gives the outputs what happens while this gateway leads, and the difference that it finds between the truth and what
+/// they last said. That makes good whatever changed while nobody led.
 final class OutputTask: LeaderTask, RoomObserver {
-    private let rules: [OutputRule]
-    private let outputs: Outputs
-    private let context: FleetContext
-    private let chores: Chores
-    /// Other people's brokers that have a retained output, and whether each is away.
-    private var mirrors: [String: Bool] = [:]
-    /// Of those who are in a zone. One who goes offline leaves it only after the room has forgotten them.
-    private var visitorNames = ShardedDictionary<RoomUser, String>()
+    private typealias Said = SaidRecord.Value
 
-    /// `missedLeavings` are those that a leader may have died before telling.
-    init(_ rules: [OutputRule], outputs: Outputs, missedLeavings: [ZoneVisit], context: FleetContext) {
-        self.rules = rules
-        self.outputs = outputs
-        self.context = context
-        chores = context.pacedChores()
-        for rule in rules where rule.mirrorsUsers { if let broker = rule.topic?.broker { mirrors[broker] = false } }
-        if rules.contains(where: \.mirrorsUsers) { catchUp { _ in true } }
-        chores.forEach(missedLeavings) { [self] in deleteStale($0, retainedBy: outputs.rules(for: $0.room)) }
+    private enum Stage {
+        case waiting(until: Seconds)
+        case sayingWhatIsSo
+        /// Until the rooms are settled, whoever is missing from them may only be late.
+        case awaitingAbsences
+        case done
     }
 
-    func tick() {
-        for (broker, wasAway) in mirrors {
-            mirrors[broker] = context.otherBroker(broker)?.isAway ?? false
-            if wasAway, mirrors[broker] == false { catchUp { $0.topic?.broker == broker } }
-        }
+    /// A leader that hands over writes its last records after the next has begun.
+    private static let handover: Seconds = 1
+
+    private let outputs: Outputs
+    private let context: FleetContext
+    private let said: RetainedTable<SaidRecord>
+    private let chores: Chores
+    private let outlines: OutputOutlines
+    /// Nil stands for URLs and our own broker.
+    private let brokers: Set<String?>
+    /// How often each of the other brokers had been connected when it was last sent all that it should retain.
+    private var connections: [String: Int] = [:]
+    /// Users of whom another broker may still retain what has ended.
+    private var undelivered: [String: Set<RoomUser>] = [:]
+    private var awaitedBrokers: Set<String> = []
+    private var stage: Stage
+
+    init(_ rules: [OutputRule], outputs: Outputs, context: FleetContext) {
+        self.outputs = outputs
+        self.context = context
+        said = outputs.said
+        chores = context.hub.pacedChores()
+        outlines = OutputOutlines(rules.map(OutputOutline.init))
+        brokers = Set(outlines.all.map(\.broker))
+        stage = .waiting(until: context.now + (context.hub.isHandingOver ? Self.handover : 0))
+        for case let broker? in brokers { connections[broker] = context.otherBroker(broker)?.connectionCount }
+        advance()
     }
 
     func hear(_ event: RoomEvent, in place: Place) {
-        guard let room = place.room else { return }
+        guard let room = place.room, !outputs.isEmpty else { return }
         if case .zone(let crossing) = event {
-            let key = RoomUser(crossing.user, in: room)
-            outputs.send(.zone(crossing), in: room, formerName: visitorNames[key])
-            keep(outputs.name(of: key.user, in: room), whileInZone: key)
+            say(.zone(crossing), in: room)
         } else if let signal = event.signal {
-            outputs.send(.signal(signal), in: room)
-            if case .left = event { keep(signal.name, whileInZone: RoomUser(signal.user, in: room)) }
+            say(.signal(signal), in: room)
         }
     }
 
-    func stop(because reason: LeaderTaskEnd) {
-        chores.cancelAll()
-        let gone = rules.filter { $0.mirrorsZones && !context.settings.outputs.contains($0) }
-        guard reason == .ruleGone, !gone.isEmpty else { return }
-        // No rule will say that these visits have ended.
-        chores.forEach(context.hub.walkZoneVisits()) { [self] crossing, room in
-            deleteStale(crossing.visit(in: room), retainedBy: gone)
+    func tick() {
+        for (broker, known) in connections {
+            guard let count = context.otherBroker(broker)?.connectionCount, count != known else { continue }
+            connections[broker] = count
+            // It cannot be asked what it still has. What was sent before the first connection has waited for that.
+            if known > 0 { retainAll(on: broker) }
         }
+        undelivered.keys.forEach(awaitDelivery)
+        advance()
     }
 
-    private func keep(_ name: String?, whileInZone key: RoomUser) {
-        let isInZone = context.state(of: key.room)?.zones(of: key.user).isEmpty == false
-        visitorNames[key] = isInZone ? name ?? visitorNames[key] : nil
+    func stop(because reason: LeaderTaskEnd) { chores.cancelAll() }
+
+    // MARK: Saying
+
+    private func say(_ event: OutputEvent, in room: RoomName) {
+        guard let user = event.user, event.kind != .like, event.kind != .reaction else {
+            return outputs.send(event, in: room)
+        }
+        let key = RoomUser(user, in: room)
+        let formerName = event.zone == nil ? nil : brokers.lazy.compactMap { self[key, on: $0].name }.first
+        outputs.send(event, in: room, formerName: formerName)
+        for broker in brokers { note(event, of: key, on: broker) }
     }
 
-    /// A retained output says how things are, so it is brought up to date with what happened while it was not written.
-    private func catchUp(where isBehind: @escaping (OutputRule) -> Bool) {
-        chores.forEach(context.hub.walkPresent()) { [self] signal, room in
-            outputs.send(.signal(signal), in: room) { $0.mirrorsUsers && isBehind($0) }
-        }
-        guard outputs.mirrorsZones else { return }
-        chores.forEach(context.hub.walkZoneVisits()) { [self] crossing, room in
-            outputs.send(.zone(crossing), in: room) { $0.mirrorsZones && isBehind($0) }
-        }
+    private subscript(user: RoomUser, on broker: String?) -> Said {
+        get { said[SaidRecord.Key(broker: broker, user: user)] ?? Said() }
+        set { said.set(newValue.isEmpty ? nil : newValue, for: SaidRecord.Key(broker: broker, user: user)) }
     }
 
-    /// Leaves a topic alone if the visit goes on and a rule of today retains it there.
-    private func deleteStale(_ visit: ZoneVisit, retainedBy rules: [OutputRule]) {
-        func deletions(by rules: [OutputRule]) -> [(broker: String?, message: Publication)] {
-            rules.filter(\.mirrorsZones).flatMap { rule in
-                rule.publications(of: .zone(visit.leaving(at: nil)), in: visit.room, payload: nil)
-                    .map { (rule.topic?.broker, $0) }
+    private func note(_ event: OutputEvent, of user: RoomUser, on broker: String?) {
+        guard event.isEnding || outlines.follow(event.kind, in: user.room, on: broker) else { return }
+        let before = self[user, on: broker]
+        var after = before
+        after.note(event)
+        guard after != before else { return }
+        if event.isEnding, let broker, outputs.rules(for: user.room).contains(where: { $0.retainsUsers(on: broker) }) {
+            undelivered[broker, default: []].insert(user)
+            return
+        }
+        after.name = (event.name ?? outputs.name(of: user.user, in: user.room))?.excerpt ?? before.name
+        self[user, on: broker] = after
+    }
+
+    /// An ending is struck from the table only once that broker has it, or the next leader would leave a ghost there.
+    private func awaitDelivery(to broker: String) {
+        guard awaitedBrokers.insert(broker).inserted else { return }
+        let users = undelivered.removeValue(forKey: broker) ?? []
+        context.otherBroker(broker)?.whenStateIsDelivered { [weak self] in
+            guard let self else { return }
+            awaitedBrokers.remove(broker)
+            chores.forEach(users) { [self] user in
+                guard undelivered[broker]?.contains(user) != true else { return }
+                self[user, on: broker] = self[user, on: broker].intersection(truth(about: user))
             }
         }
-        let goesOn = context.state(of: visit.room)?.zones(of: visit.user).contains(visit.zone) == true
-        let kept = goesOn ? deletions(by: outputs.rules(for: visit.room)) : []
-        for (broker, message) in deletions(by: rules)
-        where !kept.contains(where: { $0.broker == broker && $0.message.topic == message.topic }) {
-            context.client(of: broker)?.publish(message)
+    }
+
+    // MARK: Comparing
+
+    private func truth(about key: RoomUser) -> Said {
+        guard let state = context.state(of: key.room) else { return Said() }
+        return Said(
+            isOnline: state.isMember(key.user), hasPosition: state.position(of: key.user) != nil,
+            zones: Set(state.zones(of: key.user).map(ExactText.init)))
+    }
+
+    private func walkTruth() -> some Sequence<(event: OutputEvent, room: RoomName)> {
+        let signals = context.hub.walkPresent().lazy.map { (event: OutputEvent.signal($0.signal), room: $0.room) }
+        let visits = context.hub.walkZoneVisits().lazy.map { (event: OutputEvent.zone($0.crossing), room: $0.room) }
+        return [AnySequence(signals), AnySequence(visits)].joined()
+    }
+
+    private func advance() {
+        switch stage {
+        case .waiting(let time): if context.now >= time { sayWhatIsSo() }
+        case .awaitingAbsences:
+            guard context.hub.isSettled else { return }
+            stage = .done
+            chores.forEach(said.walkKeys()) { [self] in takeBackWhatHasEnded(of: $0.user, on: $0.broker) }
+        case .sayingWhatIsSo, .done: break
+        }
+    }
+
+    private func sayWhatIsSo() {
+        stage = .sayingWhatIsSo
+        let former = outputs.storedOutlines
+        let goneRules = former.all.subtracting(outlines.all).compactMap(\.retainingRule)
+        let keys = said.walkKeys()
+        var truths = walkTruth().makeIterator()
+        chores.drain { [self] in
+            if !goneRules.isEmpty, let key = keys.next() {
+                for rule in goneRules where rule.topic?.broker == key.broker { deleteTopics(of: rule, about: key.user) }
+            } else if !brokers.isEmpty, let (event, room) = truths.next() {
+                for broker in brokers { restate(event, in: room, on: broker, formerly: former) }
+            } else {
+                outputs.store(outlines)
+                stage = .awaitingAbsences
+                return false
+            }
+            return true
+        }
+    }
+
+    /// The table does not say where each user was, so a retained output is sent all that is so. Another is sent what it
+    /// has missed, and one that is new has missed nothing.
+    private func restate(_ event: OutputEvent, in room: RoomName, on broker: String?, formerly: OutputOutlines) {
+        guard let user = event.user.map({ RoomUser($0, in: room) }), outlines.follow(event.kind, in: room, on: broker)
+        else { return }
+        var after = self[user, on: broker]
+        after.note(event)
+        let isMissed = after != self[user, on: broker] && formerly.follow(event.kind, in: room, on: broker)
+        outputs.send(event, in: room) { $0.topic?.broker == broker && (isMissed || $0.mirrorsUsers) }
+        note(event, of: user, on: broker)
+    }
+
+    private func retainAll(on broker: String) {
+        guard outlines.all.contains(where: { $0.broker == broker && $0.retainedTopic != nil }) else { return }
+        chores.forEach(walkTruth()) { [self] in outputs.send($0.event, in: $0.room) { $0.retainsUsers(on: broker) } }
+    }
+
+    private func takeBackWhatHasEnded(of user: RoomUser, on broker: String?) {
+        let (before, truth) = (self[user, on: broker], truth(about: user))
+        guard undelivered[broker ?? ""]?.contains(user) != true else { return }
+        var ended = before.subtracting(truth)
+        // Going offline says that too.
+        if ended.isOnline { ended.hasPosition = false }
+        for event in ended.endings(of: user.user, at: context.wall) {
+            outputs.send(event, in: user.room, formerName: before.name) { $0.topic?.broker == broker }
+            note(event, of: user, on: broker)
+        }
+        if ended.isOnline, let location = context.state(of: user.room)?.position(of: user.user) {
+            outputs.send(.signal(location), in: user.room) { $0.retainsUsers(on: broker) }
+        }
+        var followed = self[user, on: broker]
+        followed.isOnline = followed.isOnline && outlines.follow(.online, in: user.room, on: broker)
+        followed.hasPosition = followed.hasPosition && outlines.follow(.location, in: user.room, on: broker)
+        if !outlines.follow(.enter, in: user.room, on: broker) { followed.zones = [] }
+        self[user, on: broker] = followed
+    }
+
+    /// Of a rule that has gone. A topic is left alone if a rule of today retains the same there, or an input reads it.
+    private func deleteTopics(of rule: OutputRule, about user: RoomUser) {
+        let broker = rule.topic?.broker
+        let current = outputs.rules(for: user.room).filter { $0.retainsUsers(on: broker) }
+        for ending in self[user, on: broker].endings(of: user.user, at: context.wall) {
+            guard let topic = rule.retainedTopic(endedBy: ending, in: user.room),
+                !current.contains(where: { $0.retainedTopic(endedBy: ending, in: user.room) == topic }),
+                !context.settings.inputs.contains(where: { $0.broker == broker && $0.match(topic) != nil })
+            else { continue }
+            context.client(of: broker)?.publishState(.deletion(of: topic))
         }
     }
 }

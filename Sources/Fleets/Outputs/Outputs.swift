@@ -18,14 +18,29 @@ final class Outputs {
 
     /// Whether any rule asks for them.
     private(set) var wantsStats = false
-    private(set) var mirrorsZones = false
+    let said: RetainedTable<SaidRecord>
+    let saidStats: RetainedTable<SaidStatsRecord>
 
+    private let outlines: RetainedTable<OutlineRecord>
     private let context: FleetContext
     private var all: [Output] = []
     /// A rule for every room is under nil.
     private var byRoom: [RoomName?: [Output]] = [:]
 
-    init(_ context: FleetContext) { self.context = context }
+    init(_ context: FleetContext) {
+        self.context = context
+        said = context.hub.tables.table(of: SaidRecord.self)
+        saidStats = context.hub.tables.table(of: SaidStatsRecord.self)
+        outlines = context.hub.tables.table(of: OutlineRecord.self)
+    }
+
+    var isEmpty: Bool { all.isEmpty }
+    var storedOutlines: OutputOutlines { OutputOutlines(outlines.walkKeys().compactMap { outlines[$0] }) }
+
+    func store(_ fresh: OutputOutlines) {
+        for gone in storedOutlines.all.subtracting(fresh.all) { outlines.set(nil, for: gone.id) }
+        for outline in fresh.all { outlines.set(outline, for: outline.id) }
+    }
 
     var senders: [WebhookSender] { all.compactMap(\.sender) }
 
@@ -46,7 +61,9 @@ final class Outputs {
             let payload = rule.payload(of: event, in: room, name: name, settings: context.settings, now: context.wall)
             if let payload { output.sender?.send(payload, kind: event.kind.signal + " event") }
             for message in rule.publications(of: event, in: room, payload: payload) {
-                context.client(of: rule.topic?.broker)?.publish(message)
+                let client = context.client(of: rule.topic?.broker)
+                let isState = message.isRetained && event.kind != .like && event.kind != .reaction
+                if isState { client?.publishState(message) } else { client?.publish(message) }
             }
         }
     }
@@ -70,7 +87,6 @@ final class Outputs {
         for old in unused { old.sender?.reportUnsent(while: "removing a rule") }
         byRoom = Dictionary(grouping: all, by: \.rule.room)
         wantsStats = rules.contains { $0.kinds.contains(.stats) }
-        mirrorsZones = rules.contains(where: \.mirrorsZones)
     }
 
     private func sender(for output: Output, reusing kept: WebhookSender?) -> WebhookSender? {

@@ -1,62 +1,52 @@
 import Rooms
 import Signals
 
-/// Gives the outputs those of a room's seconds that are news. What is retained under the root is also written again
-/// to keep it from expiring, and by each new leader.
+/// Gives the outputs those of a room's seconds that differ from their last word.
 final class StatsFeed {
     private let outputs: Outputs
     private let context: FleetContext
-    /// The last word on each room, while that is not empty or a rule names it.
-    private var told: [RoomName: Score] = [:]
-    /// Their last word, from another leader, may have been a busy second.
-    private var owedZeros: Set<RoomName>
+    private let said: RetainedTable<SaidStatsRecord>
+    /// Those of the last leader.
+    private let formerOutlines: OutputOutlines
 
-    init(outputs: Outputs, busyRooms: Set<RoomName>, context: FleetContext) {
+    init(outputs: Outputs, context: FleetContext) {
         self.outputs = outputs
         self.context = context
-        owedZeros = busyRooms
+        said = outputs.saidStats
+        formerOutlines = outputs.storedOutlines
     }
 
-    /// Viewers and totals change with no event, so these are looked at every second.
-    var roomsToWatch: Set<RoomName> {
-        guard outputs.wantsStats else { return [] }
-        return owedZeros.union((Array(told.keys) + namedRooms).filter(keepsTotals))
+    /// Those whose last word may be out of date, and those that a rule names.
+    func walkRooms() -> some Sequence<RoomName> {
+        let named = context.settings.outputs.filter { $0.kinds.contains(.stats) }.compactMap(\.room)
+        return [AnySequence(said.walkKeys()), AnySequence(named)].joined()
     }
 
-    var namedRooms: [RoomName] { context.settings.outputs.filter { $0.kinds.contains(.stats) }.compactMap(\.room) }
-
-    /// How a new leader finds a room is no news, except to a retained output.
+    /// To an output that is new, how a leader finds a room is no news, unless it retains that.
     func found(_ room: RoomName) {
-        guard outputs.wantsStats(of: room), told[room] == nil else { return }
+        guard outputs.wantsStats(of: room) else { return }
         let score = score(of: room)
-        guard remember(score, of: room) else { return }
-        outputs.send(.stats(score, hasTotals: keepsTotals(room)), in: room) { $0.topic?.retain == true }
+        if !SaidStatsRecord.Value(score).isAtRest || outputs.rules(for: room).contains(where: { $0.room == room }) {
+            outputs.send(.stats(score, hasTotals: keepsTotals(room)), in: room) { $0.topic?.retain == true }
+        }
+        if !formerOutlines.follow(.stats, in: room) { remember(score, of: room) }
     }
 
     func secondEnded(in room: RoomName, with tally: Tally) {
-        let isOwed = owedZeros.remove(room) != nil
-        guard outputs.wantsStats(of: room) else {
-            told[room] = nil
-            return
-        }
+        guard outputs.wantsStats(of: room) else { return said.set(nil, for: room) }
         var score = score(of: room)
-        let last = told[room] ?? Score(totals: score.totals)
-        // Two empty tallies may differ, in their limits.
-        if !tally.isEmpty { score.recent = tally }
-        remember(score, of: room)
-        guard isOwed || !tally.isEmpty || score != last else { return }
+        score.recent = tally
+        let last = said[room] ?? SaidStatsRecord.Value(totals: score.totals.sum)
+        guard !tally.isEmpty || SaidStatsRecord.Value(score) != last else { return }
         outputs.send(.stats(score, hasTotals: keepsTotals(room)), in: room)
+        remember(score, of: room)
     }
 
-    /// There may be no next leader to say that a busy second is over.
-    func stop() {
-        for (room, score) in told where !score.recent.isEmpty { secondEnded(in: room, with: Tally()) }
-    }
-
-    @discardableResult private func remember(_ score: Score, of room: RoomName) -> Bool {
-        let isKept = score.members > 0 || score.viewers > 0 || !score.recent.isEmpty || namedRooms.contains(room)
-        told[room] = isKept ? score : nil
-        return isKept
+    private func remember(_ score: Score, of room: RoomName) {
+        let word = SaidStatsRecord.Value(score)
+        // Somebody may set the totals of a room that a rule names while nobody is in it.
+        let isNamed = keepsTotals(room) && outputs.rules(for: room).contains { $0.room == room }
+        said.set(word.isAtRest && !isNamed ? nil : word, for: room)
     }
 
     private func score(of room: RoomName) -> Score {

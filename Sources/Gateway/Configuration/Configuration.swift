@@ -68,9 +68,10 @@ package struct Configuration {
             file, presence: mqtt.presence, brokers: brokers, formats: doors.formatContexts(), zoneNames: zones.names)
     }
 
-    var roomRules: RoomRules {
+    package var roomRules: RoomRules {
         var rules = doors.roomRules
-        rules.mostTotals = mqtt.presence.limits.rooms
+        rules.limits = mqtt.presence.limits
+        rules.appLimits = mqtt.presence.appLimits
         return rules
     }
 

@@ -86,7 +86,8 @@ final class Rosters {
         } else {
             claims[subject] = nil
             quotas.occupants.remove(place)
-            decisions.announce(.absent(user, place))
+            let grace = claim.claimant == .grace ? place.room.map(graces.length) : nil
+            decisions.announce(.absent(user, place, since: grace ?? 0))
             report(.left, of: claim)
         }
     }

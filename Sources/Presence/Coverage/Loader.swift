@@ -167,7 +167,7 @@ final class Loader {
         }
         guard load.request?.isMeasuring == false else { return }
         if session.nodeCount > 1 { load.request?.digest ^= topic.hashValue }
-        if session.topics.isAmongGateways(topic) { session.replayedHeartbeats.insert(topic) }
+        if session.topics.isOfRun(topic) { session.replayedHeartbeats.insert(topic) }
         load.proof.replayed(message)
         if load.holdsPositions, session.topics.isLocation(topic) {
             load.heldPositions.append(message.content)

@@ -14,11 +14,8 @@ package enum Incoming {
     case deviceClaim(DeviceClaim)
     /// The presence of a user who went without a goodbye, with what is left of their grace as its `ttl`.
     case grace(Signal, RoomName)
-    case sanction(Sanction?, RoomUser)
-    case seen(LastSeen?, RoomUser)
-    case zone(ZoneCrossing, RoomName)
-    /// They are not read yet, since the leader writes its own again over any that cannot be.
-    case totals(RoomName)
+    /// With its topic below the root. Its table reads it.
+    case table(String)
     /// A payload's several records, each of which stands or falls alone.
     case batch([Result<Incoming, Refusal>])
     /// A claim or subscriber count under a run. It is not read yet, since one under our own is repaired whatever it says.
@@ -27,7 +24,6 @@ package enum Incoming {
     case record(DoorRecord)
     case heartbeat(RunID)
     case fence
-    case note
     case status
     /// What gateways write for others to read, or an event that is over.
     case nothing
@@ -58,15 +54,7 @@ package enum Incoming {
             self = isEvent ? try read(kind, user) { .signal($0, room) } : .nothing
         case .claim(let place, let user?, .run(let run)): self = .gatewayState(.member(place, user), run)
         case .claim(.room(let room), let user, .grace): self = try read(.presence, user) { .grace($0, room) }
-        case .sanction(let key):
-            self = .sanction(try Sanction(JSONValue(payload: message.payload, limits: limits)), key)
-        case .seen(let key):
-            self = .seen(
-                try LastSeen(JSONValue(payload: message.payload, limits: limits.withEnvelope), of: key.user), key)
-        case .zone(let visit):
-            let text = message.isDeletion ? Bytes(message[property: "left"] ?? "") : message.payload
-            self = .zone(try ZoneCrossing(JSONValue(payload: text, limits: limits.withEnvelope), of: visit), visit.room)
-        case .totals(let room): self = .totals(room)
+        case .table(let path): self = .table(path)
         case .claim(let place, let user, let claimant):
             self = try read(.presence, user, byGateway: false) { presence in
                 // Users named only in the payload share a topic, but not a claim.
@@ -88,7 +76,6 @@ package enum Incoming {
             self = .record(DoorRecord(address: address, path: path, payload: message.payload, lifetime: message.expiry))
         case .heartbeat(let run): self = .heartbeat(run)
         case .fence: self = .fence
-        case .note: self = .note
         case .status: self = .status
         case .doorEvent, .report: self = .nothing
         }

@@ -8,16 +8,13 @@ enum Topic: Equatable {
     /// A like, a reaction or a location.
     case signal(Signal.Kind, RoomName, UserID?)
     case claim(Place, UserID?, by: Claimant)
-    case sanction(RoomUser)
-    case totals(RoomName)
-    case seen(RoomUser)
-    case zone(ZoneVisit)
+    /// Its topic below the root.
+    case table(String)
     case subscribers(DoorAddress, RunID)
     case doorEvent(DoorAddress, name: String)
     case record(DoorAddress, path: [String])
     case heartbeat(RunID)
     case fence
-    case note
     case status
     /// Written by gateways for others to read, such as `_errors`.
     case report
@@ -85,13 +82,15 @@ package struct Topics {
 
     /// Filters for all retained state, in an order in which each part needs only those before it.
     var retainedState: [[String]] {
-        [
-            ["_gateways/+"], ["+/ban/+", "+/presence/#"], ["+/location/#"],
-            ["_doors/#", "+/like/#", "+/reaction/#", "+/totals", "+/seen/+", "+/zone/+/+", "_gateways/_notes/+"],
-        ].map {
-            $0.map { prefix + $0 }
-        }
+        let laterTables = Tables.roomKinds.map { $0.filter }.filter { $0 != BanRecord.filter }
+        let stages = [
+            ["_gateways/+"], [BanRecord.filter, "+/presence/#"], ["+/location/#"],
+            ["_doors/#", "+/like/#", "+/reaction/#", Tables.privateFolder + "#", "_gateways/_notes/+"] + laterTables,
+        ]
+        return stages.map { $0.map(topic(below:)) }
     }
+
+    package func topic(below path: String) -> String { prefix + path }
 
     func filter(for scope: Scope) -> String {
         switch scope {
@@ -118,31 +117,20 @@ package struct Topics {
 
     package func contains(_ topic: String) -> Bool { topic.begins(with: prefix) }
 
-    package func stats(_ room: RoomName) -> String { "\(prefix)\(room)/stats" }
+    package func totals(_ room: RoomName) -> String { topic(below: TotalsRecord.topic(of: room)) }
 
-    package func totals(_ room: RoomName) -> String { "\(prefix)\(room)/totals" }
-
-    func sanction(_ key: RoomUser) -> String { "\(prefix)\(key.room)/ban/" + TopicLevel.escape(key.user.text) }
-
-    func seen(_ key: RoomUser) -> String { "\(prefix)\(key.room)/seen/" + TopicLevel.escape(key.user.text) }
-
-    func zone(_ visit: ZoneVisit) -> String {
-        "\(prefix)\(visit.room)/zone/" + TopicLevel.escape(visit.zone) + "/" + TopicLevel.escape(visit.user.text)
-    }
+    func sanction(_ key: RoomUser) -> String { topic(below: BanRecord.topic(of: key)) }
 
     func grace(_ key: RoomUser) -> String { signal(.presence, key.room, key.user) + "/" + Claimant.graceLevel }
 
-    func isAmongGateways(_ topic: String) -> Bool {
-        topic.utf8.dropFirst(prefix.utf8.count).starts(with: "_gateways/".utf8)
+    /// Whether it is a heartbeat or a fence. The other topics there, which are tables, begin with `_`.
+    func isOfRun(_ topic: String) -> Bool {
+        let path = topic.utf8.dropFirst(prefix.utf8.count)
+        return path.starts(with: "_gateways/".utf8) && !path.starts(with: "_gateways/_".utf8)
     }
 
     package func heartbeat(_ run: RunID) -> String { "\(prefix)_gateways/\(run)" }
     package func fence(_ run: RunID) -> String { heartbeat(run) + "/fence" }
-
-    /// Where devices cannot read it, and gateways of version 0.1 take no notice of it.
-    package func note(_ path: [String]) -> String {
-        "\(prefix)_gateways/_notes/" + TopicLevel.escape(path.joined(separator: ":"))
-    }
 
     package func signal(_ kind: Signal.Kind, _ room: RoomName, _ user: UserID) -> String {
         prefix + room.text + "/" + kind.rawValue + "/" + TopicLevel.escape(user.text)
@@ -168,14 +156,16 @@ package struct Topics {
     }
 
     func meaning(of topic: String) throws(Refusal) -> Topic {
-        guard let levels = topic.removing(prefix: prefix)?.fields(separatedBy: "/") else { throw unknown }
+        guard let path = topic.removing(prefix: prefix) else { throw unknown }
+        let levels = path.fields(separatedBy: "/")
         switch (levels[0], levels.count) {
         case ("_status", 1): return .status
         case ("_errors", 1): return .report
         case ("_gateways", 2): return .heartbeat(try run(levels[1]))
-        case ("_gateways", 3): return levels[1] == "_notes" ? .note : levels[2] == "fence" ? .fence : .report
+        case ("_gateways", 3...) where levels[1].begins(with: "_"): return .table(path)
+        case ("_gateways", 3): return levels[2] == "fence" ? .fence : .report
         case ("_doors", _): return try doorMeaning(levels.map(TopicLevel.unescape))
-        default: return try roomMeaning(levels)
+        default: return try roomMeaning(of: path, levels)
         }
     }
 
@@ -183,26 +173,17 @@ package struct Topics {
         Refusal("no such topic: use \(root)/<room>/like, reaction, location or presence, then /<user>")
     }
 
-    private func roomMeaning(_ levels: [String]) throws(Refusal) -> Topic {
+    private func roomMeaning(of path: String, _ levels: [String]) throws(Refusal) -> Topic {
         guard let room = RoomName(levels[0]) else { throw Refusal(RoomName.rule) }
         guard levels.count > 1, let kind = Signal.Kind(rawValue: levels[1]) else {
-            switch (levels.dropFirst().first, levels.count) {
-            case ("stats", 2): return .report
-            case ("totals", 2): return .totals(room)
-            case ("ban", 3): return .sanction(RoomUser(try user(TopicLevel.unescape(levels[2])), in: room))
-            case ("ban", _):
-                throw Refusal("a ban's topic is \(root)/<room>/ban/<user>; a '/' in a user id is written %2F")
-            case ("seen", 3): return .seen(RoomUser(try user(TopicLevel.unescape(levels[2])), in: room))
-            case ("zone", 4):
-                let visitor = try user(TopicLevel.unescape(levels[3]))
-                return .zone(ZoneVisit(of: visitor, to: TopicLevel.unescape(levels[2]), in: room))
-            default: throw unknown
-            }
+            if Tables.roomKinds.contains(where: { path.matches(filter: $0.filter) }) { return .table(path) }
+            guard levels.dropFirst().first == "ban" else { throw unknown }
+            throw Refusal("a ban's topic is \(root)/<room>/ban/<user>; a '/' in a user id is written %2F")
         }
         guard levels.count <= (kind == .presence ? 4 : 3) else {
             throw Refusal("the topic has too many levels: a '/' in a user id is written %2F")
         }
-        let user = levels.count > 2 ? try user(TopicLevel.unescape(levels[2])) : nil
+        let user = levels.count > 2 ? try UserID(checking: TopicLevel.unescape(levels[2])) : nil
         guard kind == .presence else { return .signal(kind, room, user) }
         return .claim(.room(room), user, by: levels.count > 3 ? Claimant(level: levels[3]) : .device)
     }
@@ -213,8 +194,8 @@ package struct Topics {
         switch (levels[3], levels.count) {
         case ("event", 5): return .doorEvent(address, name: levels[4])
         case ("event", _): throw Refusal("an event's name is one level: a '/' in it is written %2F")
-        case ("presence", 5): return .claim(.door(address), try user(levels[4]), by: .device)
-        case ("presence", 6): return .claim(.door(address), try user(levels[4]), by: Claimant(level: levels[5]))
+        case ("presence", 5): return .claim(.door(address), try UserID(checking: levels[4]), by: .device)
+        case ("presence", 6): return .claim(.door(address), try UserID(checking: levels[4]), by: Claimant(level: levels[5]))
         case ("presence", _): throw Refusal("a claim is presence/<user> or presence/<user>/<device>")
         case ("subscribers", _):
             guard levels.count == 5, let run = RunID(level: levels[4]) else {
@@ -223,11 +204,6 @@ package struct Topics {
             return .subscribers(address, run)
         default: return .record(address, path: Array(levels[3...]))
         }
-    }
-
-    private func user(_ text: String) throws(Refusal) -> UserID {
-        guard let user = UserID(text) else { throw Refusal(UserID.rule) }
-        return user
     }
 
     private func run(_ text: String) throws(Refusal) -> RunID {

@@ -38,24 +38,6 @@ extension Topics {
         Publication(self.sanction(key), sanction?.fields.encoded() ?? [], retained: true)
     }
 
-    func publication(of totals: Totals, in room: RoomName) -> Publication {
-        Publication(self.totals(room), totals.fields.encoded(), retained: true)
-    }
-
-    func publication(of seen: LastSeen, in room: RoomName, lifetime: Int) -> Publication {
-        let topic = self.seen(RoomUser(seen.user, in: room))
-        return Publication(topic, seen.fields(in: room).encoded(), retained: true, expiry: lifetime)
-    }
-
-    /// A leaving must have no payload, so a property says when, where and why.
-    func publication(of crossing: ZoneCrossing, in room: RoomName) -> Publication {
-        var fields = crossing.fields(in: room)
-        let topic = zone(crossing.visit(in: room))
-        guard !crossing.isInside else { return Publication(topic, fields.encoded(), retained: true) }
-        for named in ["signal", "room", "user", "zone"] { fields[named] = nil }
-        return Publication.deletion(of: topic).with("left", fields.text)
-    }
-
     func publication(of event: DoorEvent) -> Publication {
         Publication(door(event.address, ["event", event.name]), event.payload)
             .except(event.except).with("user", event.user.map { TopicLevel.escape($0.text) })

@@ -10,8 +10,8 @@ enum ChannelCache {
     static let folder = "cache"
     private static let lifetime: Seconds = 1800
 
-    static func recordKind(_ app: PusherSettings) -> RecordKind {
-        var kind = RecordKind(folder, check: check)
+    static func recordKind(_ app: PusherSettings) -> DoorRecordKind {
+        var kind = DoorRecordKind(folder, check: check)
         var limits = RecordLimits()
         limits.count = app.cachedChannels
         limits.bytes = app.cacheSize

@@ -19,8 +19,8 @@ struct GuestBook {
     }
 
     /// They are kept while `guests` is off too, so that the list is whole as soon as it is on again.
-    static func recordKind(_ app: PusherSettings) -> RecordKind {
-        var kind = RecordKind(folder + "/<id>") { record throws(Refusal) in
+    static func recordKind(_ app: PusherSettings) -> DoorRecordKind {
+        var kind = DoorRecordKind(folder + "/<id>") { record throws(Refusal) in
             guard ChannelName(record.address)?.kind == .presence, name(in: record.payload) != nil else {
                 throw Refusal(#"a guest is {"id","name"}, under a presence channel"#)
             }

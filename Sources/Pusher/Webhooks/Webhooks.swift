@@ -9,7 +9,7 @@ import Time
 /// leader's `WebhookTask` tells them.
 final class Webhooks: RoomObserver {
     /// The record by which any gateway tells the leader of a cache miss.
-    static var missRecordKind: RecordKind { RecordKind(missFolder) { _ in nil } }
+    static var missRecordKind: DoorRecordKind { DoorRecordKind(missFolder) { _ in nil } }
     static let missFolder = "miss"
     private static let tick: Seconds = 0.25
 

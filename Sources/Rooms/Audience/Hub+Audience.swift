@@ -10,8 +10,10 @@ extension Hub {
     package func score(of room: RoomName) -> Score {
         Score(
             members: rooms[.room(room)]?.members.count ?? 0, viewers: subscriberCount(at: Scoreboard.address(of: room)),
-            totals: totals.known[room]?.tally ?? Tally())
+            totals: totals[room]?.tally ?? Tally())
     }
+
+    package var roomsWithViewers: [RoomName] { subscribedAddresses(of: Scoreboard.viewers).compactMap(Scoreboard.room) }
 
     package var hasSanctions: Bool { sanctionCount > 0 }
 

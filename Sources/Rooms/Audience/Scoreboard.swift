@@ -26,6 +26,8 @@ package struct Score: Equatable, Sendable {
 
 /// Tells a room's apps its score when that has changed, at most once a second. A room with totals has one while it is open.
 final class Scoreboard: HashableByIdentity {
+    static let viewers = DoorID("viewers")
+
     /// Up to so many, viewers are counted afresh for each newcomer.
     private static let smallAudience = 200
 
@@ -47,7 +49,9 @@ final class Scoreboard: HashableByIdentity {
     }
 
     /// Where gateways say how many sockets each has in a room.
-    static func address(of room: RoomName) -> DoorAddress { DoorAddress(DoorID("viewers"), room.text) }
+    static func address(of room: RoomName) -> DoorAddress { DoorAddress(viewers, room.text) }
+
+    static func room(at address: DoorAddress) -> RoomName? { address.door == viewers ? RoomName(address.name) : nil }
 
     func close() {
         room.hub.scoreboards.remove(self)

@@ -14,7 +14,7 @@ package final class RecordMirror {
 
     let door: DoorID
     unowned let hub: Hub
-    private(set) var kind: RecordKind
+    private(set) var kind: DoorRecordKind
     /// Set while this gateway leads.
     weak var writer: RecordWriter?
     private(set) var oldestFirst: [StoredRecord] = []
@@ -27,7 +27,7 @@ package final class RecordMirror {
     /// The broker has records that other settings could make use of.
     private var hasLeftAnyOut = false
 
-    init?(_ kind: RecordKind, of door: DoorID, hub: Hub) {
+    init?(_ kind: DoorRecordKind, of door: DoorID, hub: Hub) {
         guard let limits = kind.limits else { return nil }
         self.kind = kind
         self.limits = limits

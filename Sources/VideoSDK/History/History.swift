@@ -5,8 +5,8 @@ import Signals
 enum History {
     static let folder = "history"
 
-    static func recordKind(_ settings: VideoSDKSettings) -> RecordKind {
-        var kind = RecordKind(folder + "/<topic>/<id>") { record throws(Refusal) in
+    static func recordKind(_ settings: VideoSDKSettings) -> DoorRecordKind {
+        var kind = DoorRecordKind(folder + "/<topic>/<id>") { record throws(Refusal) in
             guard let time = try Post(payload: record.payload, limits: settings.limits).message.timestamp else {
                 throw Refusal("a message in the history needs a timestamp")
             }

@@ -22,7 +22,7 @@ final class MemoryGateway {
     init(_ yaml: String, standing: Standing = .leading) throws {
         file = try ConfigFile(Bytes(yaml), path: "bridge.yml", environment: [:])
         backend = MemoryBackend(scheduler: scheduler)
-        hub = Hub(backend: backend, rules: file.settings.doors.roomRules, scheduler: scheduler)
+        hub = Hub(backend: backend, rules: file.settings.roomRules, scheduler: scheduler)
         let context = DoorContext(hub: hub, loop: EventLoop(), log: Log { _ in }, metrics: Metrics())
         doors = file.settings.doors.all.compactMap { $0.module.open(in: context) }
         network = Network(loop: context.loop, limits: NetLimits(), log: context.log, metrics: context.metrics)
@@ -48,7 +48,7 @@ final class MemoryGateway {
     func reload(_ yaml: String) throws {
         file = try ConfigFile(Bytes(yaml), path: "bridge.yml", environment: [:], replacing: file)
         for door in doors { door.applyOwn(among: file.settings.doors) }
-        hub.apply(file.settings.doors.roomRules)
+        hub.apply(file.settings.roomRules)
         settle()
     }
 

@@ -1,3 +1,4 @@
+import MQTT
 import Rooms
 import Signals
 import Time
@@ -12,6 +13,12 @@ final class MemoryBackend: Backend {
     private(set) var claims: [Place: Set<UserID>] = [:]
     private(set) var records: [DoorRecord] = []
     private(set) var watched: [Scope: Int] = [:]
+    /// What the tables have written, in order.
+    private(set) var written: [Publication] = []
+    /// While it is set, what the tables write never arrives.
+    var losesWrites = false
+    var isSettled = true
+    let bulkGate = Gate()
     private let scheduler: any Scheduler
 
     init(scheduler: any Scheduler) { self.scheduler = scheduler }
@@ -52,13 +59,22 @@ final class MemoryBackend: Backend {
             event.isByGateway = true
             announce(.doorEvent(event))
         case .record(let record): retain(record)
-        case .sanction(let sanction, let key): announce(.sanction(sanction, key))
-        case .seen(let seen, let room, _): announce(.seen(seen, RoomUser(seen.user, in: room)))
-        case .zone(let crossing, let room): announce(.zone(crossing, room))
-        case .totals(let totals, let room): announce(.totals(totals, room, from: .thisRun))
+        case .sanction(let sanction, let key):
+            let message = Publication(BanRecord.topic(of: key), sanction?.fields.encoded() ?? [], retained: true)
+            announce(.table(TableMessage(message, by: .person)))
         }
         if case .confirmed(let answer) = delivery { scheduler.atEndOfTurn { answer(.success(())) } }
     }
+
+    func retain(_ message: Publication, in place: Place?) {
+        guard !losesWrites else { return }
+        written.append(message)
+        announce(.table(TableMessage(message, by: .thisRun)))
+    }
+
+    func report(_ refusal: Refusal, on topic: String) { reports.append(refusal) }
+
+    func reportLostState() {}
 
     func claim(_ member: SharedSignal, in place: Place) throws(Refusal) {
         if let refusal { throw refusal }

@@ -1,4 +1,6 @@
+import Formats
 import JSON
+import MQTT
 import Rooms
 import Signals
 import Testing
@@ -14,7 +16,7 @@ private final class Fleet {
 
     init(_ zones: String, standing: Standing = .leading) throws {
         gateway = try MemoryGateway(Self.yaml(zones), standing: standing)
-        keeper = ZoneKeeper(gateway.file.settings.zones, hub: gateway.hub, gate: Gate())
+        keeper = ZoneKeeper(gateway.file.settings.zones, hub: gateway.hub)
     }
 
     private static func yaml(_ zones: String) -> String { "rooms: { lobby: { zones: { \(zones) } } }" }
@@ -33,7 +35,6 @@ private final class Fleet {
     }
 
     func wait(_ time: Seconds) -> [String] {
-        keeper.tick()
         gateway.advance(by: time)
         return published()
     }
@@ -41,14 +42,17 @@ private final class Fleet {
     /// As another leader, or the broker's replay, would have it.
     func retain(_ zone: String, isInside: Bool = true) {
         let crossing = ZoneCrossing(of: UserID("van")!, zone: zone, isInside: isInside, time: nil, position: nil)
-        gateway.backend.announce(.zone(crossing, .lobby))
+        let payload = isInside ? crossing.fields(in: .lobby).encoded() : []
+        let message = Publication(VisitRecord.topic(of: crossing.visit(in: .lobby)), payload, retained: true)
+        gateway.backend.announce(.table(TableMessage(message, by: .anotherRun)))
         gateway.settle()
     }
 
     func published() -> [String] {
-        defer { told = gateway.backend.published.count }
-        return gateway.backend.published[told...].compactMap { message in
-            guard case .zone(let crossing, _) = message else { return nil }
+        defer { told = gateway.backend.written.count }
+        return gateway.backend.written[told...].filter { $0.topic.matches(filter: VisitRecord.filter) }.map { message in
+            let text = message[property: "left"].map { Bytes($0) } ?? message.payload
+            let crossing = try! ZoneCrossing(JSONValue(parsing: text), of: VisitRecord.key(of: message.topic))
             return "\(crossing.isInside ? "in" : "out") \(crossing.zone)" + (crossing.reason.map { " \($0)" } ?? "")
         }
     }
@@ -169,18 +173,14 @@ private final class Fleet {
         #expect(fleet.wait(60) == ["in depot first", "out depot", "in depot"])
     }
 
-    @Test("What the broker loses or refuses is written again")
+    @Test("A crossing that is lost on its way, or that somebody deletes, is written again")
     func repair() throws {
         let fleet = try Fleet(depot)
-        fleet.gateway.backend.refusal = .unavailable("full")
+        fleet.gateway.backend.losesWrites = true
         #expect(try fleet.fix(0) == [])
-        fleet.gateway.backend.refusal = nil
+        fleet.gateway.backend.losesWrites = false
         #expect(fleet.wait(31) == ["in depot first"])
         fleet.retain("depot", isInside: false)
         #expect(fleet.wait(2) == ["in depot first"])
-        fleet.gateway.become(.unready)
-        #expect(fleet.wait(1) == [])
-        fleet.gateway.become(.leading)
-        #expect(fleet.wait(60) == ["in depot first"])
     }
 }

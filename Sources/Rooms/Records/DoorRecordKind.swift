@@ -3,7 +3,7 @@ import Text
 import Time
 
 /// One kind of retained record of a door, such as a channel's cached event.
-package struct RecordKind {
+package struct DoorRecordKind {
     /// Its path after the door's address, such as `history/<topic>/<id>`.
     package let form: String
     /// Throws for a record that is not of this kind, and gives its own time if it has one.

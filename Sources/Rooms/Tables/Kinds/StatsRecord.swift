@@ -1,0 +1,41 @@
+import JSON
+import Signals
+import Text
+import Time
+
+/// What happened in a room in its last second. It outlasts the last gateway by a minute.
+package enum StatsRecord: RecordKind {
+    package typealias Key = RoomName
+
+    package struct Value: Equatable {
+        package let members: Int
+        package let isQuiet: Bool
+        fileprivate let payload: Bytes
+
+        package init(members: Int, recent: Tally) {
+            self.members = members
+            isQuiet = recent.isEmpty
+            payload = JSONObject(fields: [.init("members", members.json)] + recent.fields.fields).encoded()
+        }
+
+        fileprivate init?(_ payload: Bytes) {
+            guard let members = (try? JSONValue(parsing: payload))?["members"]?.number?.integer else { return nil }
+            self.members = members
+            self.payload = payload
+            isQuiet = payload == Value(members: members, recent: Tally()).payload
+        }
+    }
+
+    package static let filter = "+/stats"
+    package static var lease: Seconds? { 60 }
+
+    package static func room(of key: Key) -> RoomName? { key }
+
+    package static func value(in payload: Bytes, at key: Key, limits: AppLimits) -> Value? { Value(payload) }
+    package static func payload(of stats: Value, at key: Key) -> Bytes { stats.payload }
+    package static func isRenewed(_ stats: Value) -> Bool { stats.members > 0 }
+
+    package static func limit(for room: Key, under rules: RoomRules) -> TableLimit? {
+        rules.isNamed(room) ? nil : TableLimit(2 * rules.limits.rooms, of: "rooms with stats", key: "rooms")
+    }
+}

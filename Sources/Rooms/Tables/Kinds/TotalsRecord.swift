@@ -1,0 +1,25 @@
+import Formats
+import Signals
+import Text
+
+/// A room's totals. They stay until somebody deletes them, since nothing could count them again.
+package enum TotalsRecord: RecordKind {
+    package typealias Key = RoomName
+
+    package static let filter = "+/totals"
+
+    package static func room(of key: Key) -> RoomName? { key }
+
+    package static func value(in payload: Bytes, at key: Key, limits: AppLimits) throws(Refusal) -> Totals? {
+        payload.isEmpty ? nil : try Totals(payload, limits: limits)
+    }
+
+    package static func payload(of totals: Totals, at key: Key) -> Bytes { totals.fields.encoded() }
+
+    /// Made-up rooms cannot take the place of one that the file names.
+    package static func limit(for room: Key, under rules: RoomRules) -> TableLimit? {
+        rules.isNamed(room) ? nil : TableLimit(rules.limits.rooms, of: "rooms with totals", key: "rooms")
+    }
+
+    package static func replaces(_ totals: Totals, _ held: Totals) -> Bool { totals.isAhead(of: held) }
+}

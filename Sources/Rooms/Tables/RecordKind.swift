@@ -1,0 +1,95 @@
+import MQTT
+import Signals
+import Text
+import Time
+
+/// One kind of retained record, such as a ban. It gives a `RetainedTable` its topic, codec, limit, lifetime and scope.
+package protocol RecordKind {
+    associatedtype Key: Hashable
+    associatedtype Value: Equatable
+
+    /// Its topics below the root, with a `+` for each part of a key. A private table's begin with `Tables.privateFolder`.
+    static var filter: String { get }
+
+    /// What stands for each `+`, unescaped.
+    static func parts(of key: Key) -> [String]
+    static func key(from parts: [String]) throws(Refusal) -> Key
+    /// Nil for an empty payload.
+    static func value(in payload: Bytes, at key: Key, limits: AppLimits) throws(Refusal) -> Value?
+    static func payload(of value: Value, at key: Key) -> Bytes
+
+    /// The room under whose topics it lies. A record with none is known only to a gateway that hears everything.
+    static func room(of key: Key) -> RoomName?
+    /// Whose limit it counts against.
+    static func user(of key: Key) -> UserID?
+
+    /// Nil if there is always room for this one.
+    static func limit(for key: Key, under rules: RoomRules) -> TableLimit?
+    /// How long it has left by today's rules, which is no time if it has lost its rule. Nil is for ever.
+    static func lifetime(of value: Value, at key: Key, under rules: RoomRules, now: Timestamp) -> Seconds?
+    /// How long the broker keeps a record that nobody writes again. A table with a lease is never restored.
+    static var lease: Seconds? { get }
+    /// Whether the leader writes it again before its lease is over.
+    static func isRenewed(_ value: Value) -> Bool
+    /// Whether a leader should give up what it holds for what another leader has just written.
+    static func replaces(_ value: Value, _ held: Value) -> Bool
+    /// Throws for a message that has taken effect, and may not do what its sender meant.
+    static func review(_ value: Value?, in message: Publication, now: Timestamp) throws(Refusal)
+}
+
+extension RecordKind {
+    package static var lease: Seconds? { nil }
+
+    package static func room(of key: Key) -> RoomName? { nil }
+    package static func user(of key: Key) -> UserID? { nil }
+    package static func lifetime(of value: Value, at key: Key, under rules: RoomRules, now: Timestamp) -> Seconds? { nil }
+    package static func isRenewed(_ value: Value) -> Bool { false }
+    package static func replaces(_ value: Value, _ held: Value) -> Bool { true }
+    package static func review(_ value: Value?, in message: Publication, now: Timestamp) throws(Refusal) {}
+
+    /// Below the root.
+    package static func topic(of key: Key) -> String {
+        var parts = parts(of: key)[...]
+        return filter.fields(separatedBy: "/").map { $0 == "+" ? TopicLevel.escape(parts.popFirst() ?? "") : $0 }
+            .joined(separator: "/")
+    }
+
+    /// Of a topic below the root that the filter matches.
+    package static func key(of topic: String) throws(Refusal) -> Key {
+        let levels = zip(filter.fields(separatedBy: "/"), topic.fields(separatedBy: "/"))
+        return try key(from: levels.filter { $0.0 == "+" }.map { TopicLevel.unescape($0.1) })
+    }
+}
+
+/// The keys of a table that has a record for some of the users in each room.
+extension RecordKind where Key == RoomUser {
+    package static func parts(of key: Key) -> [String] { [key.room.text, key.user.text] }
+
+    package static func key(from parts: [String]) throws(Refusal) -> Key {
+        RoomUser(try UserID(checking: parts[1]), in: try RoomName(checking: parts[0]))
+    }
+
+    package static func user(of key: Key) -> UserID? { key.user }
+}
+
+/// The keys of a table that has a record for some rooms.
+extension RecordKind where Key == RoomName {
+    package static func parts(of key: Key) -> [String] { [key.text] }
+    package static func key(from parts: [String]) throws(Refusal) -> Key { try RoomName(checking: parts[0]) }
+}
+
+/// How many records a table may have.
+package struct TableLimit {
+    let count: Int
+    private let things: String
+    private let key: String
+
+    var refusal: Refusal { .limit(count, of: things, key: key) }
+
+    /// `key` is under `limits` in bridge.yml.
+    package init(_ count: Int, of things: String, key: String) {
+        self.count = count
+        self.things = things
+        self.key = key
+    }
+}

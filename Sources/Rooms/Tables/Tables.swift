@@ -1,0 +1,167 @@
+import MQTT
+import Signals
+import Text
+import Time
+
+/// A `RetainedTable` of any kind.
+protocol AnyTable: AnyObject {
+    var filter: String { get }
+
+    func hear(_ message: TableMessage) throws(Refusal)
+    func tick()
+    func followRules()
+    func leadTaken()
+    func sendAll()
+    func endDoubt(hasLostState: Bool, then finish: @escaping () -> Void)
+    func removeAbsent(hadGap: Bool)
+    func forget(_ scope: Scope)
+}
+
+/// All of a gateway's retained tables, and what they share: the way to the broker, and whether it has lost its state.
+package final class Tables {
+    /// The released ACL keeps devices out of here. Shallower names would match its patterns.
+    package static let privateFolder = "_gateways/_tables/"
+    /// Those that lie among a room's own topics, where the manual shows them.
+    package static var roomKinds: [any RecordKind.Type] {
+        [BanRecord.self, TotalsRecord.self, StatsRecord.self, SeenRecord.self, VisitRecord.self]
+    }
+
+    private static let historyTopic = privateFolder + "history"
+    private static let echoPatience: Seconds = 5
+
+    unowned let hub: Hub
+    let upkeep: Chores
+    /// These wait while the broker is behind.
+    let sending: Chores
+    private(set) var isLeading = false
+    /// Numbers the messages, so that a row can tell whether it has been heard since a load began.
+    private(set) var messageCount = 0
+    private(set) var loadStart = 0
+    /// The broker has been out of our hearing, and what it has now is not yet to be believed over what we remember.
+    private(set) var isInDoubt = false
+    private var all: [any AnyTable] = []
+    private var history = WriteHistory()
+    private var brokersHistory = WriteHistory()
+    private var term = 0
+    private var hasUncountedChange = false
+    private var nextCounting = -Seconds.infinity
+    private var restoringTables = 0
+
+    init(of hub: Hub) {
+        self.hub = hub
+        upkeep = Chores(.presence, on: hub.scheduler)
+        sending = Chores(.presence, on: hub.scheduler, gate: hub.backend.bulkGate)
+    }
+
+    /// A table must be asked for before the gateway connects, or it would miss the load.
+    package func table<Kind>(of kind: Kind.Type) -> RetainedTable<Kind> {
+        if let known = all.lazy.compactMap({ $0 as? RetainedTable<Kind> }).first { return known }
+        let table = RetainedTable<Kind>(in: self)
+        all.append(table)
+        return table
+    }
+
+    // MARK: For a table
+
+    var isFollowing: Bool { hub.standing == .following }
+
+    func send(_ message: Publication, in room: RoomName?) { hub.backend.retain(message, in: room.map(Place.room)) }
+
+    func report(_ refusal: Refusal, on topic: String) { hub.backend.report(refusal, on: topic) }
+
+    func noteChange() {
+        if !hasUncountedChange, isLeading { hub.scheduler.atEndOfTurn(countChange) }
+        hasUncountedChange = true
+    }
+
+    // MARK: For the hub
+
+    func hear(_ message: TableMessage) {
+        messageCount += 1
+        let topic = message.content.topic
+        guard topic != Self.historyTopic else { return hearHistory(message) }
+        do { try all.first { topic.matches(filter: $0.filter) }?.hear(message) } catch {
+            // Clearing a retained message from a wrong topic is the remedy, not another mistake.
+            if !message.content.isDeletion { report(error, on: topic) }
+        }
+    }
+
+    func loadReached(_ stage: LoadStage) {
+        switch stage {
+        case .started: loadStart = messageCount
+        case .ended(let isWhole): if isInDoubt { endDoubt(hasLostState: isWhole && !brokersHistory.includes(history)) }
+        case .settled(let hadGap): for table in all { table.removeAbsent(hadGap: hadGap) }
+        }
+    }
+
+    func lostBroker() {
+        isInDoubt = !history.isEmpty
+        brokersHistory = WriteHistory()
+    }
+
+    func takeLead() {
+        isLeading = true
+        term = max(hub.scheduler.wall.milliseconds, (history.latestTerm ?? 0) &+ 1)
+        for table in all { table.leadTaken() }
+    }
+
+    /// What the tasks have written in stopping is still sent.
+    func giveUpLead() {
+        for table in all { table.sendAll() }
+        isLeading = false
+    }
+
+    func tick() {
+        for table in all { table.tick() }
+        countChange()
+    }
+
+    func followRules() { for table in all { table.followRules() } }
+
+    func forget(_ scope: Scope) {
+        for table in all { table.forget(scope) }
+        guard scope == .everything else { return }
+        history = WriteHistory()
+        if isInDoubt { endDoubt(hasLostState: false) }
+    }
+
+    // MARK: The history
+
+    private func hearHistory(_ message: TableMessage) {
+        brokersHistory = WriteHistory(message.content.payload)
+        if message.writer == .thisRun { nextCounting = -.infinity }
+        guard !isInDoubt else { return }
+        if !brokersHistory.includes(history) {
+            hasUncountedChange = true
+        } else if !isLeading {
+            hasUncountedChange = false
+        }
+        history.merge(brokersHistory)
+        countChange()
+    }
+
+    /// One write is on its way at a time, so a storm of changes makes few.
+    private func countChange() {
+        guard hasUncountedChange, isLeading, restoringTables == 0, hub.scheduler.now >= nextCounting else { return }
+        hasUncountedChange = false
+        nextCounting = hub.scheduler.now + Self.echoPatience
+        var counted = history
+        counted.countChange(inTerm: term)
+        send(Publication(Self.historyTopic, counted.payload, retained: true), in: nil)
+    }
+
+    private func endDoubt(hasLostState: Bool) {
+        isInDoubt = false
+        if hasLostState { hub.backend.reportLostState() }
+        history.merge(brokersHistory)
+        restoringTables += all.count
+        for table in all {
+            table.endDoubt(hasLostState: hasLostState) { [self] in
+                restoringTables -= 1
+                guard restoringTables == 0, hasLostState else { return }
+                // After the records, so that a gateway which loads meanwhile restores them too.
+                sending.later { [self] in send(Publication(Self.historyTopic, history.payload, retained: true), in: nil) }
+            }
+        }
+    }
+}
