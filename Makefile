@@ -119,7 +119,8 @@ test-machine: deb $(RELEASED)/built-$(RELEASED_COMMIT)
 
 ## NODE_PATH is for a Node that is not Debian's, which would not find the modules of Debian's eslint.
 lint: test-packages $(VENV)/installed
-	swift format lint --strict --recursive --parallel Package.swift Sources Tests
+	swift format lint --strict --recursive --parallel Package.swift Sources Benchmarks Tests
+	$(PYTHON) Tests/Interop/layout_lint.py
 	$(PYTHON) -m ruff check --config Tests/Interop/pyproject.toml docs/examples
 	$(PYTHON) -m ruff check Tests/Interop
 	$(PYTHON) -m ruff format --check --config Tests/Interop/pyproject.toml docs/examples
@@ -156,7 +157,7 @@ fuzz: build-packages
 # This also builds .build/debug/gangway, which the interoperability tests run.
 # With fixed hashing, a seed gives the same simulated schedule on every run.
 unit-tests: build-packages
-	SWIFT_DETERMINISTIC_HASHING=1 swift test
+	SWIFT_DETERMINISTIC_HASHING=1 swift test --explicit-target-dependency-import-check error
 
 build-packages:
 	@packaging/install-packages build

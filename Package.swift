@@ -1,80 +1,151 @@
 // swift-tools-version: 6.2
 import PackageDescription
 
-// Each target imports only from the groups below its own; docs/contributors/architecture.md gives the reasons.
-let basics: [Target.Dependency] = ["JSON", "Time", "Containers", "Text"]
-let core: [Target.Dependency] = basics + ["Signals"]
-let edge: [Target.Dependency] = core + ["Rooms", "Formats", "Config", "Net", "Crypto", "Telemetry"]
-let doors: [Target.Dependency] = ["Pusher", "SocketIO", "VideoSDK", "Web"]
-let parts: [Target.Dependency] =
-    edge + doors + ["Doors", "Admin", "Fleets", "Zones", "Bridge", "Presence", "Mosquitto", "MQTT"]
-
+// Each target names just what it imports, and imports only from the targets before it. `make lint` checks both.
 let package = Package(
     name: "gangway",
     products: [.executable(name: "gangway", targets: ["gangway"])],
     targets: [
-        .executableTarget(name: "gangway", dependencies: parts + ["Gateway"]),
-        .executableTarget(name: "gangway-bench", dependencies: basics + ["Crypto", "CCjose", "CEpoll", "COpenSSL"]),
-        .testTarget(
-            name: "Unit", dependencies: parts + ["Gateway", "EngineIO", "Protobuf", "Webhooks"], exclude: ["Fixtures"]),
-        .executableTarget(name: "Echo", dependencies: edge + ["EngineIO", "SocketIO"], path: "Tests/Echo"),
-
-        .target(name: "Gateway", dependencies: parts),
-
-        .target(name: "Pusher", dependencies: edge + ["Doors", "Webhooks"]),
-        .target(name: "SocketIO", dependencies: edge + ["Doors", "EngineIO"]),
-        .target(name: "VideoSDK", dependencies: edge + ["Doors"]),
-        .target(name: "Web", dependencies: edge + ["Doors"]),
-        .target(name: "Admin", dependencies: edge + ["ConsoleFiles"]),
-        .target(name: "Fleets", dependencies: edge + ["Presence", "MQTT", "Webhooks"]),
-        .target(name: "Zones", dependencies: core + ["Rooms", "Config", "CGEOS"]),
-        .target(name: "Bridge", dependencies: edge + ["Presence", "Mosquitto", "MQTT"]),
-
-        .target(name: "Doors", dependencies: edge),
-        .target(name: "Webhooks", dependencies: edge),
-        .target(name: "Presence", dependencies: core + ["Rooms", "Formats", "MQTT", "Crypto"]),
-
-        .target(name: "Rooms", dependencies: core + ["Formats", "MQTT"]),
-        .target(name: "Formats", dependencies: core + ["Protobuf"]),
-        .target(name: "Config", dependencies: core + ["Net", "Crypto", "CYAML", "CCSV"]),
-        .target(name: "EngineIO", dependencies: basics + ["Net", "Crypto", "Telemetry"]),
+        .target(name: "Text", path: "Sources/Base/Text", linkerSettings: [.linkedLibrary("m")]),
+        .target(name: "Containers", path: "Sources/Base/Containers"),
+        .target(name: "Time", dependencies: ["Containers", "Text"], path: "Sources/Base/Time"),
+        .target(name: "JSON", dependencies: ["Text", "Time"], path: "Sources/Base/JSON"),
         .target(
-            name: "Mosquitto", dependencies: basics + ["MQTT", "Net", "Crypto", "Telemetry", "CMosquitto", "COpenSSL"]),
+            name: "Crypto", dependencies: ["CCjose", "COpenSSL", "JSON", "Text", "Time"], path: "Sources/Base/Crypto"),
+        .target(name: "Telemetry", dependencies: ["JSON", "Text", "Time"], path: "Sources/Base/Telemetry"),
+        .target(name: "Protobuf", dependencies: ["CNanopb", "Text"], path: "Sources/Base/Protobuf"),
 
-        .target(name: "Signals", dependencies: basics),
         .target(
             name: "Net",
-            dependencies: basics + ["Crypto", "Telemetry", "CEvent", "COpenSSL", "CHTTPParser", "CWslay", "CCurl"]),
+            dependencies: [
+                "CCurl", "CEvent", "CHTTPParser", "COpenSSL", "CWslay", "Containers", "Crypto", "JSON", "Telemetry",
+                "Text", "Time",
+            ], path: "Sources/IO/Net"),
+        .target(name: "MQTT", dependencies: ["Text"], path: "Sources/IO/MQTT"),
+        .target(
+            name: "Mosquitto", dependencies: ["CMosquitto", "COpenSSL", "Crypto", "MQTT", "Net", "Text", "Time"],
+            path: "Sources/IO/Mosquitto"),
+        .target(
+            name: "EngineIO", dependencies: ["Containers", "Crypto", "JSON", "Net", "Telemetry", "Text", "Time"],
+            path: "Sources/IO/EngineIO"),
+        .target(
+            name: "Webhooks", dependencies: ["Crypto", "Net", "Telemetry", "Text", "Time"], path: "Sources/IO/Webhooks"),
 
-        .target(name: "ConsoleFiles", exclude: ["web"]),
-        .target(name: "Telemetry", dependencies: basics),
-        .target(name: "Crypto", dependencies: basics + ["COpenSSL", "CCjose"]),
-        .target(name: "MQTT", dependencies: ["Text"]),
-        .target(name: "Protobuf", dependencies: ["Text", "CNanopb"]),
+        .target(name: "Signals", dependencies: ["Containers", "JSON", "Text", "Time"], path: "Sources/Model/Signals"),
+        .target(
+            name: "Formats", dependencies: ["JSON", "Protobuf", "Signals", "Text", "Time"],
+            path: "Sources/Model/Formats"),
+        .target(
+            name: "Config",
+            dependencies: ["CCSV", "CYAML", "Crypto", "JSON", "Net", "Signals", "Text", "Time", "Webhooks"],
+            path: "Sources/Model/Config"),
 
-        .target(name: "JSON", dependencies: ["Time", "Text"]),
-        .target(name: "Time", dependencies: ["Containers", "Text"]),
-        .target(name: "Containers"),
-        .target(name: "Text", linkerSettings: [.linkedLibrary("m")]),
+        .target(
+            name: "Rooms", dependencies: ["Containers", "Formats", "JSON", "MQTT", "Signals", "Text", "Time"],
+            path: "Sources/Rooms"),
 
-        .systemLibrary(name: "CEpoll", path: "Sources/C/Epoll"),
-        .systemLibrary(name: "CCjose", path: "Sources/C/Cjose"),
-        .systemLibrary(name: "CCurl", path: "Sources/C/Curl"),
-        .systemLibrary(name: "CCSV", path: "Sources/C/CSV"),
-        .systemLibrary(name: "CNanopb", path: "Sources/C/Nanopb"),
-        .systemLibrary(name: "CEvent", path: "Sources/C/Event"),
-        .systemLibrary(name: "CGEOS", path: "Sources/C/GEOS"),
-        .systemLibrary(name: "CHTTPParser", path: "Sources/C/HTTPParser"),
-        .systemLibrary(name: "CMosquitto", path: "Sources/C/Mosquitto"),
-        .systemLibrary(name: "COpenSSL", path: "Sources/C/OpenSSL"),
-        .systemLibrary(name: "CWslay", path: "Sources/C/Wslay"),
-        .systemLibrary(name: "CYAML", path: "Sources/C/YAML"),
+        .target(
+            name: "BrokerProtocol",
+            dependencies: ["Containers", "Crypto", "Formats", "JSON", "MQTT", "Rooms", "Signals", "Text", "Time"],
+            path: "Sources/Broker/Protocol"),
+        .target(
+            name: "BrokerConnections",
+            dependencies: [
+                "BrokerProtocol", "Config", "Containers", "Crypto", "JSON", "MQTT", "Mosquitto", "Net", "Rooms",
+                "Signals", "Telemetry", "Text", "Time",
+            ], path: "Sources/Broker/Connections"),
+
+        .target(
+            name: "Doors",
+            dependencies: [
+                "Config", "Containers", "Crypto", "Formats", "JSON", "Net", "Rooms", "Signals", "Telemetry", "Text",
+                "Time",
+            ], path: "Sources/Doors/Common"),
+        .target(
+            name: "Pusher",
+            dependencies: [
+                "Config", "Containers", "Crypto", "Doors", "Formats", "JSON", "Net", "Rooms", "Signals", "Telemetry",
+                "Text", "Time", "Webhooks",
+            ], path: "Sources/Doors/Pusher"),
+        .target(
+            name: "SocketIO",
+            dependencies: [
+                "Config", "Containers", "Crypto", "Doors", "EngineIO", "Formats", "JSON", "Net", "Rooms", "Signals",
+                "Telemetry", "Text", "Time",
+            ], path: "Sources/Doors/SocketIO"),
+        .target(
+            name: "VideoSDK",
+            dependencies: [
+                "Config", "Crypto", "Doors", "Formats", "JSON", "Net", "Rooms", "Signals", "Telemetry", "Text", "Time",
+            ], path: "Sources/Doors/VideoSDK"),
+        .target(
+            name: "HTTPDoor",
+            dependencies: [
+                "Config", "Containers", "Crypto", "Doors", "Formats", "JSON", "Net", "Rooms", "Signals", "Telemetry",
+                "Text", "Time",
+            ], path: "Sources/Doors/HTTP"),
+
+        .target(
+            name: "Tasks",
+            dependencies: [
+                "BrokerProtocol", "Config", "Containers", "Crypto", "Formats", "JSON", "MQTT", "Net", "Rooms",
+                "Signals", "Telemetry", "Text", "Time", "Webhooks",
+            ], path: "Sources/Tasks", exclude: ["Zones"]),
+        // Apart, so that it alone links GEOS.
+        .target(
+            name: "Zones", dependencies: ["CGEOS", "Config", "Containers", "JSON", "Rooms", "Signals", "Text", "Time"],
+            path: "Sources/Tasks/Zones"),
+
+        .target(name: "ConsoleFiles", path: "Sources/App/ConsoleFiles", exclude: ["web"]),
+        .target(
+            name: "Admin",
+            dependencies: [
+                "Config", "ConsoleFiles", "Containers", "Crypto", "Formats", "JSON", "Net", "Rooms", "Signals",
+                "Telemetry", "Text", "Time",
+            ], path: "Sources/App/Admin"),
+        .target(
+            name: "Gateway",
+            dependencies: [
+                "Admin", "BrokerConnections", "BrokerProtocol", "Config", "Doors", "Formats", "HTTPDoor", "JSON",
+                "MQTT", "Mosquitto", "Net", "Pusher", "Rooms", "Signals", "SocketIO", "Tasks", "Telemetry", "Text",
+                "Time", "VideoSDK", "Zones",
+            ], path: "Sources/App/Gateway"),
+        .executableTarget(
+            name: "gangway",
+            dependencies: [
+                "BrokerConnections", "Config", "Crypto", "Doors", "Formats", "Gateway", "JSON", "Signals", "Tasks",
+                "Text", "Time", "Zones",
+            ], path: "Sources/App/gangway"),
+
+        .executableTarget(
+            name: "gangway-bench", dependencies: ["CCjose", "CEpoll", "COpenSSL", "Crypto", "JSON", "Text", "Time"],
+            path: "Benchmarks/gangway-bench"),
+        .executableTarget(
+            name: "Echo", dependencies: ["EngineIO", "JSON", "Net", "Signals", "SocketIO", "Telemetry", "Text"],
+            path: "Tests/Echo"),
+        .testTarget(
+            name: "Unit",
+            dependencies: [
+                "BrokerConnections", "BrokerProtocol", "CMosquitto", "Config", "Containers", "Crypto", "Doors",
+                "EngineIO", "Formats", "Gateway", "HTTPDoor", "JSON", "MQTT", "Mosquitto",
+                "Net", "Protobuf", "Pusher", "Rooms", "Signals", "SocketIO", "Tasks", "Telemetry", "Text", "Time",
+                "VideoSDK", "Webhooks", "Zones",
+            ], path: "Tests/Unit", exclude: ["Fixtures"]),
     ],
     swiftLanguageModes: [.v6]
 )
 
+for library in [
+    "CSV", "Cjose", "Curl", "Epoll", "Event", "GEOS", "HTTPParser", "Mosquitto", "Nanopb", "OpenSSL", "Wslay", "YAML",
+] {
+    package.targets.append(.systemLibrary(name: "C" + library, path: "Sources/Base/C/" + library))
+}
+
 // Its program links only against libFuzzer. Outside `make fuzz` the rest is a test target, so that it keeps compiling.
-let fuzzed = parts + ["Gateway", "EngineIO", "Protobuf"]
+let fuzzed: [Target.Dependency] = [
+    "BrokerProtocol", "Config", "Crypto", "Doors", "EngineIO", "Formats", "Gateway", "HTTPDoor", "JSON", "MQTT", "Net",
+    "Protobuf", "Pusher", "Signals", "SocketIO", "Tasks", "Text", "Time", "VideoSDK", "Zones",
+]
 package.targets.append(
     Context.environment["GANGWAY_FUZZ"] == nil
         ? .testTarget(name: "Fuzz", dependencies: fuzzed, exclude: ["main.swift"])

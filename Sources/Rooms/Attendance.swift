@@ -17,7 +17,7 @@ struct Attendance {
     func memberships(of user: UserID) -> [Membership] { visits[user]?.memberships ?? [] }
 
     mutating func add(_ membership: Membership, to room: Room) throws(Refusal) {
-        membership.isSeen = membership.doorway.policy.send.contains(.presence)
+        membership.isSeen = membership.roomView.policy.send.contains(.presence)
         if membership.isSeen {
             try room.hub.backend.claim(membership.member, in: room.place)
         } else {
@@ -52,7 +52,7 @@ struct Attendance {
     }
 
     private func followPolicy(of membership: Membership, in room: Room) {
-        let mayBeSeen = membership.doorway.policy.send.contains(.presence)
+        let mayBeSeen = membership.roomView.policy.send.contains(.presence)
         guard mayBeSeen != membership.isSeen else { return }
         // At a limit the socket stays as it is, in the room unseen.
         membership.isSeen = mayBeSeen && (try? room.hub.backend.claim(membership.member, in: room.place)) != nil

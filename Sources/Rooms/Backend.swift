@@ -9,8 +9,8 @@ import Time
 package protocol Backend: AnyObject {
     var listener: (any BackendListener)? { get set }
 
-    /// Open while the broker has room for bulk work.
-    var bulkGate: Gate { get }
+    /// Says whether the broker has room for bulk work.
+    var backpressure: Backpressure { get }
     /// All that it hears was loaded whole, and the other gateways have had time to come back. So whoever is not in a
     /// room is truly not there.
     var isSettled: Bool { get }

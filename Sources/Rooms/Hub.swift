@@ -28,8 +28,8 @@ package final class Hub {
     let loaded: LoadedScopes
     private(set) var rooms = ShardedDictionary<Place, Room>()
     var subscriberCounts = ShardedDictionary<DoorAddress, Int>()
-    /// The doorways that are thinning a crowd.
-    var sampling: Set<Doorway> = []
+    /// The views that are thinning a crowd.
+    var sampling: Set<RoomView> = []
     var scoreboards: Set<Scoreboard> = []
     package private(set) lazy var tables = Tables(of: self)
     package private(set) lazy var visits = tables.table(of: VisitRecord.self)
@@ -38,19 +38,19 @@ package final class Hub {
     var limiters = (sending: ReactionLimiter(), hearing: ReactionLimiter())
     var sanctionCount = 0
     var departedGuests = DepartedGuests()
-    private(set) var mirrors: [RecordMirror] = []
-    private let chores: Chores
+    private(set) var mirrors: [DoorRecordTable] = []
+    private let slicedWork: SlicedWork
     private var observers: [any RoomObserver] = []
     private var taskGroups: [any LeaderTaskGroup] = []
     private var awaitingReadiness: [() -> Void] = []
 
     package init(backend: any Backend, rules: RoomRules, scheduler: any Scheduler) {
         (self.backend, self.rules, self.scheduler) = (backend, rules, scheduler)
-        chores = Chores(.control, on: scheduler)
+        slicedWork = SlicedWork(.control, on: scheduler)
         loaded = LoadedScopes(on: scheduler)
         backend.listener = self
         for door in rules.doors where door.isOn {
-            mirrors += door.recordKinds.compactMap { RecordMirror($0, of: door.id, hub: self) }
+            mirrors += door.recordKinds.compactMap { DoorRecordTable($0, of: door.id, hub: self) }
         }
         for mirror in mirrors { whileLeading { RecordWriter(mirror) } }
         followTables()
@@ -65,7 +65,7 @@ package final class Hub {
         _ place: Place, as door: DoorID, at address: DoorAddress? = nil, allowing allowance: SignalPolicy = .everything,
         listener: any RoomListener
     ) -> RoomHandle {
-        RoomHandle(room(at: place).doorway(of: door, allowing: allowance), at: address, listener: listener)
+        RoomHandle(room(at: place).roomView(of: door, allowing: allowance), at: address, listener: listener)
     }
 
     /// Opens a room for one of its users alone.
@@ -73,8 +73,8 @@ package final class Hub {
         _ view: FollowerView, in name: RoomName, as door: DoorID, allowing allowance: SignalPolicy = .everything,
         listener: any RoomListener
     ) -> RoomHandle {
-        let doorway = room(at: .room(name)).doorway(of: door, allowing: allowance, as: view)
-        return RoomHandle(doorway, at: nil, listener: listener)
+        let roomView = room(at: .room(name)).roomView(of: door, allowing: allowance, as: view)
+        return RoomHandle(roomView, at: nil, listener: listener)
     }
 
     /// For a request, which does not stay to listen. It loads nothing: sending needs no subscription.
@@ -82,7 +82,7 @@ package final class Hub {
         _ place: Place, as door: DoorID, allowing allowance: SignalPolicy = .everything,
         _ body: (RoomHandle) throws(Failure) -> Value
     ) throws(Failure) -> Value {
-        let handle = RoomHandle(room(at: place).doorway(of: door, allowing: allowance), at: nil, listener: nil)
+        let handle = RoomHandle(room(at: place).roomView(of: door, allowing: allowance), at: nil, listener: nil)
         defer { handle.close() }
         return try body(handle)
     }
@@ -123,7 +123,7 @@ package final class Hub {
         backend.setSubscriberCount(count, at: address)
     }
 
-    package func mirror(of folder: String, at door: DoorID) -> RecordMirror? {
+    package func mirror(of folder: String, at door: DoorID) -> DoorRecordTable? {
         mirrors.first { $0.door == door && $0.kind.folder == folder }
     }
 
@@ -133,7 +133,7 @@ package final class Hub {
     package var isSettled: Bool { backend.isSettled }
 
     /// For publishing much, no faster than the broker takes it.
-    package func pacedChores() -> Chores { Chores(.fleets, on: scheduler, gate: backend.bulkGate) }
+    package func pacedWork() -> SlicedWork { SlicedWork(.fleets, on: scheduler, backpressure: backend.backpressure) }
 
     /// Runs one task for each rule while this gateway leads. The rules may be changed at any time.
     @discardableResult
@@ -166,7 +166,7 @@ package final class Hub {
     package func tick() {
         let now = scheduler.now
         loaded.tick(isReady: standing.isReady)
-        for doorway in sampling { doorway.passSample(at: now) }
+        for roomView in sampling { roomView.passSample(at: now) }
         for mirror in mirrors { mirror.removeExpired(at: now) }
         for group in taskGroups { group.tick() }
         for scoreboard in scoreboards { scoreboard.tick(at: now) }
@@ -215,7 +215,7 @@ package final class Hub {
 
     func refreshRooms(then finish: @escaping () -> Void = {}) {
         var rest = walkRooms().makeIterator()
-        chores.drain {
+        slicedWork.drain {
             guard rest.next()?.refresh() == nil else { return true }
             finish()
             return false

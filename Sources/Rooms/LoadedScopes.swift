@@ -23,7 +23,7 @@ final class LoadedScopes {
     private static let patience: Seconds = 1.5
 
     private let scheduler: any Scheduler
-    private let chores: Chores
+    private let slicedWork: SlicedWork
     private var hasEverything = false
     /// Empty while it has everything.
     private var scopes = ShardedDictionary<Scope, Void>()
@@ -32,7 +32,7 @@ final class LoadedScopes {
 
     init(on scheduler: any Scheduler) {
         self.scheduler = scheduler
-        chores = Chores(.welcomes, on: scheduler)
+        slicedWork = SlicedWork(.welcomes, on: scheduler)
     }
 
     func contains(_ scope: Scope) -> Bool { hasEverything || scopes[scope] != nil }
@@ -53,7 +53,7 @@ final class LoadedScopes {
     /// Goes on with those who waited for it.
     func wake(_ scope: Scope) {
         let woken = scope == .everything ? waits.keys.flatMap { waits[$0] } : Array(waits[scope])
-        chores.forEach(woken) { [self] in if withdraw($0) { proceed($0) } }
+        slicedWork.forEach(woken) { [self] in if withdraw($0) { proceed($0) } }
     }
 
     func wait(
@@ -64,7 +64,7 @@ final class LoadedScopes {
     }
 
     func tick(isReady: Bool) {
-        chores.drain { [self] in
+        slicedWork.drain { [self] in
             guard let wait = reviews.popExpired(at: scheduler.now) else { return false }
             withdraw(wait)
             if isReady, scheduler.now < wait.givesUpAt { proceed(wait) } else if wait.isWanted() { wait.finish(false) }

@@ -3,7 +3,7 @@ import Signals
 /// One socket's share in its user's being in a room.
 package final class Membership {
     let member: SharedSignal
-    let doorway: Doorway
+    let roomView: RoomView
     /// False where the room's `send` list lacks presence, so that the socket is there unseen.
     package internal(set) var isSeen = false
     private var isClaimSettled = false
@@ -12,11 +12,11 @@ package final class Membership {
     private var refused: ((Refusal) -> Void)?
 
     init(
-        _ member: SharedSignal, through doorway: Doorway, admitted: @escaping () -> Void,
+        _ member: SharedSignal, through roomView: RoomView, admitted: @escaping () -> Void,
         refused: @escaping (Refusal) -> Void
     ) {
         self.member = member
-        self.doorway = doorway
+        self.roomView = roomView
         self.admitted = admitted
         self.refused = refused
     }
@@ -24,14 +24,14 @@ package final class Membership {
     package var user: UserID { member.outline.user }
 
     /// The members that its app may see, and always its own user, whom clients expect to find there.
-    package var roster: [Signal] { doorway.state.members + [unlistedSelf].compactMap { $0 } }
+    package var roster: [Signal] { roomView.state.members + [unlistedSelf].compactMap { $0 } }
 
     /// Its own presence, unless that is among the members that its app may see.
-    package var unlistedSelf: Signal? { doorway.state.isMember(user) ? nil : member.signal }
+    package var unlistedSelf: Signal? { roomView.state.isMember(user) ? nil : member.signal }
 
     package func leave(_ departure: Departure = .goodbye) {
         (admitted, refused) = (nil, nil)
-        let room = doorway.room
+        let room = roomView.room
         room.attendance.remove(self, from: room, departure)
         room.hub.forgetIfUnused(room)
     }

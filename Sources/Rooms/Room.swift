@@ -10,26 +10,26 @@ final class Room {
     /// These are always in step with the events that listeners have heard.
     private(set) var members = ShardedDictionary<UserID, SharedSignal>()
     private(set) var positions = ShardedDictionary<UserID, SharedSignal>()
-    var records = RecordShelf()
+    var records = RoomRecords()
 
     private(set) var moderation: Moderation?
     private(set) var whereabouts: Whereabouts?
     private(set) var scoreboard: Scoreboard?
 
     var attendance = Attendance()
-    private var doorways: [Doorway] = []
-    private var followers: [UserID: [Doorway]] = [:]
+    private var roomViews: [RoomView] = []
+    private var followers: [UserID: [RoomView]] = [:]
 
     init(_ place: Place, hub: Hub) { (self.place, self.hub) = (place, hub) }
 
     var isOccupied: Bool { !members.isEmpty || !positions.isEmpty }
 
     var isUnused: Bool {
-        !isOccupied && doorways.isEmpty && followers.isEmpty && attendance.isEmpty && records.isEmpty
+        !isOccupied && roomViews.isEmpty && followers.isEmpty && attendance.isEmpty && records.isEmpty
             && moderation == nil && whereabouts == nil
     }
 
-    var viewerCount: Int { doorways.reduce(0) { $0 + $1.viewerCount } }
+    var viewerCount: Int { roomViews.reduce(0) { $0 + $1.viewerCount } }
 
     /// For a walk over many turns. Each is as it is when it is taken.
     func walk(_ table: KeyPath<Room, ShardedDictionary<UserID, SharedSignal>>) -> AnyIterator<Signal> {
@@ -40,35 +40,35 @@ final class Room {
     // MARK: Who has it open
 
     /// All who are to be shown the same share one.
-    func doorway(of door: DoorID, allowing allowance: SignalPolicy, as follower: FollowerView? = nil) -> Doorway {
-        let others = follower.map { followers[$0.user] ?? [] } ?? doorways
+    func roomView(of door: DoorID, allowing allowance: SignalPolicy, as follower: FollowerView? = nil) -> RoomView {
+        let others = follower.map { followers[$0.user] ?? [] } ?? roomViews
         if let same = others.first(where: { $0.door == door && $0.allowance == allowance && $0.follower == follower }) {
             return same
         }
-        let doorway = Doorway(into: self, door: door, allowing: allowance, as: follower)
-        if let follower { followers[follower.user, default: []].append(doorway) } else { doorways.append(doorway) }
-        return doorway
+        let roomView = RoomView(into: self, door: door, allowing: allowance, as: follower)
+        if let follower { followers[follower.user, default: []].append(roomView) } else { roomViews.append(roomView) }
+        return roomView
     }
 
-    func remove(_ doorway: Doorway) {
-        if let user = doorway.followed {
-            followers[user]?.removeAll { $0 === doorway }
+    func remove(_ roomView: RoomView) {
+        if let user = roomView.followed {
+            followers[user]?.removeAll { $0 === roomView }
             if followers[user]?.isEmpty == true { followers[user] = nil }
         } else {
-            doorways.removeAll { $0 === doorway }
+            roomViews.removeAll { $0 === roomView }
         }
         hub.forgetIfUnused(self)
     }
 
     /// The rules have changed, or the room has loaded.
     func refresh() {
-        for doorway in doorways + followers.values.joined() { doorway.refresh() }
+        for roomView in roomViews + followers.values.joined() { roomView.refresh() }
         attendance.followPolicies(in: self)
         reviewScoreboard()
     }
 
     func reviewScoreboard() {
-        guard let name = place.room, hub.rules.audience(of: name).keepsTotals, doorways.contains(where: \.isWatched)
+        guard let name = place.room, hub.rules.audience(of: name).keepsTotals, roomViews.contains(where: \.isWatched)
         else { return scoreboard.take()?.close() ?? () }
         scoreboard = scoreboard ?? Scoreboard(of: self, called: name)
     }
@@ -78,12 +78,12 @@ final class Room {
     func deliver(_ event: RoomEvent, namedFor kind: Signal.Kind? = nil) {
         hub.tellObservers(event, in: place)
         if let scoreboard, let cheer = event.cheer { scoreboard.count(cheer) }
-        tellDoorways(event, namedFor: kind)
+        tellViews(event, namedFor: kind)
     }
 
-    func tellDoorways(_ event: RoomEvent, namedFor kind: Signal.Kind? = nil) {
-        for doorway in doorways where event.door == nil || event.door == doorway.door {
-            doorway.pass(event, namedFor: kind)
+    func tellViews(_ event: RoomEvent, namedFor kind: Signal.Kind? = nil) {
+        for roomView in roomViews where event.door == nil || event.door == roomView.door {
+            roomView.pass(event, namedFor: kind)
         }
     }
 
@@ -98,7 +98,7 @@ final class Room {
         if let sanction, sanction.state == .ban {
             let reason = sanction.refusal(in: key.room)
             for membership in attendance.memberships(of: user) { membership.refuse(because: reason) }
-            for doorway in doorways + followers.values.joined() { doorway.expel(user, because: reason) }
+            for roomView in roomViews + followers.values.joined() { roomView.expel(user, because: reason) }
             remove(member: user)
         }
         if sanction != nil { endPosition(of: user) }
@@ -109,7 +109,7 @@ final class Room {
     func add(member: SharedSignal) {
         guard let member = moderation == nil ? member : moderation?.admit(member) else { return }
         guard members.updateValue(member, forKey: member.outline.user) == nil else {
-            for doorway in doorways { doorway.memberChanged(member.outline.user) }
+            for roomView in roomViews { roomView.memberChanged(member.outline.user) }
             return
         }
         hub.census.members += 1
@@ -152,7 +152,8 @@ final class Room {
         if location.outline.isTransient, let name = place.room {
             hub.departedGuests.add(RoomUser(user, in: name), at: hub.scheduler.now)
         }
-        hub.seen.ended(location.signal, of: (member ?? members[user])?.outline, in: place, at: time ?? hub.scheduler.wall)
+        hub.seen.ended(
+            location.signal, of: (member ?? members[user])?.outline, in: place, at: time ?? hub.scheduler.wall)
         deliver(.positionEnded(user, isLeaving: member != nil), about: user)
     }
 
@@ -174,6 +175,6 @@ final class Room {
     }
 
     private func tellFollowers(of user: UserID, _ event: RoomEvent) {
-        for doorway in followers[user] ?? [] { doorway.pass(event) }
+        for roomView in followers[user] ?? [] { roomView.pass(event) }
     }
 }

@@ -7,18 +7,18 @@ import Time
 ///
 /// Whatever is sent comes back as an event, and never from within one of these calls.
 package final class RoomHandle {
-    private let doorway: Doorway
+    private let roomView: RoomView
     private weak var listener: (any RoomListener)?
     private let address: DoorAddress?
     private var isOpen = true
     let isWatching: Bool
 
-    init(_ doorway: Doorway, at address: DoorAddress?, listener: (any RoomListener)?) {
-        self.doorway = doorway
+    init(_ roomView: RoomView, at address: DoorAddress?, listener: (any RoomListener)?) {
+        self.roomView = roomView
         self.listener = listener
-        self.address = address.flatMap { doorway.room.place == .door($0) ? nil : $0 }
+        self.address = address.flatMap { roomView.room.place == .door($0) ? nil : $0 }
         isWatching = listener != nil
-        doorway.add(self)
+        roomView.add(self)
         guard isWatching else { return }
         watched.forEach(room.hub.watch)
         room.reviewScoreboard()
@@ -33,7 +33,7 @@ package final class RoomHandle {
 
     /// For a socket that has just been added to its listener's viewers. Nil in a room without totals.
     package func scoreForNewcomer() -> Score? {
-        doorway.allowance.receive.isEmpty ? nil : room.scoreboard?.scoreForNewcomer()
+        roomView.allowance.receive.isEmpty ? nil : room.scoreboard?.scoreForNewcomer()
     }
 
     package var sanctions: [UserID: Sanction] { room.moderation?.sanctions ?? [:] }
@@ -46,46 +46,46 @@ package final class RoomHandle {
 
     /// What this door's apps may know of the room. It is nil until the room has loaded, and what is found then comes as
     /// events.
-    package var state: RoomState? { room.hub.isLoaded(.place(place)) ? doorway.state : nil }
+    package var state: RoomState? { room.hub.isLoaded(.place(place)) ? roomView.state : nil }
 
     /// Its room has loaded, and `state` shows all that it will.
-    package var isCurrent: Bool { doorway.isLoaded && state != nil }
+    package var isCurrent: Bool { roomView.isLoaded && state != nil }
 
     /// The members that `state` has, for a walk over many turns. Whoever joins meanwhile may come too.
     package func walkMembers() -> AnyIterator<Signal> {
-        guard doorway.followed == nil else { return AnyIterator((state?.members ?? []).makeIterator()) }
+        guard roomView.followed == nil else { return AnyIterator((state?.members ?? []).makeIterator()) }
         return walk(\.members, showing: .presence)
     }
 
     /// The same for its positions. Each is the latest when it is taken.
     package func walkPositions() -> AnyIterator<Signal> {
-        guard doorway.followed == nil else { return AnyIterator((state?.positions ?? []).makeIterator()) }
+        guard roomView.followed == nil else { return AnyIterator((state?.positions ?? []).makeIterator()) }
         return walk(\.positions, showing: .location)
     }
 
     /// The end of each position that an app which has just come back may still show, though its guest is gone for good.
     package func walkDepartedGuests() -> some Sequence<Signal> {
-        let users = doorway.shown.contains(.location) ? place.room.map { room.hub.departedGuests[$0] } : nil
+        let users = roomView.shown.contains(.location) ? place.room.map { room.hub.departedGuests[$0] } : nil
         return (users ?? []).lazy.filter { [room] in room.positions[$0] == nil }.map {
             Signal(.location(nil), user: $0)
         }
     }
 
     package func walkAll() -> RoomWalk {
-        let followed = doorway.followed.map(KeyWalk.init(only:))
+        let followed = roomView.followed.map(KeyWalk.init(only:))
         return RoomWalk(
-            doorway: doorway, members: followed ?? KeyWalk { [room] in room.members },
+            roomView: roomView, members: followed ?? KeyWalk { [room] in room.members },
             positions: followed ?? KeyWalk { [room] in room.positions })
     }
 
-    package func receives(_ kind: Signal.Kind) -> Bool { doorway.policy.receive.contains(kind) }
+    package func receives(_ kind: Signal.Kind) -> Bool { roomView.policy.receive.contains(kind) }
 
     /// What the room's `send` list would make `send` throw, for a caller that must send all of a batch or none.
     package func checkSending(_ kind: Signal.Kind) throws(Refusal) {
-        guard doorway.allowance.send.contains(kind) else {
+        guard roomView.allowance.send.contains(kind) else {
             throw Refusal("\(kind) is not in the token's send claim", cause: .forbidden)
         }
-        if let name = place.room { try doorway.policy.checkSending(kind, in: name) }
+        if let name = place.room { try roomView.policy.checkSending(kind, in: name) }
     }
 
     /// A like, a reaction or a location. A socket's position that says nothing new is dropped.
@@ -155,7 +155,7 @@ package final class RoomHandle {
         if let name = place.room, let ban = sanctions[member.user], ban.state == .ban { throw ban.refusal(in: name) }
         var dated = member
         dated.time = room.hub.scheduler.wall
-        let membership = Membership(SharedSignal(dated), through: doorway, admitted: admitted, refused: refused)
+        let membership = Membership(SharedSignal(dated), through: roomView, admitted: admitted, refused: refused)
         try room.attendance.add(membership, to: room)
         room.hub.whenLoaded(scopes, while: { membership.isWaiting }, do: membership.roomLoaded)
         return membership
@@ -171,14 +171,14 @@ package final class RoomHandle {
         guard isOpen else { return }
         isOpen = false
         if isWatching { watched.forEach(room.hub.unwatch) }
-        doorway.remove(self)
+        roomView.remove(self)
         if isWatching { room.reviewScoreboard() }
     }
 
     /// In a room with a crowd rate, an app that is behind needs only each user's newest position. This is the key under
     /// which the event's message may take the place of one that waits.
     package func replacementKey(for event: RoomEvent) -> ExactText? {
-        guard case .moved(let location, _) = event, doorway.crowdRate != nil else { return nil }
+        guard case .moved(let location, _) = event, roomView.crowdRate != nil else { return nil }
         return ExactText(location.user.text)
     }
 
@@ -187,7 +187,7 @@ package final class RoomHandle {
         switch event {
         case .positionEnded(let user, _): ExactText(user.text)
         // The room may have had a crowd rate when that one was sent.
-        case .moved(let location, _): doorway.crowdRate == nil ? ExactText(location.user.text) : nil
+        case .moved(let location, _): roomView.crowdRate == nil ? ExactText(location.user.text) : nil
         case .like, .reaction, .joined, .left, .doorEvent, .record, .subscribers, .stats, .zone, .seen: nil
         }
     }
@@ -205,12 +205,12 @@ package final class RoomHandle {
     private func walk(_ table: KeyPath<Room, ShardedDictionary<UserID, SharedSignal>>, showing kind: Signal.Kind)
         -> AnyIterator<Signal>
     {
-        guard doorway.shown.contains(kind), !room[keyPath: table].isEmpty else { return AnyIterator { nil } }
+        guard roomView.shown.contains(kind), !room[keyPath: table].isEmpty else { return AnyIterator { nil } }
         let signals = room.walk(table)
-        return AnyIterator { [doorway] in doorway.shown.contains(kind) ? signals.next() : nil }
+        return AnyIterator { [roomView] in roomView.shown.contains(kind) ? signals.next() : nil }
     }
 
     private var watched: [Scope] { address.map { [.place(place), .address($0)] } ?? [.place(place)] }
-    private var room: Room { doorway.room }
-    private var door: DoorID { doorway.door }
+    private var room: Room { roomView.room }
+    private var door: DoorID { roomView.door }
 }

@@ -4,12 +4,12 @@ import Signals
 /// The members and then the positions that a handle shows, each as it is when it is taken. A copy goes on by itself
 /// from the same place, so many readers can share a beginning.
 package struct RoomWalk: IteratorProtocol {
-    let doorway: Doorway
+    let roomView: RoomView
     var members: KeyWalk<UserID>
     var positions: KeyWalk<UserID>
 
     package mutating func next() -> Signal? {
-        let state = doorway.state
+        let state = roomView.state
         // A count is zero for what is hidden, whose keys would all be read for nothing.
         while state.memberCount > 0, let user = members.next() {
             if let member = state.member(user) { return member }

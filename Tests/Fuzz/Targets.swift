@@ -9,9 +9,9 @@ import Signals
 import Text
 import Time
 
+@testable import BrokerProtocol
 @testable import Config
 @testable import EngineIO
-@testable import Presence
 @testable import Pusher
 @testable import SocketIO
 @testable import VideoSDK

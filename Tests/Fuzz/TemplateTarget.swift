@@ -1,5 +1,5 @@
-import Fleets
 import JSON
+import Tasks
 import Text
 
 /// The first line is the template, and the rest is what a user has put in every field.

@@ -8,7 +8,7 @@ import Signals
 import Text
 import Time
 
-@testable import Web
+@testable import HTTPDoor
 
 extension Target {
     /// The input is a request's target, and after a line break its body.

@@ -172,7 +172,7 @@ def test_the_compose_files_broker_admits_the_gateway_and_no_stranger(scope):
 
 
 def test_the_private_broker_has_the_shipped_tuning():
-    source = (ROOT / "Sources/Gateway/PrivateBroker.swift").read_text()
+    source = (ROOT / "Sources/App/Gateway/PrivateBroker.swift").read_text()
     tuning = re.findall(r"(?m)^(?:set_|max_).*", SHIPPED)
     assert len(tuning) == 4
     assert all(f'"{line}"' in source for line in tuning)

@@ -76,7 +76,7 @@ final class Scoreboard: HashableByIdentity {
         told = score
         recent = Tally()
         nextTelling = now + 0.95
-        room.tellDoorways(.stats(score))
+        room.tellViews(.stats(score))
     }
 
     private var current: Score {

@@ -4,7 +4,7 @@ import Time
 /// Counts every like and reaction while this gateway leads, and adds them to the retained totals once a second.
 final class TotalsTask: RoomObserver {
     private unowned let hub: Hub
-    private let chores: Chores
+    private let slicedWork: SlicedWork
     /// What is not in the table yet.
     private var unwritten: [RoomName: Tally] = [:]
     /// What was heard while nobody was known to lead, such as what waited for the broker to return. It is ours to add
@@ -16,7 +16,7 @@ final class TotalsTask: RoomObserver {
 
     private init(_ hub: Hub) {
         self.hub = hub
-        chores = Chores(.fleets, on: hub.scheduler)
+        slicedWork = SlicedWork(.fleets, on: hub.scheduler)
     }
 
     /// One serves all of a gateway's spells as the leader, since it also counts between them.
@@ -46,21 +46,22 @@ final class TotalsTask: RoomObserver {
     }
 
     func tick() {
-        guard hub.scheduler.now >= nextWriting, chores.isEmpty else { return }
+        guard hub.scheduler.now >= nextWriting, slicedWork.isEmpty else { return }
         nextWriting = hub.scheduler.now + 0.9
         hasWritten = true
-        chores.forEach(Array(unwritten.keys) + unclaimed.keys, write)
+        slicedWork.forEach(Array(unwritten.keys) + unclaimed.keys, write)
     }
 
     func stop(because reason: LeaderTaskEnd) {
-        chores.cancelAll()
+        slicedWork.cancelAll()
         (Array(unwritten.keys) + unclaimed.keys).forEach(write)
     }
 
     /// There is room for one more than the table can take, so that the table says that it is full.
     private func count(_ cheer: Signal, in room: RoomName, listed: EmojiList?, into tallies: inout [RoomName: Tally]) {
-        guard tallies.count <= hub.rules.limits.rooms || tallies[room] != nil || hub.totals[room] != nil
-            || hub.rules.isNamed(room)
+        guard
+            tallies.count <= hub.rules.limits.rooms || tallies[room] != nil || hub.totals[room] != nil
+                || hub.rules.isNamed(room)
         else { return }
         tallies[room, default: Tally()].count(cheer, listed: listed)
     }

@@ -7,12 +7,12 @@ final class RecordWriter: LeaderTask {
     /// After this a record whose copy never came is written again.
     private static let retryInterval: Seconds = 60
 
-    private let mirror: RecordMirror
+    private let mirror: DoorRecordTable
     /// When each write that is still on its way was sent. One at a time, so a busy channel makes few.
     private var sentAt: [RecordKey: Seconds] = [:]
     private var retries = Deadlines<RecordKey>()
 
-    init(_ mirror: RecordMirror) {
+    init(_ mirror: DoorRecordTable) {
         self.mirror = mirror
         mirror.writer = self
         for record in mirror.oldestFirst where record.awaitedSince != nil { write(record.key) }
@@ -21,7 +21,7 @@ final class RecordWriter: LeaderTask {
     private var now: Seconds { mirror.hub.scheduler.now }
 
     func write(_ key: RecordKey) {
-        guard mirror.kind.isWrittenByLeader, now >= sentAt[key, default: -.infinity] + RecordMirror.copyDelay,
+        guard mirror.kind.isWrittenByLeader, now >= sentAt[key, default: -.infinity] + DoorRecordTable.copyDelay,
             let stored = mirror.stored(at: key), stored.awaitedSince != nil, let record = stored.current(at: now)
         else { return }
         sentAt[key] = now

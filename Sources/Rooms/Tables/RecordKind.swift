@@ -42,7 +42,9 @@ extension RecordKind {
 
     package static func room(of key: Key) -> RoomName? { nil }
     package static func user(of key: Key) -> UserID? { nil }
-    package static func lifetime(of value: Value, at key: Key, under rules: RoomRules, now: Timestamp) -> Seconds? { nil }
+    package static func lifetime(of value: Value, at key: Key, under rules: RoomRules, now: Timestamp) -> Seconds? {
+        nil
+    }
     package static func isRenewed(_ value: Value) -> Bool { false }
     package static func replaces(_ value: Value, _ held: Value) -> Bool { true }
     package static func review(_ value: Value?, in message: Publication, now: Timestamp) throws(Refusal) {}

@@ -30,9 +30,9 @@ package final class Tables {
     private static let echoPatience: Seconds = 5
 
     unowned let hub: Hub
-    let upkeep: Chores
+    let upkeep: SlicedWork
     /// These wait while the broker is behind.
-    let sending: Chores
+    let sending: SlicedWork
     private(set) var isLeading = false
     /// Numbers the messages, so that a row can tell whether it has been heard since a load began.
     private(set) var messageCount = 0
@@ -49,8 +49,8 @@ package final class Tables {
 
     init(of hub: Hub) {
         self.hub = hub
-        upkeep = Chores(.presence, on: hub.scheduler)
-        sending = Chores(.presence, on: hub.scheduler, gate: hub.backend.bulkGate)
+        upkeep = SlicedWork(.presence, on: hub.scheduler)
+        sending = SlicedWork(.presence, on: hub.scheduler, backpressure: hub.backend.backpressure)
     }
 
     /// A table must be asked for before the gateway connects, or it would miss the load.
@@ -160,7 +160,8 @@ package final class Tables {
                 restoringTables -= 1
                 guard restoringTables == 0, hasLostState else { return }
                 // After the records, so that a gateway which loads meanwhile restores them too.
-                sending.later { [self] in send(Publication(Self.historyTopic, history.payload, retained: true), in: nil) }
+                sending.later { [self] in send(Publication(Self.historyTopic, history.payload, retained: true), in: nil)
+                }
             }
         }
     }

@@ -23,7 +23,9 @@ struct WriteHistory: Equatable {
     var isEmpty: Bool { counts.isEmpty }
     var latestTerm: Int? { counts.keys.max() }
 
-    var payload: Bytes { JSONObject(fields: counts.sorted { $0.key < $1.key }.map { .init(String($0), $1.json) }).encoded() }
+    var payload: Bytes {
+        JSONObject(fields: counts.sorted { $0.key < $1.key }.map { .init(String($0), $1.json) }).encoded()
+    }
 
     /// Whether it has all that another has, as far back as it goes.
     func includes(_ other: WriteHistory) -> Bool {

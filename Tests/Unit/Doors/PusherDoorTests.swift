@@ -146,7 +146,7 @@ import Text
     @Test("A guest who is beyond the limit or deleted is not listed")
     func unlistedGuests() throws {
         let gateway = try MemoryGateway(yaml(door: "guests: true") + "\nlimits: { guests: 1 }")
-        let book = GuestBook(channel: .named("presence-chat"), state: nil)
+        let book = GuestList(channel: .named("presence-chat"), state: nil)
         for name in ["ana", "ben"] { _ = try guests(at: gateway, loggingIn: name) }
         #expect(try guests(at: gateway, loggingIn: "cy") == ["ana", "cy"])
         var record = book.record(of: try #require(Guest(name: "ana")))

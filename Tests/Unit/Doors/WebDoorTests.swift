@@ -3,7 +3,7 @@ import Signals
 import Testing
 import Text
 
-@testable import Web
+@testable import HTTPDoor
 
 @Suite struct WebDoorTests {
     @Test("Pages of any size hold every user once and in order", arguments: 0..<20)

@@ -18,7 +18,7 @@ final class MemoryBackend: Backend {
     /// While it is set, what the tables write never arrives.
     var losesWrites = false
     var isSettled = true
-    let bulkGate = Gate()
+    let backpressure = Backpressure()
     private let scheduler: any Scheduler
 
     init(scheduler: any Scheduler) { self.scheduler = scheduler }

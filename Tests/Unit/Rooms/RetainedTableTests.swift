@@ -83,10 +83,10 @@ private final class Keeper {
     @Test("A write is read back at once, merged while the broker is behind, and never said twice")
     func merging() throws {
         let keeper = try Keeper()
-        keeper.gateway.backend.bulkGate.isOpen = false
+        keeper.gateway.backend.backpressure.hasRoom = false
         for mood in ["sad", "calm", "glad"] { keeper["ana"] = mood }
         #expect(keeper["ana"] == "glad" && keeper.writes() == [])
-        keeper.gateway.backend.bulkGate.isOpen = true
+        keeper.gateway.backend.backpressure.hasRoom = true
         #expect(keeper.writes() == ["ana=glad"])
         keeper["ana"] = "glad"
         #expect(keeper.writes(after: 120) == [])
@@ -155,7 +155,9 @@ private final class Keeper {
         #expect(keeper.writes() == ["ana=glad"] && keeper.gateway.backend.reports == [Refusal("that is no mood")])
     }
 
-    @Test("A broker that has gone back to an old save is put right, by any gateway", arguments: [Standing.leading, .following])
+    @Test(
+        "A broker that has gone back to an old save is put right, by any gateway",
+        arguments: [Standing.leading, .following])
     func restoring(standing: Standing) throws {
         let keeper = try Keeper()
         for user in ["same", "changed", "erased"] { keeper[user] = "sad" }

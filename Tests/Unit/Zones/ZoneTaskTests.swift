@@ -11,12 +11,12 @@ import Zones
 /// A gateway with zones in its lobby, whose broker is in memory.
 private final class Fleet {
     let gateway: MemoryGateway
-    private let keeper: ZoneKeeper
+    private let keeper: ZoneTasks
     private var told = 0
 
     init(_ zones: String, standing: Standing = .leading) throws {
         gateway = try MemoryGateway(Self.yaml(zones), standing: standing)
-        keeper = ZoneKeeper(gateway.file.settings.zones, hub: gateway.hub)
+        keeper = ZoneTasks(gateway.file.settings.zones, hub: gateway.hub)
     }
 
     private static func yaml(_ zones: String) -> String { "rooms: { lobby: { zones: { \(zones) } } }" }

@@ -25,7 +25,8 @@ package enum BanRecord: RecordKind {
         TableLimit(rules.limits.members, of: "bans", key: "members")
     }
 
-    package static func lifetime(of sanction: Sanction, at key: Key, under rules: RoomRules, now: Timestamp) -> Seconds? {
+    package static func lifetime(of sanction: Sanction, at key: Key, under rules: RoomRules, now: Timestamp) -> Seconds?
+    {
         sanction.until.map { $0.seconds - now.seconds }
     }
 

@@ -17,7 +17,9 @@ package enum VisitRecord: RecordKind {
     package static func room(of visit: ZoneVisit) -> RoomName? { visit.room }
     package static func user(of visit: ZoneVisit) -> UserID? { visit.user }
 
-    package static func value(in payload: Bytes, at visit: ZoneVisit, limits: AppLimits) throws(Refusal) -> ZoneCrossing? {
+    package static func value(in payload: Bytes, at visit: ZoneVisit, limits: AppLimits) throws(Refusal)
+        -> ZoneCrossing?
+    {
         let crossing = try ZoneCrossing(JSONValue(payload: payload, limits: limits.withEnvelope), of: visit)
         return crossing.isInside ? crossing : nil
     }

@@ -1,0 +1,214 @@
+import BrokerProtocol
+import Formats
+import JSON
+import MQTT
+import Rooms
+import Signals
+import Tasks
+import Text
+import Time
+import Zones
+
+/// Follows one message through a configuration, for `gangway try`. Each step is the function that a running gateway
+/// calls, with no broker and no memory of earlier messages.
+package struct DryRun {
+    private static let amongGateways = "the gateways use this topic among themselves"
+
+    package private(set) var lines: [String] = []
+    /// False if nothing takes the message, or something refuses it.
+    package private(set) var isAccepted = true
+    private let configuration: Configuration
+    private let topics: Topics
+    /// That of the signal being followed, which a running gateway would know for its zones too.
+    private var name: String?
+
+    package init(_ configuration: Configuration, topic: String, payload: Bytes) {
+        self.configuration = configuration
+        topics = Topics(root: configuration.mqtt.presence.root)
+        if topic.isEmpty || topic.contains(byte: "+") || topic.contains(byte: "#") {
+            refuse(Refusal("no message can have this topic; give one that is not empty and has no + or #"))
+        } else if topics.contains(topic) {
+            add("rule", "a topic under \(topics.root)/")
+            do { try followOwn(Publication(topic, payload)) } catch { refuse(error) }
+        } else {
+            followForeign(payload, on: topic)
+        }
+    }
+
+    private mutating func followOwn(_ message: Publication) throws(Refusal) {
+        try follow(
+            Incoming(message, isReplay: false, topics: topics, limits: configuration.mqtt.presence.appLimits), message)
+    }
+
+    private mutating func follow(_ incoming: Incoming, _ message: Publication) throws(Refusal) {
+        let rules = configuration.doors.roomRules
+        switch incoming {
+        case .signal(let signal, let room): follow(signal, in: room)
+        case .location(var location, let room):
+            if let flaw = location.dropImplausibleTime(at: Clock.wall) { add("note", flaw.description) }
+            follow(location, in: room)
+        case .batch(let records):
+            for record in records { do { try follow(record.get(), message) } catch { refuse(error) } }
+        case .deviceClaim(let claim):
+            switch claim.place {
+            case .room(let room): follow(claim.presence, in: room)
+            case .door(let address):
+                try rules.checkRoster(at: address)
+                add(
+                    "event",
+                    "only the \(address.door) door hears it, as the presence of \(claim.presence.user) on \(address.name)"
+                )
+            }
+        case .doorEvent(let event):
+            let door = event.address.door
+            guard let (place, kind) = try rules.route(event) else { return add("nothing", "the \(door) door is off") }
+            if let kind,
+                RoomEvent.doorEvent(event).passing(rules.policy(of: door, in: place).receive, namedFor: kind) == nil
+            {
+                return add("nothing", "\(kind) is not in the room's receive list")
+            }
+            add("event", "only the \(door) door hears it, as '\(event.name)' on \(event.address.name)")
+        case .record(let record):
+            _ = try rules.route(record)
+            add("nothing", Self.amongGateways)
+        case .gatewayState(let subject, _):
+            try subject.check(message, limits: configuration.mqtt.presence.appLimits)
+            add("nothing", Self.amongGateways)
+        case .table(let path): try follow(message.payload, inTableAt: path)
+        case .grace, .pastSignal, .heartbeat, .fence, .status, .nothing:
+            add("nothing", Self.amongGateways)
+        }
+    }
+
+    private mutating func follow(_ payload: Bytes, inTableAt path: String) throws(Refusal) {
+        func read<Kind: RecordKind>(_: Kind.Type) throws(Refusal) -> (key: Kind.Key, value: Kind.Value?)? {
+            guard path.matches(filter: Kind.filter) else { return nil }
+            let key = try Kind.key(of: path)
+            return (key, try Kind.value(in: payload, at: key, limits: configuration.mqtt.presence.appLimits))
+        }
+        if let (key, sanction) = try read(BanRecord.self) {
+            let lifted = "\(key.user) is no longer banned or muted in the room \(key.room)"
+            add("nothing", sanction?.refusal(in: key.room).description ?? lifted)
+        } else if let (room, totals) = try read(TotalsRecord.self) {
+            add("nothing", "the totals of \(room) become " + (totals ?? Totals()).tally.fields.text)
+        } else if let (key, seen) = try read(SeenRecord.self), seen == nil {
+            add("nothing", "the room \(key.room) forgets when \(key.user) was last seen")
+        } else if let (visit, entering) = try read(VisitRecord.self) {
+            follow(entering ?? visit.leaving(at: nil), in: visit.room)
+        } else {
+            add("nothing", Self.amongGateways)
+        }
+    }
+
+    private mutating func followForeign(_ payload: Bytes, on topic: String) {
+        let inputs = configuration.fleets.inputs
+        for (index, rule) in inputs.enumerated() {
+            guard let match = rule.match(topic) else { continue }
+            let place = rule.broker.map { ", on the broker \($0)" } ?? ""
+            add(
+                "rule",
+                (match.pattern.map { "input \(index + 1), \($0)" } ?? "the parent of input \(index + 1)") + place)
+            switch rule.read(payload, at: match, settings: configuration.fleets, now: Clock.wall) {
+            case .parent(let isUp):
+                add("nothing", isUp ? "its devices that are online return" : "its devices go offline")
+            case .reports(let reports): for report in reports { follow(report, by: rule) }
+            case .field(let field, let report):
+                follow(report, by: rule)
+                if !field.isCleared {
+                    add("nothing", "'\(field.name)' is kept until the rest of the position has come")
+                }
+            }
+        }
+        guard lines.isEmpty else { return }
+        let patterns = inputs.flatMap(\.topics).map(\.description).joined(separator: ", ")
+        let reason = inputs.isEmpty ? "there are no inputs" : "fits no input: \(patterns)"
+        add("nothing", "the topic is not under \(topics.root)/, and \(reason)")
+        isAccepted = false
+    }
+
+    private mutating func follow(_ report: InputRule.Report, by rule: InputRule) {
+        for reading in report.readings {
+            switch reading {
+            case .signal, .partOfFix, .signOfLife:
+                guard let signal = rule.signal(in: reading) else { continue }
+                follow(signal, in: report.room, republishedOn: rule.topic(of: signal, in: report.room, under: topics))
+            case .cleared(let user): add("nothing", "the topic is cleared, so \(user) leaves and their position ends")
+            case .doubt(let user): add("nothing", "\(user) leaves unless it is heard of soon")
+            case .name(let user, let name): add("nothing", "\(user) is called '\(name)' from now on")
+            case .dependency(let user, let root): add("nothing", "\(user) is offline while \(root) is")
+            case .groups(let users):
+                add("nothing", "these are groups, not devices: \(users.map(\.text).joined(separator: ", "))")
+            case .command(let topic, _): add("command", topic)
+            case .skipped(let reason): add("nothing", "skipped, as \(reason)")
+            case .refused(let reason): refuse(reason)
+            case .flaw(let reason): add("note", reason.description)
+            }
+        }
+    }
+
+    private mutating func follow(_ signal: Signal, in room: RoomName, republishedOn topic: String? = nil) {
+        name = signal.name
+        add("signal", text(SignalPayload.write(signal, room: room)))
+        if let topic { add("  mqtt", topic) }
+        if case .reaction(let emoji) = signal.body, let allowed = configuration.doors.audiences[room]?.allowed,
+            allowed.entry(for: emoji) == nil
+        {
+            return add("nothing", "it is not in the room's reactions.allow")
+        }
+        for (door, preview) in configuration.doors.previews(of: signal, in: room) { add("  \(door)", preview) }
+        followOutputs(of: .signal(signal), in: room, then: stats(after: signal, in: room))
+        guard let position = signal.position else { return }
+        for zone in configuration.zones.names(at: position, in: room) {
+            let time = signal.time ?? Clock.wall
+            follow(ZoneCrossing(of: signal.user, zone: zone, isInside: true, time: time, position: position), in: room)
+        }
+    }
+
+    private mutating func follow(_ crossing: ZoneCrossing, in room: RoomName) {
+        add("zone", crossing.fields(in: room).text)
+        followOutputs(of: .zone(crossing), in: room)
+    }
+
+    /// Those of a second in which an empty room has only this signal.
+    private func stats(after signal: Signal, in room: RoomName) -> OutputEvent? {
+        guard signal.kind != .location else { return nil }
+        let audience = configuration.doors.roomRules.audience(of: room)
+        var score = Score(members: signal.body == .presence(online: true) ? 1 : 0)
+        score.recent.count(signal, listed: audience.allowed)
+        score.totals = score.recent
+        return .stats(score, hasTotals: audience.keepsTotals)
+    }
+
+    private mutating func followOutputs(of event: OutputEvent, in room: RoomName, then stats: OutputEvent? = nil) {
+        for (index, rule) in configuration.fleets.outputs.enumerated() {
+            let sent = messages(of: event, in: room, by: rule)
+            let later = stats.map { messages(of: $0, in: room, by: rule) } ?? []
+            let lines = sent + later.map { "within a second: " + $0 }
+            for line in lines.isEmpty ? ["nothing: " + rule.reasonToSkip(event, in: room)] : lines {
+                add("  output \(index + 1)", line)
+            }
+        }
+    }
+
+    private func messages(of event: OutputEvent, in room: RoomName, by rule: OutputRule) -> [String] {
+        let payload = rule.payload(of: event, in: room, name: name, settings: configuration.fleets, now: Clock.wall)
+        if let target = rule.target, let payload { return ["POST \(target.origin) \(text(payload))"] }
+        let broker = rule.topic?.broker.map { $0 + ": " } ?? ""
+        return rule.publications(of: event, in: room, payload: payload).map {
+            broker + $0.topic + " " + text($0.payload)
+        }
+    }
+
+    private mutating func refuse(_ reason: Refusal) {
+        add("refused", reason.description)
+        isAccepted = false
+    }
+
+    private func text(_ payload: Bytes) -> String {
+        payload.isEmpty ? "(empty)" : String(decoding: payload, as: UTF8.self)
+    }
+
+    private mutating func add(_ label: String, _ text: String) {
+        lines.append(label + String(repeating: " ", count: max(12 - label.count, 1)) + text)
+    }
+}

@@ -1,0 +1,131 @@
+import BrokerConnections
+import Doors
+import Net
+import Tasks
+import Telemetry
+import Time
+
+/// Stops a gateway in steps, each of which waits for something and has a limit.
+final class Shutdown {
+    /// For the broker to acknowledge our withdrawals, for posts to be sent, and for clients to read their last.
+    static let patience: Seconds = 5
+    /// For another gateway to take over the lead.
+    private static let handoverPatience: Seconds = 3
+    private static let echoPatience: Seconds = 2
+    /// How much longer each of those waits while a backlog from the broker is still coming.
+    private static let backlogPatience: Seconds = 10
+
+    static let longestBesideDrain = handoverPatience + patience + 2 * backlogPatience
+
+    private let bridge: MQTTBridge
+    private let doors: [any Door]
+    private let fleets: FleetTasks
+    private let network: Network
+    private let log: Log
+    private let stopListening: () -> Void
+    private let done: () -> Void
+    private var drainEnd: Seconds = 0
+    private var timer: Timer?
+
+    init(
+        bridge: MQTTBridge, doors: [any Door], fleets: FleetTasks, network: Network, log: Log,
+        stopListening: @escaping () -> Void, done: @escaping () -> Void
+    ) {
+        self.bridge = bridge
+        self.doors = doors
+        self.fleets = fleets
+        self.network = network
+        self.log = log
+        self.stopListening = stopListening
+        self.done = done
+    }
+
+    private var now: Seconds { network.loop.now }
+
+    /// The first half of the drain is for a load balancer to notice that we are not ready.
+    func start(drain: Seconds) {
+        if drain > 0 {
+            log.info("stopping: not ready; listening for \(drain / 2) s more, then closing sockets over as long again")
+        }
+        for door in doors { door.hurryUnsentWork() }
+        fleets.hurryPosts()
+        drainEnd = now + drain
+        let handoverEnd = now + Self.handoverPatience
+        bridge.node.prepareToStop()
+        wait { [self] in
+            now >= drainEnd - drain / 2 && (!bridge.node.isAwaitingSuccessor || isOver(handoverEnd))
+        } then: { [self] in
+            dismissClients()
+        }
+    }
+
+    func cutDrainShort() { drainEnd = min(drainEnd, now) }
+
+    /// Evenly, so that they do not reach the other gateways as one herd.
+    private func dismissClients() {
+        log.info("stopping: closing sockets and withdrawing claims")
+        stopListening()
+        let (start, dismissals) = (now, now < drainEnd ? doors.flatMap(\.dismissals).shuffled() : [])
+        var dismissed = 0
+        wait { [self] in
+            guard now < drainEnd else { return true }
+            let due = Int((Double(dismissals.count) * (now - start) / (drainEnd - start)).rounded(.up))
+            for dismiss in dismissals[dismissed..<due] { dismiss() }
+            dismissed = due
+            return dismissed == dismissals.count
+        } then: { [self] in
+            for door in doors { door.shutDown() }
+            hearOwnMessages(until: now + Self.patience)
+        }
+    }
+
+    /// A leader with no successor is the only one to count what its own apps sent last.
+    private func hearOwnMessages(until deadline: Seconds) {
+        guard bridge.node.standing == .leading else { return withdraw(until: deadline) }
+        let end = now + Self.echoPatience
+        wait { [self] in
+            bridge.hasSentAll || now >= end
+        } then: { [self] in
+            bridge.node.beat()
+            wait { [self] in
+                bridge.node.hasHeardItself || isOver(end)
+            } then: { [self] in
+                if !bridge.node.hasHeardItself {
+                    log.warning(
+                        "stopping before all that the broker had for us has come, so counts and outputs lack it")
+                }
+                withdraw(until: deadline + max(now - end, 0))
+            }
+        }
+    }
+
+    /// For a client that is behind, the word to reconnect is at the end of its backlog.
+    private func withdraw(until deadline: Seconds) {
+        bridge.node.withdrawEverything()
+        wait { [self] in
+            bridge.hasSentAll || now >= deadline
+        } then: { [self] in
+            bridge.disconnect()
+            wait { [self] in
+                !hasUnsentWork || now >= deadline
+            } then: { [self] in
+                for door in doors { door.giveUpUnsentWork() }
+                fleets.giveUpUnsentPosts()
+                done()
+            }
+        }
+    }
+
+    private var hasUnsentWork: Bool {
+        network.hasUnsentBytes || doors.contains(where: \.hasUnsentWork) || fleets.hasUnsentPosts
+    }
+
+    private func isOver(_ end: Seconds) -> Bool { now >= end + (bridge.node.isCatchingUp ? Self.backlogPatience : 0) }
+
+    private func wait(until isReady: @escaping () -> Bool, then next: @escaping () -> Void) {
+        timer = Timer(network.loop) { [unowned self] in
+            if isReady() { network.loop.atEndOfTurn(next) } else { timer?.start(after: 0.01) }
+        }
+        timer?.start(after: 0.01)
+    }
+}

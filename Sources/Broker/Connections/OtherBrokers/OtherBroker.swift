@@ -1,0 +1,267 @@
+import BrokerProtocol
+import Crypto
+import MQTT
+import Mosquitto
+import Net
+import Telemetry
+import Text
+import Time
+
+/// The leader's connection to someone else's broker, for inputs and outputs. It asks for nothing but their topics.
+final class OtherBroker: RemoteClient {
+    /// A connection that is back sooner than this takes nobody offline.
+    private static let blink: Seconds = 1
+    private static let mostEventBytes = 4 << 20
+    /// A message that has been on its way as so many connections ended may be what the broker hangs up on.
+    private static let mostFailures = 3
+
+    private(set) var settings: OtherBrokerSettings
+    /// Why it has no connection.
+    private(set) var problem: String?
+    private(set) var isWanted = false
+    private var broker: Broker
+    private let backpressure: Backpressure
+    private let log: Log
+    private let payloadLimit: Int
+    private let subscriptions: ForeignSubscriptions
+    private let resumption: SlicedWork
+    private var connection: MQTTConnection?
+    private var connectedAt: Seconds?
+    private var failingSince: Seconds?
+    private var backoff = Backoff(first: 0.25, ceiling: 30)
+    private var waiting = WaitingMessages()
+    private var inFlight: [(id: Int, entry: WaitingMessages.Entry)] = []
+    /// Each with the number of the last message that it waits for.
+    private var deliveries: [(number: Int, work: () -> Void)] = []
+    private var isSendingSoon = false
+    private(set) var counts = (connects: 0, heard: 0, published: 0, unsent: 0)
+    /// Of a connection, a subscription or a message. It outlasts its cause.
+    private(set) var lastRefusal: (topic: String?, reason: String, time: Timestamp)?
+    private lazy var retry = Timer(broker.loop) { [unowned self] in connect() }
+
+    /// While `backpressure` has no room our own broker is behind, and this one is not read.
+    init(_ settings: OtherBrokerSettings, on broker: Broker, backpressure: Backpressure, payloadLimit: Int, log: Log) {
+        self.settings = settings
+        self.broker = broker
+        self.backpressure = backpressure
+        self.payloadLimit = payloadLimit
+        self.log = log
+        subscriptions = ForeignSubscriptions(outside: nil, scheduler: broker.loop)
+        subscriptions.usesIDs = false
+        resumption = SlicedWork(.fleets, on: broker.loop, backpressure: backpressure)
+    }
+
+    var isConnected: Bool { connection?.isConnected == true }
+    var isAway: Bool { failingSince.map { broker.loop.now > $0 + Self.blink } ?? false }
+    var url: Endpoint { broker.url }
+    var connectionCount: Int { counts.connects }
+    var waitingBytes: Int { waiting.eventBytes + waiting.stateBytes }
+
+    func start() {
+        isWanted = true
+        connect()
+    }
+
+    func stop() {
+        isWanted = false
+        send()
+        hangUp()
+        retry.stop()
+        (failingSince, problem) = (nil, nil)
+        while let event = waiting.takeEvent() { lose(event.message, "this gateway no longer leads") }
+        // The next leader says it again.
+        waiting = WaitingMessages()
+        deliveries = []
+    }
+
+    /// The same settings keep their connection, and use the new certificates for the next.
+    func apply(_ settings: OtherBrokerSettings, on broker: Broker) {
+        self.broker = broker
+        guard settings != self.settings else { return }
+        let hasMoved = settings.broker.nodes != self.settings.broker.nodes
+        self.settings = settings
+        backoff.reset()
+        hangUp()
+        guard isWanted else { return }
+        guard hasMoved else { return connect() }
+        // Inputs must see it away, to doubt its devices.
+        failingSince = -.infinity
+        retry.start(after: 2 * Timing.tick)
+    }
+
+    func tick() {
+        while let event = waiting.oldestEvent, isStale(event) {
+            _ = waiting.takeEvent()
+            lose(event.message, "it did not take it in time")
+        }
+        send()
+    }
+
+    func subscribe(to filter: String, hear: @escaping (Publication) -> Void) -> any ClientSubscription {
+        subscriptions.add(filter, hear: hear)
+    }
+
+    func publish(_ message: Publication) {
+        waiting.add(message, isState: false, at: broker.loop.now)
+        while waiting.eventBytes > Self.mostEventBytes, let oldest = waiting.takeEvent() {
+            lose(oldest.message, "too much waits for it")
+        }
+        sendSoon()
+    }
+
+    func publishState(_ message: Publication) {
+        waiting.add(message, isState: true, at: broker.loop.now)
+        sendSoon()
+    }
+
+    func whenStateIsDelivered(_ work: @escaping () -> Void) { deliveries.append((waiting.lastNumber, work)) }
+
+    private func sendSoon() {
+        guard !isSendingSoon else { return }
+        isSendingSoon = true
+        broker.loop.atEndOfTurn { [self] in
+            isSendingSoon = false
+            connection?.batch(send)
+        }
+    }
+
+    // MARK: The connection
+
+    private func connect() {
+        retry.stop()
+        connection = settings.connect(to: broker, payloadLimit: payloadLimit) { [weak self] in self?.heard($0) }
+    }
+
+    private func heard(_ event: MQTTConnection.Event) {
+        switch event {
+        case .connected:
+            counts.connects += 1
+            (connectedAt, failingSince, problem) = (broker.loop.now, nil, nil)
+            log.info("connected to the broker '\(settings.name)' at \(url)")
+            subscriptions.connection = self
+            send()
+        case .subscribed(let filter, let refusal?):
+            lastRefusal = (filter, "the subscription was refused: \(refusal)", broker.loop.wall)
+            log.error(
+                "the broker '\(settings.name)' refused a subscription to \(filter): \(refusal). Ask for the right to read it"
+            )
+        case .subscribed: break
+        case .message(let message):
+            counts.heard += 1
+            subscriptions.heard(message)
+            if !backpressure.hasRoom { pause() }
+        case .acknowledged(let id, let refusal):
+            guard let index = inFlight.firstIndex(where: { $0.id == id }) else { return }
+            let message = inFlight.remove(at: index).entry.message
+            if let refusal { lose(message, refusal.description) } else { counts.published += 1 }
+            send()
+        case .closed(let reason): failed(reason)
+        }
+    }
+
+    private func pause() {
+        guard let connection, !connection.isPaused else { return }
+        connection.isPaused = true
+        resumption.later { connection.isPaused = false }
+    }
+
+    private func failed(_ reason: String) {
+        if reason != problem || connectedAt != nil {
+            log.error(
+                "\(connectedAt == nil ? "cannot use" : "lost") the broker '\(settings.name)' at \(url): \(reason). Still trying"
+            )
+        }
+        problem = reason
+        lastRefusal = (nil, reason, broker.loop.wall)
+        // One that accepts us and drops us at once, as when two clients share an id, must not be hammered.
+        if let connectedAt, broker.loop.now > connectedAt + Timing.silence { backoff.reset() }
+        failingSince = failingSince ?? broker.loop.now
+        hangUp()
+        broker.moveOn()
+        retry.start(after: backoff.next())
+    }
+
+    private func hangUp() {
+        connection.take()?.disconnect()
+        subscriptions.connection = nil
+        connectedAt = nil
+        // The broker answers in order, so it had the first in hand.
+        inFlight.first?.entry.failures += 1
+        var again: [WaitingMessages.Entry] = []
+        for (_, entry) in inFlight {
+            if entry.isState, entry.failures < Self.mostFailures {
+                again.append(entry)
+            } else {
+                lose(entry.message, "the connection ended before it was acknowledged")
+            }
+        }
+        waiting.putBack(again)
+        inFlight = []
+    }
+
+    // MARK: Publishing
+
+    private func send() {
+        guard let connection else { return }
+        while inFlight.count < connection.window, !connection.isBackedUp, let entry = waiting.takeNext() {
+            var message = entry.message
+            guard !isStale(entry) else {
+                lose(message, "it did not take it in time")
+                continue
+            }
+            message.qos = min(message.qos, settings.qos, connection.maximumQoS)
+            do {
+                let id = try connection.publish(message)
+                if message.qos > 0 { inFlight.append((id, entry)) } else { counts.published += 1 }
+            } catch {
+                lose(message, error.description)
+            }
+        }
+        reportDeliveries()
+    }
+
+    private func reportDeliveries() {
+        guard !deliveries.isEmpty, isConnected else { return }
+        let oldest = inFlight.first { $0.entry.isState }?.entry ?? waiting.oldestState
+        while let (number, work) = deliveries.first, number < oldest?.number ?? .max {
+            deliveries.removeFirst()
+            work()
+        }
+    }
+
+    /// What is retained is still worth having late.
+    private func isStale(_ entry: WaitingMessages.Entry) -> Bool {
+        !entry.message.isRetained && broker.loop.now > entry.since + Timing.outboxWait
+    }
+
+    private func lose(_ message: Publication, _ reason: String) {
+        counts.unsent += 1
+        lastRefusal = (message.topic, "a message was dropped: \(reason)", broker.loop.wall)
+        log.warning("dropped a message on \(message.topic) for the broker '\(settings.name)': \(reason)")
+    }
+}
+
+extension OtherBroker: ListeningConnection {
+    func subscribe(_ subscription: Subscription) {
+        connection?.subscribe(settings.subscription(to: subscription.filter))
+    }
+
+    func unsubscribe(_ filter: String) { connection?.unsubscribe(filter) }
+}
+
+extension OtherBrokerSettings {
+    func connect(to broker: Broker, payloadLimit: Int, report: @escaping (MQTTConnection.Event) -> Void)
+        -> MQTTConnection
+    {
+        // MQTT 3.1.1 promises to take only 23 letters and digits.
+        MQTTConnection(
+            to: broker, clientID: clientID ?? "gangway" + randomBytes(8).hex, patience: 10, payloadLimit: payloadLimit,
+            report: report)
+    }
+
+    func subscription(to filter: String) -> Subscription {
+        var subscription = Subscription(filter, mode: .withReplay)
+        subscription.qos = qos
+        return subscription
+    }
+}

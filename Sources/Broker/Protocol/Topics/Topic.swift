@@ -1,0 +1,214 @@
+import MQTT
+import Rooms
+import Signals
+import Text
+
+/// What a topic under the root means.
+enum Topic: Equatable {
+    /// A like, a reaction or a location.
+    case signal(Signal.Kind, RoomName, UserID?)
+    case claim(Place, UserID?, by: Claimant)
+    /// Its topic below the root.
+    case table(String)
+    case subscribers(DoorAddress, RunID)
+    case doorEvent(DoorAddress, name: String)
+    case record(DoorAddress, path: [String])
+    case heartbeat(RunID)
+    case fence
+    case status
+    /// Written by gateways for others to read, such as `_errors`.
+    case report
+}
+
+/// Who makes a claim, by the last level of its topic.
+enum Claimant: Equatable {
+    case device
+    case input(name: String)
+    case run(RunID)
+    case grace
+
+    /// No input can have such a name. A gateway of version 0.1 takes it for an input's claim, which ends with its `ttl`.
+    static let graceLevel = "~~grace"
+
+    init(level: String) {
+        guard level != Self.graceLevel else {
+            self = .grace
+            return
+        }
+        self = RunID(level: level).map(Claimant.run) ?? level.removing(prefix: "~").map(Claimant.input) ?? .device
+    }
+
+    var run: RunID? { if case .run(let run) = self { run } else { nil } }
+}
+
+/// What a gateway keeps a retained message about, under its run.
+/// Indirect, since it is large and many tables are keyed by each.
+package indirect enum Subject: Hashable {
+    case member(Place, UserID)
+    case subscribers(DoorAddress)
+
+    var room: RoomName? { place.room }
+
+    var roomUser: RoomUser? {
+        if case .member(.room(let room), let user) = self { RoomUser(user, in: room) } else { nil }
+    }
+
+    var place: Place {
+        switch self {
+        case .member(let place, _): place
+        case .subscribers(let address): .door(address)
+        }
+    }
+
+    /// Those that bring it.
+    var scopes: [Scope] {
+        guard case .subscribers(let address) = self else { return [.place(place)] }
+        return [.address(address), .subscriberCounts(address.door)]
+    }
+}
+
+/// Topic names, to and from their meanings.
+package struct Topics {
+    package let root: String
+    private let prefix: String
+
+    package init(root: String) { (self.root, prefix) = (root, root + "/") }
+
+    package var everything: String { prefix + "#" }
+    package var status: String { prefix + "_status" }
+    var errors: String { prefix + "_errors" }
+
+    var heartbeats: String { prefix + "_gateways/+" }
+
+    /// Filters for all retained state, in an order in which each part needs only those before it.
+    var retainedState: [[String]] {
+        let laterTables = Tables.roomKinds.map { $0.filter }.filter { $0 != BanRecord.filter }
+        let stages = [
+            ["_gateways/+"], [BanRecord.filter, "+/presence/#"], ["+/location/#"],
+            ["_doors/#", "+/like/#", "+/reaction/#", Tables.privateFolder + "#", "_gateways/_notes/+"] + laterTables,
+        ]
+        return stages.map { $0.map(topic(below:)) }
+    }
+
+    package func topic(below path: String) -> String { prefix + path }
+
+    func filter(for scope: Scope) -> String {
+        switch scope {
+        case .place(.room(let room)): prefix + room.text + "/#"
+        case .place(.door(let address)): door(address, []) + "/#"
+        case .subscriberCounts(let door): "\(prefix)_doors/\(door)/+/subscribers/+"
+        case .everything: everything
+        }
+    }
+
+    /// Those whose filters match it, apart from `everything`.
+    func scopes(of topic: String) -> [Scope] {
+        guard let (first, rest) = topic.removing(prefix: prefix)?.cut(at: "/") else { return [] }
+        guard first == "_doors" else { return RoomName(first).map { [.place(.room($0))] } ?? [] }
+        let levels = rest.fields(separatedBy: "/")
+        guard levels.count > 2 else { return [] }
+        let address = DoorAddress(DoorID(levels[0]), TopicLevel.unescape(levels[1]))
+        return levels[2] == "subscribers" ? Subject.subscribers(address).scopes : [.address(address)]
+    }
+
+    func isLocation(_ topic: String) -> Bool {
+        topic.utf8.dropFirst(prefix.utf8.count).drop { $0 != "/" }.starts(with: "/location".utf8)
+    }
+
+    package func contains(_ topic: String) -> Bool { topic.begins(with: prefix) }
+
+    package func totals(_ room: RoomName) -> String { topic(below: TotalsRecord.topic(of: room)) }
+
+    func sanction(_ key: RoomUser) -> String { topic(below: BanRecord.topic(of: key)) }
+
+    func grace(_ key: RoomUser) -> String { signal(.presence, key.room, key.user) + "/" + Claimant.graceLevel }
+
+    /// Whether it is a heartbeat or a fence. The other topics there, which are tables, begin with `_`.
+    func isOfRun(_ topic: String) -> Bool {
+        let path = topic.utf8.dropFirst(prefix.utf8.count)
+        return path.starts(with: "_gateways/".utf8) && !path.starts(with: "_gateways/_".utf8)
+    }
+
+    package func heartbeat(_ run: RunID) -> String { "\(prefix)_gateways/\(run)" }
+    package func fence(_ run: RunID) -> String { heartbeat(run) + "/fence" }
+
+    package func signal(_ kind: Signal.Kind, _ room: RoomName, _ user: UserID) -> String {
+        prefix + room.text + "/" + kind.rawValue + "/" + TopicLevel.escape(user.text)
+    }
+
+    package func claim(ofInput name: String, for key: RoomUser) -> String {
+        signal(.presence, key.room, key.user) + "/~" + name
+    }
+
+    func records(of door: DoorID, in folder: String) -> String { "\(prefix)_doors/\(door)/+/\(folder)/#" }
+
+    func door(_ address: DoorAddress, _ path: [String]) -> String {
+        prefix
+            + (["_doors", address.door.description, address.name] + path).map(TopicLevel.escape).joined(separator: "/")
+    }
+
+    func topic(of subject: Subject, run: RunID) -> String {
+        switch subject {
+        case .member(.room(let room), let user): signal(.presence, room, user) + "/@\(run)"
+        case .member(.door(let address), let user): door(address, ["presence", user.text, "@\(run)"])
+        case .subscribers(let address): door(address, ["subscribers", "@\(run)"])
+        }
+    }
+
+    func meaning(of topic: String) throws(Refusal) -> Topic {
+        guard let path = topic.removing(prefix: prefix) else { throw unknown }
+        let levels = path.fields(separatedBy: "/")
+        switch (levels[0], levels.count) {
+        case ("_status", 1): return .status
+        case ("_errors", 1): return .report
+        case ("_gateways", 2): return .heartbeat(try run(levels[1]))
+        case ("_gateways", 3...) where levels[1].begins(with: "_"): return .table(path)
+        case ("_gateways", 3): return levels[2] == "fence" ? .fence : .report
+        case ("_doors", _): return try doorMeaning(levels.map(TopicLevel.unescape))
+        default: return try roomMeaning(of: path, levels)
+        }
+    }
+
+    private var unknown: Refusal {
+        Refusal("no such topic: use \(root)/<room>/like, reaction, location or presence, then /<user>")
+    }
+
+    private func roomMeaning(of path: String, _ levels: [String]) throws(Refusal) -> Topic {
+        guard let room = RoomName(levels[0]) else { throw Refusal(RoomName.rule) }
+        guard levels.count > 1, let kind = Signal.Kind(rawValue: levels[1]) else {
+            if Tables.roomKinds.contains(where: { path.matches(filter: $0.filter) }) { return .table(path) }
+            guard levels.dropFirst().first == "ban" else { throw unknown }
+            throw Refusal("a ban's topic is \(root)/<room>/ban/<user>; a '/' in a user id is written %2F")
+        }
+        guard levels.count <= (kind == .presence ? 4 : 3) else {
+            throw Refusal("the topic has too many levels: a '/' in a user id is written %2F")
+        }
+        let user = levels.count > 2 ? try UserID(checking: TopicLevel.unescape(levels[2])) : nil
+        guard kind == .presence else { return .signal(kind, room, user) }
+        return .claim(.room(room), user, by: levels.count > 3 ? Claimant(level: levels[3]) : .device)
+    }
+
+    private func doorMeaning(_ levels: [String]) throws(Refusal) -> Topic {
+        guard levels.count > 3 else { throw Refusal("no such topic: use \(root)/_doors/<door>/<address>/event/<name>") }
+        let address = DoorAddress(DoorID(levels[1]), levels[2])
+        switch (levels[3], levels.count) {
+        case ("event", 5): return .doorEvent(address, name: levels[4])
+        case ("event", _): throw Refusal("an event's name is one level: a '/' in it is written %2F")
+        case ("presence", 5): return .claim(.door(address), try UserID(checking: levels[4]), by: .device)
+        case ("presence", 6):
+            return .claim(.door(address), try UserID(checking: levels[4]), by: Claimant(level: levels[5]))
+        case ("presence", _): throw Refusal("a claim is presence/<user> or presence/<user>/<device>")
+        case ("subscribers", _):
+            guard levels.count == 5, let run = RunID(level: levels[4]) else {
+                throw Refusal("only gateways count subscribers")
+            }
+            return .subscribers(address, run)
+        default: return .record(address, path: Array(levels[3...]))
+        }
+    }
+
+    private func run(_ text: String) throws(Refusal) -> RunID {
+        guard let run = RunID(text) else { throw Refusal("only gateways write under \(root)/_gateways") }
+        return run
+    }
+}

@@ -1,0 +1,90 @@
+import Doors
+import Net
+import Rooms
+import Signals
+import Telemetry
+import Text
+import Time
+
+/// Lets plain HTTP clients read rooms, listen to them and send to them.
+final class WebDoor: Door {
+    private(set) var settings: WebModule
+    let hub: Hub
+    let log: Log
+    let verifier: TokenVerifier
+    let refusals: Counter
+    /// For answers that grow with a room.
+    let slicedWork: SlicedWork
+    var rates = RateTable<Account>()
+    private let loop: EventLoop
+    private let feeds: Feeds
+    private lazy var ticker = Timer(loop) { [unowned self] in tick() }
+
+    init(_ settings: WebModule, in context: DoorContext) {
+        self.settings = settings
+        hub = context.hub
+        log = context.log
+        loop = context.loop
+        verifier = TokenVerifier(settings.tokens, of: WebModule.id, in: context)
+        slicedWork = SlicedWork(.welcomes, on: context.loop)
+        refusals = context.metrics.counter("http_refusals", "Requests that the HTTP door refused.")
+        feeds = Feeds(hub: hub, fanout: Fanout(context.loop), metrics: context.metrics)
+        ticker.start(after: Feeds.tick)
+    }
+
+    func handle(_ exchange: HTTPExchange) -> Bool {
+        guard exchange.request.path.begins(with: Route.prefix) else { return false }
+        let call = Call(exchange, at: self)
+        call.attempt { () throws(WebError) in try serve(call) }
+        return true
+    }
+
+    func apply(_ module: WebModule) {
+        let before = settings
+        settings = module
+        verifier.settings = module.tokens
+        rates = RateTable()
+        // A stream does not keep its origin, so it comes again and shows that.
+        for stream in feeds.streams where module.origins != before.origins || !stream.credentials.hold(at: self) {
+            stream.end(because: .reconfigured)
+        }
+    }
+
+    var dismissals: [() -> Void] { feeds.streams.map { stream in { stream.end(because: .stopping) } } }
+
+    func shutDown() { feeds.shutDown() }
+
+    private func serve(_ call: Call) throws(WebError) {
+        let request = call.exchange.request
+        guard settings.origins.admit(request) else { throw WebError(403, "this origin is not in http.origins") }
+        let (room, route) = try Route.read(request.path)
+        call.subject = "/rooms/\(room)" + route.name
+        guard request.method != "OPTIONS" else { return call.answerPreflight(for: route) }
+        guard route.methods.contains(request.method) else { throw .wrongMethod(for: route) }
+        call.isStream = route == .events
+        try call.identify { [self] holder throws(WebError) in
+            try serve(call, on: route, Credentials(holder, for: room, under: settings))
+        }
+    }
+
+    private func serve(_ call: Call, on route: Route, _ credentials: Credentials) throws(WebError) {
+        try credentials.checkMayUse(route)
+        try route.checkParameters(in: call.request.query)
+        try call.admit(Account(of: credentials.holder, at: call.caller.address, on: route))
+        switch route {
+        case .room: try RoomReader(call, credentials).answerRoom()
+        case .positions: try RoomReader(call, credentials).answerPositions()
+        case .user(let user): RoomReader(call, credentials).answer(about: user)
+        case .events: try feeds.open(call, credentials)
+        case .signal(let kind, let user): try Sender(call, credentials).post(kind, as: user)
+        case .track: try Sender(call, credentials).track()
+        case .ban(let user): try Sender(call, credentials).sanction(user)
+        }
+    }
+
+    private func tick() {
+        ticker.start(after: Feeds.tick)
+        rates.forgetIdle(at: loop.now)
+        feeds.tick()
+    }
+}

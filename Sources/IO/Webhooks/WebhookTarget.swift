@@ -1,0 +1,33 @@
+import Crypto
+import Net
+import Text
+import Time
+
+/// Where posts go, and how many may wait.
+package struct WebhookTarget: Equatable, Sendable {
+    /// Its password, path and query are often the receiver's only guard.
+    package let url: Secret
+    /// The scheme, host and port, which the log may show.
+    package let origin: String
+    /// The path of a CA file to trust in place of the system's.
+    package var authority: String?
+    package var timeout: Seconds = 10
+    package var queueLimit = 10_000
+    private let host: String
+
+    /// Nil unless the URL is HTTP or HTTPS.
+    package init?(url: Secret) {
+        guard url.revealed.utf8.allSatisfy({ (0x21...0x7E).contains($0) }),
+            let (scheme, slashes) = url.revealed.cut(at: ":"), ["http", "https"].contains(scheme.lowercased()),
+            let authority = slashes.removing(prefix: "//")?.prefix(while: { !"/?#".contains($0) }),
+            let endpoint = Endpoint("\(scheme)://\(String(authority).cut(at: "@")?.after ?? String(authority))")
+        else { return nil }
+        self.url = url
+        origin = endpoint.description
+        host = endpoint.host
+    }
+
+    package func checkCertificates() throws(NetProblem) {
+        if let authority { _ = try TLSContext(verifying: host, authority: authority) }
+    }
+}

@@ -1,0 +1,28 @@
+import Crypto
+import Webhooks
+
+extension WebhookTarget {
+    /// Reads `ca`, `timeout` and `queue`, for their problems even where there is no `url`.
+    package init?(_ url: WebhookTarget?, with section: Section) {
+        let authority = section.live.value("ca", .file)
+        let timeout = section.live.value("timeout", .duration(0.1...300))
+        let queueLimit = section.live.value("queue", .count)
+        guard let url else { return nil }
+        self = url
+        self.authority = authority
+        self.timeout = timeout ?? self.timeout
+        self.queueLimit = queueLimit ?? self.queueLimit
+    }
+}
+
+extension ValueType<WebhookTarget> {
+    /// Read as a secret, so that no complaint quotes it.
+    package static var webhookURL: Self {
+        ValueType<Secret>.foreignSecret.map { url throws(Complaint) in
+            guard let target = WebhookTarget(url: url) else {
+                throw Complaint("is not an HTTP URL", "Give one such as https://example.com/hooks, in ASCII.")
+            }
+            return target
+        }
+    }
+}

@@ -1,0 +1,237 @@
+import Containers
+import Formats
+import JSON
+import MQTT
+import Signals
+import Time
+
+/// The claims that the leader keeps for one input's users. Each has an expiry, so it outlives a change of leader but not
+/// the last gateway.
+final class InputClaims {
+    private struct Claim {
+        /// Its `ttl` is the device's own, and its `data` lists those of the user's devices that are online.
+        var presence: SharedSignal
+        var timeout: Seconds?
+        var publishedAt = -Seconds.infinity
+        /// False while nothing has been heard of the user since a time in which their will could have been missed.
+        var isVouchedFor = true
+    }
+
+    private static let lease: Seconds = 600
+    /// A talkative device's claim is written again only after this part of its timeout, and holds that much longer.
+    /// The leader ends it on time.
+    private static let slack = 0.1
+    private static let doubt: Seconds = 10
+
+    private let name: String
+    /// The longest of its rules'.
+    private let timeout: Seconds?
+    private let context: FleetContext
+    let positions: InputPositions
+    private let slicedWork: SlicedWork
+    private let adoptions: SlicedWork
+    private var claims = ShardedDictionary<RoomUser, Claim>()
+    /// Said offline before their claims' turn to be adopted had come.
+    private var goneBeforeAdoption: Set<RoomUser> = []
+    private var endings = Deadlines<RoomUser>()
+    private var renewals = Deadlines<RoomUser>()
+    /// While a user's hub is down, their claim is remembered and not published.
+    private var hubs = Hubs()
+
+    init(name: String, timeout: Seconds?, positions: InputPositions, context: FleetContext) {
+        self.name = name
+        self.timeout = timeout
+        self.positions = positions
+        self.context = context
+        slicedWork = context.hub.pacedWork()
+        adoptions = SlicedWork(.fleets, on: context.hub.scheduler)
+        // While their broker is away, they are nowhere else.
+        if let replaced = context.inputClaims.updateValue(self, forKey: name), replaced.hubs.isDown(.broker) {
+            claims = replaced.claims
+            _ = hubs.set(.broker, isUp: false)
+        }
+        let isPatient = context.hasJustStarted
+        adoptions.forEach(context.retained.claims(ofInput: name)) { [self] in
+            adopt($0.presence, in: $0.room, isPatient: isPatient)
+        }
+    }
+
+    func contains(_ key: RoomUser) -> Bool { claims[key] != nil }
+
+    func tick() {
+        if adoptions.isEmpty { goneBeforeAdoption = [] }
+        slicedWork.drain { [self] in endings.popExpired(at: context.now).map { offline($0) } != nil }
+        slicedWork.drain { [self] in renewals.popExpired(at: context.now).map(publish) != nil }
+    }
+
+    func stop() {
+        if context.inputClaims[name] === self { context.inputClaims[name] = nil }
+        adoptions.cancelAll()
+        slicedWork.cancelAll()
+    }
+
+    /// It goes on after `stop`.
+    func withdrawAll() {
+        let unadopted = context.retained.claims(ofInput: name).lazy.map { RoomUser($0.presence.user, in: $0.room) }
+        slicedWork.forEach(unadopted) { [self] in if !contains($0) { withdraw($0) } }
+        slicedWork.forEach(ShardedDictionary.walkKeys { self.claims }, withdraw)
+    }
+
+    // MARK: What devices say
+
+    func online(_ presence: Signal, of key: RoomUser, device: String?, timeout: Seconds?) throws(Refusal) {
+        let known = claims[key]
+        let limit = context.settings.limits.members
+        guard known != nil || claims.count < limit else { throw .limit(limit, of: "members", key: "members") }
+        let before = known?.presence.signal
+        var merged = before ?? presence
+        merged.ttl = presence.ttl
+        merged.info = presence.info ?? merged.info
+        if let device, !merged.devices.contains(device) { merged.devices.append(device) }
+        // Or a user's devices would take turns to name them.
+        if merged.name == nil || merged.devices.count < 2 { merged.name = presence.name ?? merged.name }
+
+        let span = presence.ttl?.value ?? timeout
+        endings.set(key, at: span.map { context.now + $0 })
+        let isStale = span.map { context.now - (known?.publishedAt ?? -.infinity) > $0 * Self.slack } ?? false
+        guard isStale || merged != before || known?.isVouchedFor == false else { return }
+        claims[key] = Claim(presence: SharedSignal(merged), timeout: timeout)
+        publish(key)
+        if hubs.rootIsBack(key) { follow(hubs.children(of: key)) }
+    }
+
+    /// For a user whose claim lapsed while no gateway was up, and who turns out to be online.
+    func restorePosition(of key: RoomUser) { if !hubs.holdsBack(key) { positions.claimReturned(key) } }
+
+    /// The user has been heard of, which makes nobody present.
+    func vouch(for key: RoomUser) {
+        guard let claim = claims[key], !claim.isVouchedFor, claim.timeout == nil, claim.presence.outline.ttl == nil
+        else { return }
+        claims[key]?.isVouchedFor = true
+        endings.cancel(key)
+        publish(key)
+    }
+
+    func doubt(_ key: RoomUser) {
+        guard contains(key) else { return }
+        claims[key]?.isVouchedFor = false
+        endings.set(key, at: context.now + Self.doubt)
+    }
+
+    func rename(_ key: RoomUser, to name: String) {
+        guard var presence = claims[key]?.presence.signal, presence.name != name,
+            presence.name == nil || presence.devices.count < 2
+        else { return }
+        presence.name = name
+        claims[key]?.presence = SharedSignal(presence)
+        publish(key)
+    }
+
+    /// With a `device`, the user stays while another of theirs is online.
+    func offline(_ key: RoomUser, device: String? = nil) {
+        if let device, var presence = claims[key]?.presence.signal, presence.devices.contains(where: { $0 != device }) {
+            presence.devices.removeAll { $0 == device }
+            claims[key]?.presence = SharedSignal(presence)
+            return publish(key)
+        }
+        endings.cancel(key)
+        renewals.cancel(key)
+        if !adoptions.isEmpty { goneBeforeAdoption.insert(key) }
+        // Even without a claim, saying offline ends a position.
+        if claims.removeValue(forKey: key) != nil || !adoptions.isEmpty || positions.last(of: key)?.isShown == true {
+            withdraw(key)
+        }
+    }
+
+    // MARK: What their hubs say
+
+    func parent(_ topic: String, isUp: Bool) {
+        if hubs.set(.parent(topic), isUp: isUp) { follow(ShardedDictionary.walkKeys { self.claims }) }
+    }
+
+    /// While it is away no device can be heard, so none times out. They are back with it, for as long as adopted ones.
+    func broker(isUp: Bool) {
+        guard hubs.set(.broker, isUp: isUp) else { return }
+        guard !isUp else { return follow(ShardedDictionary.walkKeys { self.claims }) }
+        slicedWork.forEach(ShardedDictionary.walkKeys { self.claims }) { [self] key in
+            claims[key]?.isVouchedFor = false
+            renewals.cancel(key)
+            endings.cancel(key)
+            follow(key)
+        }
+    }
+
+    func put(_ key: RoomUser, under root: RoomUser) {
+        hubs.put(key, under: root, limit: context.settings.limits.members)
+        if hubs.holdsBack(key) { follow(key) }
+    }
+
+    func rootLost(_ root: RoomUser) {
+        hubs.rootLost(root, limit: context.settings.limits.members)
+        follow(hubs.children(of: root))
+    }
+
+    private func follow(_ keys: some Sequence<RoomUser>) { slicedWork.forEach(keys) { [self] in follow($0) } }
+
+    private func follow(_ key: RoomUser) {
+        guard let claim = claims[key] else { return }
+        guard !hubs.holdsBack(key) else { return withdraw(key) }
+        if !claim.isVouchedFor, !endings.contains(key) {
+            endings.set(key, at: context.now + (claim.presence.outline.ttl?.value ?? claim.timeout ?? Self.lease))
+        }
+        publish(key)
+        positions.claimReturned(key)
+    }
+
+    // MARK: The broker
+
+    /// Takes over a claim that an earlier leader made. It is not renewed until its user is heard of. After a start it
+    /// gets a whole timeout, since nobody was listening.
+    private func adopt(_ stored: Signal, in room: RoomName, isPatient: Bool) {
+        let key = RoomUser(stored.user, in: room)
+        guard claims[key] == nil, !goneBeforeAdoption.contains(key) else { return }
+        let since = context.hub.scheduler.moment.instant(of: stored.time)
+        let silence = timeout.map { isPatient ? context.now + $0 : since + $0 * (1 + Self.slack) } ?? .infinity
+        endings.set(key, at: min(since + (stored.ttl?.value ?? Self.lease), silence))
+        var presence = stored
+        if timeout != nil { presence.ttl = nil }
+        claims[key] = Claim(presence: SharedSignal(presence), timeout: timeout, isVouchedFor: false)
+        if hubs.holdsBack(key) { withdraw(key) }
+    }
+
+    private func publish(_ key: RoomUser) {
+        guard !hubs.holdsBack(key), let claim = claims[key] else { return }
+        claims[key]?.publishedAt = context.now
+        var presence = claim.presence.signal
+        // Under a timeout it outlasts a short absence of all gateways, so that whoever starts next can wait for the device.
+        let span =
+            presence.ttl.map { min($0.value, 1e9) * (1 + Self.slack) }
+            ?? claim.timeout.map { $0 * (1 + Self.slack) + Self.lease }
+        let ttl = span.map { Int($0.rounded(.up)) + 1 }
+        presence.time = context.wall
+        presence.ttl = ttl.map { JSONNumber($0) }
+        presence.eventID = nil
+        let payload = SignalPayload.write(presence, room: key.room)
+        context.client.publishState(Publication(topic(key), payload, retained: true, expiry: ttl ?? Int(Self.lease)))
+        if ttl == nil, claim.isVouchedFor { renewals.set(key, at: context.now + Self.lease / 2) }
+    }
+
+    private func withdraw(_ key: RoomUser) {
+        positions.claimEnds(key)
+        context.client.publishState(.deletion(of: topic(key)))
+    }
+
+    private func topic(_ key: RoomUser) -> String { context.topics.claim(ofInput: name, for: key) }
+}
+
+extension Signal {
+    /// Of an input's claim. They are in its payload, so that the next leader knows them.
+    fileprivate var devices: [String] {
+        get { data?["devices"]?.array?.compactMap(\.string) ?? [] }
+        set {
+            var fields = data ?? JSONObject()
+            fields["devices"] = Array(newValue.suffix(16)).json
+            data = fields
+        }
+    }
+}

@@ -1,0 +1,93 @@
+import JSON
+import Rooms
+import Signals
+import Text
+import Time
+
+/// What the outputs last said of one user, while that is not "gone". The next leader says the difference from the truth.
+enum SaidRecord: RecordKind {
+    struct Key: Hashable {
+        /// An entry of `brokers`, which may be behind the rest. Nil is for URLs and our own broker.
+        let broker: String?
+        let user: RoomUser
+    }
+
+    struct Value: Equatable {
+        var isOnline = false
+        var hasPosition = false
+        var zones: Set<ExactText> = []
+        /// The room has forgotten it by the time that they leave a zone by going offline.
+        var name: String?
+
+        var isEmpty: Bool { !isOnline && !hasPosition && zones.isEmpty }
+    }
+
+    static let filter = Tables.privateFolder + "said/+/+/+"
+    private static let ownBroker = "~"
+
+    static func parts(of key: Key) -> [String] { [key.broker ?? ownBroker, key.user.room.text, key.user.user.text] }
+
+    static func key(from parts: [String]) throws(Refusal) -> Key {
+        let user = RoomUser(try UserID(checking: parts[2]), in: try RoomName(checking: parts[1]))
+        return Key(broker: parts[0] == ownBroker ? nil : parts[0], user: user)
+    }
+
+    static func value(in payload: Bytes, at key: Key, limits: AppLimits) -> Value? {
+        guard let fields = try? JSONValue(parsing: payload) else { return nil }
+        let zones = fields["zones"]?.array?.compactMap(\.string).map(ExactText.init) ?? []
+        return Value(
+            isOnline: fields["online"] == .bool(true), hasPosition: fields["position"] == .bool(true),
+            zones: Set(zones),
+            name: fields["name"]?.string)
+    }
+
+    static func payload(of said: Value, at key: Key) -> Bytes {
+        let fields: JSONObject = [
+            "online": said.isOnline, "position": said.hasPosition, "zones": said.zones.sorted().map(\.text),
+            "name": said.name,
+        ]
+        return fields.encoded()
+    }
+
+    static func limit(for key: Key, under rules: RoomRules) -> TableLimit? {
+        TableLimit(rules.limits.members + rules.limits.positions, of: "users that outputs have told of", key: "members")
+    }
+}
+
+extension SaidRecord.Value {
+    /// The events that would take back all that it says, in the order in which they happen.
+    func endings(of user: UserID, at now: Timestamp) -> [OutputEvent] {
+        var events: [OutputEvent] = []
+        if hasPosition { events.append(.signal(Signal(.location(nil), user: user))) }
+        if isOnline { events.append(.signal(Signal(.presence(online: true), user: user, name: name).leaving(at: now))) }
+        for zone in zones.sorted() {
+            events.append(.zone(ZoneCrossing(of: user, zone: zone.text, isInside: false, time: now, position: nil)))
+        }
+        return events
+    }
+
+    mutating func note(_ event: OutputEvent) {
+        switch event.kind {
+        case .online: isOnline = true
+        case .offline:
+            isOnline = false
+            hasPosition = false
+        case .location: hasPosition = !event.endsPosition
+        case .enter: zones.insert(ExactText(event.zone ?? ""))
+        case .leave: zones.remove(ExactText(event.zone ?? ""))
+        case .like, .reaction, .stats: break
+        }
+    }
+
+    func intersection(_ other: Self) -> Self {
+        Self(
+            isOnline: isOnline && other.isOnline, hasPosition: hasPosition && other.hasPosition,
+            zones: zones.intersection(other.zones), name: name)
+    }
+
+    func subtracting(_ other: Self) -> Self {
+        Self(
+            isOnline: isOnline && !other.isOnline, hasPosition: hasPosition && !other.hasPosition,
+            zones: zones.subtracting(other.zones), name: name)
+    }
+}

@@ -1,0 +1,170 @@
+import Containers
+import Rooms
+import Signals
+import Text
+import Time
+
+/// The leader's judging of every position in a room with zones. It starts from the visits that the broker retains, so a
+/// new leader repeats nothing, and it puts right whatever else changes them.
+final class ZoneTask: LeaderTask, RoomObserver {
+    /// One user who has a position in a room with zones, or a visit anywhere.
+    private final class Track {
+        /// As the table of visits has it.
+        var visitor: Visitor
+        var hasPosition = false
+        /// Set while what the broker retains may not agree with the position.
+        var reviewAt: Seconds?
+
+        init(inside: Set<ExactText>) { visitor = Visitor(inside: inside) }
+    }
+
+    /// For another leader's last crossings to arrive, before we find them missing.
+    private static let settling: Seconds = 1
+    /// A position that is not retained is unknown to a gateway that has just started, until its device sends the next.
+    private static let waitForPositions: Seconds = 30
+
+    private unowned let hub: Hub
+    private var settings: ZoneSettings
+    private let local: SlicedWork
+    private let paced: SlicedWork
+    private let startedAt: Seconds
+    private var tracks = ShardedDictionary<RoomUser, Track>()
+    private var reviews = Deadlines<RoomUser>()
+    private var isReviewing = false
+
+    init(_ settings: ZoneSettings, hub: Hub) {
+        self.settings = settings
+        self.hub = hub
+        local = SlicedWork(.fleets, on: hub.scheduler)
+        paced = hub.pacedWork()
+        startedAt = hub.scheduler.now
+        if !settings.isEmpty {
+            local.forEach(walkPositions()) { [self] in if self.settings[$0.room] != nil { takeOver($0) } }
+        }
+        local.forEach(hub.walkZoneVisits()) { [self] in takeOver(RoomUser($0.crossing.user, in: $0.room)) }
+    }
+
+    func apply(_ fresh: ZoneSettings) {
+        guard !fresh.isEmpty || !settings.isEmpty else { return }
+        settings = fresh
+        paced.forEach(walkPositions()) { [self] in if settings[$0.room] != nil { review($0, reason: .edited) } }
+        paced.forEach(ShardedDictionary.walkKeys { self.tracks }) { [self] in
+            if settings[$0.room] == nil { review($0, reason: .edited) }
+        }
+    }
+
+    func hear(_ event: RoomEvent, in place: Place) {
+        guard let room = place.room else { return }
+        switch event {
+        case .moved(let location, _):
+            guard let map = settings[room] else { return }
+            let key = RoomUser(location.user, in: room)
+            let track = track(of: key)
+            let dwellEnd = track.visitor.nextDwellEnd
+            let crossings = track.visitor.judge(
+                location, among: map, reason: track.hasPosition ? nil : .first, at: hub.scheduler.moment)
+            track.hasPosition = true
+            if !crossings.isEmpty || track.visitor.nextDwellEnd != dwellEnd { publish(crossings, of: track, at: key) }
+        case .positionEnded(let user, _):
+            let key = RoomUser(user, in: room)
+            guard let track = tracks[key] else { return }
+            track.hasPosition = false
+            publish(track.visitor.leave(as: user, because: .ended, at: hub.scheduler.wall), of: track, at: key)
+        case .zone(let crossing): heard(crossing, in: room)
+        case .like, .reaction, .joined, .left, .doorEvent, .record, .subscribers, .stats, .seen: break
+        }
+    }
+
+    func tick() {
+        guard !isReviewing else { return }
+        isReviewing = true
+        paced.drain { [self] in
+            let due = reviews.popExpired(at: now)
+            if let due { review(due, reason: .first) }
+            isReviewing = due != nil
+            return isReviewing
+        }
+    }
+
+    func stop(because reason: LeaderTaskEnd) {
+        local.cancelAll()
+        paced.cancelAll()
+    }
+
+    private var now: Seconds { hub.scheduler.now }
+
+    private func takeOver(_ key: RoomUser) {
+        let track = track(of: key)
+        track.hasPosition = location(of: key) != nil
+        track.reviewAt = startedAt + Self.settling
+        schedule(track, at: key)
+    }
+
+    private func heard(_ crossing: ZoneCrossing, in room: RoomName) {
+        let key = RoomUser(crossing.user, in: room)
+        let track = track(of: key)
+        let isInside = hub.visits[crossing.visit(in: room)] != nil
+        if track.visitor.inside.contains(ExactText(crossing.zone)) != isInside || !track.hasPosition && isInside {
+            // It is not ours. Another leader wrote it, or somebody deleted it.
+            track.visitor.put(crossing.zone, isInside: isInside)
+            track.reviewAt = track.reviewAt ?? now + Self.settling
+        }
+        schedule(track, at: key)
+    }
+
+    /// Judges a user as they stand, with no new position.
+    private func review(_ key: RoomUser, reason: ZoneCrossing.Reason) {
+        let track = track(of: key)
+        track.reviewAt = nil
+        let moment = hub.scheduler.moment
+        guard let map = settings[key.room] else {
+            track.hasPosition = false
+            return publish(track.visitor.leave(as: key.user, because: .edited, at: moment.wall), of: track, at: key)
+        }
+        if let location = location(of: key) {
+            track.hasPosition = true
+            publish(track.visitor.judge(location, among: map, reason: reason, at: moment), of: track, at: key)
+        } else if now < startedAt + Self.waitForPositions {
+            track.reviewAt = startedAt + Self.waitForPositions
+            schedule(track, at: key)
+        } else {
+            publish(track.visitor.leave(as: key.user, because: .ended, at: moment.wall), of: track, at: key)
+        }
+    }
+
+    private func publish(_ crossings: [ZoneCrossing], of track: Track, at key: RoomUser) {
+        for crossing in crossings {
+            hub.visits.record(crossing, in: key.room)
+            guard crossing.isInside, hub.visits[crossing.visit(in: key.room)] == nil else { continue }
+            // The table is full, and has said so.
+            track.visitor.put(crossing.zone, isInside: false)
+            track.reviewAt = now + Self.waitForPositions
+        }
+        schedule(track, at: key)
+    }
+
+    private func schedule(_ track: Track, at key: RoomUser) {
+        let ends = [track.reviewAt, track.visitor.nextDwellEnd]
+        reviews.set(key, at: ends.compactMap(\.self).min())
+        if !track.hasPosition, !reviews.contains(key) { tracks[key] = nil }
+    }
+
+    private func track(of key: RoomUser) -> Track {
+        if let track = tracks[key] { return track }
+        let track = Track(inside: retainedZones(of: key))
+        tracks[key] = track
+        return track
+    }
+
+    private func retainedZones(of key: RoomUser) -> Set<ExactText> {
+        let heard = hub.state(of: .room(key.room))?.zones(of: key.user) ?? []
+        return Set(
+            heard.filter { hub.visits[ZoneVisit(of: key.user, to: $0, in: key.room)] != nil }.map(ExactText.init))
+    }
+
+    private func location(of key: RoomUser) -> Signal? { hub.state(of: .room(key.room))?.position(of: key.user) }
+
+    private func walkPositions() -> some Sequence<RoomUser> {
+        hub.walkPresent().lazy.filter { $0.signal.kind == .location }.map { RoomUser($0.signal.user, in: $0.room) }
+    }
+}
