@@ -7,7 +7,7 @@ NEWER   := .build/mosquitto/sbin/mosquitto
 
 NEWER_LIBRARY := .build/newer-library
 NEWER_GANGWAY := $(NEWER_LIBRARY)/swift/debug/gangway
-MQTT_TESTS    := $(wildcard $(addprefix Tests/Interop/,test_mqtt_*.py test_broker_*.py test_faults_*.py))
+MQTT_TESTS    := $(addprefix Tests/Interop/,broker failover rooms/test_presence.py rooms/test_routing.py)
 
 OLD_CLIENTS := $(foreach name,python-socketio-4 socketio-client,.build/old_clients/$(name)/installed)
 SPARKPLUG   := .build/sparkplug/installed
@@ -66,7 +66,7 @@ test-full: export SCHEDULES = 10
 test-full: unit-tests test-videosdk test-upgrade test-cluster test-newer-library test-home-assistant test-stream test-package \
 		$(VENV)/installed $(OLD_CLIENTS) $(SPARKPLUG) $(NEWER)
 	$(PYTEST)
-	MOSQUITTO=$(CURDIR)/$(NEWER) $(PYTEST) -k "presence or test_faults"
+	MOSQUITTO=$(CURDIR)/$(NEWER) $(PYTEST) -k "presence or failover"
 
 ## The MQTT tests, on a debug build against conda-forge's libmosquitto, which is stricter than Debian 12's.
 test-newer-library: build-packages $(VENV)/installed $(NEWER_LIBRARY)/installed

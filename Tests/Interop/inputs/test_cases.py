@@ -1,4 +1,4 @@
-"""Each line of cases/fleets.jsonl, whose results are model-labelled: what a fleet sends, and what must come of it."""
+"""Each line of fleets.jsonl, whose results are model-labelled: what a fleet sends, and what must come of it."""
 
 import json
 import time
@@ -8,7 +8,7 @@ import pytest
 
 from harness.newcomer import lobby_of
 
-CASES = [json.loads(line) for line in (Path(__file__).parent / "cases/fleets.jsonl").read_text().splitlines()]
+CASES = [json.loads(line) for line in (Path(__file__).parent / "fleets.jsonl").read_text().splitlines()]
 
 
 def parameter(number, case):

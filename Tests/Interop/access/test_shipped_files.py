@@ -11,7 +11,7 @@ from harness import GANGWAY, PATIENCE, Gateway, wait_until
 from harness.nginx import start_nginx
 from harness.web import EventStream
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 
 
 def serve(broker, path):

@@ -7,7 +7,7 @@ import pytest
 
 from harness import Process
 
-HERE = Path(__file__).parent
+INTEROP = Path(__file__).parents[2]
 PHONES = {"python-socketio-4": "python_socketio_phone.py", "socketio-client": "socketio_client_phone.py"}
 
 
@@ -26,8 +26,8 @@ def test_an_old_phone_shares_a_map_with_a_new_one_and_a_van(scope, broker, gatew
     broker.publish("live/lobby/location/van🚚", "51.9225,4.4792", retain=True)
     gateway.settle()
     ana = gateway.socketio_app("ana")
-    python = HERE.parents[1] / ".build/old_clients" / library / "bin/python"
-    command = [python, HERE / "old_clients" / PHONES[library], gateway.port, *transports.split()]
+    python = INTEROP.parents[1] / ".build/old_clients" / library / "bin/python"
+    command = [python, INTEROP / "old_clients" / PHONES[library], gateway.port, *transports.split()]
     phone = Process(scope, command, {"PYTHONUTF8": "1"})
     phone.spawn()
 

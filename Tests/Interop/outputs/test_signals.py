@@ -12,7 +12,7 @@ from harness.backend import Backend
 from harness.faults import leader_of
 from harness.flood import flood
 
-PAGE = (Path(__file__).parents[2] / "docs/devices/outputs.md").read_text()
+PAGE = (Path(__file__).parents[3] / "docs/devices/outputs.md").read_text()
 VISITS = {"signals": "zone", "topic": "at/{zone}/{user}", "payload": "{event}", "retain": True}
 LIGHT = {"signals": "stats", "topic": "light", "payload": "{likes}"}
 DEPOT, TOWN = "52.3731,4.8922", "52.38,4.9"

@@ -11,7 +11,7 @@ import yaml
 
 from harness import Broker, Gateway
 
-PAGE = (Path(__file__).parents[2] / "docs/devices/fleets.md").read_text()
+PAGE = (Path(__file__).parents[3] / "docs/devices/fleets.md").read_text()
 RECIPES = re.findall(
     r"(?ms)^## ([^\n]*)\n(?:(?!^## ).)*?```yaml\n(- .*?)```\n```console\n(.*?)```\n```acl\n(.*?)```", PAGE
 )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-FIXTURE = Path(__file__).parents[1] / "Unit/Fixtures/payloads.jsonl"
+FIXTURE = Path(__file__).parents[2] / "Unit/Fixtures/payloads.jsonl"
 CASES = [json.loads(line) for line in FIXTURE.read_bytes().splitlines()]
 
 

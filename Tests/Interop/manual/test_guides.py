@@ -15,7 +15,7 @@ import yaml
 from harness import GANGWAY, PATIENCE, Process, Watcher, accepts_connections, wait_until
 from harness.browser import Browser
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 DEFAULT_PORTS = {"1884": "MQTT_PORT", "6101": "PORT", "6102": "ADMIN_PORT", "8100": "WEB_PORT"}
 PORTS = [*DEFAULT_PORTS.values(), "PORT_B", "ADMIN_PORT_B", "TLS_PORT", "DEVICE_PORT"]
 

@@ -27,7 +27,7 @@ def attempt(tmp_path):
 
 
 def test_the_manuals_example_prints_what_it_shows(attempt):
-    page = (Path(__file__).parents[2] / "docs/devices/fleets.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/devices/fleets.md").read_text()
     words, shown = re.search(r"(?s)\$ gangway try ([^\n]*)\n(.*?)```", page).groups()
     result = attempt(*shlex.split(words))
     assert (result.returncode, result.stdout) == (0, shown)

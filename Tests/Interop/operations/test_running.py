@@ -17,7 +17,7 @@ from harness import Gateway
 from harness.gateway import EXAMPLE, GANGWAY, merged
 from harness.waiting import wait_until
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 
 
 def gangway(*words, **environment):

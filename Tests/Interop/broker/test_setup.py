@@ -7,28 +7,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from harness import Broker, Gateway, Process, accepts_connections, wait_until
+from harness import Gateway, Process, accepts_connections, wait_until
 from harness.gateway import GANGWAY
+from harness.shipped_broker import LOGIN, SHIPPED, as_user, shipped_broker
 
-ROOT = Path(__file__).parents[2]
-SHIPPED = (ROOT / "packaging/mosquitto/mosquitto.conf").read_text()
-LOGIN = {"mqtt": {"username": "gangway", "password": "gangway-password"}}
-
-
-def shipped_broker(scope, change_acl=lambda text: text, more=""):
-    """Its `port` is the gateways' listener, and its `device_port` the devices'."""
-    passwords = scope.file("passwords", "")
-    for user in ("gangway", "van12", "van13"):
-        subprocess.run(["mosquitto_passwd", "-b", passwords, user, f"{user}-password"], check=True)
-    acl = scope.file("acl", change_acl((ROOT / "packaging/mosquitto/gangway.acl").read_text()))
-    settings = SHIPPED.replace("/etc/mosquitto/gangway.passwords", str(passwords)).replace(
-        "/etc/mosquitto/gangway.acl", str(acl)
-    )
-    device_port = scope.port()
-    settings = settings.replace("listener 1883 127.0.0.1", "").replace("listener 8883", f"listener {device_port}")
-    broker = Broker(scope, settings + more).start()
-    broker.device_port = device_port
-    return broker
+ROOT = Path(__file__).parents[3]
 
 
 def generate_acl(config, *rooms):
@@ -36,10 +19,6 @@ def generate_acl(config, *rooms):
     return subprocess.run(
         [GANGWAY, "generate", "acl", "-c", config, *flags], capture_output=True, text=True, timeout=10
     )
-
-
-def as_user(user):
-    return ("-u", user, "-P", f"{user}-password")
 
 
 def check(broker, config=LOGIN):

@@ -11,17 +11,22 @@ import yaml
 from harness import PATIENCE
 from harness.web import EventStream
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
+INTEROP = ROOT / "Tests/Interop"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def test_every_test_that_the_guarantees_name_exists():
     named = set(re.findall(r"`(test_\w+)`", (ROOT / "docs/operators/guarantees.md").read_text()))
-    defined = {
-        name for file in Path(__file__).parent.glob("*.py") for name in re.findall(r"def (\w+)", file.read_text())
-    }
+    defined = {name for file in INTEROP.rglob("test_*.py") for name in re.findall(r"def (\w+)", file.read_text())}
     assert named
     assert named - defined == set()
+
+
+def test_every_file_of_tests_that_the_guarantees_name_exists():
+    named = re.findall(r"`(\w+/[\w/]*(?:test_\w+\.py)?)`", (ROOT / "docs/operators/guarantees.md").read_text())
+    assert named
+    assert [path for path in named if not (INTEROP / path).exists() and not (ROOT / path).exists()] == []
 
 
 def anchors(page):

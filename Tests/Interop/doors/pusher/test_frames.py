@@ -1,4 +1,4 @@
-"""What other Pusher servers have got wrong on the socket. The heartbeat's eviction is in test_pusher_limits.py."""
+"""What other Pusher servers have got wrong on the socket. The heartbeat's eviction is in test_limits.py."""
 
 import hmac
 import json

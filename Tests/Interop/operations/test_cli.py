@@ -11,7 +11,7 @@ import pytest
 
 from harness import GANGWAY, PATIENCE
 
-PROJECT = Path(__file__).parents[2]
+PROJECT = Path(__file__).parents[3]
 
 
 def gangway(*arguments, stdin="", cwd=PROJECT, env=None):

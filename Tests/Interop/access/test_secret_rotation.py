@@ -14,7 +14,7 @@ import yaml
 from harness import PATIENCE, wait_until
 from harness.web import WebClient
 
-GUIDE = (Path(__file__).parents[2] / "docs/guides/production.md").read_text()
+GUIDE = (Path(__file__).parents[3] / "docs/guides/production.md").read_text()
 ADD, SWAP, REMOVE = (yaml.safe_load(block)["http"] for block in re.findall(r"(?s)```yaml\n(.*?)```", GUIDE))
 
 

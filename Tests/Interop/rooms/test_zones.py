@@ -9,9 +9,9 @@ import pytest
 
 from harness import GANGWAY, PATIENCE, Gateway, wait_until
 from harness.faults import leader_of, let_absence_tell
+from harness.shipped_broker import LOGIN, as_user, shipped_broker
 from harness.stream import lobby
 from harness.videosdk_app import ProtooApp
-from test_broker_setup import LOGIN, as_user, shipped_broker
 
 DEPOT = {"depot": {"lat": 52, "lon": 4, "radius": 100}}
 INSIDE, IN_MARGIN, OUTSIDE = "52,4", "52.001,4", "52.01,4"
