@@ -101,6 +101,8 @@ package enum BackendEvent {
     case record(DoorRecord, isRetained: Bool)
     /// The sum over all gateways.
     case subscribers(DoorAddress, count: Int)
+    /// A grace has begun, or with nil has ended.
+    case grace(GraceRecord.Value?, RoomUser)
     case table(TableMessage)
     case load(LoadStage)
     /// The leader is stopping, and this gateway will take over in a moment.

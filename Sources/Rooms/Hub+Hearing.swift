@@ -25,6 +25,7 @@ extension Hub: BackendListener {
         case .doorEvent(let event): route(event)
         case .record(let record, let isRetained): route(record, isRetained: isRetained)
         case .subscribers(let address, let count): setTotal(count, at: address)
+        case .grace(let grace, let key): graces.set(grace, for: key)
         case .table(let message): tables.hear(message)
         case .load(let stage): tables.loadReached(stage)
         case .handoverExpected: onHandoverExpected()

@@ -34,6 +34,7 @@ package final class Hub {
     package private(set) lazy var tables = Tables(of: self)
     package private(set) lazy var visits = tables.table(of: VisitRecord.self)
     private(set) lazy var totals = tables.table(of: TotalsRecord.self)
+    private(set) lazy var graces = tables.table(of: GraceRecord.self)
     private(set) lazy var seen = Sightings(self)
     var limiters = (sending: ReactionLimiter(), hearing: ReactionLimiter())
     var sanctionCount = 0

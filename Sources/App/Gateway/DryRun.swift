@@ -75,7 +75,7 @@ package struct DryRun {
             try subject.check(message, limits: configuration.mqtt.presence.appLimits)
             add("nothing", Self.amongGateways)
         case .table(let path): try follow(message.payload, inTableAt: path)
-        case .grace, .pastSignal, .heartbeat, .fence, .status, .nothing:
+        case .pastSignal, .heartbeat, .fence, .status, .nothing:
             add("nothing", Self.amongGateways)
         }
     }

@@ -3,8 +3,10 @@ import Rooms
 import Signals
 import Time
 
-/// One gateway's side of the presence protocol, with no socket or log. Above it is the hub, whose backend it is. Below
-/// it are the connections to the broker, which tell it what happened and carry out its actions.
+/// One gateway's side of the protocol between gateways, with no socket or log. Above it is the hub, whose backend it is.
+/// Below it are the connections to the broker, which tell it what happened and carry out its actions.
+///
+/// It only joins its parts up, and hands each call to the one whose business it is.
 package final class Node {
     /// Its own subscriptions have no higher id.
     package static let lastSubscriptionID = Filters.Breadth.scopes.rawValue
@@ -14,206 +16,94 @@ package final class Node {
     package weak var listener: (any BackendListener)?
     package var perform: (NodeAction) -> Void = { _ in }
     package let topics: Topics
-    package private(set) var standing = Standing.unready
     /// Says whether the outbox has room for bulk work.
     package let backpressure = Backpressure()
-    /// The broker's limit on a packet, if it has named one.
-    package var largestPacket: Int?
 
-    private(set) var settings: PresenceSettings
-    let decisions = Decisions()
-    let runs = RunTable()
-    let proofs: Proofs
-    let upkeep: Upkeep
-    let quotas: Quotas
-    let liveness: Liveness
-    let ownClaims: OwnClaims
-    let graces: Graces
-    let rosters: Rosters
-    let claims: Claims
-    let positions: Positions
-    let coverage: Coverage
-    var admissions = Admissions()
-    var recentEvents: RecentEvents
-    var eventIDs: EventIDs
-    var errorBudget = RateLimit(perSecond: 10)
-    /// A device with a wrong clock has it in every report.
-    var clockComplaints = Reminders()
-    /// The clocks, as read at the start of the present step.
-    private(set) var moment: Moment
-    /// When a QoS 1 message last came; nil while there is no listening connection.
-    var lastHeard: Seconds?
-    var isHoldingEverything = false
-    /// It has been told to stop.
-    var isLeaving = false
-    /// When it found that it is to take over from a leader that is stopping.
-    var heirSince: Seconds?
-    /// Set for the rest of a step by a replayed message of a scope that was believed to be current.
-    var isRereading = false
-    private(set) var hasWithdrawn = false
-
-    private let scheduler: any Scheduler
-    private var isScheduled = false
-    private var isCarryingOut = false
+    let steps: Steps
+    let occupancy: Occupancy
+    let inbound: Inbound
+    private let outbound: Outbound
+    private let runs = RunTable()
+    private let proofs: Proofs
+    private let upkeep: Upkeep
+    private let coverage: Coverage
+    private let leadership: Leadership
+    private let monitor: RunMonitor
+    private let errors: ErrorTopic
+    private var admittedInStep = 0
     private var isAdmittingLater = false
 
     /// `eventIDPrefix` must be one that no other process has.
     package init(settings: PresenceSettings, eventIDPrefix: String, scheduler: any Scheduler) {
-        self.settings = settings
-        self.scheduler = scheduler
-        moment = scheduler.moment
         topics = Topics(root: settings.root)
-        quotas = Quotas(settings.limits)
+        steps = Steps(on: scheduler)
         proofs = Proofs(runs: runs)
         upkeep = Upkeep(on: scheduler, backpressure: backpressure)
-        liveness = Liveness(runs: runs, proofs: proofs, topics: topics, decisions: decisions)
-        ownClaims = OwnClaims(willLimit: settings.wills, topics: topics, decisions: decisions, upkeep: upkeep)
-        graces = Graces(runs: runs, quotas: quotas, topics: topics, decisions: decisions, upkeep: upkeep)
-        rosters = Rosters(graces: graces, quotas: quotas, decisions: decisions)
-        claims = Claims(
-            runs: runs, own: ownClaims, rosters: rosters, quotas: quotas, topics: topics, decisions: decisions,
-            upkeep: upkeep)
-        positions = Positions(
-            runs: runs, rosters: rosters, quotas: quotas, topics: topics, decisions: decisions, upkeep: upkeep)
-        coverage = Coverage(Session(topics: topics, runs: runs, decisions: decisions, upkeep: upkeep))
-        recentEvents = RecentEvents(capacity: settings.limits.eventIDs)
-        eventIDs = EventIDs(prefix: eventIDPrefix)
-        for slicedWork in upkeep.all { slicedWork.surround = { [weak self] work in self?.step(work) } }
-        coverage.delegate = self
-        graces.lengths = settings.graces
+        errors = ErrorTopic(topics: topics, runs: runs, steps: steps)
+        occupancy = Occupancy(settings, runs: runs, topics: topics, upkeep: upkeep, steps: steps)
+        coverage = Coverage(Session(topics: topics, runs: runs, decisions: steps.decisions, upkeep: upkeep))
+        let liveness = Liveness(runs: runs, proofs: proofs, topics: topics, decisions: steps.decisions)
         liveness.appKeys = settings.appKeys
-        positions.setDefaultTTL(settings.locationTTL)
-        rosters.onChange = { [unowned self] key, change in positions.rosterChanged(change, for: key, at: moment.now) }
+        leadership = Leadership(runs: runs, liveness: liveness, coverage: coverage, steps: steps)
+        monitor = RunMonitor(
+            runs: runs, proofs: proofs, liveness: liveness, coverage: coverage, occupancy: occupancy,
+            leadership: leadership, steps: steps)
+        inbound = Inbound(
+            settings, proofs: proofs, coverage: coverage, occupancy: occupancy, monitor: monitor,
+            leadership: leadership,
+            errors: errors, steps: steps)
+        outbound = Outbound(
+            settings, eventIDPrefix: eventIDPrefix, coverage: coverage, occupancy: occupancy, leadership: leadership,
+            steps: steps)
+        coverage.delegate = self
+        for work in upkeep.all { work.surround = { [weak self] body in self?.steps.take(body) } }
+        steps.carryOut = { [unowned self] in carryOut($0) }
+        steps.onIdle = { [unowned self] in advance() }
+        steps.onEnd = { [unowned self] in endStep() }
     }
 
     package var run: RunID? { runs.own }
+    package var standing: Standing { leadership.standing }
     package var isRosterComplete: Bool { coverage.rounds.isComplete }
     package var hearsEverything: Bool { coverage.watches.hearsEverything }
     package var watchCount: Int { coverage.watches.count }
-    package var evictedEventIDs: Int { recentEvents.evicted }
+    package var evictedEventIDs: Int { inbound.recentEvents.evicted }
     /// Oldest first.
     package var onlineRuns: [RunID] { runs.online }
     package var leader: RunID? { runs.leader }
+    var settings: PresenceSettings { inbound.settings }
 
-    var isReady: Bool { runs.own != nil && coverage.rounds.hasLoaded && !hasWithdrawn }
-
-    /// What must be done to every publication last of all.
-    package func sealed(_ publication: Publication) -> Publication { proofs.sealed(publication) }
+    /// When the user's position was taken, by the loop's clock. One with no date counts from when it was last heard.
+    package func instant(ofPosition key: RoomUser) -> Seconds? {
+        occupancy.positions.table[key].flatMap { $0.isShown ? $0.datedAt : nil }
+    }
 
     /// The root stays as it is.
     package func apply(_ settings: PresenceSettings) {
-        step {
-            self.settings = settings
-            quotas.limits = settings.limits
-            ownClaims.willLimit = settings.wills
-            graces.lengths = settings.graces
-            liveness.appKeys = settings.appKeys
-            recentEvents.capacity = settings.limits.eventIDs
-            positions.setDefaultTTL(settings.locationTTL)
+        steps.take {
+            inbound.settings = settings
+            outbound.settings = settings
+            monitor.liveness.appKeys = settings.appKeys
+            occupancy.apply(settings)
         }
     }
 
     /// Call it every `Timing.tick`.
     package func tick() {
-        step {
-            let now = moment.now
-            recentEvents.forget(at: now)
-            admissions.timePassed(to: now)
-            if !hasWithdrawn { coverage.tick() }
-            guard runs.own != nil, !hasWithdrawn else { return }
-            guard liveness.isAlive(at: now) else {
-                decisions.act(.restart(reason: "no heartbeat was acknowledged for 15 s"))
-                return
-            }
-            follow(liveness.tick(isListening: lastHeard != nil, hasLoaded: coverage.rounds.hasLoaded, at: moment))
-            ownClaims.tick(hearing: coverage.hears)
-            guard isStillHearing() else { return }
-            // Where losses cannot be seen, a run may only seem silent, and its retained heartbeat would show that.
-            if !coverage.session.guarantees.numbersPackets, runs.hasSilence(at: now + Timing.heartbeat) {
-                coverage.replay(topics.heartbeats)
-            }
-            claims.tick()
-            upkeep.local.drain { [self] in graces.popOver().map(endGrace) != nil }
-            positions.tick()
-            reviewStanding()
-            sweep()
+        steps.take {
+            inbound.tick()
+            occupancy.admissions.timePassed(to: steps.now)
+            guard !leadership.hasWithdrawn else { return }
+            coverage.tick()
+            guard runs.own != nil, monitor.tick() else { return }
+            occupancy.tick()
+            leadership.review()
+            if standing == .leading, steps.now >= runs.startedAt + Timing.warmUp { occupancy.sweep(where: isDead) }
         }
     }
 
-    /// Takes back all that this run has on the broker, and does nothing more afterwards.
-    package func withdrawEverything() {
-        step {
-            // We will not hear our own apps leave, and the next leader will not have heard it as a leader.
-            claims.announceOwnLeaving { graces.length(in: $0) > 0 }
-            isLeaving = true
-            hasWithdrawn = true
-            for slicedWork in upkeep.all { slicedWork.cancelAll() }
-            reviewStanding()
-            positions.withdrawAll { graces.length(in: $0.room) > 0 && rosters.isMember($0) }
-            for subject in Array(ownClaims.walkSubjects()) { release(subject, .lost) }
-            if let run = runs.own { decisions.act(.publish(.deletion(of: topics.heartbeat(run)).by(run), in: nil)) }
-        }
-    }
-
-    /// Carries out what `body` decides before it returns, unless it is itself called from an action or an event.
-    func step(_ body: () -> Void) {
-        moment = scheduler.moment
-        body()
-        guard !isCarryingOut else { return }
-        isCarryingOut = true
-        defer { (isCarryingOut, isRereading) = (false, false) }
-        var admitted = 0
-        repeat {
-            repeat {
-                decisions.drain(carryOut)
-                if !hasWithdrawn { coverage.advance() }
-            } while !decisions.isEmpty
-            admitted += 1
-        } while admitted <= Self.admissionsInStep && admitNext()
-        if admissions.hasDue && !isAdmittingLater { admitLater() }
-    }
-
-    /// For a call from the hub, which must not be called back before it returns.
-    func stepLater<Failure>(_ body: () throws(Failure) -> Void) throws(Failure) {
-        moment = scheduler.moment
-        if !isScheduled && !isCarryingOut {
-            isScheduled = true
-            scheduler.atEndOfTurn { [self] in
-                isScheduled = false
-                step {}
-            }
-        }
-        try body()
-    }
-
-    func reviewStanding() {
-        if !hasWithdrawn { liveness.setReadiness(isReady, at: moment) }
-        reviewBreadth()
-        reviewHandover()
-        let fresh: Standing =
-            if hasWithdrawn {
-                .stopping
-            } else if !isReady {
-                .unready
-            } else if runs.mayLead(at: moment.now), coverage.watches.knowsEverything {
-                .leading
-            } else {
-                runs.leader == runs.own ? .undecided : .following
-            }
-        guard fresh != standing else { return }
-        let isTakingOver = fresh == .leading && runs.role == .standingBy && runs.hasResignedPeer
-        if standing == .leading, runs.hasResigned {
-            decisions.act(.handOverStatus)
-            decisions.announce(.handover)
-        } else if fresh == .leading || standing == .leading {
-            decisions.act(.holdStatus(fresh == .leading ? runs.own : nil))
-            if isTakingOver { decisions.announce(.handover) }
-        }
-        standing = fresh
-        runs.isLeading = fresh == .leading
-        decisions.announce(.standing(fresh))
-        if runs.isLeading, !graces.isEmpty { graces.recordAll() }
-    }
+    /// A run that we never heard of is dead only if we have heard everything.
+    private func isDead(_ run: RunID) -> Bool { runs.hasEnded(run) || coverage.rounds.isSettled && !runs.isOnline(run) }
 
     private func carryOut(_ decision: Decisions.Decision) {
         switch decision {
@@ -222,41 +112,236 @@ package final class Node {
         }
     }
 
-    /// Another gateway's claim is not enough: the user may close that socket as soon as this one is admitted.
-    private func admitNext() -> Bool {
-        let next = admissions.next { runs.own == nil || isReady && claims.hasHeardWhatIsHeld(about: $0) }
+    /// Takes the steps that only wait for the rest to be done. False if there was none.
+    private func advance() -> Bool {
+        if !leadership.hasWithdrawn { coverage.advance() }
+        guard steps.decisions.isEmpty else { return true }
+        guard admittedInStep < Self.admissionsInStep else { return false }
+        // Another gateway's claim is not enough: the user may close that socket as soon as this one is admitted.
+        let next = occupancy.admissions.next {
+            runs.own == nil || leadership.isReady && occupancy.claims.hasHeardWhatIsHeld(about: $0)
+        }
         guard case .member(let place, let user) = next else { return false }
+        admittedInStep += 1
         listener?.hear(.claimed(user, place))
         return true
     }
 
-    /// Every step admits some, so this one needs only to be taken.
-    private func admitLater() {
+    private func endStep() {
+        inbound.isRereading = false
+        admittedInStep = 0
+        guard occupancy.admissions.hasDue, !isAdmittingLater else { return }
+        // Every step admits some, so the next needs only to be taken.
         isAdmittingLater = true
         upkeep.local.later { [self] in isAdmittingLater = false }
     }
+}
 
-    /// The user may be back here, with a claim that is not heard yet.
-    private func endGrace(of key: RoomUser) {
-        rosters.endGrace(of: key, attachedHere: ownClaims.contains(.member(.room(key.room), key.user)))
+// MARK: - Stopping
+
+extension Node {
+    package var isAwaitingSuccessor: Bool { leadership.isAwaitingSuccessor }
+    /// Whether the heartbeats sent so far have come back, and with them all that the broker had taken before.
+    package var hasHeardItself: Bool { monitor.liveness.hasHeardEveryBeat }
+    /// They have not, but the messages before them are still coming.
+    package var isCatchingUp: Bool { !hasHeardItself && monitor.hasHeard(since: upkeep.now - 1) }
+
+    package func beat() { steps.take { monitor.liveness.beat(at: steps.moment) } }
+
+    package func prepareToStop() {
+        steps.take {
+            if leadership.phase == .serving { leadership.phase = .leaving }
+            leadership.review()
+        }
     }
 
-    private func isStillHearing() -> Bool {
-        guard let lastHeard else { return false }
-        guard moment.now >= lastHeard + Timing.silence else { return true }
-        // Not even our own heartbeats are coming.
-        decisions.act(.notice(.heardNothing))
-        listenerIsSpent()
-        return false
+    /// Takes back all that this run has on the broker, and does nothing more afterwards.
+    package func withdrawEverything() {
+        steps.take {
+            // We will not hear our own apps leave, and the next leader will not have heard it as a leader.
+            occupancy.claims.announceOwnLeaving { occupancy.graces.length(in: $0) > 0 }
+            leadership.phase = .withdrawn
+            for work in upkeep.all { work.cancelAll() }
+            leadership.review()
+            outbound.withdrawEverything()
+        }
+    }
+}
+
+// MARK: - What the connections tell it
+
+extension Node {
+    /// What must be done to every publication last of all.
+    package func sealed(_ publication: Publication) -> Publication { proofs.sealed(publication) }
+
+    /// The broker's limit on a packet, if it has named one.
+    package var largestPacket: Int? {
+        get { outbound.largestPacket }
+        set { outbound.largestPacket = newValue }
     }
 
-    private func sweep() {
-        guard standing == .leading, moment.now >= runs.startedAt + Timing.warmUp else { return }
-        guard upkeep.sweeps.isEmpty else { return }
-        claims.sweep(where: isDead)
-        positions.sweep(where: isDead)
+    package func runStarted(_ run: RunID, on guarantees: BrokerGuarantees, nodes: Int) {
+        steps.take {
+            coverage.session.guarantees = guarantees
+            // A broker that numbers packets as Mosquitto does is one process, so a list names its stand-ins.
+            coverage.session.nodeCount = guarantees.numbersPackets ? 1 : nodes
+            monitor.runStarted(run)
+        }
     }
 
-    /// A run that we never heard of is dead only if we have heard everything.
-    private func isDead(_ run: RunID) -> Bool { runs.hasEnded(run) || coverage.rounds.isSettled && !runs.isOnline(run) }
+    package func runStopped() { steps.take(monitor.runStopped) }
+
+    /// A new listening connection, which has no subscription yet. Comes after `runStarted`.
+    package func listenerOpened() { steps.take(monitor.startedListening) }
+
+    package func listenerClosed() { steps.take(monitor.stoppedListening) }
+
+    package func subscribed(to filter: String, isGranted: Bool) {
+        steps.take { coverage.subscribed(to: filter, isGranted: isGranted) }
+    }
+
+    package func readerClosed(_ reader: Reader) { steps.take { coverage.readerClosed(reader) } }
+
+    package func willOpened(for subject: Subject) {
+        steps.take { occupancy.ownClaims.willOpened(for: subject, at: steps.now) }
+    }
+
+    package func willClosed(for subject: Subject) {
+        steps.take { occupancy.ownClaims.willClosed(for: subject, at: steps.now) }
+    }
+
+    package func acknowledged(_ receipt: Receipt) {
+        steps.take {
+            switch receipt {
+            case .heartbeat(let sentAt): monitor.liveness.acknowledged(sentAt: sentAt)
+            case .withdrawal(let subject): occupancy.ownClaims.withdrawalAcknowledged(subject)
+            case .claim: break
+            }
+        }
+    }
+
+    /// Sending it again would change nothing.
+    package func refusedForGood(_ receipt: Receipt, because reason: Refusal) {
+        guard case .claim(.member(let place, let user)) = receipt else { return }
+        steps.take { steps.decisions.announce(.claimRefused(user, place, reason)) }
+    }
+
+    /// Every message on the listening connection, whoever subscribed to it, since a gap in their ids may show a loss.
+    package func received(_ message: MQTTMessage) {
+        guard !leadership.hasWithdrawn else { return }
+        steps.take {
+            if message.id > 0 { monitor.noteArrival(of: message.id) }
+            coverage.receivedLive(message)
+        }
+    }
+
+    package func received(_ message: MQTTMessage, on reader: Reader) {
+        if !leadership.hasWithdrawn { steps.take { coverage.received(message, on: reader) } }
+    }
+}
+
+// MARK: - What the hub asks of it
+
+extension Node: Backend {
+    package var isSettled: Bool { coverage.rounds.isSettled }
+
+    package func watch(_ scope: Scope) { steps.takeLater { coverage.hold(scope) } }
+
+    package func unwatch(_ scope: Scope) { steps.takeLater { coverage.release(scope) } }
+
+    package func hears(_ scope: Scope) -> Bool { coverage.watches.hears(scope) }
+
+    package func publish(_ message: Outgoing, in place: Place, _ delivery: Delivery) throws(Refusal) {
+        try steps.takeLater { () throws(Refusal) in try outbound.publish(message, in: place, delivery) }
+    }
+
+    package func retain(_ message: Publication, in place: Place?) {
+        steps.takeLater { outbound.retain(message, in: place) }
+    }
+
+    package func claim(_ member: SharedSignal, in place: Place) throws(Refusal) {
+        try steps.takeLater { () throws(Refusal) in try outbound.claim(member, in: place) }
+    }
+
+    package func release(_ user: UserID, in place: Place, _ departure: Departure) {
+        steps.takeLater { outbound.release(user, in: place, departure) }
+    }
+
+    package func abandonPosition(of key: RoomUser) {
+        steps.takeLater { occupancy.positions.senderLeft(key, at: steps.now) }
+    }
+
+    package func setSubscriberCount(_ count: Int, at address: DoorAddress) {
+        steps.takeLater { outbound.setSubscriberCount(count, at: address) }
+    }
+
+    package func subscribersElsewhere(at address: DoorAddress) -> Int {
+        occupancy.claims.subscribers.elsewhere(at: address)
+    }
+
+    package func replayRecords(of door: DoorID, in folder: String) {
+        steps.takeLater { coverage.replay(topics.records(of: door, in: folder)) }
+    }
+
+    package func report(_ refusal: Refusal, at address: DoorAddress, path: [String], isFromApp: Bool) {
+        let topic = topics.door(address, path)
+        steps.takeLater {
+            if isFromApp {
+                errors.report(refusal, on: topic, isHeardByAll: false)
+            } else {
+                inbound.refuse(topic, refusal)
+            }
+        }
+    }
+
+    package func report(_ refusal: Refusal, on topic: String) {
+        steps.takeLater { inbound.refuse(topics.topic(below: topic), refusal) }
+    }
+
+    package func reportLostState() { steps.takeLater { steps.decisions.act(.notice(.stateLost)) } }
+}
+
+// MARK: - What it does as its coverage changes
+
+extension Node: CoverageDelegate {
+    var scopesLookedAfter: [Scope] { occupancy.positions.table.rooms.map { .place(.room($0)) }.filter(isLookingAfter) }
+
+    func hear(_ message: Publication, isReplay: Bool) { inbound.hear(message, isReplay: isReplay) }
+
+    func isLookingAfter(_ scope: Scope) -> Bool {
+        guard case .place(.room(let room)) = scope else { return false }
+        return occupancy.positions.isLookingAfterAny(in: room)
+    }
+
+    func forget(_ scopes: [Scope]) { occupancy.forget(scopes, unheardBy: coverage) }
+
+    func gatewaysLoaded() { leadership.review() }
+
+    func loadEnded() { if !coverage.isLoading { occupancy.positions.loadFinished() } }
+
+    func roundStarted() {
+        runs.passStarted()
+        occupancy.passStarted()
+        steps.decisions.announce(.load(.started))
+    }
+
+    func roundEnded(wasRepairing: Bool) {
+        steps.decisions.announce(.load(.ended(isWhole: coverage.rounds.isComplete)))
+        occupancy.positions.sweep(where: runs.wasOwn)
+        if wasRepairing, standing == .leading { steps.decisions.act(.assertStatus) }
+        occupancy.admissions.reviewAll()
+        leadership.review()
+    }
+
+    func roundSettled(_ absence: Absence) {
+        if absence.onlyOfRuns == nil {
+            monitor.follow(monitor.liveness.removeAbsent(at: steps.now))
+            steps.decisions.announce(.load(.settled(hadGap: absence.includesUnretained)))
+        }
+        let watches = coverage.watches
+        occupancy.claims.remove(absence) { $0.scopes.contains(where: watches.knows) }
+        occupancy.positions.remove(absence)
+    }
+
+    func listenerIsSpent() { monitor.renewListener() }
 }

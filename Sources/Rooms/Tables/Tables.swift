@@ -23,7 +23,7 @@ package final class Tables {
     package static let privateFolder = "_gateways/_tables/"
     /// Those that lie among a room's own topics, where the manual shows them.
     package static var roomKinds: [any RecordKind.Type] {
-        [BanRecord.self, TotalsRecord.self, StatsRecord.self, SeenRecord.self, VisitRecord.self]
+        [BanRecord.self, GraceRecord.self, TotalsRecord.self, StatsRecord.self, SeenRecord.self, VisitRecord.self]
     }
 
     private static let historyTopic = privateFolder + "history"
@@ -51,15 +51,18 @@ package final class Tables {
         self.hub = hub
         upkeep = SlicedWork(.presence, on: hub.scheduler)
         sending = SlicedWork(.presence, on: hub.scheduler, backpressure: hub.backend.backpressure)
+        for kind in Self.roomKinds { add(kind) }
     }
 
-    /// A table must be asked for before the gateway connects, or it would miss the load.
+    /// A private table must be asked for before the gateway connects, or it would miss the load.
     package func table<Kind>(of kind: Kind.Type) -> RetainedTable<Kind> {
         if let known = all.lazy.compactMap({ $0 as? RetainedTable<Kind> }).first { return known }
         let table = RetainedTable<Kind>(in: self)
         all.append(table)
         return table
     }
+
+    private func add(_ kind: (some RecordKind).Type) { _ = table(of: kind) }
 
     // MARK: For a table
 

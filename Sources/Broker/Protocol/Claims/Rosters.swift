@@ -51,14 +51,14 @@ final class Rosters {
         if index == nil, !graces.isEmpty, let key = claim.subject.roomUser { endGrace(of: key) }
     }
 
-    /// A grace that is on record. False if the user is a member anyway.
-    func addInGrace(_ presence: SharedSignal, of key: RoomUser, until end: Seconds) -> Bool {
+    /// A grace that is on record.
+    func addInGrace(_ grace: GraceRecord.Value, of key: RoomUser) {
         let isKnown = graces.contains(key)
-        guard isKnown || !isMember(key) else { return false }
-        guard graces.begin(for: key, as: presence, recordedEnd: end), !isKnown else { return true }
+        // Whoever wrote it did not know that the user is back.
+        guard isKnown || !isMember(key) else { return graces.erase(key) }
+        guard graces.keep(grace, of: key), !isKnown else { return }
         let subject = Subject.member(.room(key.room), key.user)
-        add(Claim(Self.standIn, about: subject, by: .grace, content: .presence(presence)), hasChanged: true)
-        return true
+        add(Claim(Self.standIn, about: subject, by: .grace, content: .presence(grace.presence)), hasChanged: true)
     }
 
     func endGrace(of key: RoomUser, attachedHere: Bool = false) {

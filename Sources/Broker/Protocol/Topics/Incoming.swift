@@ -12,8 +12,6 @@ package enum Incoming {
     case pastSignal(Signal, RoomName)
     case location(Signal, RoomName)
     case deviceClaim(DeviceClaim)
-    /// The presence of a user who went without a goodbye, with what is left of their grace as its `ttl`.
-    case grace(Signal, RoomName)
     /// With its topic below the root. Its table reads it.
     case table(String)
     /// A payload's several records, each of which stands or falls alone.
@@ -53,7 +51,6 @@ package enum Incoming {
         case .signal(let kind, let room, let user):
             self = isEvent ? try read(kind, user) { .signal($0, room) } : .nothing
         case .claim(let place, let user?, .run(let run)): self = .gatewayState(.member(place, user), run)
-        case .claim(.room(let room), let user, .grace): self = try read(.presence, user) { .grace($0, room) }
         case .table(let path): self = .table(path)
         case .claim(let place, let user, let claimant):
             self = try read(.presence, user, byGateway: false) { presence in

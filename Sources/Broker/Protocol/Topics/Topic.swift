@@ -25,17 +25,17 @@ enum Claimant: Equatable {
     case device
     case input(name: String)
     case run(RunID)
+    /// It has no topic, and stands in for a claim that has gone.
     case grace
 
-    /// No input can have such a name. A gateway of version 0.1 takes it for an input's claim, which ends with its `ttl`.
-    static let graceLevel = "~~grace"
-
     init(level: String) {
-        guard level != Self.graceLevel else {
-            self = .grace
-            return
+        if let run = RunID(level: level) {
+            self = .run(run)
+        } else if let name = level.removing(prefix: "~") {
+            self = .input(name: name)
+        } else {
+            self = .device
         }
-        self = RunID(level: level).map(Claimant.run) ?? level.removing(prefix: "~").map(Claimant.input) ?? .device
     }
 
     var run: RunID? { if case .run(let run) = self { run } else { nil } }
@@ -82,9 +82,10 @@ package struct Topics {
 
     /// Filters for all retained state, in an order in which each part needs only those before it.
     var retainedState: [[String]] {
-        let laterTables = Tables.roomKinds.map { $0.filter }.filter { $0 != BanRecord.filter }
+        let earlyTables = [BanRecord.filter, GraceRecord.filter]
+        let laterTables = Tables.roomKinds.map { $0.filter }.filter { !earlyTables.contains($0) }
         let stages = [
-            ["_gateways/+"], [BanRecord.filter, "+/presence/#"], ["+/location/#"],
+            ["_gateways/+"], earlyTables + ["+/presence/#"], ["+/location/#"],
             ["_doors/#", "+/like/#", "+/reaction/#", Tables.privateFolder + "#", "_gateways/_notes/+"] + laterTables,
         ]
         return stages.map { $0.map(topic(below:)) }
@@ -120,8 +121,6 @@ package struct Topics {
     package func totals(_ room: RoomName) -> String { topic(below: TotalsRecord.topic(of: room)) }
 
     func sanction(_ key: RoomUser) -> String { topic(below: BanRecord.topic(of: key)) }
-
-    func grace(_ key: RoomUser) -> String { signal(.presence, key.room, key.user) + "/" + Claimant.graceLevel }
 
     /// Whether it is a heartbeat or a fence. The other topics there, which are tables, begin with `_`.
     func isOfRun(_ topic: String) -> Bool {

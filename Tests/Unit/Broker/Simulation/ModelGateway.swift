@@ -41,7 +41,10 @@ final class ModelGateway: RoomListener {
     init(broker: ModelBroker, scenario: Scenario) {
         self.broker = broker
         link = ModelLink(broker: broker, uptime: scenario.uptime)
-        hub = Hub(backend: link.node, rules: RoomRules(doors: []), scheduler: link.clock)
+        var audience = AudienceRules()
+        audience.grace = scenario.grace
+        let rules = RoomRules(doors: [], audiences: RoomCatalog(template: audience))
+        hub = Hub(backend: link.node, rules: rules, scheduler: link.clock)
         var settings = link.node.settings
         settings.graces = RoomCatalog(template: scenario.grace)
         link.node.apply(settings)

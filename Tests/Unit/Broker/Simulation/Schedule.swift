@@ -268,7 +268,7 @@ final class Schedule {
             stored(with: "/location/") == Set(pins.map { "live/\($0.key.room)/location/\($0.key.user)" }),
             "seed \(seed)")
         #expect(stored(with: "/subscribers/").count == gateways.count { $0.subscribers > 0 }, "seed \(seed)")
-        #expect(stored(with: "/_gateways/").count == gateways.count, "seed \(seed)")
+        #expect(stored(with: "/_gateways/0").count == gateways.count, "seed \(seed)")
     }
 
     private func checkHoldsNoMoreThanItNeeds(_ gateway: ModelGateway, of truth: Set<RoomUser>) {
@@ -280,7 +280,7 @@ final class Schedule {
         let needed = scenario.rooms.filter { room in
             hearsEverything || gateway.handles[room] != nil
                 || lookedAfter.contains { $0.topic.begins(with: "live/\(room)/") }
-                || node.positions.table.all(in: room).contains { $0.heard == nil }
+                || node.occupancy.positions.table.all(in: room).contains { $0.heard == nil }
         }
         #expect(gateway.hub.census.members == truth.count { needed.contains($0.room) }, "seed \(seed)")
         let filters = gateway.link.listener?.filters.map(\.filter).filter {

@@ -1,5 +1,4 @@
 import Formats
-import JSON
 import MQTT
 import Rooms
 import Signals
@@ -7,7 +6,45 @@ import Text
 import Time
 
 /// Hands each message under the root to the part that it concerns.
-extension Node {
+final class Inbound {
+    var settings: PresenceSettings { didSet { recentEvents.capacity = settings.limits.eventIDs } }
+    /// Set for the rest of a step by a replayed message of a scope that was believed to be current.
+    var isRereading = false
+    private(set) var recentEvents: RecentEvents
+    private let proofs: Proofs
+    private let coverage: Coverage
+    private let occupancy: Occupancy
+    private let monitor: RunMonitor
+    private let leadership: Leadership
+    private let errors: ErrorTopic
+    private let steps: Steps
+    /// A device with a wrong clock has it in every report.
+    private var clockComplaints = Reminders()
+
+    init(
+        _ settings: PresenceSettings, proofs: Proofs, coverage: Coverage, occupancy: Occupancy, monitor: RunMonitor,
+        leadership: Leadership, errors: ErrorTopic, steps: Steps
+    ) {
+        self.settings = settings
+        self.proofs = proofs
+        self.coverage = coverage
+        self.occupancy = occupancy
+        self.monitor = monitor
+        self.leadership = leadership
+        self.errors = errors
+        self.steps = steps
+        recentEvents = RecentEvents(capacity: settings.limits.eventIDs)
+    }
+
+    private var topics: Topics { coverage.session.topics }
+    private var runs: RunTable { coverage.session.runs }
+    private var claims: Claims { occupancy.claims }
+    private var positions: Positions { occupancy.positions }
+    private var decisions: Decisions { steps.decisions }
+    private var moment: Moment { steps.moment }
+
+    func tick() { recentEvents.forget(at: moment.now) }
+
     func hear(_ received: Publication, isReplay: Bool) {
         // A heartbeat is what the rest is checked against.
         let isExempt = topics.isOfRun(received.topic)
@@ -25,21 +62,13 @@ extension Node {
                 Incoming(message, isReplay: isReplay, topics: topics, limits: settings.appLimits), message, isReplay)
         } catch {
             // Clearing a retained message from a wrong topic is the remedy, not another mistake.
-            if !message.isDeletion { refuse(message.topic, error, isHeardByAll: true) }
+            if !message.isDeletion { refuse(message.topic, error) }
         }
     }
 
-    /// Of what every gateway hears and refuses, only one says so on the errors topic.
-    func refuse(_ topic: String, _ reason: Refusal, isHeardByAll: Bool) {
-        // It was reported when it was first read.
-        guard !(isRereading && isHeardByAll) else { return }
-        decisions.act(.notice(.refused(topic: topic, reason)))
-        // `standing` would miss what is refused while loading.
-        guard !isHeardByAll || standing == .leading || runs.isFirstInLine, errorBudget.admits(at: moment.now) else {
-            return
-        }
-        let error: JSONObject = ["topic": topic, "reason": reason.description]
-        decisions.act(.send(Publication(topics.errors, error.encoded()), in: nil, .queued))
+    /// What is read again was reported when it was first read.
+    func refuse(_ topic: String, _ reason: Refusal) {
+        if !isRereading { errors.report(reason, on: topic, isHeardByAll: true) }
     }
 
     private func hear(_ incoming: Incoming, _ message: Publication, _ isReplay: Bool) throws(Refusal) {
@@ -59,23 +88,23 @@ extension Node {
             guard let first = failures.first else { return }
             throw Refusal("\(failures.count) of its records: \(first)", cause: first.cause)
         case .deviceClaim(let claim): try hear(claim, message, isReplay: isReplay)
-        case .grace(let presence, let room): hearGrace(presence, in: room, message)
         case .table(let path):
             var content = message
             content.topic = path
             decisions.announce(.table(TableMessage(content, by: isReplay ? .unknown : writer(of: message))))
+            if path.matches(filter: GraceRecord.filter) { hearGrace(at: path, message) }
         case .gatewayState(let subject, let run):
             try claims.heardGateway(
                 message, about: subject, run: run, isStripped: proofs.losesProperties(run), limits: settings.appLimits,
                 at: moment.now)
-            if run == runs.own { admissions.review(subject) }
+            if run == runs.own { occupancy.admissions.review(subject) }
         case .doorEvent(let event): decisions.announce(.doorEvent(event))
         case .record(let record): decisions.announce(.record(record, isRetained: message.isRetained))
         case .heartbeat(let run):
-            follow(liveness.heard(message, of: run, isReplay: isReplay, at: moment))
-            reviewStanding()
+            monitor.follow(monitor.liveness.heard(message, of: run, isReplay: isReplay, at: moment))
+            leadership.review()
         case .fence: if !isReplay { coverage.fenceHeardLive(message) }
-        case .status: if standing == .leading && message.payload != Bytes("online") { decisions.act(.assertStatus) }
+        case .status: if runs.isLeading && message.payload != Bytes("online") { decisions.act(.assertStatus) }
         case .nothing: break
         }
     }
@@ -91,7 +120,7 @@ extension Node {
         if isByDevice, let fault = location.dropImplausibleTime(at: moment.wall), !isReplay,
             clockComplaints.isDue(about: message.topic, at: moment.now)
         {
-            refuse(message.topic, fault, isHeardByAll: true)
+            refuse(message.topic, fault)
         }
         try positions.heard(location, in: room, message, isReplay: isReplay, at: moment)
         if location.position == nil, !isReplay, isByDevice || message.isWithdrawal {
@@ -123,15 +152,12 @@ extension Node {
                 + "next starts. Retain the will too")
     }
 
-    private func hearGrace(_ presence: Signal, in room: RoomName, _ message: Publication) {
-        guard presence.body == .presence(online: true), let ttl = presence.ttl else { return }
-        var member = presence
-        member.ttl = nil
-        let (key, end) = (RoomUser(presence.user, in: room), moment.instant(of: presence.time) + ttl.value)
-        // What a leader records, it erases as the user returns. A gateway that stops cannot.
-        if !rosters.addInGrace(SharedSignal(member), of: key, until: end), message.run.map({ $0 != runs.own }) == true {
-            graces.erase(key)
-        }
+    /// Its table hears it only at the end of the step, and the positions that are replayed next are judged by it.
+    private func hearGrace(at path: String, _ message: Publication) {
+        guard let key = try? GraceRecord.key(of: path),
+            let grace = try? GraceRecord.value(in: message.payload, at: key, limits: settings.appLimits)
+        else { return }
+        occupancy.rosters.addInGrace(grace, of: key)
     }
 
     private func writer(of message: Publication) -> TableMessage.Writer {
