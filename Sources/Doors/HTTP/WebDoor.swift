@@ -12,6 +12,7 @@ final class WebDoor: Door {
     let hub: Hub
     let log: Log
     let verifier: TokenVerifier
+    let tokenReports: TokenReports
     let refusals: Counter
     /// For answers that grow with a room.
     let slicedWork: SlicedWork
@@ -25,6 +26,7 @@ final class WebDoor: Door {
         hub = context.hub
         log = context.log
         loop = context.loop
+        tokenReports = TokenReports(hub: context.hub)
         verifier = TokenVerifier(settings.tokens, of: WebModule.id, in: context)
         slicedWork = SlicedWork(.welcomes, on: context.loop)
         refusals = context.metrics.counter("http_refusals", "Requests that the HTTP door refused.")
@@ -43,6 +45,7 @@ final class WebDoor: Door {
         let before = settings
         settings = module
         verifier.settings = module.tokens
+        tokenReports.takeBack(unless: verifier.stillTrusts)
         rates = RateTable()
         // A stream does not keep its origin, so it comes again and shows that.
         for stream in feeds.streams where module.origins != before.origins || !stream.credentials.hold(at: self) {
@@ -86,5 +89,6 @@ final class WebDoor: Door {
         ticker.start(after: Feeds.tick)
         rates.forgetIdle(at: loop.now)
         feeds.tick()
+        tokenReports.tick()
     }
 }

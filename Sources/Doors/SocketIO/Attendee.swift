@@ -142,8 +142,8 @@ final class Attendee: SocketListener {
     }
 
     private func send(named event: SocketEvent, _ delivery: Delivery) throws(Refusal) {
-        guard admission.token?.onlyReports != true else {
-            throw Refusal("a token that receives nothing sends only signals", cause: .forbidden)
+        guard !admission.allowance.send.isEmpty, !admission.allowance.receive.isEmpty else {
+            throw Refusal("a token whose send or receive is empty sends no named events", cause: .forbidden)
         }
         try settings.rooms[admission.room]?.checkPasses(event.name)
         guard event.name != SocketIOFormat.stats || room.names.renames(event.name) || !room.handle.hasTotals else {

@@ -29,8 +29,10 @@ package struct AudienceRules: Equatable, Sendable {
 
     /// A like counts whatever emoji it has, but one that is not among the room's reactions is shown to nobody.
     package func removeUnlistedEmoji(from signal: inout Signal) {
-        guard case .like(let emoji?) = signal.body, let allowed, allowed.entry(for: emoji) == nil else { return }
-        signal.body = .like()
+        guard let allowed, signal.kind == .like || signal.kind == .reaction else { return }
+        // Apps get its other fields beside its own.
+        signal.changeData { $0.key.lowercased() == "emoji" ? nil : $0 }
+        if case .like(let emoji?) = signal.body, allowed.entry(for: emoji) == nil { signal.body = .like() }
     }
 }
 

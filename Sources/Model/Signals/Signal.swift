@@ -61,18 +61,29 @@ package struct Signal: Equatable, Sendable {
 
     package mutating func enter(by door: DoorID) { (self.door, via) = (door, door.description) }
 
-    /// Gives it the name that its user's credentials have. An app could otherwise pass for anyone, in its payload.
+    /// Gives it the profile that its user's credentials have. An app could otherwise pass for anyone, in its payload.
     package mutating func replaceProfile(name: String?, info: JSONValue?) {
         self.name = name
         self.info = kind == .presence ? info : nil
-        let fields = data?.fields.compactMap { field -> JSONObject.Field? in
+        replaceProfileInData(name: name)
+    }
+
+    /// Some apps get a signal's other fields beside its own, so those must not say that it is someone else's.
+    package mutating func replaceProfileInData(name: String?) {
+        changeData { [user] field in
             switch field.key.lowercased() {
             case "name": name.map { .init(field.key, $0.json) }
+            case "user", "user_id": field.value.identifier == user.text ? field : .init(field.key, user.json)
             case "info", "user_info": nil
             default: field
             }
         }
-        data = fields?.isEmpty == false ? fields.map { JSONObject(fields: $0) } : nil
+    }
+
+    /// Nil leaves a field out.
+    package mutating func changeData(_ change: (JSONObject.Field) -> JSONObject.Field?) {
+        guard let fields = data?.fields.compactMap(change) else { return }
+        data = fields.isEmpty ? nil : JSONObject(fields: fields)
     }
 
     /// Of a member's presence: the signal that they have gone.

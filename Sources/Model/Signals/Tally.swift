@@ -89,7 +89,14 @@ package struct Tally: Equatable, Sendable {
 extension String {
     /// Digits count as emoji in Unicode, since they can be put on a key cap.
     fileprivate var isOneEmoji: Bool {
-        count == 1 && unicodeScalars.first.map { $0.properties.isEmoji && !$0.isASCII } == true
+        guard count == 1, unicodeScalars.first?.properties.isEmoji == true else { return false }
+        return unicodeScalars.allSatisfy { scalar in
+            switch scalar.value {
+            // The joiner, the variation selectors, and the tags that spell a region's flag.
+            case 0x200D, 0xFE0E, 0xFE0F, 0xE0020...0xE007F: true
+            default: scalar.properties.isEmoji && !scalar.isASCII
+            }
+        }
     }
 }
 

@@ -16,6 +16,8 @@ struct Utterance {
     /// Nil for a reaction that cannot be read.
     let emoji: String?
     var isByGuest = false
+    /// Of a guest whose id lasts only as long as their connection, or is their own choice.
+    var transientDoor: DoorID?
     /// Known only to the gateway whose app sent it.
     var address: ClientAddress?
 
@@ -24,6 +26,7 @@ struct Utterance {
         kind = signal.kind
         emoji = signal.emoji
         isByGuest = signal.isGuest
+        transientDoor = signal.isTransient ? signal.door : nil
         self.address = address
     }
 
@@ -43,9 +46,13 @@ struct ReactionLimiter {
         let address: ClientAddress
     }
 
-    private var users = RateTable<RoomUser>()
-    /// Apart, since a guest may give any id, and must not use up the rate of the user who has it.
-    private var guests = RateTable<RoomUser>()
+    /// Some guests may give any id, and must not use up the rate of whoever really has it.
+    private struct Sender: Hashable {
+        let key: RoomUser
+        let transientDoor: DoorID?
+    }
+
+    private var users = RateTable<Sender>()
     private var crowds = RateTable<Crowd>()
 
     mutating func objection(to utterance: Utterance, in room: RoomName, under rules: AudienceRules, at time: Timestamp)
@@ -57,7 +64,8 @@ struct ReactionLimiter {
         }
         // The user comes first, so that one who taps too fast does not use up what their neighbours share.
         let key = RoomUser(utterance.user ?? .anonymous, in: room)
-        if let rate = rules.perUser, !admits(key, isGuest: utterance.isByGuest, perSecond: rate, at: time) {
+        let sender = Sender(key: key, transientDoor: utterance.transientDoor)
+        if let rate = rules.perUser, !users.admits(sender, perSecond: rate, at: time.seconds) {
             let advice = key.user == .anonymous ? ", and all that name no user count as one" : ""
             let reason = "a user may send \(rate) likes and reactions a second" + advice
             return (.perUser, Refusal(reason, cause: .overRate))
@@ -72,13 +80,7 @@ struct ReactionLimiter {
         return nil
     }
 
-    private mutating func admits(_ key: RoomUser, isGuest: Bool, perSecond rate: Int, at time: Timestamp) -> Bool {
-        guard isGuest else { return users.admits(key, perSecond: rate, at: time.seconds) }
-        return guests.admits(key, perSecond: rate, at: time.seconds)
-    }
-
     mutating func forgetIdle(at now: Seconds) {
-        guests.forgetIdle(at: now)
         users.forgetIdle(at: now)
         crowds.forgetIdle(at: now)
     }

@@ -69,6 +69,8 @@ def test_a_trackers_token_reports_and_reads_nothing(broker, start_gateway):
     assert other.call("chat", "hello") == other.call("location", "5,6") == {"ok": True}
     assert "error" in socket.call("chat", "hello") and "error" in socket.call("like")
     assert socket.call("members") == [{"user": "van12"}]
+    reader = gateway.socketio_app(room="vans", auth={"token": token("cy", send=[])})
+    assert "error" in reader.call("chat", "hello")
     socket.inbox.put("nothing before this")
     assert socket.inbox.next() == "nothing before this"
 
@@ -120,7 +122,7 @@ def test_a_name_and_info_come_only_from_the_token(broker, start_gateway):
         "via",
     }
     for credential in (token("ana"), None):
-        assert WebClient(gateway, credential).post("/like", json.dumps(host)).ok
+        assert WebClient(gateway, credential).post("/like", json.dumps(host | {"user_id": "host"})).ok
     assert gateway.socketio_app(room="vans").call("reaction", {"emoji": "🔥", "name": "Host"}) == {"ok": True}
     assert [message for message in watcher.rest() if "host" in message.text.lower()] == []
 

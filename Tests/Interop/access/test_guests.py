@@ -117,9 +117,11 @@ def test_the_list_of_reactions_covers_a_likes_emoji(broker, start_gateway):
     stream.expect("snapshot")
     assert WebClient(gateway, None).post("/like", '{"emoji":"spam"}').ok
     assert "spam" not in watcher.expect("live/vans/like/+").text
+    assert WebClient(gateway, None).post("/like", '{"data":{"Emoji":"spam"}}').ok
+    assert "spam" not in watcher.expect("live/vans/like/+").text
     for emoji in ("spam", "🔥"):
         broker.publish("live/vans/like/van12", {"emoji": emoji})
-    assert [event.data.get("emoji") for event in stream.rest() if event.name == "like"] == [None, None, "🔥"]
+    assert [event.data.get("emoji") for event in stream.rest() if event.name == "like"] == [None, None, None, "🔥"]
 
 
 def test_a_mute_covers_names_and_the_remembered_position(broker, start_gateway):

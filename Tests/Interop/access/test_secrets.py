@@ -76,6 +76,7 @@ def test_adding_a_secret_closes_nothing_and_removing_one_ends_what_it_admitted(b
     gateway = start_gateway(vans(socketio={}) | {"socketio": {"secret": SECRET}})
     old = [WebClient(gateway, credential).listen() for credential in (API_KEY, signed(SECRET))]
     old_socket = socket_with(gateway, signed(SECRET))
+    forged, backend = WebClient(gateway, signed(SECRET, "host", seconds=3e7)), WebClient(gateway, "new-key")
 
     secrets = {"secret": ["new-secret", SECRET]}
     gateway.reload({"http": secrets | {"api_key": ["new-key", API_KEY]}, "socketio": secrets})
@@ -88,10 +89,13 @@ def test_adding_a_secret_closes_nothing_and_removing_one_ends_what_it_admitted(b
     command = [GANGWAY, "token", "-c", gateway.config_path, "--door", "http", "--room", "vans", "--user", "cy"]
     assert jwt.decode(subprocess.check_output(command).strip(), "new-secret", ["HS256"])["sub"] == "cy"
 
+    assert forged.post("/presence", "online").ok and forged.post("/location", "1,2").ok
+    wait_until(lambda: backend.find("host").get("position"), "the forged position")
     gateway.reload({"http": {"secret": "new-secret", "api_key": "new-key"}, "socketio": {"secret": "new-secret"}})
     for stream in old:
         stream.expect("end", code="reconfigured")
     old_socket.expect("disconnect")
+    wait_until(lambda: not backend.find("host") and not broker.retained("live/vans/+/host/#"), "the forgery to go")
     assert WebClient(gateway, signed(SECRET)).request("GET").status_code == 401
     broker.publish("live/vans/like/van12")
     for listener in [*new, new_socket]:

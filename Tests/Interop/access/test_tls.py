@@ -16,7 +16,6 @@ from harness import Gateway
 from harness.nginx import start_nginx
 from harness.waiting import wait_until
 
-CREDENTIALS = {"app_id": "1", "key": "demo-key", "secret": "demo-secret"}
 TRANSPORTS = [["polling"], ["websocket"], ["polling", "websocket"]]
 
 
@@ -37,7 +36,8 @@ def secure(broker, authority):
 @pytest.fixture
 def proxied(authority, start_gateway):
     """Two gateways behind the shipped nginx.conf. Both have the proxy's address as their `url`."""
-    gateways = [start_gateway({"trusted_proxies": ["127.0.0.1/32"]}) for _ in range(2)]
+    config = {"trusted_proxies": ["127.0.0.1/32"], "pusher": {"secret": "a-secret-of-our-own"}}
+    gateways = [start_gateway(config) for _ in range(2)]
     port = start_nginx(gateways, authority.server())
     for gateway in gateways:
         gateway.url, gateway.port = f"https://127.0.0.1:{port}", port
@@ -57,7 +57,8 @@ def like_through_pusher(gateway, authority):
     app = websocket.create_connection(f"wss://127.0.0.1:{gateway.port}/app/demo-key?protocol=7", timeout=10)
     app.send(json.dumps({"event": "pusher:subscribe", "data": {"channel": "likes"}}))
     assert [json.loads(app.recv())["event"] for _ in range(2)][1] == "pusher_internal:subscription_succeeded"
-    backend = pusher.Pusher(**CREDENTIALS, host="127.0.0.1", port=gateway.port, ssl=True, verify=authority.cert)
+    credentials = {key: gateway.config["pusher"][key] for key in ("app_id", "key", "secret")}
+    backend = pusher.Pusher(**credentials, host="127.0.0.1", port=gateway.port, ssl=True, verify=authority.cert)
     backend._pusher_client.http.options["verify"] = authority.cert
     # Larger than a TLS record.
     backend.trigger("likes", "like", {"uuid": "ana", "note": "x" * 20_000})

@@ -274,7 +274,9 @@ def test_a_providers_token_may_narrow_but_not_follow(http, provider):
     assert client.post("/reaction/ana", "🎉").status_code == 403
 
 
-@pytest.mark.parametrize("change", [{"issuer": "https://other.example.com/"}, {"audience": "other"}, None])
+@pytest.mark.parametrize(
+    "change", [{"issuer": "https://other.example.com/"}, {"audience": "other"}, {"claims": {"user": "account"}}, None]
+)
 def test_a_reload_ends_what_a_former_provider_admitted(scope, door, provider, change):
     gateway = door.start(provider)
     token = EC.token()

@@ -28,7 +28,7 @@ def use_pusher(gateway):
     app.rest()
     cookie = requests.post(f"{gateway.url}/users", {"name": "ana"}, timeout=PATIENCE).cookies["gangway_guest"]
     requests.post(f"{gateway.url}/pusher/auth/presence", cookies={"gangway_guest": cookie}, timeout=PATIENCE)
-    yield cookie.split(".")[1]
+    yield cookie
 
 
 def use_socketio(gateway):

@@ -146,7 +146,7 @@ def test_an_app_that_is_behind_gets_the_newest_position_of_those_who_remain(brok
     frames = read_up_to(slow, "99.25")
     flood(broker.port, [("live/lobby/location/van", "2,100.25")])
     frames += read_up_to(slow, "100.25")
-    positions = [frame for frame in frames if any(word in frame for word in ('"update"', "-location", "LOCATION"))]
+    positions = [frame for frame in frames if any(word in frame for word in ('"update"', '-location"', "LOCATION"))]
     assert ["van" in frame for frame in positions] == [True, True]
     assert (gateway.metric("slow_readers_total"), gateway.metric("send_queue_bytes")) == (0, 0)
 

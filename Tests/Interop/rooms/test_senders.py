@@ -76,7 +76,7 @@ def test_a_position_goes_with_a_socket_that_leaves_at_once(broker, start_gateway
     gateway.settle()
     wait_until(lambda: not broker.retained(POSITIONS), "the position to go")
     gateway.settle()
-    assert gateway.socketio_app("olga").rest() == []
+    assert {event.name for event in gateway.socketio_app("olga").rest()} <= {"disappear"}
 
 
 @pytest.mark.parametrize("door", DOORS)

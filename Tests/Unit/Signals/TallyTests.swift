@@ -17,10 +17,12 @@ import Testing
     @Test("A guest's words are named only where the room lists them")
     func guestsWords() {
         var tally = Tally()
-        for text in ["spam", "7", "🔥🔥", "🔥", "👍🏽", "🇳🇱"] { tally.count(reaction(text, byGuest: true), listed: nil) }
+        for text in ["spam", "7", "💩\u{301}", "🔥🔥", "🔥", "👍🏽", "🇳🇱"] {
+            tally.count(reaction(text, byGuest: true), listed: nil)
+        }
         tally.count(reaction("clap", byGuest: true), listed: EmojiList(["clap"]))
         tally.count(reaction("wave"), listed: nil)
-        #expect(named(in: tally) == ["other": 3, "🔥": 1, "👍🏽": 1, "🇳🇱": 1, "clap": 1, "wave": 1])
+        #expect(named(in: tally) == ["other": 4, "🔥": 1, "👍🏽": 1, "🇳🇱": 1, "clap": 1, "wave": 1])
     }
 
     @Test("Whoever comes first cannot use up the names, and nothing is lost from the sum", arguments: 0..<20)

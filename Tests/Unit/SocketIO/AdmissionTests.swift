@@ -51,6 +51,11 @@ import Text
             ("/", ["sub": "ana"], "the token has no room claim, and this room does not have signed_in"),
             ("/", ["room": "lobby"], "the token has no sub claim"),
             ("/", ["sub": "", "room": "lobby"], "the token's sub is unusable: \(UserID.rule)"),
+            (
+                "/stream", ["sub": "ana", "follow": JSONValue.null],
+                "the token has a follower's claims, and follows nobody"
+            ),
+            ("/stream", ["sub": "ana", "show": ["eta"]], "the token has a follower's claims, and follows nobody"),
             ("/stream", ["follow": "van"], "a token that follows needs a room claim"),
             ("/stream", ["sub": "ana", "send": [true]], "the token's send is not a list of texts"),
             (

@@ -34,6 +34,7 @@ extension Command {
             }
             return room
         }
+        guard !rooms.isEmpty else { throw UsageError("--room is missing: name each room that devices may use.") }
         guard let configuration = arguments.loadConfiguration() else { return ExitStatus.badUsage }
         do {
             let acl = try BrokerACL(

@@ -60,7 +60,7 @@ extension Flag {
         help: "With --follow: a zone to show, in which * stands for any text")
     fileprivate static let room = Flag(name: "--room", placeholder: "ROOM", help: "The room (default lobby)")
     fileprivate static let name = Flag(
-        name: "--name", placeholder: "NAME", help: "What others see; VideoSDK apps give their own")
+        name: "--name", placeholder: "NAME", help: "What others see")
     fileprivate static let seconds = Flag(
         name: "--seconds", placeholder: "N", help: "How many seconds it is good for (default 3600)")
 }

@@ -8,7 +8,8 @@ import Time
 package final class UserToken {
     package enum Signer: Equatable {
         case secret(Secret)
-        case provider(issuer: String, audience: String)
+        /// Other paths would make another user or room of the same token.
+        case provider(issuer: String, audience: String, userPath: String?, roomPath: String?)
     }
 
     package let signer: Signer
@@ -92,7 +93,13 @@ private struct TokenClaims {
     }
 
     func follower() throws(Refusal) -> FollowerView? {
-        guard let followed = try user("follow") else { return nil }
+        guard let followed = try user("follow") else {
+            // Such as a link that was made before its order had a courier. It would show the whole room.
+            guard object["follow"] == nil, self["show"] == nil, self["zones"] == nil else {
+                throw .unusableToken("the token has a follower's claims, and follows nobody")
+            }
+            return nil
+        }
         var view = FollowerView(of: followed)
         view.shownKeys = Set(try texts("show")?.map(ExactText.init) ?? [])
         view.zonePatterns = try texts("zones") ?? []

@@ -15,7 +15,7 @@ extension Call {
         }
         if let guest = Guest(token: text) { return try proceed(.guest(guest)) }
         guard text.fields(separatedBy: ".").count == 3 else {
-            let inQuery = "?token= takes a token, and never the API key"
+            let inQuery = "that is no token: ?token= takes a token, and never the API key"
             throw WebError(401, inHeader == nil ? inQuery : "that is neither the API key nor a token")
         }
         door.verifier.verify(text, from: caller, while: { !self.hasHungUp }) { [self] verdict in

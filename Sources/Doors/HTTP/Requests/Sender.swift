@@ -106,7 +106,9 @@ final class Sender {
         if signal.kind == .like || signal.kind == .reaction || isOfSocket {
             try room.send(signal, from: credentials.isBackend ? nil : call.caller.address, delivery)
         } else {
-            try room.report(signal, lasting: lifetime(of: signal.kind), delivery)
+            let lifetime = lifetime(of: signal.kind)
+            try room.report(signal, lasting: lifetime, delivery)
+            call.door.tokenReports.note(signal, in: credentials.room, by: credentials.token, lasting: lifetime)
         }
     }
 

@@ -37,6 +37,7 @@ final class GuestRoutes: HTTPHandler {
         guard let user = UserID(uuid) else { throw .badRequest("'uuid': \(UserID.rule)") }
         var like = Signal(.like(), user: user, door: .pusher)
         like.isGuest = true
+        like.isTransient = true
         // Who is muted is known only once the room has loaded.
         call.read([.place(.room(room))]) { [like] in
             do throws(APIError) {

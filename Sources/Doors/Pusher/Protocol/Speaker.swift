@@ -1,5 +1,4 @@
 import Crypto
-import JSON
 import Signals
 import Text
 
@@ -23,17 +22,8 @@ struct Speaker: Equatable {
         isGuest = true
     }
 
-    /// Apps get a signal's other fields beside its own, so those must not say that it is someone else's.
     func putName(to signal: inout Signal) {
         signal.isGuest = isGuest
-        let fields = (signal.data?.fields ?? []).compactMap { field -> JSONObject.Field? in
-            switch field.key.asciiLowercased {
-            case "name": name.map { JSONObject.Field(field.key, .string($0)) }
-            case "user_id": field.value.identifier == user.text ? field : JSONObject.Field(field.key, user.json)
-            case "info", "user_info": nil
-            default: field
-            }
-        }
-        signal.data = fields.isEmpty ? nil : JSONObject(fields: fields)
+        signal.replaceProfileInData(name: name)
     }
 }

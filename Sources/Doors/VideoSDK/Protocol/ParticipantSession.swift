@@ -67,7 +67,9 @@ struct ParticipantSession {
         let info = signedInfo ?? data["metaData"]?.object?.json
         if let info { try limits.check(info.encoded(), called: "metaData") }
         (state, name) = (.joining, displayName)
-        return Signal(.presence(online: true), user: user, name: name, info: info, door: .videosdk)
+        // Other doors' apps take `info` for the backend's word, so what a client says of itself is only data.
+        let ownWord: JSONObject? = signedInfo == nil && info != nil ? ["metaData": info] : nil
+        return Signal(.presence(online: true), user: user, name: name, info: signedInfo, door: .videosdk, data: ownWord)
     }
 
     private mutating func topic(of request: ProtooRequest, at now: Seconds, limits: AppLimits) throws(Refusal)

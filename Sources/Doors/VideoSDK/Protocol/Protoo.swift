@@ -55,7 +55,7 @@ enum ProtooFrame: Equatable {
     static func peer(_ member: Signal) -> JSONObject {
         [
             "id": member.user, "displayName": member.name ?? member.user.text, "device": "Unknown",
-            "mode": "SIGNALLING_ONLY", "metaData": member.info?.object ?? JSONObject(),
+            "mode": "SIGNALLING_ONLY", "metaData": (member.info ?? member.data?["metaData"])?.object ?? JSONObject(),
         ]
     }
 

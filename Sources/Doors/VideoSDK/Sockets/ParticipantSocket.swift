@@ -159,6 +159,12 @@ final class ParticipantSocket: WebSocketDelegate {
     }
 
     private func join(as member: Signal, answering id: JSONNumber) throws(Refusal) {
+        var member = member
+        if meeting.handle.sanctions[member.user] != nil {
+            // A name of their own choosing would be a way round a mute.
+            member.name = grant.name
+            member.data = nil
+        }
         membership = try meeting.handle.join(as: member) {
             self.admitted(answering: id)
         } refused: {

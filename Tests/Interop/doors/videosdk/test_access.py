@@ -85,6 +85,9 @@ def test_a_name_and_info_in_the_token_win_over_the_clients(start_gateway):
     ben = ProtooApp(gateway, "ben").join()
     named(gateway, "ana", name="Ana", info={"role": "viewer"}).join(displayName="Host", metaData={"role": "host"})
     ben.expect("newPeer", id="ana", displayName="Ana", metaData={"role": "viewer"})
+    named(gateway, "cy").join(metaData={"role": "host"})
+    ben.expect("newPeer", id="cy", metaData={"role": "host"})
+    assert "host" not in repr(gateway.pusher_app().join("dee"))
 
 
 def test_a_like_is_not_answered_ok_without_the_broker(broker, start_gateway):

@@ -19,7 +19,10 @@ package struct ProviderSettings: Equatable, Sendable {
     var namePath: FieldPath?
     var roomPath: FieldPath?
 
-    var signer: UserToken.Signer { .provider(issuer: source.issuer, audience: audience) }
+    var signer: UserToken.Signer {
+        .provider(
+            issuer: source.issuer, audience: audience, userPath: userPath?.description, roomPath: roomPath?.description)
+    }
 }
 
 extension ProviderSettings {
