@@ -92,7 +92,7 @@ final class Inbound {
             var content = message
             content.topic = path
             decisions.announce(.table(TableMessage(content, by: isReplay ? .unknown : writer(of: message))))
-            if path.matches(filter: GraceRecord.filter) { hearGrace(at: path, message) }
+            if message.run != nil, path.matches(filter: GraceRecord.filter) { hearGrace(at: path, message) }
         case .gatewayState(let subject, let run):
             try claims.heardGateway(
                 message, about: subject, run: run, isStripped: proofs.losesProperties(run), limits: settings.appLimits,

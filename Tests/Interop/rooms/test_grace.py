@@ -30,7 +30,7 @@ def observing(gateway):
 
 
 def in_grace(broker, user):
-    wait_until(lambda: broker.retained(f"live/lobby/grace/{user}"), "the grace to be on record")
+    wait_until(lambda: broker.retained(f"live/lobby/presence/{user}/~~grace"), "the grace to be on record")
 
 
 def test_a_return_on_another_gateway_shows_nothing(scope, broker, start_gateway):

@@ -31,8 +31,7 @@ final class Graces {
     /// What a member who went now would get. There is none for an id that cannot come back.
     func grace(for presence: SharedSignal, in room: RoomName) -> GraceRecord.Value? {
         guard length(in: room) > 0, !presence.outline.isTransient else { return nil }
-        let end = Timestamp(milliseconds: upkeep.wall.milliseconds + Int(length(in: room) * 1000))
-        return GraceRecord.Value(presence, until: end)
+        return GraceRecord.Value(presence, from: upkeep.wall, lasting: length(in: room))
     }
 
     /// False if there is no grace for them.
@@ -44,19 +43,19 @@ final class Graces {
 
     /// Also for one that is on record already. False if it is over, or there is no room for it.
     func keep(_ grace: GraceRecord.Value, of key: RoomUser) -> Bool {
-        let rest = min(grace.end.seconds - upkeep.wall.seconds, length(in: key.room))
+        let rest = min(grace.end - upkeep.wall.seconds, length(in: key.room))
         guard rest > 0 else { return false }
         if let known = table[key] {
             guard grace.end > known.end else { return true }
-            table[key] = GraceRecord.Value(known.presence, until: grace.end)
+            quotas.claimBytes += grace.presence.weight - known.presence.weight
         } else {
             guard quotas.claimCount < quotas.limits.members, (try? quotas.addTopic(of: key.user)) != nil else {
                 return false
             }
             quotas.claimCount += 1
             quotas.claimBytes += grace.presence.weight
-            table[key] = grace
         }
+        table[key] = grace
         ends.set(key, at: upkeep.now + rest)
         return true
     }

@@ -25,7 +25,7 @@ enum Claimant: Equatable {
     case device
     case input(name: String)
     case run(RunID)
-    /// It has no topic, and stands in for a claim that has gone.
+    /// It stands in for a claim that has gone, and is kept in a table.
     case grace
 
     init(level: String) {
@@ -82,10 +82,11 @@ package struct Topics {
 
     /// Filters for all retained state, in an order in which each part needs only those before it.
     var retainedState: [[String]] {
-        let earlyTables = [BanRecord.filter, GraceRecord.filter]
-        let laterTables = Tables.roomKinds.map { $0.filter }.filter { !earlyTables.contains($0) }
+        let laterTables = Tables.roomKinds.map { $0.filter }.filter {
+            $0 != BanRecord.filter && $0 != GraceRecord.filter
+        }
         let stages = [
-            ["_gateways/+"], earlyTables + ["+/presence/#"], ["+/location/#"],
+            ["_gateways/+"], [BanRecord.filter, "+/presence/#"], ["+/location/#"],
             ["_doors/#", "+/like/#", "+/reaction/#", Tables.privateFolder + "#", "_gateways/_notes/+"] + laterTables,
         ]
         return stages.map { $0.map(topic(below:)) }
@@ -179,6 +180,7 @@ package struct Topics {
             guard levels.dropFirst().first == "ban" else { throw unknown }
             throw Refusal("a ban's topic is \(root)/<room>/ban/<user>; a '/' in a user id is written %2F")
         }
+        if levels.count == 4, path.matches(filter: GraceRecord.filter) { return .table(path) }
         guard levels.count <= (kind == .presence ? 4 : 3) else {
             throw Refusal("the topic has too many levels: a '/' in a user id is written %2F")
         }

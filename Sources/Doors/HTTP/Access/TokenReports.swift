@@ -14,13 +14,13 @@ final class TokenReports {
     }
 
     private let hub: Hub
-    private let chores: Chores
+    private let slicedWork: SlicedWork
     private var tokens = ShardedDictionary<Key, UserToken>()
     private var ends = Deadlines<Key>()
 
     init(hub: Hub) {
         self.hub = hub
-        chores = Chores(.departures, on: hub.scheduler)
+        slicedWork = SlicedWork(.departures, on: hub.scheduler)
     }
 
     /// With no token, or a signal that ends something, there is nothing more to take back.
@@ -32,10 +32,10 @@ final class TokenReports {
         ends.set(key, at: hub.scheduler.now + min(lifetime, signal.ttl?.value ?? .infinity))
     }
 
-    func tick() { chores.drain { [self] in ends.popExpired(at: hub.scheduler.now).map(forget) != nil } }
+    func tick() { slicedWork.drain { [self] in ends.popExpired(at: hub.scheduler.now).map(forget) != nil } }
 
     func takeBack(unless isTrusted: @escaping (UserToken) -> Bool) {
-        chores.forEach(ShardedDictionary.walkKeys { self.tokens }) { [self] key in
+        slicedWork.forEach(ShardedDictionary.walkKeys { self.tokens }) { [self] key in
             guard let token = tokens[key], !isTrusted(token) else { return }
             forget(key)
             let ending = Signal(key.kind == .presence ? .presence(online: false) : .location(nil), user: key.user.user)

@@ -10,35 +10,42 @@ package enum GraceRecord: RecordKind {
 
     package struct Value: Equatable {
         package let presence: SharedSignal
-        package let end: Timestamp
+        let start: Timestamp
+        let length: Seconds
 
-        package init(_ presence: SharedSignal, until end: Timestamp) {
+        package init(_ presence: SharedSignal, from start: Timestamp, lasting length: Seconds) {
             self.presence = presence
-            self.end = end
+            self.start = start
+            self.length = length
         }
+
+        /// In seconds since 1970.
+        package var end: Double { start.seconds + length }
 
         package static func == (left: Self, right: Self) -> Bool { left.end == right.end }
     }
 
-    package static let filter = "+/grace/+"
+    /// It is among the user's claims, so that a device which follows those finds them online. No input has such a name.
+    package static let filter = "+/presence/+/~~grace"
 
     package static func room(of key: Key) -> RoomName? { key.room }
 
     package static func value(in payload: Bytes, at key: Key, limits: AppLimits) throws(Refusal) -> Value? {
-        guard !payload.isEmpty else { return nil }
-        let fields = try JSONValue(payload: payload, limits: limits.withEnvelope)
-        guard let end = fields["until"].flatMap({ Timestamp($0) }), let member = fields["member"] else {
-            throw Refusal("gateways write who is in a grace, from the room's presence.grace in bridge.yml")
+        var presence = try SignalPayload.read(payload, as: .presence, user: key.user, limits: limits.withEnvelope)
+        guard presence.body == .presence(online: true), let start = presence.time, let ttl = presence.ttl.take() else {
+            return nil
         }
-        var presence = try SignalPayload.read(member, as: .presence, user: key.user)
-        presence.door = fields["door"]?.string.map(DoorID.init)
-        return Value(SharedSignal(presence), until: end)
+        presence.door = presence.via.map(DoorID.init)
+        return Value(SharedSignal(presence), from: start, lasting: ttl.value)
     }
 
     package static func payload(of grace: Value, at key: Key) -> Bytes {
-        let presence = grace.presence.signal
-        let member = try? JSONValue(parsing: SignalPayload.write(presence, room: key.room), maxDepth: .max)
-        return (["until": grace.end, "door": presence.door?.description, "member": member] as JSONObject).encoded()
+        var presence = grace.presence.signal
+        presence.time = grace.start
+        presence.ttl = JSONNumber(grace.length)
+        // In a gateway's message `via` names a door, so a device's own word is left out.
+        presence.via = presence.door?.description
+        return SignalPayload.write(presence, room: key.room)
     }
 
     package static func limit(for key: Key, under rules: RoomRules) -> TableLimit? {
@@ -46,6 +53,6 @@ package enum GraceRecord: RecordKind {
     }
 
     package static func lifetime(of grace: Value, at key: Key, under rules: RoomRules, now: Timestamp) -> Seconds? {
-        min(grace.end.seconds - now.seconds, rules.audience(of: key.room).grace)
+        min(grace.end - now.seconds, rules.audience(of: key.room).grace)
     }
 }
