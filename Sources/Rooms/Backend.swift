@@ -28,6 +28,13 @@ package protocol Backend: AnyObject {
     /// For the tables. The topic is below the root. It is never shed, and never kept for a later connection.
     func retain(_ message: Publication, in place: Place?)
 
+    /// For the inputs. A claim is never shed, and the rest waits for a while if the broker is away.
+    func relay(_ message: Relayed, in room: RoomName)
+    /// Those that an input has made, perhaps under an earlier leader, for a walk over many turns.
+    func claims(ofInput name: String) -> AnySequence<(room: RoomName, presence: Signal)>
+    /// The last that was relayed or heard, even if it has ended.
+    func lastPosition(of key: RoomUser) -> KnownPosition?
+
     /// Claims that a user is present, unless this gateway does already. Each call is followed by `claimed`.
     func claim(_ member: SharedSignal, in place: Place) throws(Refusal)
     func release(_ user: UserID, in place: Place, _ departure: Departure)
@@ -44,6 +51,8 @@ package protocol Backend: AnyObject {
     func report(_ refusal: Refusal, at address: DoorAddress, path: [String], isFromApp: Bool)
     /// The same for a topic below the root.
     func report(_ refusal: Refusal, on topic: String)
+    /// The same for a topic of another fleet's.
+    func report(_ refusal: Refusal, onForeign topic: String)
     /// Tells the operator that the tables are being restored.
     func reportLostState()
 }

@@ -133,6 +133,8 @@ package final class Hub {
     /// Whether a task may conclude that whoever is not in a room has gone.
     package var isSettled: Bool { backend.isSettled }
 
+    package var backpressure: Backpressure { backend.backpressure }
+
     /// For publishing much, no faster than the broker takes it.
     package func pacedWork() -> SlicedWork { SlicedWork(.fleets, on: scheduler, backpressure: backend.backpressure) }
 

@@ -49,5 +49,9 @@ package final class Membership {
         if isClaimSettled { admitted.take()?() }
     }
 
-    func refuse(because reason: Refusal) { refused.take()?(reason) }
+    /// A banned user is out, whatever their door does about it.
+    func refuse(because reason: Refusal) {
+        refused.take()?(reason)
+        if reason.cause == .banned { leave() }
+    }
 }

@@ -95,7 +95,7 @@ final class Room {
         hub.sanctionCount += (sanction == nil ? 0 : 1) - (table.sanctions[user] == nil ? 0 : 1)
         table.set(sanction, on: user, shownAs: members[user])
         moderation = table.sanctions.isEmpty ? nil : table
-        if let sanction, sanction.state == .ban {
+        if let sanction, sanction.forbids(.enter) {
             let reason = sanction.refusal(in: key.room)
             for membership in attendance.memberships(of: user) { membership.refuse(because: reason) }
             for roomView in roomViews + followers.values.joined() { roomView.expel(user, because: reason) }

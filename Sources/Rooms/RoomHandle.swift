@@ -101,7 +101,7 @@ package final class RoomHandle {
         if let record { try store(record, .queued) }
         var signal = signal
         if signal.kind != .location, signal.time != nil { signal.takenAt = now }
-        signal.time = signal.time ?? now
+        signal.time = signal.kind == .location ? date(of: signal, at: now) : signal.time ?? now
         if room.hub.rules.hasReactionRules { room.hub.rules.audience(of: name).removeUnlistedEmoji(from: &signal) }
         try room.hub.backend.publish(.signal(signal, name, except: socket), in: place, delivery)
         if signal.kind == .location { room.attendance.positionSent(by: signal.user) }
@@ -113,11 +113,13 @@ package final class RoomHandle {
         try checkSending(signal.kind)
         let now = room.hub.scheduler.wall
         // Whoever is muted is still on the roster.
-        if signal.kind == .location || sanctions[signal.user]?.state == .ban {
+        if signal.kind == .location {
             try room.hub.checkSending(.init(signal), in: place, at: now)
+        } else {
+            try room.hub.check(that: signal.user, may: .enter, in: place)
         }
         var signal = signal
-        signal.time = signal.time ?? now
+        signal.time = signal.time ?? (signal.kind == .location ? date(of: signal, at: now) : now)
         if sanctions[signal.user] != nil { signal.data = nil }
         try room.hub.backend.publish(.report(signal, name, by: door, lifetime: lifetime), in: place, delivery)
     }
@@ -150,9 +152,9 @@ package final class RoomHandle {
     /// to take the claim or away, and never after they leave. The socket may be told the roster then. `refused` is
     /// called if the broker will not take the claim or they are banned, before or after that, and the socket must leave.
     package func join(
-        as member: Signal, admitted: @escaping () -> Void, refused: @escaping (Refusal) -> Void = { _ in }
+        as member: Signal, admitted: @escaping () -> Void, refused: @escaping (Refusal) -> Void
     ) throws(Refusal) -> Membership {
-        if let name = place.room, let ban = sanctions[member.user], ban.state == .ban { throw ban.refusal(in: name) }
+        try room.hub.check(that: member.user, may: .enter, in: place)
         var dated = member
         dated.time = room.hub.scheduler.wall
         let membership = Membership(SharedSignal(dated), through: roomView, admitted: admitted, refused: refused)
@@ -201,6 +203,13 @@ package final class RoomHandle {
     func tell(_ event: RoomEvent) { if isOpen { listener?.hear(event, through: self) } }
 
     func memberChanged(_ user: UserID) { if isOpen { listener?.memberChanged(user) } }
+
+    /// A fix with no date, or with a wrong clock's, is the newest, even where the pin's clock is a little ahead of ours.
+    private func date(of fix: Signal, at now: Timestamp) -> Timestamp {
+        if let time = fix.time, time.isPlausible(at: now) { return time }
+        guard let pinned = room.positions[fix.user]?.outline.time else { return now }
+        return pinned.seconds - now.seconds <= Verdict.clockTolerance ? max(pinned, now) : now
+    }
 
     private func walk(_ table: KeyPath<Room, ShardedDictionary<UserID, SharedSignal>>, showing kind: Signal.Kind)
         -> AnyIterator<Signal>

@@ -54,7 +54,7 @@ final class Sightings {
     /// Anyone can make up guests, and nobody could ask for one by their id.
     private func key(of signal: Signal, in place: Place) -> RoomUser? {
         guard let room = place.room, hub.rules.audience(of: room).remember > 0, !signal.isGuest,
-            hub.isLoaded(.place(place)), hub.sanction(of: signal.user, in: place) == nil
+            hub.isLoaded(.place(place)), hub.rooms[place]?.moderation?.sanctions[signal.user] == nil
         else { return nil }
         return RoomUser(signal.user, in: room)
     }

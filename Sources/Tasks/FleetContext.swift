@@ -16,34 +16,32 @@ package final class FleetContext {
     package var loop: EventLoop?
     var settings = FleetSettings()
     var readySince = Seconds.infinity
-    /// By the name of each input that is at work, for the one that a reload puts in its place.
-    var inputClaims: [String: InputClaims] = [:]
+    /// Those that are at work, by name.
+    var inputs: [String: Input] = [:]
     unowned let hub: Hub
     /// Of our own broker.
     let client: any MQTTClient
     let topics: Topics
-    let retained: any SignalTopics
-    /// Says whether our own broker has room for bulk work.
-    let backpressure: Backpressure
     let log: Log
     let metrics: Metrics
     let inputCounts: InputCounts
     let notes: RetainedTable<NoteRecord>
 
-    package init(hub: Hub, client: any MQTTClient, node: Node, log: Log, metrics: Metrics) {
+    package init(hub: Hub, client: any MQTTClient, topics: Topics, log: Log, metrics: Metrics) {
         self.hub = hub
         self.client = client
         self.log = log
         self.metrics = metrics
-        topics = node.topics
-        retained = node
-        backpressure = node.backpressure
+        self.topics = topics
         inputCounts = InputCounts(metrics)
         notes = hub.tables.table(of: NoteRecord.self)
     }
 
     var now: Seconds { hub.scheduler.now }
     var wall: Timestamp { hub.scheduler.wall }
+
+    /// Says whether our own broker has room for bulk work.
+    var backpressure: Backpressure { hub.backpressure }
 
     /// Nobody may have been listening to the devices until just now.
     var hasJustStarted: Bool { now < readySince + Self.start }

@@ -6,7 +6,7 @@ import Webhooks
 package final class FleetTasks {
     private let context: FleetContext
     private var standby: [any ClientSubscription] = []
-    /// One for all the rules of a name.
+    /// One for all the rules of a name. It is known by their identities, and so outlasts a change to their other settings.
     private let inputs: LeaderTasks<[InputRule]>
     private let outputs: Outputs
     private weak var stats: RoomStats?
@@ -17,7 +17,9 @@ package final class FleetTasks {
         self.context = context
         let hub = context.hub
         hub.onceReady { context.readySince = context.now }
-        inputs = hub.whileLeading([]) { Input($0, context: context) }
+        inputs = hub.whileLeading([]) { identities in
+            Input(context.settings.inputs.filter { $0.name == identities[0].name }, context: context)
+        }
         let outputs = Outputs(context)
         self.outputs = outputs
         outputTasks = hub.whileLeading([]) { OutputTask($0, outputs: outputs, context: context) }
@@ -56,7 +58,8 @@ package final class FleetTasks {
         context.settings = settings
         let byName = settings.inputsByName
         context.inputCounts.keep(Set(byName.map(\.key)))
-        inputs.rules = byName.map(\.value)
+        inputs.rules = byName.map { $0.value.map(\.identity) }
+        for (name, rules) in byName { context.inputs[name]?.apply(rules) }
         outputs.apply(settings.outputs)
         // Even with none, for what the last ones have left behind.
         outputTasks.rules = [settings.outputs]

@@ -37,7 +37,9 @@ package struct DryRun {
 
     private mutating func followOwn(_ message: Publication) throws(Refusal) {
         try follow(
-            Incoming(message, isReplay: false, topics: topics, limits: configuration.mqtt.presence.appLimits), message)
+            Incoming(
+                message, isReplay: false, topics: topics, limits: configuration.mqtt.presence.appLimits, now: Clock.wall
+            ), message)
     }
 
     private mutating func follow(_ incoming: Incoming, _ message: Publication) throws(Refusal) {
@@ -131,7 +133,11 @@ package struct DryRun {
             switch reading {
             case .signal, .partOfFix, .signOfLife:
                 guard let signal = rule.signal(in: reading) else { continue }
-                follow(signal, in: report.room, republishedOn: rule.topic(of: signal, in: report.room, under: topics))
+                let topic =
+                    signal.kind == .presence
+                    ? topics.claim(ofInput: rule.name, for: RoomUser(signal.user, in: report.room))
+                    : topics.signal(signal.kind, report.room, signal.user)
+                follow(signal, in: report.room, republishedOn: topic)
             case .cleared(let user): add("nothing", "the topic is cleared, so \(user) leaves and their position ends")
             case .doubt(let user): add("nothing", "\(user) leaves unless it is heard of soon")
             case .name(let user, let name): add("nothing", "\(user) is called '\(name)' from now on")

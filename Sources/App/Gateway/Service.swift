@@ -47,7 +47,7 @@ final class Service {
         hub.observeAll(RoomMetrics(hub: hub, metrics: metrics))
         otherBrokers = OtherBrokers(hub: hub, backpressure: node.backpressure, loop: loop, log: log, metrics: metrics)
         try otherBrokers.prepare(configuration.mqtt)()
-        fleetContext = FleetContext(hub: hub, client: bridge, node: node, log: log, metrics: metrics)
+        fleetContext = FleetContext(hub: hub, client: bridge, topics: node.topics, log: log, metrics: metrics)
         fleetContext.otherBroker = { [otherBrokers] in otherBrokers[$0] }
         fleetContext.loop = loop
         fleets = FleetTasks(settings: configuration.fleets, context: fleetContext)

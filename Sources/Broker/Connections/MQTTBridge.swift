@@ -122,9 +122,8 @@ package final class MQTTBridge {
         switch action {
         case .publish(let publication, let place, let receipt):
             publisher.publishState(publication, in: place, receipt: receipt)
-        case .send(let publication, let place, let delivery): publisher.publish(publication, in: place, delivery)
-        case .sendAsDevice(let message, let place, let delivery):
-            publisher.publish(message, in: place, delivery, asRun: false)
+        case .send(let publication, let place, let delivery, let asRun):
+            publisher.publish(publication, in: place, delivery, asRun: asRun)
         case .subscribe(let wanted): listener?.batch { for each in wanted { listener?.subscribe(each) } }
         case .unsubscribe(let filters): listener?.batch { for filter in filters { listener?.unsubscribe(filter) } }
         // One that fails is sent again.

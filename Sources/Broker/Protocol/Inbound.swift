@@ -58,9 +58,11 @@ final class Inbound {
         let wasStored = isReplay || !coverage.rounds.hasLoaded
         let message = isExempt ? received : proofs.vetted(received, wasStored: wasStored)
         do {
-            try hear(
-                Incoming(message, isReplay: isReplay, topics: topics, limits: settings.appLimits), message, isReplay)
+            let incoming = try Incoming(
+                message, isReplay: isReplay, topics: topics, limits: settings.appLimits, now: moment.wall)
+            try hear(incoming, message, isReplay)
         } catch {
+            heardUnusable(message)
             // Clearing a retained message from a wrong topic is the remedy, not another mistake.
             if !message.isDeletion { refuse(message.topic, error) }
         }
@@ -69,6 +71,16 @@ final class Inbound {
     /// What is read again was reported when it was first read.
     func refuse(_ topic: String, _ reason: Refusal) {
         if !isRereading { errors.report(reason, on: topic, isHeardByAll: true) }
+    }
+
+    /// If it is retained, it has taken the place of what we show.
+    private func heardUnusable(_ message: Publication) {
+        guard message.isRetained, let meaning = try? topics.meaning(of: message.topic) else { return }
+        if case .signal(.location, let room, let user?) = meaning {
+            positions.heardUnusable(message, of: RoomUser(user, in: room))
+        } else if case .claim = meaning {
+            claims.heardUnusable(message)
+        }
     }
 
     private func hear(_ incoming: Incoming, _ message: Publication, _ isReplay: Bool) throws(Refusal) {
@@ -112,9 +124,8 @@ final class Inbound {
     private func hear(_ location: Signal, in room: RoomName, _ message: Publication, isReplay: Bool) throws(Refusal) {
         // A deletion, a replay, a renewal and what is restated are state, and may rightly come twice.
         let isByDevice = message.run == nil
-        guard
-            isReplay || !isByDevice || message.isRestated || !recentEvents.isRepeat(location, in: room, at: moment.now)
-        else { return }
+        let isDevicesNews = isByDevice && !isReplay && !message.isRestated && !message.isRenewal
+        if isDevicesNews, recentEvents.isRepeat(location, in: room, at: moment.now) { return heardUnusable(message) }
         guard !isRereading || !positions.keepsUnretained(for: RoomUser(location.user, in: room)) else { return }
         var location = location
         if isByDevice, let fault = location.dropImplausibleTime(at: moment.wall), !isReplay,
@@ -123,25 +134,21 @@ final class Inbound {
             refuse(message.topic, fault)
         }
         try positions.heard(location, in: room, message, isReplay: isReplay, at: moment)
-        if location.position == nil, !isReplay, isByDevice || message.isWithdrawal {
+        if location.position == nil, isDevicesNews || !isReplay && message.isWithdrawal {
             decisions.announce(.positionWithdrawn(RoomUser(location.user, in: room)))
         }
-        if !isReplay, isByDevice, !message.isRestated, location.position != nil {
+        if isDevicesNews, location.position != nil {
             try checkIsFresh(location, ttl: location.ttl?.value ?? settings.locationTTL)
         }
     }
 
     private func hear(_ claim: DeviceClaim, _ message: Publication, isReplay: Bool) throws(Refusal) {
-        // With no date, its `ttl` would start again.
-        if isRereading, claim.presence.ttl != nil, claim.presence.time == nil { return claims.isStillRetained(claim) }
-        let outcome = try claims.heardDevice(claim, message, at: moment)
+        let outcome = try claims.heardDevice(claim, message, isReplay: isReplay, isRereading: isRereading, at: moment)
         guard case .withdrawn(let leavesGhost) = outcome else { return }
         if let room = claim.place.room {
             let key = RoomUser(claim.presence.user, in: room)
             if isReplay || coverage.isLoading { positions.expectLeftBehind(by: key) }
-            if !isReplay {
-                positions.userSaidOffline(key, isOnRecord: message.isRetained && !message.isDeletion, at: moment.now)
-            }
+            if !isReplay { positions.userSaidOffline(key) }
         }
         if !isReplay, claim.presence.body == .presence(online: true) {
             try checkIsFresh(claim.presence, ttl: claim.presence.ttl?.value)
@@ -149,7 +156,7 @@ final class Inbound {
         guard leavesGhost else { return }
         throw Refusal(
             "this offline is not retained but the online before it was, so the user will be back when a gateway "
-                + "next starts. Retain the will too")
+                + "next starts. Retain the will too, or name the user in the topic")
     }
 
     /// Its table hears it only at the end of the step, and the positions that are replayed next are judged by it.

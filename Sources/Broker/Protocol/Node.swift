@@ -160,6 +160,8 @@ extension Node {
         steps.take {
             // We will not hear our own apps leave, and the next leader will not have heard it as a leader.
             occupancy.claims.announceOwnLeaving { occupancy.graces.length(in: $0) > 0 }
+            occupancy.claims.copies.restateAll()
+            occupancy.positions.copies.restateAll()
             leadership.phase = .withdrawn
             for work in upkeep.all { work.cancelAll() }
             leadership.review()
@@ -259,6 +261,14 @@ extension Node: Backend {
         steps.takeLater { outbound.retain(message, in: place) }
     }
 
+    package func relay(_ message: Relayed, in room: RoomName) { steps.takeLater { outbound.relay(message, in: room) } }
+
+    package func claims(ofInput name: String) -> AnySequence<(room: RoomName, presence: Signal)> {
+        occupancy.claims.all(ofInput: name)
+    }
+
+    package func lastPosition(of key: RoomUser) -> KnownPosition? { occupancy.positions.last(of: key) }
+
     package func claim(_ member: SharedSignal, in place: Place) throws(Refusal) {
         try steps.takeLater { () throws(Refusal) in try outbound.claim(member, in: place) }
     }
@@ -296,6 +306,10 @@ extension Node: Backend {
 
     package func report(_ refusal: Refusal, on topic: String) {
         steps.takeLater { inbound.refuse(topics.topic(below: topic), refusal) }
+    }
+
+    package func report(_ refusal: Refusal, onForeign topic: String) {
+        steps.takeLater { inbound.refuse(topic, refusal) }
     }
 
     package func reportLostState() { steps.takeLater { steps.decisions.act(.notice(.stateLost)) } }

@@ -8,10 +8,9 @@ package enum NodeAction {
     /// State. It is not kept for a later run, which publishes all that it holds anyway.
     /// With a heartbeat's receipt it goes ahead of whatever is waiting, so that a storm cannot silence a healthy run.
     case publish(Publication, in: Place?, Receipt? = nil)
-    /// What an app sent. It is marked with the run that finally sends it, which may not have begun yet.
-    case send(Publication, in: Place?, Delivery)
-    /// The same with no mark, so that it is taken for a device's.
-    case sendAsDevice(Publication, in: Place?, Delivery)
+    /// What an app or a device said. It may wait for the next run, and is shed when too much waits. With `asRun` it is
+    /// marked with the run that finally sends it, and without that it is taken for a device's.
+    case send(Publication, in: Place?, Delivery, asRun: Bool = true)
     /// These three are for the listening connection. Each subscription is answered.
     case subscribe([Subscription])
     case unsubscribe([String])

@@ -44,13 +44,25 @@ final class Outbound {
             let longest = [lifetime, signal.ttl?.value ?? (signal.kind == .location ? settings.locationTTL : nil)]
             var publication = try fitting(topics.publication(ofReport: signal, in: room, by: door))
             publication.expiry = longest.compactMap(\.self).min().map { Int(min($0, 1e9).rounded(.up)) }
-            decisions.act(.sendAsDevice(publication, in: place, delivery))
+            decisions.act(.send(publication, in: place, delivery, asRun: false))
         case .event(let event):
             decisions.act(.send(try fitting(topics.publication(of: event)), in: place, delivery))
         case .sanction(let sanction, let key):
             decisions.act(.send(topics.publication(of: sanction, on: key), in: place, delivery))
         case .record(let record):
             decisions.act(.send(try fitting(topics.publication(of: record)), in: place, delivery))
+        }
+    }
+
+    /// It all goes in one line with the inputs' notes, which the next leader must have if it has what follows them.
+    func relay(_ message: Relayed, in room: RoomName) {
+        let publication = topics.publication(of: message, in: room)
+        if case .fix(let fix, let needsMember, _) = message {
+            positions.willRelay(fix, in: room, needsMember: needsMember, at: moment.wall)
+        }
+        switch message {
+        case .press, .fix: decisions.act(.send(publication, in: nil, .queued, asRun: false))
+        case .claim, .withdrawal: decisions.act(.publish(publication, in: nil))
         }
     }
 

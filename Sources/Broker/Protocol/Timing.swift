@@ -23,6 +23,8 @@ package enum Timing {
     static let countLease = 3600
     /// After this an app's repeated position is sent all the same, so that its date shows that it still reports.
     static let parked: Seconds = 60
+    /// The least time between two restatements of one topic.
+    static let restating: Seconds = 2
     /// The part of a lease after which it is renewed.
     package static let renewal = 0.7
     /// How long what a socket sent may wait for the broker.

@@ -9,17 +9,23 @@ final class Upkeep {
     /// These publish, no faster than the broker takes it. They are apart so that none waits for another.
     let renewals: SlicedWork
     let sweeps: SlicedWork
+    let claimCopies: SlicedWork
+    let positionCopies: SlicedWork
+    let backpressure: Backpressure
     private let scheduler: any Scheduler
 
     init(on scheduler: any Scheduler, backpressure: Backpressure) {
         self.scheduler = scheduler
+        self.backpressure = backpressure
         local = SlicedWork(.presence, on: scheduler)
         forgetting = SlicedWork(.presence, on: scheduler)
         renewals = SlicedWork(.presence, on: scheduler, backpressure: backpressure)
         sweeps = SlicedWork(.presence, on: scheduler, backpressure: backpressure)
+        claimCopies = SlicedWork(.presence, on: scheduler, backpressure: backpressure)
+        positionCopies = SlicedWork(.presence, on: scheduler, backpressure: backpressure)
     }
 
-    var all: [SlicedWork] { [local, forgetting, renewals, sweeps] }
+    var all: [SlicedWork] { [local, forgetting, renewals, sweeps, claimCopies, positionCopies] }
     var now: Seconds { scheduler.now }
     var wall: Timestamp { scheduler.wall }
 }

@@ -111,3 +111,8 @@ extension Timestamp {
         self.init(seconds: count / (count >= 1e18 ? 1e9 : count >= 1e15 ? 1e6 : count >= 1e12 ? 1e3 : 1))
     }
 }
+
+extension JSONObject {
+    /// Of the other fields that an app sends with a position.
+    var dateOfFix: Timestamp? { value(ignoringCase: "time").flatMap { Timestamp($0) } }
+}

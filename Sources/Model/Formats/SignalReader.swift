@@ -7,6 +7,7 @@ struct SignalReader {
     enum Source {
         case topic
         /// The data of an app's event. Its `time`, `via` and the like are its own, and travel among its other fields.
+        /// A position's `time` also dates it.
         case app
     }
 
@@ -52,6 +53,7 @@ struct SignalReader {
                 if let message = pubSubMessage(object) { return try message.signal(kind, user: user) }
             }
             signal.body = .location(try fields.position())
+            if source == .app { signal.time = signal.data?.dateOfFix }
             if user == nil, claimed == nil { claimed = object.value(ignoringCase: "id")?.identifier }
         }
         signal.user = try speaker(claimed: claimed)

@@ -4,6 +4,9 @@ import Time
 
 /// What is retained on `<root>/<room>/ban/<user>`.
 package struct Sanction: Equatable, Sendable {
+    /// Whoever may not enter a room may not listen to it either.
+    package enum Deed: Sendable { case enter, speak }
+
     package enum State: String, Sendable {
         /// What the user sends is dropped.
         case mute
@@ -23,6 +26,8 @@ package struct Sanction: Equatable, Sendable {
     }
 
     package var fields: JSONObject { ["state": state.rawValue, "until": until, "reason": reason] }
+
+    package func forbids(_ deed: Deed) -> Bool { state == .ban || deed == .speak }
 
     package func refusal(in room: RoomName) -> Refusal {
         let what = state == .ban ? "banned from" : "muted in"

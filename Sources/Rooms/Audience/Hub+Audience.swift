@@ -17,7 +17,14 @@ extension Hub {
 
     package var hasSanctions: Bool { sanctionCount > 0 }
 
-    package func sanction(of user: UserID, in place: Place) -> Sanction? { rooms[place]?.moderation?.sanctions[user] }
+    /// The one place at which a ban or a mute turns a user away. Joining and sending pass it by themselves, so a door asks
+    /// only for someone who listens without joining, or who goes by several ids.
+    package func check(that user: UserID, may deed: Sanction.Deed, in place: Place) throws(Refusal) {
+        guard hasSanctions, let room = place.room, let sanction = rooms[place]?.moderation?.sanctions[user] else {
+            return
+        }
+        if sanction.forbids(deed) { throw sanction.refusal(in: room) }
+    }
 
     /// For one of this gateway's sockets or requests. It is spared the trip to the broker, and told why.
     func checkSending(_ utterance: Utterance, in place: Place, at time: Timestamp) throws(Refusal) {
@@ -46,8 +53,10 @@ extension Hub {
         -> (reason: DropReason, refusal: Refusal)?
     {
         guard let room = place.room else { return nil }
-        if hasSanctions, let user = utterance.user, let sanction = sanction(of: user, in: place) {
-            return (.muted, sanction.refusal(in: room))
+        do {
+            if let user = utterance.user { try check(that: user, may: .speak, in: place) }
+        } catch {
+            return (.muted, error)
         }
         guard rules.hasReactionRules else { return nil }
         return limiter.objection(to: utterance, in: room, under: rules.audience(of: room), at: time)

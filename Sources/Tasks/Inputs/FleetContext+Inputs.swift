@@ -24,6 +24,6 @@ extension FleetContext {
 
     /// When a device that stands still last said so, by the loop's clock. Inputs do not publish such a repeat.
     package func lastRepeat(ofPosition key: RoomUser) -> Seconds? {
-        inputClaims.values.compactMap { $0.positions.lastRepeat(of: key) }.max()
+        inputs.values.compactMap { $0.positions.lastRepeat(of: key) }.max()
     }
 }

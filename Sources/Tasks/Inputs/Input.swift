@@ -29,16 +29,17 @@ final class Input: LeaderTask {
     /// An input that has heard nothing for so long says so.
     private static let patience: Seconds = 30
 
-    private let name: String
-    private let rules: [InputRule]
+    let name: String
+    let positions: InputPositions
+    private var rules: [InputRule]
+    private let handle: InputHandle
     private let context: FleetContext
     private let tally: InputCounts.Tally
     private let claims: InputClaims
-    private let positions: InputPositions
     private let notes: InputNotes
     private var subscriptions: [any ClientSubscription] = []
     /// One for each rule.
-    private var gatherers: [FieldGatherer]
+    private var gatherers: [FieldGatherer] = []
     private var names: [DeviceKey: String] = [:]
     private var groups: [RoomName: Set<UserID>] = [:]
     private var recentEvents: RecentEvents
@@ -53,21 +54,52 @@ final class Input: LeaderTask {
         self.context = context
         name = rules[0].name
         tally = context.inputCounts[name]
-        positions = InputPositions(context: context)
+        handle = InputHandle(named: name, in: context.hub)
+        positions = InputPositions(handle: handle, context: context)
+        let namesInUse = context.settings.inputs.map(\.name)
+        let formerNames = rules.compactMap(\.formerName).filter { !namesInUse.contains($0) }
         claims = InputClaims(
-            name: name, timeout: rules.compactMap(\.timeout).max(), positions: positions, context: context)
-        notes = InputNotes(input: name, table: context.notes)
-        gatherers = rules.map { FieldGatherer($0.mapping) }
+            handle: handle, formerHandles: formerNames.map { InputHandle(named: $0, in: context.hub) },
+            timeout: rules.compactMap(\.timeout).max(), positions: positions, context: context)
+        notes = InputNotes(input: name, formerNames: formerNames, table: context.notes)
         recentEvents = RecentEvents(capacity: context.settings.limits.eventIDs)
         pressIDs = PressIDs(input: name, at: context.wall)
         silenceEndsAt = tally.heard == 0 ? context.now + Self.patience : nil
-        for (index, rule) in rules.enumerated() {
-            subscriptions += rule.filters.compactMap { filter in
+        if let replaced = context.inputs.updateValue(self, forKey: name) {
+            claims.takeOverAbsent(from: replaced.claims)
+        }
+        listen()
+    }
+
+    /// For a reload that has left each rule's identity as it was.
+    func apply(_ fresh: [InputRule]) {
+        guard fresh != rules else { return }
+        var timeouts: [Seconds?: Seconds] = [:]
+        for (old, new) in zip(rules, fresh) {
+            if let timeout = new.timeout, timeout != old.timeout { timeouts[old.timeout] = timeout }
+            if let parent = old.parent, !fresh.contains(where: { $0.parent == parent }) {
+                claims.parent(parent, isUp: true)
+            }
+            if new.mapping.conditions != old.mapping.conditions { claims.doubtAll() }
+        }
+        claims.change(timeouts: timeouts)
+        rules = fresh
+        names = [:]
+        listen()
+    }
+
+    /// New subscriptions are made before the old ones end, so that no message falls between them.
+    private func listen() {
+        let old = subscriptions
+        gatherers = rules.map { FieldGatherer($0.mapping) }
+        subscriptions = rules.enumerated().flatMap { index, rule in
+            rule.filters.compactMap { filter in
                 context.client(of: rule.broker)?.subscribe(to: filter) { [weak self] in
                     self?.heard($0, by: filter, ofRule: index)
                 }
             }
         }
+        for subscription in old { subscription.cancel() }
     }
 
     private var isBrokerAway: Bool { rules[0].broker.flatMap(context.otherBroker)?.isAway == true }
@@ -86,6 +118,7 @@ final class Input: LeaderTask {
     /// An input that is gone takes its devices with it.
     func stop(because reason: LeaderTaskEnd) {
         for subscription in subscriptions { subscription.cancel() }
+        if context.inputs[name] === self { context.inputs[name] = nil }
         claims.stop()
         positions.stop()
         guard reason == .ruleGone, !context.settings.inputs.contains(where: { $0.name == name }) else { return }
@@ -167,7 +200,7 @@ final class Input: LeaderTask {
 
     private func refuse(_ topic: String, because reason: Refusal) {
         tally.lastRefusal = (topic, reason.description, context.wall)
-        context.retained.refuse(topic, because: reason)
+        handle.report(reason, on: topic)
     }
 
     /// Where a batch has a device's last press, that device's presses before it have been counted too.
@@ -278,7 +311,7 @@ final class Input: LeaderTask {
         press.time = press.time ?? context.wall
         press.eventID = press.eventID ?? pressIDs.next(for: origin.message, at: context.wall)
         guard !recentEvents.isRepeat(press, in: room, at: context.now) else { return false }
-        context.client.publish(context.topics.publication(of: press, in: room))
+        handle.send(press, in: room)
         return true
     }
 
@@ -300,7 +333,7 @@ extension Input: DeviceMemory {
     func lastPosition(of user: UserID, in context: FormatContext) -> Position? {
         guard let room = context.room else { return nil }
         return rules.lazy.compactMap { try? $0.renamed(user, [:]) }.compactMap { [positions] in
-            positions.last(of: RoomUser($0, in: room))?.location.position
+            positions.last(of: RoomUser($0, in: room))?.fix.location.position
         }.first
     }
 }

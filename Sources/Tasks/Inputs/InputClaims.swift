@@ -1,7 +1,6 @@
 import Containers
-import Formats
 import JSON
-import MQTT
+import Rooms
 import Signals
 import Time
 
@@ -23,11 +22,11 @@ final class InputClaims {
     private static let slack = 0.1
     private static let doubt: Seconds = 10
 
-    private let name: String
+    private let handle: InputHandle
     /// The longest of its rules'.
     private let timeout: Seconds?
     private let context: FleetContext
-    let positions: InputPositions
+    private let positions: InputPositions
     private let slicedWork: SlicedWork
     private let adoptions: SlicedWork
     private var claims = ShardedDictionary<RoomUser, Claim>()
@@ -38,22 +37,34 @@ final class InputClaims {
     /// While a user's hub is down, their claim is remembered and not published.
     private var hubs = Hubs()
 
-    init(name: String, timeout: Seconds?, positions: InputPositions, context: FleetContext) {
-        self.name = name
+    /// `formerHandles` are of the names under which release 0.2.0 kept the same claims.
+    init(
+        handle: InputHandle, formerHandles: [InputHandle], timeout: Seconds?, positions: InputPositions,
+        context: FleetContext
+    ) {
+        self.handle = handle
         self.timeout = timeout
         self.positions = positions
         self.context = context
         slicedWork = context.hub.pacedWork()
-        adoptions = SlicedWork(.fleets, on: context.hub.scheduler)
-        // While their broker is away, they are nowhere else.
-        if let replaced = context.inputClaims.updateValue(self, forKey: name), replaced.hubs.isDown(.broker) {
-            claims = replaced.claims
-            _ = hubs.set(.broker, isUp: false)
-        }
+        adoptions = formerHandles.isEmpty ? SlicedWork(.fleets, on: context.hub.scheduler) : context.hub.pacedWork()
         let isPatient = context.hasJustStarted
-        adoptions.forEach(context.retained.claims(ofInput: name)) { [self] in
-            adopt($0.presence, in: $0.room, isPatient: isPatient)
+        adoptions.forEach(handle.walkClaims()) { [self] in adopt($0.presence, in: $0.room, isPatient: isPatient) }
+        for former in formerHandles {
+            adoptions.forEach(former.walkClaims()) { [self] in
+                let key = RoomUser($0.presence.user, in: $0.room)
+                adopt($0.presence, in: $0.room, isPatient: isPatient)
+                publish(key)
+                former.withdrawClaim(of: key)
+            }
         }
+    }
+
+    /// For an input that takes the place of another of its name. While their broker is away, its users are nowhere else.
+    func takeOverAbsent(from replaced: InputClaims) {
+        guard replaced.hubs.isDown(.broker) else { return }
+        claims = replaced.claims
+        _ = hubs.set(.broker, isUp: false)
     }
 
     func contains(_ key: RoomUser) -> Bool { claims[key] != nil }
@@ -65,16 +76,43 @@ final class InputClaims {
     }
 
     func stop() {
-        if context.inputClaims[name] === self { context.inputClaims[name] = nil }
         adoptions.cancelAll()
         slicedWork.cancelAll()
     }
 
     /// It goes on after `stop`.
     func withdrawAll() {
-        let unadopted = context.retained.claims(ofInput: name).lazy.map { RoomUser($0.presence.user, in: $0.room) }
+        let unadopted = handle.walkClaims().lazy.map { RoomUser($0.presence.user, in: $0.room) }
         slicedWork.forEach(unadopted) { [self] in if !contains($0) { withdraw($0) } }
         slicedWork.forEach(ShardedDictionary.walkKeys { self.claims }, withdraw)
+    }
+
+    /// After a reload, a user whose rule has a new timeout has the whole of that. If it has lost its timeout, the old one
+    /// runs out unless the device says that it is online.
+    func change(timeouts: [Seconds?: Seconds]) {
+        guard !timeouts.isEmpty else { return }
+        let reloadedAt = context.now
+        slicedWork.forEach(ShardedDictionary.walkKeys { self.claims }) { [self] key in
+            guard let claim = claims[key], claim.publishedAt <= reloadedAt, let timeout = timeouts[claim.timeout] else {
+                return
+            }
+            claims[key]?.timeout = timeout
+            guard claim.presence.outline.ttl == nil, !hubs.isDown(.broker) else { return }
+            renewals.cancel(key)
+            endings.set(key, at: context.now + timeout)
+            publish(key)
+        }
+    }
+
+    /// The input may no longer hear some of its users, so each stays only as long as under a new leader.
+    func doubtAll() {
+        slicedWork.forEach(ShardedDictionary.walkKeys { self.claims }) { [self] key in
+            guard renewals.contains(key) else { return }
+            claims[key]?.isVouchedFor = false
+            publish(key)
+            renewals.cancel(key)
+            endings.set(key, at: context.now + Self.lease)
+        }
     }
 
     // MARK: What devices say
@@ -94,14 +132,15 @@ final class InputClaims {
         let span = presence.ttl?.value ?? timeout
         endings.set(key, at: span.map { context.now + $0 })
         let isStale = span.map { context.now - (known?.publishedAt ?? -.infinity) > $0 * Self.slack } ?? false
-        guard isStale || merged != before || known?.isVouchedFor == false else { return }
+        let needsLease = span == nil && known?.timeout != nil
+        guard isStale || needsLease || merged != before || known?.isVouchedFor == false else { return }
         claims[key] = Claim(presence: SharedSignal(merged), timeout: timeout)
         publish(key)
         if hubs.rootIsBack(key) { follow(hubs.children(of: key)) }
     }
 
     /// For a user whose claim lapsed while no gateway was up, and who turns out to be online.
-    func restorePosition(of key: RoomUser) { if !hubs.holdsBack(key) { positions.claimReturned(key) } }
+    func restorePosition(of key: RoomUser) { if !hubs.holdsBack(key) { positions.claimReplayed(key) } }
 
     /// The user has been heard of, which makes nobody present.
     func vouch(for key: RoomUser) {
@@ -138,7 +177,8 @@ final class InputClaims {
         renewals.cancel(key)
         if !adoptions.isEmpty { goneBeforeAdoption.insert(key) }
         // Even without a claim, saying offline ends a position.
-        if claims.removeValue(forKey: key) != nil || !adoptions.isEmpty || positions.last(of: key)?.isShown == true {
+        if claims.removeValue(forKey: key) != nil || !adoptions.isEmpty || positions.last(of: key)?.fix.isShown == true
+        {
             withdraw(key)
         }
     }
@@ -211,17 +251,14 @@ final class InputClaims {
         presence.time = context.wall
         presence.ttl = ttl.map { JSONNumber($0) }
         presence.eventID = nil
-        let payload = SignalPayload.write(presence, room: key.room)
-        context.client.publishState(Publication(topic(key), payload, retained: true, expiry: ttl ?? Int(Self.lease)))
+        handle.claim(presence, in: key.room, lasting: ttl ?? Int(Self.lease))
         if ttl == nil, claim.isVouchedFor { renewals.set(key, at: context.now + Self.lease / 2) }
     }
 
     private func withdraw(_ key: RoomUser) {
         positions.claimEnds(key)
-        context.client.publishState(.deletion(of: topic(key)))
+        handle.withdrawClaim(of: key)
     }
-
-    private func topic(_ key: RoomUser) -> String { context.topics.claim(ofInput: name, for: key) }
 }
 
 extension Signal {

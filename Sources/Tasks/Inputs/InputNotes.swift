@@ -26,10 +26,13 @@ enum NoteRecord: RecordKind {
 /// One input's notes, each at a path of its own choosing.
 struct InputNotes {
     let input: String
+    /// Release 0.2.0 kept them under these.
+    let formerNames: [String]
     let table: RetainedTable<NoteRecord>
 
     subscript(path: [String]) -> JSONValue? {
         get {
+            for name in formerNames { move(path, from: name) }
             table.renewIfOld(key(path))
             return table[key(path)]
         }
@@ -41,5 +44,13 @@ struct InputNotes {
         if table[key(path)] != note { table.set(note, for: key(path), pace: .always) }
     }
 
-    private func key(_ path: [String]) -> ExactText { ExactText(([input] + path).joined(separator: ":")) }
+    private func move(_ path: [String], from name: String) {
+        guard let note = table[key(path, of: name)] else { return }
+        if table[key(path)] == nil { table.set(note, for: key(path)) }
+        table.set(nil, for: key(path, of: name))
+    }
+
+    private func key(_ path: [String], of name: String? = nil) -> ExactText {
+        ExactText(([name ?? input] + path).joined(separator: ":"))
+    }
 }

@@ -1,8 +1,7 @@
-import BrokerProtocol
 import Containers
 import Formats
 import JSON
-import MQTT
+import Rooms
 import Signals
 import Time
 
@@ -18,8 +17,6 @@ final class InputPositions {
         fileprivate var heardAt: Seconds = 0
         /// When the device last sent that fix again.
         fileprivate var repeatedAt: Seconds?
-        /// Of the last fix that had one.
-        fileprivate var date: Timestamp?
         /// Its user's claim has been withdrawn since.
         fileprivate var hasEnded = false
 
@@ -30,38 +27,37 @@ final class InputPositions {
         }
     }
 
-    /// The least time for which a position that we published is remembered, while it comes back.
-    private static let echoDelay: Seconds = 1
     private static let pruning: Seconds = 600
 
     private let context: FleetContext
+    private let handle: InputHandle
     private let slicedWork: SlicedWork
     private var sources = ShardedDictionary<RoomUser, Source>()
-    /// Nil for one that was cleared.
-    private var published: (lately: [RoomUser: KnownPosition?], before: [RoomUser: KnownPosition?]) = ([:], [:])
-    private var nextForgetting: Seconds = 0
+    /// Replayed fixes of users who have left, which count only if a retained `online` follows.
+    private var held: [RoomUser: Signal] = [:]
     private var nextPruning: Seconds
 
-    init(context: FleetContext) {
+    init(handle: InputHandle, context: FleetContext) {
+        self.handle = handle
         self.context = context
         slicedWork = SlicedWork(.fleets, on: context.hub.scheduler)
         nextPruning = context.now + Self.pruning
     }
 
+    /// It is not shown from the moment that its user's claim is withdrawn.
     func last(of key: RoomUser) -> KnownPosition? {
-        published.lately[key] ?? published.before[key] ?? context.retained.lastPosition(of: key)
+        var last = handle.lastPosition(of: key)
+        if last?.fix.isShown == true, sources[key]?.hasEnded == true { last?.fix.isShown = false }
+        return last
     }
 
     func lastRepeat(of key: RoomUser) -> Seconds? { sources[key]?.repeatedAt }
 
     func tick() {
         let now = context.now
-        if now >= nextForgetting, context.backpressure.hasRoom || now >= nextForgetting + Timing.outboxWait {
-            published = ([:], published.lately)
-            nextForgetting = now + Self.echoDelay
-        }
         guard now >= nextPruning else { return }
         nextPruning = now + Self.pruning
+        held = [:]
         slicedWork.forEach(ShardedDictionary.walkKeys { self.sources }) { [self] in
             if last(of: $0) == nil { sources[$0] = nil }
         }
@@ -72,51 +68,33 @@ final class InputPositions {
     /// A bridge between brokers sends what is retained again each time that it connects, with no mark of that. The very
     /// message with which a device left is no sign that it is back.
     func isResent(_ fix: Signal, of key: RoomUser, digest: Int) -> Bool {
-        guard fix.time != nil, let last = last(of: key), !isShown(last, of: key) else { return false }
-        return fix.novelty(after: last.location) == .repeated && sources[key].map { $0.digest == digest } != false
+        guard fix.time != nil, let last = last(of: key), !last.fix.isShown else { return false }
+        let verdict = Verdict(of: fix, after: last.fix, now: context.wall)
+        return verdict == .repeated && sources[key].map { $0.digest == digest } != false
     }
 
     /// False if it changes nothing.
     func take(_ part: Signal, of key: RoomUser, from source: Source, isReplay: Bool, needsMember: Bool) -> Bool {
         let last = last(of: key)
-        guard var fix = whole(part, after: last?.location, of: key, timeOfDay: source.timeOfDay) else { return false }
-        let ttl = fix.ttl?.value ?? context.settings.locationTTL
-        var source = source
-        source.date = sources[key]?.date ?? last?.location.time
-        if let time = fix.time {
-            guard time >= source.date ?? time || last == nil else { return false }
-            source.date = time
+        guard let fix = whole(part, after: last?.fix.location, of: key, timeOfDay: source.timeOfDay) else {
+            return false
         }
-        var isRestated = false
-        if let last {
-            let isShown = isShown(last, of: key)
-            let age = fix.time.map { context.wall.seconds - $0.seconds } ?? 0
-            switch fix.novelty(after: last.location) {
-            case .older: return false
-            case .repeated where isReplay:
-                if sources[key] == nil { remember(source, of: key) }
-                return false
-            case .changed
-            where isReplay && !isShown && last.needsMember && !needsMember && fix.time == last.location.time:
-                // Nothing says that it is newer than its user's leaving. Their retained `online` may follow.
-                published.lately[key] = KnownPosition(fix, isShown: false, needsMember: true)
-                return false
-            case .repeated where isShown:
-                // A device that stands still is still there.
-                source.repeatedAt = context.now
-                guard let ttl else {
-                    if sources[key] == nil { remember(source, of: key) }
-                    sources[key]?.repeatedAt = context.now
-                    return false
-                }
-                if age > 1 { fix.ttl = JSONNumber((age + ttl).rounded(.up)) }
-                isRestated = true
-            case .repeated, .renewed, .changed: if isShown, age >= ttl ?? .infinity { return false }
-            }
+        switch Verdict(of: fix, after: last?.fix, ttl: context.settings.locationTTL, now: context.wall) {
+        case .late, .noFix: return false
+        case .repeated where isReplay:
+            if sources[key] == nil { remember(source, of: key) }
+            return false
+        case .repeated where last?.fix.isShown == true:
+            return renew(fix, of: key, from: source, needsMember: needsMember)
+        case .newest where isReplay && !needsMember && mayBeFromBeforeLeaving(fix, last):
+            held[key] = fix
+            return false
+        case .newest, .renewal, .repeated:
+            remember(source, of: key)
+            if !held.isEmpty { held[key] = nil }
+            handle.report(fix, in: key.room, needsMember: needsMember)
+            return true
         }
-        remember(source, of: key)
-        publish(fix, of: key, needsMember: needsMember, isRestated: isRestated)
-        return true
     }
 
     /// With a `device`, not the position that another of the user's devices gave.
@@ -125,29 +103,47 @@ final class InputPositions {
             return false
         }
         sources[key] = nil
-        published.lately[key] = .some(nil)
-        context.client.publish(.deletion(of: context.topics.signal(.location, key.room, key.user)))
+        held[key] = nil
+        handle.clearPosition(of: key)
         return true
     }
 
     /// The user's claim is being withdrawn, and with it their position.
     func claimEnds(_ key: RoomUser) {
-        guard let last = last(of: key), isShown(last, of: key) else { return }
-
+        guard last(of: key)?.fix.isShown == true else { return }
         sources[key, default: Source(device: nil, digest: 0, timeOfDay: nil)].hasEnded = true
     }
 
     /// The user is back without having been away themselves.
     func claimReturned(_ key: RoomUser) {
-        guard let last = last(of: key), last.needsMember, !isShown(last, of: key) else { return }
+        guard let last = last(of: key), last.needsMember, !last.fix.isShown else { return }
         sources[key]?.hasEnded = false
-        var fix = last.location
+        var fix = held.removeValue(forKey: key) ?? last.fix.location
         fix.eventID = nil
-        publish(fix, of: key, needsMember: true, isRestated: false)
+        handle.report(fix, in: key.room, needsMember: true)
     }
 
-    private func isShown(_ last: KnownPosition, of key: RoomUser) -> Bool {
-        last.isShown && sources[key]?.hasEnded != true
+    /// The user turns out to be online. Their claim may only have lapsed while no gateway was up.
+    func claimReplayed(_ key: RoomUser) {
+        if held[key] != nil || last(of: key)?.isEndOnRecord == false { claimReturned(key) }
+    }
+
+    /// A device that stands still is still there.
+    private func renew(_ fix: Signal, of key: RoomUser, from source: Source, needsMember: Bool) -> Bool {
+        let ttl = fix.ttl?.value ?? context.settings.locationTTL
+        if ttl != nil || sources[key] == nil { remember(source, of: key) }
+        sources[key]?.repeatedAt = context.now
+        guard let ttl else { return false }
+        var renewed = fix
+        let age = fix.time.map { context.wall.seconds - $0.seconds } ?? 0
+        if age > 1 { renewed.ttl = JSONNumber((age + ttl).rounded(.up)) }
+        handle.report(renewed, in: key.room, needsMember: needsMember, isRenewal: true)
+        return true
+    }
+
+    private func mayBeFromBeforeLeaving(_ fix: Signal, _ last: KnownPosition?) -> Bool {
+        guard let last, last.needsMember, !last.fix.isShown else { return false }
+        return fix.time == last.fix.location.time
     }
 
     /// Nil for a part of an earlier fix. Only some parts have a date, so within an hour the time of day decides.
@@ -168,11 +164,5 @@ final class InputPositions {
         var source = source
         source.heardAt = context.now
         sources[key] = source
-    }
-
-    private func publish(_ fix: Signal, of key: RoomUser, needsMember: Bool, isRestated: Bool) {
-        published.lately[key] = KnownPosition(fix, isShown: true, needsMember: needsMember)
-        let publication = context.topics.publication(ofDevice: fix, in: key.room, needsMember: needsMember)
-        context.client.publish(isRestated ? publication.restated() : publication)
     }
 }

@@ -23,16 +23,17 @@ extension InputRule {
         let given = written ?? format?.habits.usualTopics ?? []
         let all = given + (written == nil ? format?.habits.furtherTopics ?? [] : [])
         topics = all.flatMap { format?.habits.topics($0) ?? [namingDevice(in: $0)] }.compactMap { TopicPattern($0) }
-        parent =
-            section.live.value("parent", .topicName)
-            ?? topics.lazy.compactMap { [format] in format?.habits.parent($0.description) }.first
-        // The same on every gateway, and unchanged when other inputs come and go.
-        let traits: [String?] = [
-            signal?.rawValue, timeout?.description, room?.description, user?.description, parent, mapping.canonicalText,
-        ]
-        let parts = traits.map { $0 ?? "" } + given + [broker, each?.description].compactMap { $0 }
-        let identity = Digest.md5(Bytes(parts.joined(separator: "\0"))).hex.prefix(8)
-        name = section.live.value("name", .inputName) ?? "\(format?.rawValue ?? "input")-\(identity)"
+        let usualParent = topics.lazy.compactMap { [format] in format?.habits.parent($0.description) }.first
+        parent = section.live.value("parent", .topicName) ?? usualParent
+        if let chosen = section.live.value("name", .inputName) {
+            name = chosen
+        } else {
+            var bare = identity
+            bare.parent = usualParent
+            name = bare.madeUpName(topics: given)
+            formerName = madeUpName(topics: given)
+            if formerName == name { formerName = nil }
+        }
 
         guard !section.hasProblems else { return nil }
         checkTopics(section, root: brokers.areSame(broker, nil) ? root : nil)
@@ -40,6 +41,16 @@ extension InputRule {
         checkMeaning(section)
         checkValues(section)
         guard !section.hasProblems else { return nil }
+    }
+
+    /// The same on every gateway, and unchanged when other inputs come and go.
+    private func madeUpName(topics given: [String]) -> String {
+        let traits: [String?] = [
+            signal?.rawValue, timeout?.description, room?.description, user?.description, parent, mapping.canonicalText,
+        ]
+        let parts = traits.map { $0 ?? "" } + given + [broker, each?.description].compactMap { $0 }
+        let digest = Digest.md5(Bytes(parts.joined(separator: "\0"))).hex.prefix(8)
+        return "\(format?.rawValue ?? "input")-\(digest)"
     }
 
     /// In `phones/{user}/+/status`, the `+` is one of the user's devices.

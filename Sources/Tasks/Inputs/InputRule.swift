@@ -1,4 +1,3 @@
-import BrokerProtocol
 import Formats
 import Signals
 import Text
@@ -18,6 +17,8 @@ package struct InputRule: Equatable, Sendable {
 
     /// The last level of its claims, after `~`. It must be the same on every gateway.
     package var name: String
+    /// What release 0.2.0 called an unnamed rule, if that differs. It made the name from all of the settings.
+    var formerName: String?
     /// An entry of `brokers`, or nil for our own.
     package var broker: String?
     package var topics: [TopicPattern] = []
@@ -42,12 +43,26 @@ package struct InputRule: Equatable, Sendable {
 
     package init(name: String) { self.name = name }
 
-    /// Never a door's name: a gateway of release 0.1.0 would take the signal for an app's.
+    /// Never a door's name, since a reader would take the signal for an app's.
     var via: String { format.flatMap { $0.isForApps ? nil : $0.rawValue } ?? name }
 
     /// The parent first, so that a hub is known to be down before its devices are replayed.
     var filters: [String] {
         ([parent].compactMap { $0 } + topics.map(\.filter)).reduce(into: []) { if !$0.contains($1) { $0.append($1) } }
+    }
+
+    /// With only the settings that say who its devices are. A reload that changes no other leaves them as they are.
+    var identity: InputRule {
+        var rule = InputRule(name: name)
+        rule.broker = broker
+        rule.topics = topics
+        rule.room = room
+        rule.user = user
+        rule.format = format
+        rule.signal = signal
+        rule.each = each
+        rule.mapping.fields = mapping.fields.filter { [.user, .room, .device].contains($0.key) }
+        return rule
     }
 
     /// Nil if the topic is not this rule's.
@@ -75,11 +90,6 @@ package struct InputRule: Equatable, Sendable {
     package func signal(in reading: Reading) -> Signal? {
         guard case .signOfLife(let user) = reading else { return reading.signal }
         return Signal(.presence(online: true), user: user, name: names[ExactText(user.text)], via: via)
-    }
-
-    package func topic(of signal: Signal, in room: RoomName, under topics: Topics) -> String {
-        guard signal.kind == .presence else { return topics.signal(signal.kind, room, signal.user) }
-        return topics.claim(ofInput: name, for: RoomUser(signal.user, in: room))
     }
 
     /// The user whom the topic or the payload calls `id`.

@@ -1,5 +1,6 @@
 """What a map shows stays true across a restart and a change of leader."""
 
+import hashlib
 import time
 
 import pytest
@@ -155,3 +156,28 @@ def test_after_a_start_a_device_has_one_timeout_in_which_to_talk(broker):
 
     wait_until(talk_until_the_other_has_left, "the quiet van to leave")
     assert not [message for message in watcher.rest() if "talker" in message.topic and message.text == "OFF"]
+
+
+def test_a_reload_that_changes_a_timeout_takes_no_van_offline(broker, start_gateway):
+    gateway = leader_of(start_gateway({"inputs": [GPS | {"timeout": "1h"}]}))
+    app = gateway.socketio_app("ana")
+    broker.publish("vans/a/gps", "1,2")
+    app.expect("update", "a:1,2")
+
+    gateway.reload({"inputs": [GPS | {"timeout": "2h"}]})
+    assert set(lobby_of(gateway).positions) == {"a"}
+    assert ("disappear", "a") not in [(event.name, event.data) for event in app.rest()]
+
+
+def test_a_claim_under_the_name_that_0_2_0_made_up_is_taken_over(broker, start_gateway):
+    # That release made the name from all of a rule's settings.
+    settings = ["presence", "3600.0", "lobby", "", "", ";;;", STATE["topic"]]
+    old = "live/lobby/presence/a/~input-" + hashlib.md5("\0".join(settings).encode()).hexdigest()[:8]
+    broker.publish(old, {"online": True, "ttl": 4561, "time": time.time()}, retain=True)
+    gateway = leader_of(start_gateway({"inputs": [STATE | {"timeout": "1h"}]}))
+
+    assert lobby_of(gateway).members == {"a"}
+    (claim,) = broker.retained("live/lobby/presence/a/+")
+    assert claim != old
+    broker.publish("vans/a/state", "offline")
+    assert lobby_of(gateway).members == set()

@@ -98,15 +98,15 @@ def test_a_meshtastic_region_has_up_to_three_levels(attempt, region):
     assert '"online":true' in result.stdout
 
 
-def test_an_inputs_own_name_follows_its_whole_rule_and_nothing_else(attempt):
+def test_an_inputs_own_name_follows_its_identity_and_nothing_else(attempt):
     def name(**keys):
         rule = {"topic": "d/{user}", "signal": "presence", "room": "lobby", "fields": {"value": "s"}, **keys}
         return re.search(r"~(input-\w+)", attempt("d/van", '{"s":"on","k":"a"}', inputs=[rule]).stdout)[1]
 
     values = {"on": "online", "a": "online", "b": "offline", "c": "offline"}
-    changes = {"when": {"k": "a"}, "fields": {"value": "s", "name": "k"}, "values": values, "user": "u", "parent": "p"}
-    assert len({name(), *(name(**{key: value}) for key, value in changes.items())}) == 6
-    assert len({name(**changes) for _ in range(5)}) == 1
+    changes = {"when": {"k": "a"}, "fields": {"value": "s", "name": "k"}, "values": values, "parent": "p"}
+    assert {name(**{key: value}) for key, value in changes.items()} == {name()}
+    assert len({name(), name(user="u"), name(room="yard"), name(fields={"value": "s", "device": "k"})}) == 4
 
 
 def test_a_doors_own_event_is_called_one(attempt):

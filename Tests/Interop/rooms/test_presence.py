@@ -123,11 +123,11 @@ def test_a_gateway_repairs_a_claim_that_someone_deleted(broker, gateway, watcher
     assert claim in broker.retained("live/lobby/presence/#")
 
 
-def test_an_unretained_offline_over_a_retained_online_earns_a_warning(broker, gateway, watcher):
-    broker.publish("live/lobby/presence/van12", "online", retain=True)
-    broker.publish("live/lobby/presence/van12", "offline")
+def test_an_unretained_offline_that_the_leader_cannot_restate_earns_a_warning(broker, gateway, watcher):
+    broker.publish("live/lobby/presence", {"user": "van12", "online": True}, retain=True)
+    broker.publish("live/lobby/presence", {"user": "van12", "online": False})
 
-    assert "retain" in watcher.expect("live/_errors", topic="live/lobby/presence/van12").json["reason"]
+    assert "retain" in watcher.expect("live/_errors", topic="live/lobby/presence").json["reason"]
     watcher.expect("mirror/socketio", ["disappear", "van12"])
 
 

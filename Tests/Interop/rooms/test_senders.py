@@ -94,7 +94,8 @@ def test_a_devices_position_is_not_deleted_whatever_its_via(broker, gateway, doo
     broker.publish("live/lobby/location/clock", {"lat": 1, "lon": 2, "ttl": 3})
     app.expect("disappear", "clock")
     gateway.settle()
-    assert [message.json for message in broker.retained("live/lobby/location/van12").values()] == [position]
+    [kept] = broker.retained("live/lobby/location/van12").values()
+    assert position.items() <= kept.json.items()
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,10 @@ final class MemoryBackend: Backend {
     var losesWrites = false
     var isSettled = true
     let backpressure = Backpressure()
+    /// What inputs have said, in order, and what the broker would have of that.
+    private(set) var relayed: [Relayed] = []
+    var inputClaims: [String: [RoomUser: Signal]] = [:]
+    private var positions: [RoomUser: KnownPosition] = [:]
     private let scheduler: any Scheduler
 
     init(scheduler: any Scheduler) { self.scheduler = scheduler }
@@ -74,7 +78,35 @@ final class MemoryBackend: Backend {
 
     func report(_ refusal: Refusal, on topic: String) { reports.append(refusal) }
 
+    func report(_ refusal: Refusal, onForeign topic: String) { reports.append(refusal) }
+
     func reportLostState() {}
+
+    func relay(_ message: Relayed, in room: RoomName) {
+        relayed.append(message)
+        switch message {
+        case .press(let press): announce(press, in: room)
+        case .fix(let fix, let needsMember, _):
+            let known = KnownPosition(LastFix(fix, isShown: true), needsMember: needsMember)
+            positions[RoomUser(fix.user, in: room)] = fix.position == nil ? nil : known
+            announce(fix, in: room)
+        case .claim(let presence, let input, _):
+            inputClaims[input, default: [:]][RoomUser(presence.user, in: room)] = presence
+            announce(presence, in: room)
+        case .withdrawal(let user, let input):
+            let key = RoomUser(user, in: room)
+            inputClaims[input]?[key] = nil
+            guard inputClaims.values.allSatisfy({ $0[key] == nil }) else { return }
+            positions[key]?.fix.isShown = false
+            announce(.absent(user, .room(room)))
+        }
+    }
+
+    func claims(ofInput name: String) -> AnySequence<(room: RoomName, presence: Signal)> {
+        AnySequence(inputClaims[name, default: [:]].map { (room: $0.key.room, presence: $0.value) })
+    }
+
+    func lastPosition(of key: RoomUser) -> KnownPosition? { positions[key] }
 
     func claim(_ member: SharedSignal, in place: Place) throws(Refusal) {
         if let refusal { throw refusal }

@@ -115,7 +115,12 @@ final class Diary: RoomListener, RoomObserver {
         let gateway = try MemoryGateway(yaml())
         let handle = open(gateway)
         var admitted: [Int] = []
-        let tabs = try (1...3).map { tab in try handle.join(as: ana) { admitted.append(tab) } }
+        let tabs = try (1...3).map { tab in
+            try handle.join(as: ana) {
+                admitted.append(tab)
+            } refused: { _ in
+            }
+        }
         tabs[1].leave()
         #expect(admitted == [])
         gateway.settle()
@@ -146,7 +151,7 @@ final class Diary: RoomListener, RoomObserver {
     @Test("A member is claimed and released as the send list gains and loses presence")
     func newSendList() throws {
         let gateway = try MemoryGateway(yaml("send: like"))
-        let membership = try open(gateway).join(as: ana) {}
+        let membership = try open(gateway).join(as: ana, admitted: {}, refused: { _ in })
         for (list, heard) in [("like", []), ("presence", ["joined ana"]), ("like", ["left ana"])] {
             try gateway.reload(yaml("send: \(list)"))
             #expect(diary.take() == heard)

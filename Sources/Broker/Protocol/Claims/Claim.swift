@@ -2,6 +2,7 @@ import Containers
 import MQTT
 import Signals
 import Text
+import Time
 
 /// One retained message that says a user is present, or how many sockets a gateway has at an address.
 final class Claim: HashableByIdentity {
@@ -20,6 +21,13 @@ final class Claim: HashableByIdentity {
     /// The pass over the retained state in which it was last heard.
     var pass = 0
     var isRetained = false
+    /// Its device's last word was not retained, so whatever the broker has is older.
+    var isLastWordUnretained = false
+    /// Of a device's: what the broker has on its topic, and when it ends by itself.
+    var copy = RetainedCopy()
+    var end = Seconds.infinity
+    /// We have it from what was retained, and have heard nothing since.
+    var isFromReplay = false
     /// A gateway's, whose properties were lost on the way, as over an MQTT 3.1.1 bridge between brokers.
     var isStripped = false
     /// Nothing proves that a gateway made it, so it counts against its user's share of topics.

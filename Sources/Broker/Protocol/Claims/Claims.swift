@@ -10,11 +10,14 @@ import Time
 final class Claims {
     enum DeviceOutcome {
         case counted
-        /// With a ghost, the broker still retains the `online`.
+        /// It tells us nothing.
+        case ignored
+        /// With a ghost, the broker still retains the `online`, on a topic that the leader cannot restate.
         case withdrawn(leavesGhost: Bool)
     }
 
     let subscribers: SubscriberCounts
+    let copies: ClaimCopies
     private let runs: RunTable
     private let own: OwnClaims
     private let rosters: Rosters
@@ -44,26 +47,74 @@ final class Claims {
         self.topics = topics
         self.decisions = decisions
         subscribers = SubscriberCounts(decisions: decisions)
+        copies = ClaimCopies(runs: runs, quotas: quotas, decisions: decisions, upkeep: upkeep)
+        copies.claim = { [unowned self] in claims[$0] }
     }
 
     // MARK: Hearing
 
-    func heardDevice(_ word: DeviceClaim, _ message: Publication, at moment: Moment) throws(Refusal) -> DeviceOutcome {
+    /// With `isRereading`, it is a replay of what we have been hearing all along.
+    func heardDevice(_ word: DeviceClaim, _ message: Publication, isReplay: Bool, isRereading: Bool, at moment: Moment)
+        throws(Refusal) -> DeviceOutcome
+    {
         let presence = word.presence
+        let known = claims[word.name]
+        if message.isRestated, !isReplay, !copies.believes(message, on: word.name) {
+            copies.passOver(message, on: word.name, in: word.place)
+            return .ignored
+        }
+        if isRereading, knowsBetter(than: word) {
+            known?.pass = pass
+            return .ignored
+        }
         let byTTL = presence.ttl.map { moment.instant(of: presence.time) + $0.value } ?? .infinity
         let deadline = min(byTTL, message.expiry.map { moment.now + Double($0) } ?? .infinity)
         guard presence.body == .presence(online: true), deadline > moment.now else {
-            let known = claims[word.name]
-            if let known { remove(known) }
-            return .withdrawn(leavesGhost: known?.isRetained == true && !message.isRetained)
+            withdraw(known, by: word, message)
+            if message.isRestated { return .ignored }
+            return .withdrawn(leavesGhost: known?.isRetained == true && !message.isRetained && word.sharesTopic)
         }
         let subject = Subject.member(word.place, presence.user)
         let claim = try record(
             .presence(SharedSignal(presence)), named: word.name, about: subject, by: word.claimant, isProven: false)
-        claim.isRetained = claim.isRetained || message.isRetained
+        claim.isRetained = claim.isRetained || message.isRetained || copies.hasGhost(on: word.name)
+        if known == nil || !isRereading { claim.isFromReplay = isReplay || message.isRestated }
+        claim.isLastWordUnretained = !message.isRetained
+        claim.end = deadline
+        if message.isRetained { copies.stored(message, on: word.name, saysOnline: true) }
         expiries.set(claim, at: deadline.isFinite ? deadline : nil)
         count(claim, hasChanged: true)
         return .counted
+    }
+
+    /// A retained message that was refused has taken a device's claim's place on the broker.
+    func heardUnusable(_ message: Publication) {
+        let name = ExactText(message.topic)
+        guard let claim = claims[name], claim.claimant.run == nil, claim.isRetained, !message.isRestated else { return }
+        claim.pass = pass
+        if !claim.copy.holds(message) || copies.isOvertaken(name) {
+            copies.overwritten(by: message, on: name, in: claim.subject.place, saysOnline: false)
+        }
+    }
+
+    private func knowsBetter(than replayed: DeviceClaim) -> Bool {
+        // With no date, its `ttl` would start again.
+        if replayed.presence.ttl != nil, replayed.presence.time == nil { return true }
+        return copies.isOvertaken(replayed.name) || claims[replayed.name]?.isLastWordUnretained == true
+    }
+
+    private func withdraw(_ claim: Claim?, by word: DeviceClaim, _ message: Publication) {
+        if let claim {
+            remove(claim)
+            copies.ended(claim)
+        }
+        guard message.isRetained else { return }
+        if word.presence.body == .presence(online: true) {
+            // Its `ttl` is over, and nobody else will clear it away.
+            copies.overwritten(by: message, on: word.name, in: word.place, saysOnline: false)
+        } else {
+            copies.stored(message, on: word.name, saysOnline: false)
+        }
     }
 
     /// With `isStripped`, the run's messages lose their properties on the way here, and its topic must speak for it.
@@ -98,8 +149,6 @@ final class Claims {
         claim.isStripped = isStripped
         if runs.isOnline(run) { count(claim, hasChanged: claim.presence !== before) }
     }
-
-    func isStillRetained(_ word: DeviceClaim) { claims[word.name]?.pass = pass }
 
     /// The run has appeared or ended.
     func recount(_ run: RunID) {
@@ -139,15 +188,13 @@ final class Claims {
             (expiries.popExpired(at: upkeep.now).map(expire) ?? doubts.popExpired(at: upkeep.now).map { remove($0) })
                 != nil
         }
+        copies.tick()
     }
 
-    /// With no date, its `ttl` would start again for whoever loads the room next.
+    /// A broker keeps a message whose `ttl` is over, and Mosquitto keeps even one that has expired.
     private func expire(_ claim: Claim) {
         remove(claim)
-        guard runs.isLeading, claim.isRetained, let presence = claim.presence?.outline, presence.ttl != nil,
-            presence.time == nil, claim.name.text.isTopicName
-        else { return }
-        decisions.act(.publish(.deletion(of: claim.name.text), in: claim.subject.place))
+        copies.ended(claim)
     }
 
     func forget(in places: [Place], where isUnheard: @escaping (Subject) -> Bool) {

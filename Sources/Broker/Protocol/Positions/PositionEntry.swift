@@ -31,7 +31,7 @@ final class PositionEntry: HashableByIdentity {
     /// Of the last before it that had one, so that an undated fix does not let older ones in.
     private(set) var earlierDate: Timestamp?
     var sending: Sending?
-    /// The run that looks after it; nil for a device's, which we never delete.
+    /// The run that looks after it; nil for a device's, which we delete only once it is spent.
     var owner: RunID?
     /// From when its age counts.
     var datedAt: Seconds = 0
@@ -49,10 +49,18 @@ final class PositionEntry: HashableByIdentity {
     var isUnretained = false
     /// A load finds it ended unless its user is a member.
     var needsMember = false
-    /// It is a device's, and what the broker has would mislead whoever loads the room next.
-    var needsRestating = false
+    /// Of a device's: what the broker has on its user's own topic.
+    var copy = RetainedCopy()
+    /// That copy says that it has ended.
+    var isEndOnRecord = false
+    /// We have it from what was retained, and have heard nothing since.
+    var isFromReplay = false
+    /// It is a device's that can never be shown again, and is remembered only until the leader has deleted it.
+    var isSpent = false
     /// The pass over the retained state in which it was last heard.
     var pass = 0
+    /// It has left the table, and has no more deadlines.
+    var isRemoved = false
     /// What it counts for against `limits.position_data`.
     var weight: Int32 = 0
     /// What `nextDeadline` was when it was last put among the deadlines.
@@ -65,16 +73,25 @@ final class PositionEntry: HashableByIdentity {
     var isShown: Bool { if case .shown = state { true } else { false } }
     var isHeard: Bool { if case .unheard = state { false } else { true } }
     var heard: Signal? { isHeard ? location.signal : nil }
+    var lastFix: LastFix? { heard.map { LastFix($0, earlierDate: earlierDate, isShown: isShown) } }
+
+    /// With its user's leaving.
+    var hasEnded: Bool {
+        switch state {
+        case .ended, .returning, .stray: true
+        case .unheard, .shown, .expired: false
+        }
+    }
 
     /// When its state changes by itself.
     var stateDeadline: Seconds {
         switch state {
         case .unheard(let time), .shown(let time), .returning(let time), .stray(let time): time
-        case .expired, .ended: retainedUntil
+        case .expired, .ended: copy.isEmpty || isSpent ? retainedUntil : min(retainedUntil, end(underDefault: nil))
         }
     }
 
-    var nextDeadline: Seconds { min(stateDeadline, sending?.until ?? .infinity, renewAt) }
+    var nextDeadline: Seconds { isRemoved ? .infinity : min(stateDeadline, sending?.until ?? .infinity, renewAt) }
 
     func end(underDefault defaultTTL: Seconds?) -> Seconds {
         min(datedAt + (location.outline.ttl?.value ?? defaultTTL ?? .infinity), expiresAt)

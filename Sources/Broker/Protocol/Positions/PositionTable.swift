@@ -59,7 +59,7 @@ final class PositionTable {
         quotas.positionBytes -= Int(entry.weight)
         hand(entry, to: nil)
         entry.sending = nil
-        entry.retainedUntil = .infinity
+        entry.isRemoved = true
         move(entry, to: .ended)
     }
 

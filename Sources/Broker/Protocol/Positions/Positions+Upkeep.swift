@@ -6,13 +6,15 @@ import Time
 extension Positions {
     func tick() {
         upkeep.local.drain { [self] in table.popDue(at: upkeep.now).map { tend($0, at: upkeep.now) } != nil }
+        copies.tick()
+        relayed.forgetOld(at: upkeep.now, isBrokerBehind: !upkeep.backpressure.hasRoom)
     }
 
     func isLookingAfterAny(in room: RoomName) -> Bool { table.all(in: room).contains(where: isLookedAfter) }
 
     func forget(in rooms: [RoomName], where isUnheard: @escaping (RoomName) -> Bool) {
         upkeep.forgetting.forEach(rooms.lazy.flatMap(table.all)) { [self] entry in
-            if table[entry.key] === entry, !isLookedAfter(entry), isUnheard(entry.key.room) { table.remove(entry) }
+            if table[entry.key] === entry, !isLookedAfter(entry), isUnheard(entry.key.room) { remove(entry) }
         }
     }
 
@@ -87,34 +89,20 @@ extension Positions {
         if entry.renewAt <= now { entry.renewAt = .infinity }
         if entry.stateDeadline <= now { stateTimedOut(entry, at: now) }
         if needsWriting, isOwn(entry) { writeAgain(entry) }
-        restate(entry, at: now)
         table.schedule(entry)
-    }
-
-    /// The leader writes a device's position again, with all that is known of it.
-    func restate(_ entry: PositionEntry, at now: Seconds) {
-        guard entry.needsRestating else { return }
-        entry.needsRestating = false
-        guard runs.isLeading, entry.owner == nil, table[entry.key] === entry else { return }
-        var location = entry.location.signal
-        if entry.state == .expired, location.time == nil {
-            location.time = Timestamp(seconds: upkeep.wall.seconds - (now - entry.datedAt))
-        }
-        let room = entry.key.room
-        var message = topics.publication(ofDevice: location, in: room, needsMember: entry.needsMember)
-        if entry.expiresAt.isFinite { message.expiry = max(Int(entry.expiresAt - now), 0) + 1 }
-        decisions.act(.publish(message.restated(), in: .room(room)))
     }
 
     private func stateTimedOut(_ entry: PositionEntry, at now: Seconds) {
         switch entry.state {
         case .shown:
             // With no date, its `ttl` would start again for whoever loads the room next.
-            if entry.owner == nil, entry.location.outline.time == nil, entry.retainedUntil > now {
-                entry.needsRestating = true
-            }
+            if entry.location.outline.time == nil { copies.overtaken(entry) }
             end(entry, as: .expired)
-        case .unheard, .expired, .ended: forget(entry, at: now)
+        case .unheard: forget(entry, at: now)
+        case .expired, .ended:
+            if entry.isSpent || entry.copy.isEmpty { return forget(entry, at: now) }
+            // A broker keeps a message whose `ttl` is over, and Mosquitto keeps even one that has expired.
+            copies.clearAway(entry)
         case .returning:
             guard let owner = entry.owner, owner != runs.own, runs.isOnline(owner) else {
                 return table.move(entry, to: .ended)

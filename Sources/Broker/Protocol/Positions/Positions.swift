@@ -1,4 +1,5 @@
 import MQTT
+import Rooms
 import Signals
 import Time
 
@@ -6,8 +7,10 @@ import Time
 final class Positions {
     /// Set when we may have missed a user's leaving, at which the other gateways ended the position.
     var mayBeOutOfStep = false
+    var relayed = RelayedFixes()
 
     let table: PositionTable
+    let copies: PositionCopies
     let runs: RunTable
     let rosters: Rosters
     let topics: Topics
@@ -25,12 +28,14 @@ final class Positions {
         self.topics = topics
         self.decisions = decisions
         table = PositionTable(quotas: quotas, decisions: decisions)
+        copies = PositionCopies(runs: runs, topics: topics, decisions: decisions, upkeep: upkeep)
     }
 
     /// Ended or not.
     func last(of key: RoomUser) -> KnownPosition? {
-        guard let entry = table[key], let location = entry.heard else { return nil }
-        return KnownPosition(location, isShown: entry.isShown, needsMember: entry.needsMember)
+        if let sent = relayed[key] { return sent }
+        guard let entry = table[key], !entry.isSpent, let fix = entry.lastFix else { return nil }
+        return KnownPosition(fix, needsMember: entry.needsMember, isEndOnRecord: entry.isEndOnRecord)
     }
 
     func passStarted() { pass += 1 }
@@ -39,14 +44,20 @@ final class Positions {
 
     // MARK: Sending
 
-    /// False if an app is only saying again what the broker has, or is about to have.
+    /// False if an app's fix is late, or only says again what the broker has or is about to have.
     func isWorthSending(_ location: Signal, in room: RoomName, at now: Seconds) -> Bool {
-        guard let entry = table[RoomUser(location.user, in: room)], !entry.isAbandoned else { return true }
-        if let sent = entry.sending { return !location.novelty(after: sent.location.signal).isUnchanged }
-        guard entry.isShown, isOwn(entry), location.novelty(after: entry.location.signal).isUnchanged else {
-            return true
+        guard let entry = table[RoomUser(location.user, in: room)] else { return true }
+        let sent = entry.sending?.location.signal
+        switch Verdict(of: location, after: sent.map { LastFix($0) } ?? entry.lastFix, now: upkeep.wall) {
+        case .newest: return true
+        case .late: return false
+        case .noFix: return entry.isAbandoned || sent?.body != location.body
+        case .renewal, .repeated:
+            if entry.isAbandoned { return true }
+            guard sent == nil else { return false }
+            guard entry.isShown, isOwn(entry) else { return true }
+            return now - entry.datedAt > min((location.ttl?.value ?? defaultTTL ?? .infinity) / 2, Timing.parked)
         }
-        return now - entry.datedAt > min((location.ttl?.value ?? defaultTTL ?? .infinity) / 2, Timing.parked)
     }
 
     func willSend(_ location: Signal, in room: RoomName, at now: Seconds) throws(Refusal) {
@@ -55,6 +66,17 @@ final class Positions {
         entry.sending = PositionEntry.Sending(location: shared, until: now + Timing.outboxWait)
         entry.isAbandoned = false
         table.schedule(entry)
+    }
+
+    /// For an input's fix, or with no position its deletion.
+    func willRelay(_ fix: Signal, in room: RoomName, needsMember: Bool, at now: Timestamp) {
+        let key = RoomUser(fix.user, in: room)
+        guard fix.position != nil else { return relayed.remember(nil, of: key) }
+        // Only a fix with no date needs the one before it.
+        let earlier = fix.time == nil ? last(of: key)?.fix : nil
+        var sent = earlier?.followed(by: fix, now: now) ?? LastFix(fix)
+        sent.isShown = true
+        relayed.remember(KnownPosition(sent, needsMember: needsMember), of: key)
     }
 
     func sendingFailed(_ key: RoomUser) {
@@ -75,61 +97,50 @@ final class Positions {
         throws(Refusal)
     {
         let key = RoomUser(location.user, in: room)
-        let (owner, known) = (message.run, table[key])
-        let wasAwaited = known?.sending != nil
-        if owner != nil, let sent = known?.sending, location.novelty(after: sent.location.signal) == .repeated {
-            known?.sending = nil
-        }
-        guard location.position != nil else {
-            if let known { heardDeletion(of: known, by: owner, at: moment.now) }
+        var fix = location
+        if message.hasDateOfArrival { fix.time = nil }
+        let known = table[key]
+        let verdict = Verdict(of: fix, after: known?.lastFix, ttl: defaultTTL, now: moment.wall)
+        if let known {
+            if message.run != nil, isEcho(fix, of: known) { known.sending = nil }
+            if holds(known, against: fix, verdict, in: message, isReplay: isReplay) { return }
+            if verdict == .noFix { return heardDeletion(message, of: known, at: moment.now) }
+        } else if verdict == .noFix || takesBack(message, of: key, isReplay: isReplay) {
             return
-        }
-        // One of ours that we have long deleted, which a bridge between brokers has brought back.
-        if known == nil, owner != nil, owner == runs.own {
-            decisions.act(.publish(deletion(of: key).by(owner), in: .room(room)))
-            return
-        }
-        // We restated it just as its device deleted it.
-        if known == nil, message.isRestated, !isReplay, runs.isLeading {
-            return decisions.act(.publish(deletion(of: key), in: .room(room)))
-        }
-        if owner == nil, let known,
-            isOutdated(location, by: known, isRestated: message.isRestated && !isReplay, at: moment)
-        {
-            return keep(known, against: message, at: moment.now)
-        }
-        let novelty = owner == nil && !message.isRestated ? nil : known?.heard.map(location.novelty)
-        // A broker restored from an old save has an older position of our app's, and we are about to restore the newer.
-        if isReplay, novelty == .older, known?.owner.map(runs.wasOwn) == true { return }
-        // Or a bridge has brought one back.
-        if let known, novelty == .older, !wasAwaited, isOwn(known), runs.isOrWasOwn(owner) {
-            return writeAgain(known)
         }
 
-        let shared = SharedSignal(location)
+        let shared = SharedSignal(fix)
         let entry = try table.entry(for: shared, of: key, at: moment.now)
-        // A gateway that still keeps a position knows better than we do whether its user has left.
-        let isVouchedFor = owner != nil && !entry.isShown && (!isReplay || rosters.isMember(key))
-        // Such a bridge also sends a device's retained fix again, which its date gives away.
-        let isResent = message.isRetained && location.time != nil && entry.state == .ended && !rosters.isMember(key)
-        let isRepeat =
-            (isReplay || isResent || owner != nil) && !isVouchedFor && entry.heard == location
-            || message.isRestated && entry.state == .ended && novelty?.isUnchanged == true
+        let isRepeat = isRepeat(fix, verdict, in: message, of: entry, isReplay: isReplay)
         note(message, in: entry, isReplay: isReplay, at: moment.now)
-        guard !isRepeat else { return table.schedule(entry) }
-
+        if isRepeat {
+            // It has taken the place of the word that it has ended.
+            if entry.hasEnded, !entry.isEndOnRecord, !isReplay || rosters.isMember(key) { copies.overtaken(entry) }
+            return table.schedule(entry)
+        }
+        let isStored = isReplay || message.isRestated
         entry.location = shared
+        entry.isFromReplay = isStored
         entry.datedAt = moment.instant(of: location.time)
         // An app's expiry is only its lease, which its owner renews.
-        entry.expiresAt = owner == nil ? message.expiry.map { moment.now + Double($0) } ?? .infinity : .infinity
+        entry.expiresAt = message.run == nil ? message.expiry.map { moment.now + Double($0) } ?? .infinity : .infinity
         entry.hasLostItsOwner = false
-        if hasLostItsSender(entry) || (isReplay || message.isRestated) && isLeftBehind(entry) {
+        if message.marksEnd || hasLostItsSender(entry) || isStored && isLeftBehind(entry) {
             if location.isTransient { decisions.announce(.guestLeftBehind(key)) }
             return end(entry, as: .ended)
         }
-        show(
-            entry, isNews: !entry.isShown || novelty?.isUnchanged != true, except: message.exceptedSocket,
-            at: moment.now)
+        // Apps hear all that a device itself says, even where it stands still.
+        let isByGateway = message.run != nil || message.isRestated || message.isRenewal
+        let isNews = !entry.isShown || !isByGateway || !verdict.isUnchanged
+        show(entry, isNews: isNews, except: message.exceptedSocket, at: moment.now)
+    }
+
+    /// A retained message that was refused, or dropped as a repeat, has taken the position's place on the broker.
+    func heardUnusable(_ message: Publication, of key: RoomUser) {
+        guard let entry = table[key], entry.isHeard, entry.retainedUntil > upkeep.now, !message.isRestated else {
+            return
+        }
+        if !entry.copy.holds(message) || entry.copy.standing != .accurate { keep(entry, against: message) }
     }
 
     func rosterChanged(_ change: Rosters.Change, for key: RoomUser, at now: Seconds) {
@@ -137,32 +148,32 @@ final class Positions {
         switch change {
         case .strippedClaimEnded: entry.hasLostItsOwner = entry.owner == nil
         case .left:
-            if !entry.hasLostItsOwner { noteLeaving(entry, at: now) }
+            if !entry.hasLostItsOwner { noteLeaving(entry) }
             end(entry, as: entry.hasLostItsOwner ? .stray(deletedAt: now + Timing.willGrace) : .ended)
         case .joined:
-            if !entry.isShown, entry.state != .expired { table.move(entry, to: .returning(at: now + Timing.warmUp)) }
+            guard !entry.isShown, entry.state != .expired else { return }
+            // One that a load found left behind would now pass for a member's.
+            if !entry.isEndOnRecord, !entry.hasLostItsOwner, entry.copy.standing == .accurate {
+                copies.overtaken(entry)
+            }
+            table.move(entry, to: .returning(at: now + Timing.warmUp))
         }
     }
 
     /// The user's retained claim says offline, and their position may yet be replayed.
     func expectLeftBehind(by key: RoomUser) { if !rosters.isMember(key) { replayedOffline.insert(key) } }
 
-    /// `isOnRecord` says that the broker retains the word, and so tells whoever loads the room next.
-    func userSaidOffline(_ key: RoomUser, isOnRecord: Bool, at now: Seconds) {
-        guard !rosters.isMember(key), let entry = table[key] else { return }
-        if entry.isShown || entry.state == .expired {
-            noteLeaving(entry, at: now)
-            end(entry, as: .ended)
-        }
-        if isOnRecord { entry.needsRestating = false }
+    func userSaidOffline(_ key: RoomUser) {
+        guard !rosters.isMember(key), let entry = table[key], entry.isShown || entry.state == .expired else { return }
+        noteLeaving(entry)
+        end(entry, as: .ended)
     }
 
     /// A device's position stays on the broker, which must then say that it ended with its user.
-    private func noteLeaving(_ entry: PositionEntry, at now: Seconds) {
-        guard entry.owner == nil, entry.isShown, !entry.needsMember, entry.retainedUntil > now else { return }
-        entry.needsMember = true
-        entry.needsRestating = true
-        upkeep.local.later { [self] in restate(entry, at: upkeep.now) }
+    private func noteLeaving(_ entry: PositionEntry) {
+        guard entry.owner == nil, !entry.hasEnded else { return }
+        if entry.isShown { entry.needsMember = true }
+        copies.overtaken(entry)
     }
 
     func keepsUnretained(for key: RoomUser) -> Bool { table[key]?.isUnretained == true }
@@ -173,7 +184,7 @@ final class Positions {
         defaultTTL = ttl
         // An app's position is deleted when it expires, so only a device's can come back.
         upkeep.local.forEach(table.walk()) { [self] entry in
-            guard entry.isShown || entry.state == .expired && entry.owner == nil else { return }
+            guard entry.isShown || entry.state == .expired && entry.owner == nil && !entry.isSpent else { return }
             show(entry, isNews: !entry.isShown, except: nil, at: upkeep.now)
         }
     }
@@ -203,30 +214,110 @@ final class Positions {
 
     /// The broker has nothing on its topic.
     func forget(_ entry: PositionEntry, at now: Seconds) {
-        guard entry.sending != nil else { return table.remove(entry) }
+        guard entry.sending != nil else { return remove(entry) }
+        copies.forget(entry)
         table.hand(entry, to: nil)
         entry.retainedUntil = -.infinity
         table.move(entry, to: .unheard(until: now + Double(Timing.lease)))
     }
 
-    /// A fix that is too old to show ends nothing, even where the one that is shown has no date. Nor does one that was
-    /// restated just as its device sent the next.
-    private func isOutdated(_ fix: Signal, by entry: PositionEntry, isRestated: Bool, at moment: Moment) -> Bool {
-        if isRestated { return entry.heard.map { [.older, .changed].contains(fix.novelty(after: $0)) } ?? false }
-        guard let time = fix.time, entry.isHeard else { return false }
-        if let shownTime = entry.location.outline.time { return time < shownTime }
-        if let earlier = entry.earlierDate, time < earlier { return true }
-        return entry.isShown && moment.instant(of: time) + (fix.ttl?.value ?? defaultTTL ?? .infinity) <= moment.now
+    func remove(_ entry: PositionEntry) {
+        copies.forget(entry)
+        table.remove(entry)
     }
 
-    /// The newer is written again, or whoever loads the room next would find the older. A device that is catching up
-    /// sends many, so that waits for a tick.
-    private func keep(_ entry: PositionEntry, against older: Publication, at now: Seconds) {
+    // MARK: Weighing a message
+
+    private func isEcho(_ location: Signal, of entry: PositionEntry) -> Bool {
+        guard let sent = entry.sending?.location.signal, location.saysTheSame(as: sent) else { return false }
+        return location.position == nil || location.time == sent.time
+    }
+
+    /// For a position that we know nothing of. True if it should not be on the broker, and is being deleted.
+    private func takesBack(_ message: Publication, of key: RoomUser, isReplay: Bool) -> Bool {
+        if let owner = message.run, owner == runs.own {
+            // We deleted it long ago, and a bridge between brokers has brought it back.
+            decisions.act(.publish(deletion(of: key).by(owner), in: .room(key.room)))
+            return true
+        }
+        guard message.isRestated, !isReplay, runs.isLeading else { return false }
+        copies.takeBack(message, of: key)
+        return true
+    }
+
+    /// True if what we have stands, and the broker is brought to agree.
+    private func holds(
+        _ entry: PositionEntry, against fix: Signal, _ verdict: Verdict, in message: Publication, isReplay: Bool
+    ) -> Bool {
+        guard entry.isHeard else { return false }
+        if message.isRestated, !isReplay {
+            guard !believes(message, saying: fix, verdict, over: entry) else { return false }
+            if entry.owner == nil {
+                copies.passOver(message, of: entry, saysTheSame: verdict == .repeated)
+            } else {
+                keep(entry, against: message)
+            }
+            return true
+        }
+        if isReplay, entry.copy.standing != .accurate, entry.copy.holds(message) {
+            keep(entry, against: message)
+            return true
+        }
+        guard verdict == .late else { return false }
+        if message.run != nil {
+            // A broker restored from an old save has an older position of our app's, and we are about to restore the newer.
+            if isReplay, entry.owner.map(runs.wasOwn) == true { return true }
+            // Nobody would write the newer again for a run that has ended, and its end may be what we have missed.
+            if !isOwn(entry), isReplay || entry.owner.map(runs.isOnline) == false { return false }
+        }
+        keep(entry, against: message)
+        return true
+    }
+
+    /// A restatement tells something only to a gateway that knows no more than the message which it replaces.
+    private func believes(_ restatement: Publication, saying fix: Signal, _ verdict: Verdict, over entry: PositionEntry)
+        -> Bool
+    {
+        guard entry.owner == nil else { return false }
+        if verdict == .noFix, entry.isSpent { return true }
+        if entry.isFromReplay, entry.copy.standing == .accurate, entry.copy.isNamed(by: restatement) { return true }
+        guard verdict != .late, let time = fix.time, let ownTime = entry.location.outline.time else { return false }
+        return time > ownTime
+    }
+
+    /// Whether it is only the broker's or a gateway's copy of what we have.
+    private func isRepeat(
+        _ fix: Signal, _ verdict: Verdict, in message: Publication, of entry: PositionEntry, isReplay: Bool
+    ) -> Bool {
+        guard message.run == nil else {
+            // A gateway that still keeps a position knows better than we do whether its user has left.
+            let isVouchedFor = !entry.isShown && (!isReplay || rosters.isMember(entry.key))
+            return !isVouchedFor && entry.heard == fix
+        }
+        if message.marksEnd { return entry.hasEnded && verdict == .repeated }
+        // One that is believed may bring the position back, or give it a later date of arrival.
+        if message.isRestated, !isReplay { return false }
+        guard entry.hasEnded, !entry.isSpent else { return isReplay && entry.heard == fix }
+        if message.isRenewal { return verdict.isUnchanged }
+        // A bridge between brokers sends a device's retained fix again, which its date gives away.
+        let isResent = message.isRetained && fix.time != nil && !rosters.isMember(entry.key)
+        return (isReplay || isResent) && verdict == .repeated
+    }
+
+    /// Ours is written again, or whoever loads the room next would find the other. A device that is catching up sends
+    /// many, so that waits for a tick.
+    private func keep(_ entry: PositionEntry, against other: Publication) {
         entry.pass = pass
-        guard older.isRetained, !entry.needsRestating else { return }
-        entry.needsRestating = true
-        entry.renewAt = min(entry.renewAt, now)
-        table.schedule(entry)
+        guard other.isRetained else { return }
+        if isOwn(entry) {
+            entry.renewAt = min(entry.renewAt, upkeep.now)
+            table.schedule(entry)
+        } else if entry.owner == nil, topics.namesUser(other.topic) {
+            entry.retainedUntil = max(entry.retainedUntil, other.expiry.map { upkeep.now + Double($0) } ?? .infinity)
+            copies.overwritten(entry, by: other)
+        } else {
+            copies.overtaken(entry)
+        }
     }
 
     private func note(_ message: Publication, in entry: PositionEntry, isReplay: Bool, at now: Seconds) {
@@ -234,9 +325,17 @@ final class Positions {
         entry.pass = pass
         entry.isUnretained = !message.isRetained
         entry.needsMember = message.needsMember
+        entry.isSpent = false
         if message.isRetained {
-            entry.needsRestating = false
             entry.retainedUntil = owner == nil ? message.expiry.map { now + Double($0) } ?? .infinity : .infinity
+        }
+        if owner != nil {
+            copies.forget(entry)
+        } else if message.isRetained, topics.namesUser(message.topic) {
+            copies.stored(message, of: entry)
+        } else if !isReplay, !entry.copy.isEmpty {
+            entry.isEndOnRecord = false
+            copies.overtaken(entry)
         }
         // A replay renews no lease, and one whose writing we did not hear may be nearly over.
         if !isReplay || owner != entry.owner || entry.renewAt == .infinity {
@@ -245,9 +344,13 @@ final class Positions {
         if entry.isAbandoned, entry.sending == nil, !runs.isOrWasOwn(owner) { entry.isAbandoned = false }
     }
 
-    private func heardDeletion(of entry: PositionEntry, by writer: RunID?, at now: Seconds) {
-        guard entry.heard != nil else { return }
-        guard let writer, let owner = entry.owner, writer != owner, runs.isOnline(owner), entry.isShown,
+    private func heardDeletion(_ message: Publication, of entry: PositionEntry, at now: Seconds) {
+        guard entry.isHeard else { return }
+        guard message.isRetained || entry.copy.isEmpty else {
+            copies.clearAway(entry)
+            return table.move(entry, to: .ended)
+        }
+        guard let writer = message.run, let owner = entry.owner, writer != owner, runs.isOnline(owner), entry.isShown,
             rosters.isMember(entry.key)
         else { return forget(entry, at: now) }
         // One gateway cleared up after a user just as they sent a position through another.

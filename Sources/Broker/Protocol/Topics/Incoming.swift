@@ -3,6 +3,7 @@ import JSON
 import MQTT
 import Signals
 import Text
+import Time
 
 /// What one message under the root says, read with no memory of any other. A node and `gangway try` both begin here.
 package enum Incoming {
@@ -26,7 +27,9 @@ package enum Incoming {
     /// What gateways write for others to read, or an event that is over.
     case nothing
 
-    package init(_ message: Publication, isReplay: Bool, topics: Topics, limits: AppLimits) throws(Refusal) {
+    package init(_ message: Publication, isReplay: Bool, topics: Topics, limits: AppLimits, now: Timestamp)
+        throws(Refusal)
+    {
         // An event that someone retained happened once, and clearing it is no event.
         let isEvent = !isReplay && !message.isDeletion
         let isByGateway = message.run != nil
@@ -34,15 +37,16 @@ package enum Incoming {
         func read(_ kind: Signal.Kind, _ user: UserID?, byGateway: Bool = isByGateway, as meaning: (Signal) -> Incoming)
             throws(Refusal) -> Incoming
         {
+            let hasEnvelope = byGateway || message.isRestated
             let document = try JSONValue(
-                devicePayload: message.payload, limits: byGateway ? limits.withEnvelope : limits)
+                devicePayload: message.payload, limits: hasEnvelope ? limits.withEnvelope : limits)
             guard kind != .like, let records = document.batch else {
                 return meaning(message.withSender(try Signal(document, as: kind, user: user, isByGateway: byGateway)))
             }
             let signals = records.map { record in
                 Result { () throws(Refusal) in try Signal(record, as: kind, user: user, isByGateway: byGateway) }
             }
-            return .batch((kind == .location ? Self.newest(of: signals) : signals).map { $0.map(meaning) })
+            return .batch((kind == .location ? Self.newest(of: signals, now: now) : signals).map { $0.map(meaning) })
         }
         switch try topics.meaning(of: message.topic) {
         case .signal(.location, let room, let user): self = try read(.location, user) { .location($0, room) }
@@ -78,11 +82,15 @@ package enum Incoming {
         }
     }
 
-    /// Without the fixes that follow a newer one of the same user, since the broker retains the newer with them.
-    private static func newest(of fixes: [Result<Signal, Refusal>]) -> [Result<Signal, Refusal>] {
-        var latest: [UserID: Signal] = [:]
-        for case .success(let fix) in fixes where latest[fix.user].map(fix.novelty) != .older { latest[fix.user] = fix }
-        return fixes.filter { if case .success(let fix) = $0 { latest[fix.user] == fix } else { true } }
+    /// Only each user's newest fix, since the broker retains that one with all the others.
+    private static func newest(of fixes: [Result<Signal, Refusal>], now: Timestamp) -> [Result<Signal, Refusal>] {
+        var latest: [UserID: LastFix] = [:]
+        for case .success(let fix) in fixes {
+            let last = latest[fix.user]
+            guard Verdict(of: fix, after: last, now: now) != .late else { continue }
+            latest[fix.user] = last?.followed(by: fix, now: now) ?? LastFix(fix)
+        }
+        return fixes.filter { if case .success(let fix) = $0 { latest[fix.user]?.location == fix } else { true } }
     }
 }
 
@@ -93,6 +101,9 @@ package struct DeviceClaim {
     let claimant: Claimant
     /// Tells it from the same user's other claims.
     let name: ExactText
+
+    /// Its user is named only in the payload.
+    var sharesTopic: Bool { !name.text.isTopicName }
 }
 
 extension Signal {

@@ -117,6 +117,9 @@ package struct Topics {
         topic.utf8.dropFirst(prefix.utf8.count).drop { $0 != "/" }.starts(with: "/location".utf8)
     }
 
+    /// Of a position's topic. One that does not is shared by users who are named in its payloads.
+    func namesUser(_ topic: String) -> Bool { topic.utf8.dropFirst(prefix.utf8.count).count { $0 == "/" } == 2 }
+
     package func contains(_ topic: String) -> Bool { topic.begins(with: prefix) }
 
     package func totals(_ room: RoomName) -> String { topic(below: TotalsRecord.topic(of: room)) }

@@ -7,7 +7,7 @@ import Time
 
 extension Topics {
     /// An app's like, reaction or location.
-    package func publication(of signal: Signal, in room: RoomName) -> Publication {
+    func publication(of signal: Signal, in room: RoomName) -> Publication {
         let isState = signal.kind == .location
         let publication = Publication(
             self.signal(signal.kind, room, signal.user), SignalPayload.write(signal, room: room), retained: isState,
@@ -17,7 +17,7 @@ extension Topics {
     }
 
     /// A position that is its device's, which no gateway renews or deletes.
-    package func publication(ofDevice location: Signal, in room: RoomName, needsMember: Bool) -> Publication {
+    func publication(ofDevice location: Signal, in room: RoomName, needsMember: Bool) -> Publication {
         var publication = publication(of: location, in: room)
         publication.expiry = nil
         return publication.with("needs", needsMember ? "member" : nil)
@@ -31,6 +31,19 @@ extension Topics {
         let topic = self.signal(.presence, room, signal.user) + "/\(door)"
         guard isOnline else { return .deletion(of: topic) }
         return Publication(topic, SignalPayload.write(signal, room: room), retained: true)
+    }
+
+    func publication(of relayed: Relayed, in room: RoomName) -> Publication {
+        switch relayed {
+        case .press(let press): publication(of: press, in: room)
+        case .fix(let fix, let needsMember, let isRenewal):
+            publication(ofDevice: fix, in: room, needsMember: needsMember).with("renewal", isRenewal ? "true" : nil)
+        case .claim(let presence, let input, let lifetime):
+            Publication(
+                claim(ofInput: input, for: RoomUser(presence.user, in: room)),
+                SignalPayload.write(presence, room: room), retained: true, expiry: lifetime)
+        case .withdrawal(let user, let input): .deletion(of: claim(ofInput: input, for: RoomUser(user, in: room)))
+        }
     }
 
     /// Nil lifts it.
@@ -59,8 +72,14 @@ extension Publication {
 
     /// Of a position: it ends when its user leaves, also for a gateway that loads it afterwards.
     var needsMember: Bool { self[property: "needs"] == "member" }
-    /// Of a position: it is written again for the broker's sake, and is no news to whoever has it.
+    /// The leader has written it in place of a device's retained message that would mislead.
     var isRestated: Bool { self[property: "restated"] != nil }
+    /// Of a restated position: it has ended with its user, and stays so if they come back.
+    var marksEnd: Bool { self[property: "ended"] != nil }
+    /// Of a restated position: it came with no date, and its `time` says when.
+    var hasDateOfArrival: Bool { self[property: "undated"] != nil }
+    /// Of an input's position: its device has said the same again, which is no news to whoever has it.
+    var isRenewal: Bool { self[property: "renewal"] != nil }
 
     /// Of a position's deletion: its user took it back, where otherwise a gateway is clearing up.
     var isWithdrawal: Bool { self[property: "withdrawn"] != nil }
@@ -87,7 +106,9 @@ extension Publication {
     }
 
     func marking(_ departure: Departure) -> Self { with("lost", departure == .lost ? "true" : nil) }
-    package func restated() -> Self { with("restated", "true") }
+    func marking(end: Bool, dateOfArrival: Bool) -> Self {
+        with("ended", end ? "true" : nil).with("undated", dateOfArrival ? "true" : nil)
+    }
     package func by(_ run: RunID?) -> Self { with("run", run?.description) }
     func except(_ socket: String?) -> Self { with("except", socket.map(TopicLevel.escape)) }
 }

@@ -49,10 +49,10 @@ final class Call {
             defer { finish() }
             attempt { () throws(WebError) in
                 guard isCurrent else { throw .loading }
-                if let user = credentials.user, let ban = hub.sanction(of: user, in: .room(credentials.room)),
-                    ban.state == .ban
-                {
-                    throw WebError(ban.refusal(in: credentials.room))
+                if let user = credentials.user {
+                    try refusable { () throws(Refusal) in
+                        try hub.check(that: user, may: .enter, in: .room(credentials.room))
+                    }
                 }
                 try work()
             }

@@ -57,8 +57,10 @@ final class GuestRoutes: HTTPHandler {
         let attributes = "; Path=/; HttpOnly; SameSite=Lax" + (call.exchange.isSecure ? "; Secure" : "")
         let cookie = "\(Self.cookieName)=\(guest.cookie)" + attributes
         lookUp(guest, on: channel, of: room, for: call) { [self] guest, book, handle in
-            if let ban = handle.sanctions[guest.id], ban.state == .ban {
-                return call.refuse(APIError(ban.refusal(in: room)))
+            do throws(Refusal) {
+                try context.hub.check(that: guest.id, may: .enter, in: .room(room))
+            } catch {
+                return call.refuse(APIError(error))
             }
             let welcome = HTTPResponse.json(book.welcome(guest, listingOthers: handle.receives(.presence)))
             enter(guest, in: book, of: handle) { [self] stored in

@@ -84,7 +84,7 @@ final class PusherSocket: WebSocketDelegate {
         case .subscribe(let channel, let member):
             do throws(Refusal) {
                 // A member is judged by the id that they give.
-                if member == nil { try check(against: [.ban], on: channel) }
+                if member == nil { try check(may: .enter, on: channel) }
                 try table.channels.subscribe(webSocket, to: channel, as: member) { [unowned self] reason in
                     drop(channel, because: reason)
                     guard reason.cause == .banned else { return }
@@ -98,7 +98,7 @@ final class PusherSocket: WebSocketDelegate {
         case .publish(let event, let speaker):
             do throws(Refusal) {
                 // The room judges the member whom the event names, and knows of nobody else at this socket.
-                try check(against: [.mute, .ban], on: event.channel, apartFrom: event.user)
+                try check(may: .speak, on: event.channel, apartFrom: event.user)
                 try table.sender.queue(event, by: speaker, from: session.caller.address)
             } catch {
                 throw PusherError("dropped a client event: \(error)")
@@ -106,15 +106,13 @@ final class PusherSocket: WebSocketDelegate {
         }
     }
 
-    private func check(against states: [Sanction.State], on channel: ChannelName, apartFrom judged: UserID? = nil)
+    private func check(may deed: Sanction.Deed, on channel: ChannelName, apartFrom judged: UserID? = nil)
         throws(Refusal)
     {
-        guard context.hub.hasSanctions, case .room(let room) = context.settings.channels.home(of: channel) else {
-            return
-        }
+        guard context.hub.hasSanctions else { return }
+        let home = context.settings.channels.home(of: channel)
         for user in session.identities where user != judged {
-            guard let sanction = context.hub.sanction(of: user, in: .room(room)) else { continue }
-            if states.contains(sanction.state) { throw sanction.refusal(in: room) }
+            try context.hub.check(that: user, may: deed, in: home)
         }
     }
 

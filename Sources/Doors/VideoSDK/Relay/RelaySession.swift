@@ -82,7 +82,7 @@ package struct RelaySession {
         if signal.kind == .location {
             // A position that a gateway restores to the broker has lost its mark.
             let last = participants[signal.user]?.location
-            if signal.door == .videosdk, last.map(signal.novelty)?.isUnchanged == true { return [] }
+            if signal.door == .videosdk, last?.saysTheSame(as: signal) == true { return [] }
             if !isMarked || last == nil {
                 participants[signal.user]?.location = isMarked && signal.position != nil ? signal : nil
             }

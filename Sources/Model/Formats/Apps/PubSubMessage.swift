@@ -38,6 +38,8 @@ package struct PubSubMessage: Equatable, Sendable, JSONRepresentable {
         let sender = try SignalReader(kind: kind, user: user, source: .app).speaker(claimed: senderID)
         var signal = try SignalReader(kind: kind, user: sender, source: .app).read(.string(message))
         (signal.name, signal.time, signal.data) = (senderName, timestamp, payload)
+        // A message's timestamp says only when it was sent.
+        if kind == .location, let date = payload?.dateOfFix { signal.time = date }
         signal.eventID = id?.json.eventID
         return signal
     }

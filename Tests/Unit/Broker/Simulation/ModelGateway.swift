@@ -49,7 +49,8 @@ final class ModelGateway: RoomListener {
         settings.graces = RoomCatalog(template: scenario.grace)
         link.node.apply(settings)
         if scenario.countsSubscribers { hub.watch(.address(Self.channel)) }
-        let context = FleetContext(hub: hub, client: link, node: link.node, log: Log { _ in }, metrics: Metrics())
+        let context = FleetContext(
+            hub: hub, client: link, topics: link.node.topics, log: Log { _ in }, metrics: Metrics())
         fleets = scenario.fleets.map { FleetTasks(settings: $0, context: context) }
         link.onPublish = { [unowned self] in noteClaim($0) }
         link.onRestart = { [unowned self] in
@@ -96,7 +97,9 @@ final class ModelGateway: RoomListener {
     func join(_ key: RoomUser) throws {
         open(key.room)
         let handle = try #require(handles[key.room])
-        sockets.append((key, try handle.join(as: Signal(.presence(online: true), user: key.user)) {}))
+        sockets.append(
+            (key, try handle.join(as: Signal(.presence(online: true), user: key.user), admitted: {}, refused: { _ in }))
+        )
     }
 
     func prepareToStop() {

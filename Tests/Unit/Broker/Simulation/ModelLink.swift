@@ -196,9 +196,8 @@ final class ModelLink {
     private func perform(_ action: NodeAction) {
         switch action {
         case .publish(let message, let place, let receipt): publisher.publishState(message, in: place, receipt: receipt)
-        case .send(let message, let place, let delivery): publisher.publish(message, in: place, delivery)
-        case .sendAsDevice(let message, let place, let delivery):
-            publisher.publish(message, in: place, delivery, asRun: false)
+        case .send(let message, let place, let delivery, let asRun):
+            publisher.publish(message, in: place, delivery, asRun: asRun)
         case .subscribe(let wanted): wanted.forEach(subscribe)
         case .unsubscribe(let filters): filters.forEach(unsubscribe)
         case .fence(let fence): listenerRequests.send(.fence(fence), due: broker.arrival)
