@@ -94,7 +94,7 @@ def test_no_pin_is_shed_while_its_broker_is_down(scope, broker, start_gateway):
     flood(broker.port, [(f"live/lobby/location/{van}", padded) for van in fleet])
     gateway.settle()
     vendor.start()
-    wait_until(lambda: gateway.metric("broker_published") >= len(fleet), "the pins to be sent", 40)
+    wait_until(lambda: gateway.metric("broker_published_total") >= len(fleet), "the pins to be sent", 40)
     expect_pins(vendor, fleet)
 
 
