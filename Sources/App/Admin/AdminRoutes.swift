@@ -37,7 +37,7 @@ package final class AdminRoutes: HTTPHandler {
         let isRead = request.method == "GET" || request.method == "HEAD"
         switch request.path {
         case "/healthz" where isRead: exchange.respond(.text("ok\n"))
-        case "/readyz" where isRead: exchange.respond(overview.readiness.response)
+        case "/readyz" where isRead: exchange.respond(overview.readinessResponse)
         case "/metrics" where isRead: exchange.respond(metricsResponse(to: exchange))
         default: return gatekeeper.settings.hasConsole && serveConsole(exchange, isRead: isRead)
         }
@@ -103,12 +103,13 @@ package final class AdminRoutes: HTTPHandler {
     private static let needsToken = HTTPResponse.text("Give admin.token as 'Authorization: Bearer …'.\n", status: 401)
 }
 
-extension Readiness {
-    fileprivate var response: HTTPResponse {
-        switch self {
+extension Overview {
+    fileprivate var readinessResponse: HTTPResponse {
+        switch readiness {
         case .ready: .text("ready\n")
         case .incomplete: .text("ready, but the roster may be incomplete\n")
         case .connecting: .text("not connected to the broker\n", status: 503)
+        case .misplaced: .text("\(objection ?? "")\n", status: 503)
         case .loading: .text("loading the roster\n", status: 503)
         case .stopping: .text("stopping\n", status: 503)
         }

@@ -6,6 +6,8 @@ package enum Readiness: String, Sendable {
     case ready
     /// Serving, though the broker would not give all of its retained messages.
     case incomplete
+    /// It does not belong on its root.
+    case misplaced
     case connecting, loading, stopping
 }
 
@@ -13,6 +15,8 @@ package enum Readiness: String, Sendable {
 package protocol Overview: AnyObject {
     var version: String { get }
     var readiness: Readiness { get }
+    /// Why it is misplaced, and what to do.
+    var objection: String? { get }
     var brokerURL: String { get }
     var root: String { get }
     /// What `mosquitto_pub` needs to find the broker. Never a password.

@@ -38,8 +38,11 @@ extension Service: Overview {
 
     func zoneShapes(of room: RoomName) -> Bytes { configuration.zones.geoJSON(of: room) }
 
+    var objection: String? { rootGuard.objection }
+
     var readiness: Readiness {
         if isStopping { return .stopping }
+        if objection != nil { return .misplaced }
         if hub.standing.isReady { return bridge.node.isRosterComplete ? .ready : .incomplete }
         return bridge.node.run == nil ? .connecting : .loading
     }

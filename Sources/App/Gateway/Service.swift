@@ -14,6 +14,7 @@ final class Service {
     private(set) var configuration: Configuration
     let bridge: MQTTBridge
     let hub: Hub
+    let rootGuard: RootGuard
     let otherBrokers: OtherBrokers
     let fleetContext: FleetContext
 
@@ -44,6 +45,7 @@ final class Service {
         bridge = try MQTTBridge(settings: configuration.mqtt, loop: loop, log: log, metrics: metrics)
         let node = bridge.node
         hub = Hub(backend: node, rules: configuration.roomRules, scheduler: loop)
+        rootGuard = RootGuard(bridge: bridge, hub: hub, log: log)
         hub.observeAll(RoomMetrics(hub: hub, metrics: metrics))
         otherBrokers = OtherBrokers(hub: hub, backpressure: node.backpressure, loop: loop, log: log, metrics: metrics)
         try otherBrokers.prepare(configuration.mqtt)()
@@ -56,9 +58,11 @@ final class Service {
         doors = configuration.doors.all.compactMap { $0.module.open(in: context) }
         network = Network(loop: loop, limits: configuration.net, log: log, metrics: metrics)
         network.trustedProxies = configuration.trustedProxies
+        let handlers: [any HTTPHandler] = [rootGuard] + doors
         for settings in configuration.listeners {
-            listeners.append(try HTTPListener(settings, network: network, handlers: doors))
+            listeners.append(try HTTPListener(settings, network: network, handlers: handlers))
         }
+        rootGuard.brokerOptions = { [unowned self] in brokerOptions }
         metrics.gauge("reload_failed", "1 while the latest reload is one that was refused.") { [unowned self] in
             lastReloadFailed ? 1 : 0
         }
@@ -96,6 +100,7 @@ final class Service {
             return try TLSContext(serving: identity)
         }
         let (contexts, adminContext) = (try fresh.listeners.map(tls), try tls(for: fresh.admin?.listener))
+        try rootGuard.checkReload(to: fresh.mqtt.presence.identity)
         let changeOtherBrokers = try otherBrokers.prepare(fresh.mqtt)
         try bridge.apply(fresh.mqtt)
 

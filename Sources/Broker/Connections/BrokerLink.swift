@@ -5,7 +5,8 @@ import Net
 import Telemetry
 import Time
 
-/// Keeps a run's two connections up, on one of the broker's nodes. Each run begins with a probe of that node.
+/// Keeps a run's two connections up, on one of the broker's nodes. Each run begins with a probe of that node, and a
+/// check that this gateway belongs on its root.
 ///
 /// The speaker publishes and carries the run's will. The listener subscribes. They are apart because a broker that
 /// is dropping messages for a client drops its acknowledgements too, which would stall it for good; this way a storm
@@ -14,6 +15,7 @@ final class BrokerLink {
     enum Event {
         case runStarted(RunID, MQTTConnection, BrokerGuarantees)
         case runStopped
+        case waiting(RootConflict)
         case startedListening(MQTTConnection)
         case stoppedListening
         case subscribed(filter: String, isGranted: Bool)
@@ -26,11 +28,16 @@ final class BrokerLink {
 
     var report: (Event) -> Void = { _ in }
     let broker: Broker
+    /// Set for as long as it keeps a run from beginning.
+    private(set) var conflict: RootConflict?
     private let topics: Topics
     private let payloadLimit: Int
     private let log: Log
     private let connects: Counter
     private var probe: ProbeConnection?
+    /// It outlasts its connections, so that a broker's restart does not give a waiting gateway the root.
+    private var rootCheck: RootCheck
+    private var checking: RootCheckConnection?
     private var run: RunID?
     private var speaker: MQTTConnection?
     private var listener: MQTTConnection?
@@ -43,7 +50,8 @@ final class BrokerLink {
     private var lastComplaints: [String: String] = [:]
     private lazy var retry = Timer(broker.loop) { [unowned self] in run == nil ? connect() : listen() }
 
-    init(broker: Broker, topics: Topics, payloadLimit: Int, log: Log, metrics: Metrics) {
+    init(broker: Broker, topics: Topics, identity: RootIdentity, payloadLimit: Int, log: Log, metrics: Metrics) {
+        rootCheck = RootCheck(identity, topics: topics)
         (self.broker, self.topics, self.payloadLimit, self.log) = (broker, topics, payloadLimit, log)
         connects = metrics.counter("mqtt_connects", "Runs started: one for each successful connection to the broker.")
     }
@@ -51,7 +59,7 @@ final class BrokerLink {
     func connect() {
         probe = ProbeConnection(to: broker, topics: topics) { [unowned self] outcome in
             switch outcome {
-            case .serves(let guarantees): speak(on: guarantees)
+            case .serves(let guarantees): checkRoot(thenSpeakOn: guarantees)
             case .cannotServe(let reason): restart(because: reason)
             }
         }
@@ -67,6 +75,24 @@ final class BrokerLink {
         retryLater()
     }
 
+    func standAside(for conflict: RootConflict) {
+        guard run != nil else { return }
+        stop(cleanly: false)
+        rootCheck.note(conflict, at: broker.loop.now)
+        wait(for: conflict)
+        retryLater()
+    }
+
+    func apply(_ identity: RootIdentity) {
+        guard identity != rootCheck.identity else { return }
+        if run == nil {
+            stop(cleanly: true)
+            retry.start(after: 0)
+        }
+        rootCheck = RootCheck(identity, topics: topics)
+        conflict = nil
+    }
+
     func renewListener() {
         listener.take()?.abandon()
         if run != nil { listen() }
@@ -75,9 +101,31 @@ final class BrokerLink {
     func stop(cleanly: Bool) {
         retry.stop()
         probe = nil
+        stopChecking()
         listener.take()?.disconnect()
         if cleanly { speaker.take()?.disconnect() } else { speaker.take()?.abandon() }
         if run.take() != nil { report(.runStopped) }
+    }
+
+    private func checkRoot(thenSpeakOn guarantees: BrokerGuarantees) {
+        checking = RootCheckConnection(to: broker, topics: topics, check: rootCheck) { [unowned self] event in
+            switch event {
+            case .waiting(let conflict): wait(for: conflict)
+            case .failed(let reason): restart(because: reason)
+            case .passed:
+                stopChecking()
+                conflict = nil
+                speak(on: guarantees)
+            }
+        }
+    }
+
+    private func stopChecking() { if let ended = checking.take() { rootCheck = ended.check } }
+
+    private func wait(for conflict: RootConflict) {
+        guard conflict != self.conflict else { return }
+        self.conflict = conflict
+        report(.waiting(conflict))
     }
 
     private func speak(on guarantees: BrokerGuarantees) {

@@ -12,6 +12,7 @@ package final class MQTTBridge {
     /// The hub's backend.
     package let node: Node
     package var onRefusal: (_ topic: String, Refusal) -> Void = { _, _ in }
+    package var onConflict: (RootConflict) -> Void = { _ in }
 
     private let loop: EventLoop
     private let log: Log
@@ -29,7 +30,9 @@ package final class MQTTBridge {
         (self.loop, self.log) = (loop, log)
         node = Node(settings: settings.presence, eventIDPrefix: randomBytes(9).base64URL, scheduler: loop)
         let (topics, payloadLimit) = (node.topics, settings.presence.appLimits.withEnvelope.payloadSize)
-        link = BrokerLink(broker: broker, topics: topics, payloadLimit: payloadLimit, log: log, metrics: metrics)
+        link = BrokerLink(
+            broker: broker, topics: topics, identity: node.identity, payloadLimit: payloadLimit, log: log,
+            metrics: metrics)
         publisher = Publisher(for: node, limit: settings.outboxLimit, scheduler: loop, log: log, metrics: metrics)
         subscriptions = ForeignSubscriptions(outside: topics, scheduler: loop)
         readers = Readers(broker: broker, topics: topics, payloadLimit: payloadLimit, log: log)
@@ -49,7 +52,13 @@ package final class MQTTBridge {
     /// The node of the broker that it is on, or is trying.
     package var brokerURL: Endpoint { link.broker.url }
 
+    /// Why this gateway has no run, if it does not belong on its root.
+    package var conflict: RootConflict? { link.conflict }
+
     package func start() { link.connect() }
+
+    /// Ends the run, and begins no other until the conflict is over.
+    package func standAside(for conflict: RootConflict) { link.standAside(for: conflict) }
 
     /// Call it every `Timing.tick`.
     package func tick() {
@@ -65,6 +74,7 @@ package final class MQTTBridge {
         try link.broker.apply(settings.broker)
         publisher.limit = settings.outboxLimit
         node.apply(settings.presence)
+        link.apply(node.identity)
     }
 
     /// The broker has acknowledged all that we have for it, or is gone.
@@ -92,6 +102,7 @@ package final class MQTTBridge {
             publisher.disconnected()
             wills.abandonAll()
             node.runStopped()
+        case .waiting(let conflict): onConflict(conflict)
         case .startedListening(let connection):
             listen(on: connection)
             node.listenerOpened()
@@ -137,6 +148,7 @@ package final class MQTTBridge {
             listen(on: nil)
             link.renewListener()
         case .restart(let reason): if node.run != nil { link.restart(because: reason) }
+        case .standAside(let conflict): standAside(for: conflict)
         case .holdStatus(let run?):
             status.hold(as: run)
             log.info("this gateway leads")

@@ -50,10 +50,10 @@ final class Reporter {
             log.warning(
                 "the broker has lost retained messages, so bans, totals and the like are being restored from memory. "
                     + "Give it persistence and a short autosave_interval")
-        case .appDiffers(let run, let door):
+        case .strangerJoined(let run):
             log.error(
-                "gateway run \(run) has another \(door).key under the root '\(topics.root)', so two apps share their private "
-                    + "channels and members. Give each app its own mqtt.root, unless you are changing one app's key")
+                "gateway run \(run) has joined the root '\(topics.root)', and is of another release or has another "
+                    + "pusher.app_id. Stop it, unless it stands aside by itself")
         case .hearsEverything(true): log.info("this gateway hears all rooms")
         case .hearsEverything(false): log.info("this gateway now hears only the rooms that it serves")
         case .heardNothing:

@@ -104,7 +104,7 @@ final class Inbound {
             var content = message
             content.topic = path
             decisions.announce(.table(TableMessage(content, by: isReplay ? .unknown : writer(of: message))))
-            if message.run != nil, path.matches(filter: GraceRecord.filter) { hearGrace(at: path, message) }
+            if path.matches(filter: GraceRecord.filter) { hearGrace(at: path, message) }
         case .gatewayState(let subject, let run):
             try claims.heardGateway(
                 message, about: subject, run: run, isStripped: proofs.losesProperties(run), limits: settings.appLimits,
@@ -164,7 +164,7 @@ final class Inbound {
         guard let key = try? GraceRecord.key(of: path),
             let grace = try? GraceRecord.value(in: message.payload, at: key, limits: settings.appLimits)
         else { return }
-        occupancy.rosters.addInGrace(grace, of: key)
+        occupancy.rosters.addInGrace(message.run == nil ? grace.withoutDoor : grace, of: key)
     }
 
     private func writer(of message: Publication) -> TableMessage.Writer {

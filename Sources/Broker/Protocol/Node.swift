@@ -43,7 +43,7 @@ package final class Node {
         occupancy = Occupancy(settings, runs: runs, topics: topics, upkeep: upkeep, steps: steps)
         coverage = Coverage(Session(topics: topics, runs: runs, decisions: steps.decisions, upkeep: upkeep))
         let liveness = Liveness(runs: runs, proofs: proofs, topics: topics, decisions: steps.decisions)
-        liveness.appKeys = settings.appKeys
+        liveness.identity = settings.identity
         leadership = Leadership(runs: runs, liveness: liveness, coverage: coverage, steps: steps)
         monitor = RunMonitor(
             runs: runs, proofs: proofs, liveness: liveness, coverage: coverage, occupancy: occupancy,
@@ -71,6 +71,9 @@ package final class Node {
     /// Oldest first.
     package var onlineRuns: [RunID] { runs.online }
     package var leader: RunID? { runs.leader }
+    package var identity: RootIdentity { settings.identity }
+    /// A gateway without Pusher may lead others that have it.
+    package var servedAppID: String? { identity.appID ?? runs.peersAppID }
     var settings: PresenceSettings { inbound.settings }
 
     /// When the user's position was taken, by the loop's clock. One with no date counts from when it was last heard.
@@ -83,7 +86,7 @@ package final class Node {
         steps.take {
             inbound.settings = settings
             outbound.settings = settings
-            monitor.liveness.appKeys = settings.appKeys
+            monitor.liveness.identity = settings.identity
             occupancy.apply(settings)
         }
     }

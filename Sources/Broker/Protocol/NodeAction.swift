@@ -26,6 +26,8 @@ package enum NodeAction {
     case renewListener
     /// This run is over: connect again as another.
     case restart(reason: String)
+    /// The same, but not before the conflict is over.
+    case standAside(RootConflict)
     /// Keep the status topic `online` as this run, or with nil let its will fire.
     case holdStatus(RunID?)
     /// Let go of the status topic with no `offline`, since another gateway holds it now.
@@ -76,7 +78,8 @@ package enum Notice: Equatable {
     /// Its clock is so many seconds ahead of ours, or behind.
     case clockDiffers(RunID, by: Int)
     case stateLost
-    case appDiffers(RunID, door: String)
+    /// It is of another release or another app, and came after this one.
+    case strangerJoined(RunID)
     case hearsEverything(Bool)
     case heardNothing
     case repaired

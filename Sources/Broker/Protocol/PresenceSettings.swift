@@ -9,8 +9,7 @@ package struct PresenceSettings: Equatable, Sendable {
     /// The age at which a position without a `ttl` of its own ends.
     package var locationTTL: Seconds?
     package var graces = RoomCatalog<Seconds>()
-    /// The public key of each door that serves one app. Gateways that differ in one do not belong on one root.
-    package var appKeys: [String: String] = [:]
+    package var identity = RootIdentity(appID: nil)
     package var limits = PresenceLimits()
     package var appLimits = AppLimits()
 

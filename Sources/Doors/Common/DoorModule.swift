@@ -33,7 +33,7 @@ package protocol DoorModule: DoorRules, SendableMetatype {
     /// The ways into a room that need no credentials, each in words that follow "anyone can enter".
     var openEntrances: [String] { get }
     /// What tells its app from another, if it serves one. It is no secret.
-    var appKey: String? { get }
+    var appID: String? { get }
     /// Loads every certificate file as serving would.
     func checkCertificates() throws(NetProblem)
 
@@ -57,7 +57,7 @@ extension DoorModule {
     package static var documents: [String: (String) -> String] { [:] }
 
     package static func narrow(_ policy: inout SignalPolicy, for entry: RoomEntry) {}
-    package var appKey: String? { nil }
+    package var appID: String? { nil }
     package func staying(despite wanted: Self) -> Self { self }
     package func checkCertificates() throws(NetProblem) {}
     package func describe(_ room: RoomName?, in context: inout FormatContext) {}

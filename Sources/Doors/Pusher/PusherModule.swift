@@ -32,7 +32,7 @@ package struct PusherModule: DoorModule {
 
     package var openEntrances: [String] { settings.guestRoom.map { ["room \($0) as a Pusher guest"] } ?? [] }
 
-    package var appKey: String? { settings.key }
+    package var appID: String? { settings.appID }
 
     package func checkCertificates() throws(NetProblem) {
         for webhook in settings.webhooks { try webhook.target.checkCertificates() }

@@ -21,6 +21,8 @@ def test_a_plain_subscriber_sees_100_members_leave_within_a_second(broker, gatew
 
     # A subscriber count has no will: it expires, unless a leader sweeps it first.
     left = {topic: message for topic, message in broker.retained("live/#").items() if "stats" not in topic}
+    assert left.pop("live/_gateways/_tables/app_id").text == "1"
+    assert left.pop("live/_gateways/_tables/history")
     counts = [left.pop(topic) for topic in list(left) if "/subscribers/@" in topic]
     assert all(count.expiry for count in counts)
     assert {topic: message.text for topic, message in left.items()} == {"live/_status": "offline"}

@@ -57,12 +57,6 @@ def test_names_that_cannot_work_are_refused(broker, keys, cause):
     assert result.returncode == 2 and cause in result.stderr, result.stderr
 
 
-def test_two_pusher_apps_on_one_root_are_warned_of(start_gateway):
-    gateways = [start_gateway(), start_gateway({"pusher": {"key": "another"}})]
-    for gateway in gateways:
-        gateway.expect_log("error .* has another pusher.key .* Give each app its own mqtt.root")
-
-
 def test_a_bad_signature_is_reported_on_its_channel(gateway):
     app = gateway.pusher_app()
     app.send("pusher:subscribe", {"channel": "private-a", "auth": "demo-key:00"})

@@ -77,6 +77,7 @@ def test_a_clean_stop_withdraws_everything(broker, start_gateway, watcher, numbe
     assert pusher_app.expect_close() == 4100
     watcher.expect("live/_status", "offline")
     left = {topic: message.text for topic, message in broker.retained("#").items() if not topic.endswith("/stats")}
+    assert left.pop("live/_gateways/_tables/app_id") == "1" and left.pop("live/_gateways/_tables/history")
     assert left == {"live/_status": "offline", "live/lobby/location/van12": "1,2"}
 
 

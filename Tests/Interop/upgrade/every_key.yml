@@ -1,4 +1,4 @@
-# Every key of the release's schema. It is checked and never run.
+# Every key of the releases' schemas. It is checked and never run.
 version: 1
 x-anchors: { all: &all [like, reaction, presence, location] }
 mqtt:
@@ -10,6 +10,18 @@ mqtt:
   key: key.pem
   keepalive: 20s
   root: site/live
+brokers:
+  network:
+    url: mqtts://127.0.0.1:8884
+    protocol: 3.1.1
+    client_id: ours
+    username: gangway
+    password: { file: secret }
+    ca: ca.pem
+    cert: cert.pem
+    key: key.pem
+    keepalive: 20s
+    qos: 0
 listen:
   - http://127.0.0.1:6001
   - { url: "https://127.0.0.1:6443", cert: cert.pem, key: key.pem }
@@ -20,6 +32,7 @@ admin:
   key: key.pem
   console: yes
   token: { file: secret }
+  watch_token: { file: url }
   hosts: [gangway.example.com]
   tiles: "https://tiles.example.com/{z}/{x}/{y}.png"
   tiles_attribution: Example
@@ -48,6 +61,12 @@ limits:
   event_ids: 10000
   outbox: 16MiB
   guests: 10
+  connections_per_address: 100
+  member_data: 64MiB
+  position_data: 64MiB
+  public_channels: 1000
+  seen: 1000
+  total_receive_buffer: 256MiB
 pusher:
   app_id: 007
   key: "${UNSET_KEY:-key}"
@@ -77,6 +96,10 @@ socketio:
   ping_timeout: 5s
   connect_timeout: 20s
   origins: [https://example.com]
+http:
+  secret: { file: secret }
+  api_key: { file: url }
+  origins: [https://example.com]
 videosdk:
   secret: { file: secret }
   likes: [❤️, 👍]
@@ -99,6 +122,19 @@ rooms:
         region: eu001
         rate: 10
         ping_interval: 5s
+  vans:
+    totals: true
+    presence: { grace: 15s, remember: 7d }
+    reactions: { allow: [❤️, 🔥], per_user: 5 }
+    zones:
+      depot: { lat: 52.3731, lon: 4.8922, radius: 80, margin: 10 }
+      districts: { file: districts.geojson, dwell: 30s }
+    http: { open: true, timeout: 5m, send: *all, receive: *all }
+    pusher:
+      presence: presence-vans
+      names: { like: client-heart, reaction: client-emoji, location: client-gps, stats: counts }
+    socketio:
+      names: { like: heart, reaction: emoji, location: gps, update: moved, join: came, disappear: went, stats: counts }
   stage:
     videosdk:
       relay: { room: mnop-qrst-uvwx, api_key: key, secret: { file: secret }, api_url: "https://127.0.0.1:8443" }
@@ -126,6 +162,24 @@ inputs:
       speed: kmh
       heading: radians
     scale: { lat: 1e-6, lon: 1e-6, accuracy: 0.01, altitude: 0.3048, speed: 0.27778, heading: 57.2958 }
+  - { format: sparkplug, room: vans, rebirth: true, fields: { lat: GPS/Lat, lon: GPS/Lon } }
+  - topic: herd/up
+    broker: network
+    signal: location
+    room: vans
+    each: records
+    fields: { user: cow, device: collar }
+    keep: { battery: status.battery }
+    names: names.csv
 outputs:
+  - { topic: "alerts/{zone}", broker: network, room: vans, signals: enter, zones: [depot] }
+  - url: { file: url }
+    signals: like
+    payload: "{user} likes it"
+    content: text
+    secret: { file: secret }
+    ca: ca.pem
+    timeout: 5s
+    queue: 100
   - { topic: "map/{room}/{user}/{signal}", format: geojson, room: lobby, signals: [location], qos: 0, retain: true }
 homeassistant: { prefix: ha, rooms: [lobby], remove_after: 1h }

@@ -1,15 +1,19 @@
 """What a gateway must make of the messages that `scene.py` had another one retain. Each check covers one kind."""
 
+import struct
 from collections.abc import Callable
 from json import loads
+from secrets import token_hex
 from typing import Any
-from unittest.mock import ANY
 
-from harness import Gateway, wait_until
+import requests
+
+from harness import PATIENCE, Gateway, wait_until
 from harness.videosdk_app import ProtooApp
+from harness.web import WebClient, token
 
 from .recording import Retained
-from .scene import ANA_INFO, CACHED, DEE_INFO, MEMBERS, VAN, log_in
+from .scene import AWAY, CACHED, CRANE, DEPOT, LAT_ALIAS, LON_ALIAS, MEMBERS, VAN, log_in
 
 Check = Callable[[Gateway, list[Retained]], None]
 
@@ -37,38 +41,6 @@ def newcomer_sees(gateway: Gateway) -> tuple[dict[str, Any], dict[str | None, An
     roster = app.join("olga")
     del roster["olga"]
     return roster, {event.user_id: event.data for event in app.rest() if event.name == "client-location"}
-
-
-def members_and_positions(gateway: Gateway, _: list[Retained]) -> None:
-    roster, positions = newcomer_sees(gateway)
-    assert roster == {
-        "ana": ANA_INFO,
-        "ben": {"name": "Ben", "id": "ben"},
-        "cy": {"name": "Cy", "id": "cy", "seat": "7"},
-        **DEVICES,
-    }
-    assert positions == {
-        "ana": {"lat": 52.3731, "lon": 4.8922, "floor": 3},
-        "ben": {"lat": 48.8566, "lon": 2.3522},
-        "cy": {"lat": 41.9028, "lon": 12.4964},
-        **DEVICE_POSITIONS,
-    }
-    assert ProtooApp(gateway, "olga").join().expect("newPeer", id="cy")["metaData"] == {"seat": 7}
-
-
-def presence_channels(gateway: Gateway, _: list[Retained]) -> None:
-    assert gateway.pusher_app().join("olga", "presence-staff") == {"dee": DEE_INFO, "olga": ANY}
-
-
-def subscriber_counts(gateway: Gateway, _: list[Retained]) -> None:
-    assert gateway.pusher_server().channel_info("news", ["subscription_count"])["subscription_count"] == 2
-    gateway.pusher_app("news").expect("pusher_internal:subscription_count", {"subscription_count": 3})
-
-
-def signed_in_users(gateway: Gateway, _: list[Retained]) -> None:
-    app = gateway.pusher_app()
-    app.sign_in("olga", watchlist=["dee"])
-    app.expect("pusher_internal:watchlist_events", {"events": [{"name": "online", "user_ids": ["dee"]}]})
 
 
 def guests(gateway: Gateway, stored: list[Retained]) -> None:
@@ -145,8 +117,76 @@ def only_devices_remain(gateway: Gateway, _: list[Retained]) -> None:
     assert newcomer_sees(gateway) == (DEVICES, DEVICE_POSITIONS)
 
 
-OF_A_RUN: list[Check] = [members_and_positions, presence_channels, subscriber_counts, signed_in_users]
-"""These hold while the run that made the claims is online."""
+def bans(gateway: Gateway, _: list[Retained]) -> None:
+    troll, loud, olga = (WebClient(gateway, token(user)) for user in ("troll", "loud", "olga"))
+    assert [client.request("GET").status_code for client in (troll, loud, olga)] == [403, 200, 200]
+    assert [client.post("/like").status_code for client in (troll, loud, olga)] == [403, 403, 200]
 
-LASTING: list[Check] = [guests, cache_channels, history, input_claims, home_assistant, states]
-"""These hold whether or not it is, for the leader."""
+
+def totals(gateway: Gateway, stored: list[Retained]) -> None:
+    """They go on from where they were."""
+    watcher = gateway.broker.watch("live/vans/totals")
+    gateway.broker.publish("live/vans/reaction/olga", "🔥")
+    since = payloads(stored, "/totals")["live/vans/totals"]["since"]
+    watcher.expect("live/vans/totals", likes=1, reactions={"🎉": 2, "🔥": 2}, since=since)
+
+
+def last_seen(gateway: Gateway, stored: list[Retained]) -> None:
+    van = WebClient(gateway).find("van2")
+    assert (van["name"], van["online"]) == ("Van2", False)
+    assert van["last_seen"] == payloads(stored, "/seen/")["live/vans/seen/van2"]["last_seen"]
+    assert van["position"].items() >= AWAY.items()
+
+
+def visits(gateway: Gateway, stored: list[Retained]) -> None:
+    """A visit keeps the time at which it began."""
+    gateway.broker.publish("live/vans/location/van1", DEPOT | {"speed": 1}, retain=True)
+    gateway.settle()
+    assert WebClient(gateway).find("van1")["zones"] == ["depot"]
+    retained = gateway.broker.retained("live/vans/zone/#")
+    assert {topic: message.json for topic, message in retained.items()} == payloads(stored, "/zone/")
+
+
+def graces(gateway: Gateway, _: list[Retained]) -> None:
+    headers = WebClient(gateway).headers
+    members = requests.get(f"{gateway.url}/rooms/stage", headers=headers, timeout=PATIENCE).json()["members"]
+    assert [(member["user"], member["name"]) for member in members] == [("flaky", "Flaky")]
+
+
+def note_on_a_press(gateway: Gateway, _: list[Retained]) -> None:
+    """The last press before the upgrade does not count again."""
+    watcher = gateway.broker.watch("live/vans/like/gate")
+    _wait_for_inputs(gateway)
+    for press in ("41", "42"):
+        gateway.broker.publish("buttons/gate", {"press": press})
+    assert watcher.expect("live/vans/like/gate").json["event_id"] == "42"
+
+
+def note_on_aliases(gateway: Gateway, _: list[Retained]) -> None:
+    """Only the birth before the upgrade said what a Sparkplug node's aliases stand for."""
+
+    def metric(alias: int, value: float) -> bytes:
+        fields = bytes([0x10, alias, 0x69]) + struct.pack("<d", value)
+        return bytes([0x12, len(fields)]) + fields
+
+    watcher = gateway.broker.watch("live/vans/location/+")
+    _wait_for_inputs(gateway)
+    gateway.broker.publish("spBv1.0/yard/NDATA/crane", metric(LAT_ALIAS, 51.5) + metric(LON_ALIAS, 4.5))
+    watcher.expect("live/vans/location/+", user=CRANE, lat=51.5, lon=4.5)
+
+
+def _wait_for_inputs(gateway: Gateway) -> None:
+    watcher = gateway.broker.watch("live/vans/like/probe")
+
+    def is_read() -> bool:
+        watcher.publish("buttons/probe", {"press": token_hex(4)})
+        gateway.settle()
+        return bool(watcher.rest())
+
+    wait_until(is_read, "the leader to read its inputs")
+
+
+OF_THE_LOBBY: list[Check] = [guests, cache_channels, history, input_claims, home_assistant, states, only_devices_remain]
+
+OF_THE_FLEET: list[Check] = [bans, totals, last_seen, visits, graces, note_on_a_press, note_on_aliases]
+"""For the releases since 0.2.0."""

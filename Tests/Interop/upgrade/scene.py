@@ -5,14 +5,19 @@ from typing import Any
 import requests
 
 from harness import PATIENCE, Gateway, wait_until
+from harness.edge_node import EdgeNode
 from harness.faults import leader_of
 from harness.videosdk_app import ProtooApp
+from harness.web import WebClient
 
 ANA_INFO = {"name": "Ana", "age": 31, "tags": ["é", None], "seat": {"row": 1.5}}
 DEE_INFO = {"name": "Dee", "admin": True}
 VAN = "vän/12"
 CACHED = ("App\\Events/100%", ' {"é": 1.50}\n')
 MEMBERS = ["ana", "ben", "cy", "mirela", "tern", VAN]
+DEPOT, AWAY = {"lat": 52.3731, "lon": 4.8922}, {"lat": 52.1, "lon": 5.1}
+CRANE = "yard/crane"
+LAT_ALIAS, LON_ALIAS = 1, 2
 
 
 def log_in(gateway: Gateway, name: str) -> Any:
@@ -31,6 +36,17 @@ def populate(gateway: Gateway) -> None:
     watcher.expect("live/lobby/stats", members=len(MEMBERS))
     watcher.expect("live/_doors/pusher/news/subscribers/+", "2")
     watcher.expect("homeassistant/sensor/+/+/state", str(len(MEMBERS)))
+    if "vans" in gateway.config["rooms"]:
+        _bring_fleet(gateway)
+    gateway.settle()
+
+
+def send_events(gateway: Gateway) -> None:
+    """What leaves nothing on the broker."""
+    eve = ProtooApp(gateway, "eve").join()
+    for topic, message in [("REACTION", "❤️"), ("REACTION", "🎉"), ("CHAT", "hello")]:
+        assert eve.publish(topic, message)["ok"]
+    gateway.pusher_server().trigger("news", "headline", {})
     gateway.settle()
 
 
@@ -68,3 +84,37 @@ def _bring_devices(gateway: Gateway) -> None:
     publish("owntracks/mirela/pixel/info", {"_type": "card", "name": "Mirela Vos"})
     publish("owntracks/mirela/pixel", {"_type": "location", "lat": 59.3293, "lon": 18.0686, "vel": 18})
     publish("boats/tern/gps", "53.1,5.2")
+
+
+def _bring_fleet(gateway: Gateway) -> None:
+    broker, backend = gateway.broker, WebClient(gateway)
+    watcher = broker.watch("live/#")
+    backend.listen()
+
+    for van, position in [("van1", DEPOT), ("van2", AWAY)]:
+        broker.publish(f"live/vans/presence/{van}", {"online": True, "name": van.title()}, retain=True)
+        broker.publish(f"live/vans/location/{van}", position, retain=True)
+    watcher.expect("live/vans/zone/depot/van1", inside=True)
+    broker.publish("live/vans/presence/van2", "offline", retain=True)
+    watcher.expect("live/vans/seen/van2", user="van2")
+
+    for emoji in ("🎉", "🎉", "🔥"):
+        assert backend.post("/reaction/fan", emoji).ok
+    broker.publish("buttons/gate", {"press": "41"})
+    watcher.expect("live/vans/totals", likes=1, reactions={"🎉": 2, "🔥": 1})
+
+    assert backend.request("PUT", "/bans/troll").ok
+    mute = {"state": "mute", "until": "2099-01-01T00:00:00Z", "reason": "spam"}
+    assert backend.request("PUT", "/bans/loud", json=mute).ok
+
+    fix = [("GPS/Lat", LAT_ALIAS, 51.0), ("GPS/Lon", LON_ALIAS, 4.0)]
+    metrics = [{"name": name, "alias": alias, "datatype": "DOUBLE", "value": value} for name, alias, value in fix]
+    EdgeNode(broker).connect(*metrics)
+    watcher.expect("live/vans/location/yard%2Fcrane", lat=51)
+
+    broker.publish("live/stage/presence/flaky", {"online": True, "name": "Flaky"}, retain=True)
+    broker.publish("live/stage/presence/flaky", "offline", retain=True)
+    watcher.expect("live/stage/presence/flaky/~~grace", online=True)
+
+    watcher.expect("live/_doors/viewers/vans/subscribers/+", "1")
+    wait_until(lambda: len(broker.retained("live/_gateways/_notes/+")) >= 2, "the notes on the button and the crane")

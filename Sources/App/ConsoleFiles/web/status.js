@@ -5,6 +5,7 @@ const STATES = {
   incomplete: ["Live, roster incomplete", ""],
   loading: ["Loading the roster", ""],
   connecting: ["The broker is away", "bad"],
+  misplaced: ["Not serving: see its log", "bad"],
   stopping: ["Stopping", ""],
   full: ["Too many consoles are open", "bad"],
   lost: ["Reconnecting", "bad"],

@@ -60,7 +60,7 @@ package struct Configuration {
         ) { zones.read($0, of: $1) }
         self.zones = zones
         mqtt.presence.graces = doors.audiences.map(\.grace)
-        for door in doors.all where door.module.isOn { mqtt.presence.appKeys[door.id.description] = door.module.appKey }
+        mqtt.presence.identity.appID = doors.all.filter { $0.module.isOn }.compactMap { $0.module.appID }.first
         let brokers = BrokerNames(
             own: mqtt.broker.nodes.map(\.description),
             others: mqtt.otherBrokers.map { ($0.name, $0.broker.nodes.map(\.description)) })

@@ -14,8 +14,7 @@ final class Liveness {
     /// Leases and `ttl`s are judged by each gateway's own clock.
     private static let tolerableSkew: Seconds = 30
 
-    /// What tells this gateway's app from another, by door.
-    var appKeys: [String: String] = [:]
+    var identity = RootIdentity(appID: nil)
     private var strangers = Reminders()
     private let runs: RunTable
     private let proofs: Proofs
@@ -72,13 +71,19 @@ final class Liveness {
             runs.heardWill(of: run, at: now)
             return []
         }
-        proofs.heard(heartbeat: message, of: run)
         let fields = try? JSONValue(parsing: message.payload)
+        let isReady = fields?["ready"]?.bool == true
+        if !runs.hasEnded(run), let conflict = identity.conflict(with: fields, of: run) {
+            guard goesBefore(run, isReady: isReady) else {
+                decisions.act(.standAside(conflict))
+                return []
+            }
+            if strangers.isDue(about: run.description, at: now) { decisions.act(.notice(.strangerJoined(run))) }
+        }
+        proofs.heard(heartbeat: message, of: run)
         if !isReplay { compareClock(of: run, with: fields?["time"], at: moment) }
         if let count = fields?["replayed"]?.number.flatMap({ Int(exactly: $0.value) }) { runs.noteReplay(of: count) }
-        // A gateway of version 0.1 does not say.
-        let isReady = fields?["ready"]?.bool ?? true
-        if !isReplay { compareApps(of: run, with: fields?["apps"], at: now) }
+        defer { runs.note(appID: fields?["app_id"]?.string, of: run) }
         defer { runs.note(fields?["handover"]?.string.flatMap(HandoverRole.init), of: run) }
         switch runs.heard(run, isLive: !isReplay, isReady: isReady, uptime: fields?["uptime"]?.number?.value, at: now) {
         case .none: return []
@@ -141,12 +146,11 @@ final class Liveness {
         decisions.act(.notice(.clockDiffers(run, by: Int(skew.rounded()))))
     }
 
-    private func compareApps(of run: RunID, with theirs: JSONValue?, at now: Seconds) {
-        for (door, key) in appKeys where theirs?[door]?.string.map({ $0 != key }) == true {
-            if strangers.isDue(about: "\(run) \(door)", at: now) {
-                decisions.act(.notice(.appDiffers(run, door: door)))
-            }
-        }
+    /// Two gateways that do not belong together may both have found the root free. The one that is serving stays, or else
+    /// the older.
+    private func goesBefore(_ run: RunID, isReady: Bool) -> Bool {
+        guard isReady == runs.isOwnReady else { return runs.isOwnReady }
+        return runs.own.map { $0 < run } ?? true
     }
 
     private func ended(_ over: [RunID], wereSilent: Bool) -> [Change] {
@@ -163,7 +167,7 @@ final class Liveness {
         let payload: JSONObject = [
             "run": run.description, "online": true, "time": moment.wall, "uptime": uptime,
             "ready": runs.isOwnReady && runs.role != .resigned, "handover": runs.role?.rawValue,
-            "apps": appKeys.isEmpty ? nil : JSONObject(fields: appKeys.map { .init($0, $1.json) }),
+            "protocol": RootIdentity.protocolNumber, "app_id": identity.appID,
             "replayed": runs.longestReplay > 0 ? runs.longestReplay : nil,
         ]
         let heartbeat = Publication(

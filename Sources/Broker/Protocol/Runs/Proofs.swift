@@ -9,8 +9,6 @@ import Text
 final class Proofs {
     private enum Credential {
         case key(KeyedHash)
-        /// A gateway of version 0.1, which proves nothing.
-        case unsigned
         /// Its messages lose their properties on the way here, as over an MQTT 3.1.1 bridge between brokers.
         case stripped
     }
@@ -31,7 +29,7 @@ final class Proofs {
     func heard(heartbeat: Publication, of run: RunID) {
         guard credentials[run] == nil else { return }
         let key = heartbeat[property: "key"].flatMap(KeyedHash.init)
-        remember(key.map(Credential.key) ?? (heartbeat.run == nil ? .stripped : .unsigned), of: run)
+        remember(key.map(Credential.key) ?? .stripped, of: run)
     }
 
     func losesProperties(_ run: RunID) -> Bool { if case .stripped = credentials[run] { true } else { false } }
@@ -53,7 +51,6 @@ final class Proofs {
             case .key(let key):
                 constantTimeEqual(
                     Bytes(key.proof(of: Self.signedPart(of: message))), Bytes(message[property: "proof"] ?? ""))
-            case .unsigned: signer == run && (wasStored || runs.isOnline(run))
             case .stripped: false
             case nil: wasStored && credentials[run] == nil
             }

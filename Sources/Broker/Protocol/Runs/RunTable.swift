@@ -20,6 +20,7 @@ final class RunTable {
         /// Set by its will.
         var endsAt: Seconds?
         var role: HandoverRole?
+        var appID: String?
 
         var isStopping: Bool { role == .leaving || role == .resigned }
         var couldLead: Bool { isProven && isReady && endsAt == nil }
@@ -51,6 +52,11 @@ final class RunTable {
 
     /// Heard live, and with no will since.
     var livingPeers: [RunID] { peers.filter { $0.value.isProven && $0.value.endsAt == nil }.map(\.key) }
+
+    /// That of the oldest of them that is ready and serves one.
+    var peersAppID: String? {
+        livingPeers.sorted().compactMap { peers[$0] }.filter(\.isReady).compactMap(\.appID).first
+    }
 
     func isOnline(_ run: RunID) -> Bool { run == own || peers[run] != nil }
     func hasEnded(_ run: RunID) -> Bool { ended[run] != nil }
@@ -134,6 +140,8 @@ final class RunTable {
     }
 
     func note(_ role: HandoverRole?, of run: RunID) { peers[run]?.role = role }
+
+    func note(appID: String?, of run: RunID) { peers[run]?.appID = appID }
 
     func heardWill(of run: RunID, at now: Seconds) {
         guard let peer = peers[run] else {

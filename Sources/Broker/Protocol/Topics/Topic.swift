@@ -76,6 +76,7 @@ package struct Topics {
 
     package var everything: String { prefix + "#" }
     package var status: String { prefix + "_status" }
+    package var appRecord: String { prefix + AppRecord.filter }
     var errors: String { prefix + "_errors" }
 
     var heartbeats: String { prefix + "_gateways/+" }

@@ -22,6 +22,13 @@ package enum GraceRecord: RecordKind {
         /// In seconds since 1970.
         package var end: Double { start.seconds + length }
 
+        /// For a record that no gateway has vouched for, whose `via` is only a label.
+        package var withoutDoor: Self {
+            var member = presence.signal
+            member.door = nil
+            return Self(SharedSignal(member), from: start, lasting: length)
+        }
+
         package static func == (left: Self, right: Self) -> Bool { left.end == right.end }
     }
 

@@ -207,7 +207,7 @@ final class ModelLink {
         case .openWill(let subject, let will): request(.openWill(subject, will))
         case .closeWill(let subject): wills[subject] = nil
         case .renewListener: listen(on: nil)
-        case .restart:
+        case .restart, .standAside:
             guard node.run != nil else { return }
             onRestart()
             disconnect()
