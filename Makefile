@@ -1,8 +1,7 @@
 RELEASE := -c release --static-swift-stdlib
 VENV    := .build/venv
 PYTHON  := $(VENV)/bin/python
-SUITE   := Tests/Interop $(addprefix --ignore=Tests/Interop/,cluster home_assistant isolated package upgrade) --numprocesses=4
-PYTEST  := $(PYTHON) -m pytest $(SUITE)
+SUITE   := Tests/Interop $(addprefix --ignore=Tests/Interop/,cluster home_assistant isolated package readme)
 NEWER   := .build/mosquitto/sbin/mosquitto
 
 NEWER_LIBRARY := .build/newer-library
@@ -15,7 +14,7 @@ SPARKPLUG   := .build/sparkplug/installed
 HOME_ASSISTANT := $(CURDIR)/.build/home-assistant
 
 RELEASED        := .build/released
-RELEASED_COMMIT := c56feab73942bfd32fac5813535fc2f088e37863
+RELEASED_COMMIT := f923e9a38ae8bc80a8745a0006c8ffbe968a2736
 
 AUTOBAHN := $(CURDIR)/.build/autobahn
 FUZZER   := .build/fuzz/release/Fuzz
@@ -26,10 +25,19 @@ UNCHECKED_SCRIPTS := .ci/run $(addprefix packaging/,install install-packages deb
 IS_SCRIPT         := FILENAME ~ /\.(ba)?sh$$/ || /^\#!.*[\/ ](ba|da)?sh( |$$)/ { print substr(FILENAME, 3) } { nextfile }
 SCRIPTS            = $(shell find . \( -name .build -o -name .git \) -prune -o -type f -exec awk '$(IS_SCRIPT)' {} +)
 
+# Runs the tests in $(1) that $(2) selects. Four at once could starve one of a promised time, so those run afterwards, alone.
+define interop
+$(PYTHON) -m pytest $(1) -m "$(2) and not timed" --numprocesses=4
+$(PYTHON) -m pytest $(1) -m "$(2) and timed"
+endef
+
+# Runs pytest in a network namespace that has only loopback.
+ISOLATED = unshare --map-root-user --net sh -c 'PATH=$$PATH:/usr/sbin; ip link set lo up && exec "$$@"' - $(PYTHON) -m pytest
+
 PREFIX ?= /usr/local
 
 .PHONY: run build install deb schema test test-full test-videosdk test-upgrade test-package lint bench autobahn fuzz
-.PHONY: test-cluster test-home-assistant test-newer-library test-stream test-machine
+.PHONY: test-cluster test-home-assistant test-newer-broker test-newer-library test-stream test-machine test-readme
 .PHONY: unit-tests environments build-packages test-packages
 
 ## Serves bridge.yml, with a private broker unless one already answers.
@@ -54,46 +62,50 @@ schema: build-packages
 	swift run gangway generate schema > packaging/bridge.schema.json
 
 ## The unit tests, then the debug build against a real broker and real clients.
-## Four at once can starve a test of the times that the manual promises, so one that fails is run again alone.
 test: build-packages test-packages
 	$(MAKE) --jobs=2 unit-tests environments
 	$(MAKE) test-videosdk
-	rm -rf Tests/Interop/.pytest_cache
-	$(PYTEST) -m "not slow" || { [ $$? = 1 ] && $(PYTEST) -m "not slow" --last-failed --numprocesses=0; }
+	$(call interop,$(SUITE),not slow)
 
-## The same with no second try, the slow tests and the targets named here, then some on conda-forge's Mosquitto.
+## The same with the slow tests and the targets named here, then some on conda-forge's Mosquitto.
 test-full: export SCHEDULES = 10
-test-full: unit-tests test-videosdk test-upgrade test-cluster test-newer-library test-home-assistant test-stream test-package \
-		$(VENV)/installed $(OLD_CLIENTS) $(SPARKPLUG) $(NEWER)
-	$(PYTEST)
-	MOSQUITTO=$(CURDIR)/$(NEWER) $(PYTEST) -k "presence or failover"
+test-full: unit-tests test-videosdk test-readme test-cluster test-newer-library test-home-assistant test-stream test-package \
+		$(VENV)/installed $(OLD_CLIENTS) $(SPARKPLUG)
+	$(call interop,$(SUITE),(slow or not slow))
+	$(MAKE) test-newer-broker
+
+## The tests of presence and of failures, on conda-forge's Mosquitto.
+test-newer-broker: export MOSQUITTO = $(CURDIR)/$(NEWER)
+test-newer-broker: build-packages $(VENV)/installed $(OLD_CLIENTS) $(SPARKPLUG) $(NEWER)
+	swift build --product gangway
+	$(call interop,$(SUITE) -k "presence or failover",(slow or not slow))
 
 ## The MQTT tests, on a debug build against conda-forge's libmosquitto, which is stricter than Debian 12's.
+test-newer-library: export GANGWAY = $(CURDIR)/$(NEWER_GANGWAY)
 test-newer-library: build-packages $(VENV)/installed $(NEWER_LIBRARY)/installed
 	swift build --scratch-path $(NEWER_LIBRARY)/swift --product gangway -Xcc -I$(CURDIR)/$(NEWER_LIBRARY)/include \
 		-Xswiftc -L$(CURDIR)/$(NEWER_LIBRARY)/lib -Xlinker -rpath -Xlinker $(CURDIR)/$(NEWER_LIBRARY)/lib
 	ldd $(NEWER_GANGWAY) | grep -F $(NEWER_LIBRARY)/lib/libmosquitto
-	GANGWAY=$(CURDIR)/$(NEWER_GANGWAY) $(PYTHON) -m pytest $(MQTT_TESTS) -m "not slow" --numprocesses=4
+	$(call interop,$(MQTT_TESTS),not slow)
 
 ## The real VideoSDK package. It can dial its vendor, so it runs in a network namespace that has only loopback.
 test-videosdk: build-packages $(VENV)/installed .build/videosdk/installed
 	swift build --product gangway
-	unshare --map-root-user --net sh -c \
-		'PATH=$$PATH:/usr/sbin; ip link set lo up && exec $(PYTHON) -m pytest Tests/Interop/isolated --numprocesses=2'
+	$(ISOLATED) Tests/Interop/isolated --numprocesses=2
 
 ## The real Home Assistant, likewise with only loopback. It needs micromamba.
 test-home-assistant: build-packages $(VENV)/installed $(HOME_ASSISTANT)/installed
 	swift build --product gangway
-	unshare --map-root-user --net sh -c \
-		'PATH=$$PATH:/usr/sbin; ip link set lo up && exec $(PYTHON) -m pytest Tests/Interop/home_assistant'
+	$(ISOLATED) Tests/Interop/home_assistant
 
-## The debug build against the last release: its files, what it retains, its gateway on the same broker, its own tests.
-test-upgrade: $(RELEASED)/built-$(RELEASED_COMMIT) build-packages $(VENV)/installed $(OLD_CLIENTS)
+## The debug build against the recordings of what each release stored and offered. `make test` includes it.
+test-upgrade: build-packages $(VENV)/installed $(SPARKPLUG)
 	swift build --product gangway
-	swift build --product Echo
 	$(PYTHON) -m pytest Tests/Interop/upgrade --numprocesses=4
-	cd $(RELEASED) && GANGWAY=$(abspath $(or $(GANGWAY),.build/debug/gangway)) PYTHONPATH=$(CURDIR)/Tests/Interop/upgrade \
-		$(CURDIR)/$(PYTHON) -m pytest $(SUITE) -m "not slow" -p exceptions
+
+## The README's first commands, on the release build. They use fixed ports, so they get a network of their own.
+test-readme: build $(VENV)/installed
+	GANGWAY=$(CURDIR)/.build/release/gangway $(ISOLATED) Tests/Interop/readme
 
 ## The debug build on a cluster of two ejabberd nodes.
 test-cluster: build-packages $(VENV)/installed
@@ -112,7 +124,7 @@ test-package: deb $(VENV)/installed
 	$(PYTHON) -m pytest Tests/Interop/package
 
 ## The packages of the last release and of today, under real systemd in an emulated machine. It needs root.
-test-machine: deb $(RELEASED)/built-$(RELEASED_COMMIT)
+test-machine: deb $(RELEASED)/unpacked-$(RELEASED_COMMIT)
 	@packaging/install-packages machine
 	$(MAKE) -C $(RELEASED) deb
 	Tests/Machine/boot .build/machine $(RELEASED)/.build/gangway_*.deb $$(ls -t .build/gangway_*.deb | head -1)
@@ -198,15 +210,12 @@ $(HOME_ASSISTANT)/installed: Tests/Interop/home_assistant/requirements.txt
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile --requirement $<
 	touch $@
 
-# Its tests look for the old clients in their own tree.
-$(RELEASED)/built-$(RELEASED_COMMIT): | build-packages
+$(RELEASED)/unpacked-$(RELEASED_COMMIT):
 	@git cat-file -e $(RELEASED_COMMIT) 2>/dev/null || \
-		{ echo "make test-upgrade needs the commit $(RELEASED_COMMIT). In a shallow clone, run: git fetch --unshallow" >&2; exit 1; }
+		{ echo "make test-machine needs the commit $(RELEASED_COMMIT). In a shallow clone, run: git fetch --unshallow" >&2; exit 1; }
 	rm -rf $(RELEASED)
-	mkdir -p $(RELEASED)/.build
+	mkdir -p $(RELEASED)
 	git archive $(RELEASED_COMMIT) | tar -x -C $(RELEASED)
-	ln -s ../../old_clients $(RELEASED)/.build/old_clients
-	swift build --package-path $(RELEASED) --product gangway
 	touch $@
 
 $(NEWER):

@@ -14,6 +14,14 @@ from harness import Authority, Broker, Gateway, Scope, Watcher  # noqa: E402
 os.environ["no_proxy"] = "127.0.0.1,localhost"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
+    """A test that uses `within` holds the gateway to a time, so it is `timed` without saying so."""
+    for item in items:
+        if "within" in item.function.__code__.co_names:
+            item.add_marker(pytest.mark.timed)
+
+
 @pytest.fixture
 def scope(tmp_path: Path) -> Iterator[Scope]:
     with Scope(tmp_path) as scope:

@@ -1,6 +1,7 @@
 """Who can read and write under the sample, the file that `init` writes, and the examples."""
 
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -64,6 +65,7 @@ def test_the_rooms_that_init_writes_are_fit_for_an_audience(scope, broker, watch
     viewer.join("ana", presence)
     assert list(fan.join("bo", presence)) == ["bo"]
 
+    start = time.monotonic()
     fan.send("client-reaction", {"emoji": "buy now"}, presence)
     fan.expect("pusher:error")
     for _ in range(100):
@@ -72,7 +74,7 @@ def test_the_rooms_that_init_writes_are_fit_for_an_audience(scope, broker, watch
     fan.rest()
     gateway.settle(room)
     passed = len(watcher.rest(f"live/{room}/like/#"))
-    assert 0 < passed < 100
+    assert 5 <= passed <= 6 + 5 * (time.monotonic() - start)
     wait_until(
         lambda: any(total.json["likes"] == passed for total in broker.retained(f"live/{room}/totals").values()),
         "the likes to be counted",

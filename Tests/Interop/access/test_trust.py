@@ -45,9 +45,12 @@ def test_a_copied_run_makes_no_rooms_beyond_a_devices_quota(start_gateway, watch
 
     for gateway in gateways:
         gateway.settle()
-        assert gateway.metric("rooms") <= 4
+        assert gateway.metric("rooms") == 1
+    # A third gateway would load no room at all.
+    assert gateways[1 - victim].stop() == 0
+    leader_of(gateways[victim])
     newcomer = start_gateway({"limits": {"topics_per_user": 3}})
-    assert newcomer.metric("rooms") <= 4
+    assert (newcomer.metric("hears_everything"), newcomer.metric("rooms")) == (1, 1)
 
 
 @pytest.mark.parametrize("run", ["copied", "made up"])

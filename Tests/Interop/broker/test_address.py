@@ -47,7 +47,7 @@ class NameServer:
 def gateway_with_files(broker, hosts, resolv_conf):
     """It sees those two files in place of the machine's."""
     if subprocess.run([*OWN_NAMESPACE, "true"], capture_output=True).returncode != 0:
-        pytest.skip("needs user namespaces")
+        pytest.fail("this test needs user namespaces, as `make test` does")
     gateway = Gateway(broker, {"mqtt": {"url": f"mqtt://{NAME}:{broker.port}"}})
     script = 'mount --bind "$1" /etc/hosts && mount --bind "$2" /etc/resolv.conf && shift 2 && exec "$@"'
     gateway.command = [*OWN_NAMESPACE, "sh", "-c", script, "sh", str(hosts), str(resolv_conf), *gateway.command]

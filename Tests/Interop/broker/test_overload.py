@@ -64,7 +64,7 @@ def test_a_replay_that_is_cut_short_is_reported_and_the_gateway_serves(broker, q
 
     wait_until(is_ready_after_a_stall, "the load to end", 100)
 
-    assert gateway.metric("members") < 6000
+    assert 1000 <= gateway.metric("members") < 6000
     assert gateway.metric("roster_complete") == 0
     assert "incomplete" in gateway.admin("/readyz").text
     gateway.expect_log("roster is incomplete.*max_queued_messages")

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from harness.gateway import ERRORS_PER_SECOND
+
 FIXTURE = Path(__file__).parents[2] / "Unit/Fixtures/payloads.jsonl"
 CASES = [json.loads(line) for line in FIXTURE.read_bytes().splitlines()]
 
@@ -71,6 +73,7 @@ def test_a_refused_position_leaves_the_last_good_one(broker, gateway, watcher):
     gateway.socketio_app("ana").expect("update", "van12:52.3731,4.8922")
 
 
+@pytest.mark.timed
 def test_a_flood_of_bad_payloads_is_not_a_flood_of_errors(broker, gateway, watcher):
     gateway.pause()
     for _ in range(200):
@@ -79,7 +82,7 @@ def test_a_flood_of_bad_payloads_is_not_a_flood_of_errors(broker, gateway, watch
     gateway.resume()
 
     watcher.expect("understood", signal="like")
-    assert 1 <= len(watcher.rest("live/_errors")) <= 50
+    assert ERRORS_PER_SECOND <= len(watcher.rest("live/_errors")) <= 2 * ERRORS_PER_SECOND
 
 
 @pytest.mark.parametrize(

@@ -173,9 +173,11 @@ def test_the_check_passes_on_the_shipped_files(scope):
     ]
 
 
-def test_the_check_is_invisible_to_apps_and_leaves_nothing(gateway, broker, watcher):
+def test_the_check_is_invisible_to_apps_and_leaves_nothing(start_gateway, broker, watcher):
+    gateway = start_gateway({"outputs": None})
     app = gateway.socketio_app()
-    watcher.expect("live/_status", "online")
+    for topic in ("_status", "lobby/stats", "_gateways/_tables/history"):
+        watcher.expect(f"live/{topic}")
     before = set(broker.retained("#"))
 
     assert check(broker, {}).returncode == 0

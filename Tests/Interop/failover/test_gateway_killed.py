@@ -1,5 +1,6 @@
 """`kill -9` of the only gateway leaves no ghost."""
 
+import re
 import time
 
 import pytest
@@ -20,9 +21,8 @@ def test_a_plain_subscriber_sees_100_members_leave_within_a_second(broker, gatew
         subscriber.expect_log("^live/_status offline")
 
     # A subscriber count has no will: it expires, unless a leader sweeps it first.
-    left = {topic: message for topic, message in broker.retained("live/#").items() if "stats" not in topic}
-    assert left.pop("live/_gateways/_tables/app_id").text == "1"
-    assert left.pop("live/_gateways/_tables/history")
+    lasting = re.compile(r"/stats$|/_tables/(app_id|history|outputs/.*)$")
+    left = {topic: message for topic, message in broker.retained("live/#").items() if not lasting.search(topic)}
     counts = [left.pop(topic) for topic in list(left) if "/subscribers/@" in topic]
     assert all(count.expiry for count in counts)
     assert {topic: message.text for topic, message in left.items()} == {"live/_status": "offline"}

@@ -4,6 +4,8 @@ import threading
 import time
 from signal import SIGTERM
 
+import pytest
+
 from harness import wait_until
 from harness.crowd import Crowd
 from harness.faults import leader_of
@@ -11,6 +13,7 @@ from harness.stream import lobby, totals_reach
 from harness.webhooks import WebhookReceiver
 
 
+@pytest.mark.timed
 def test_nothing_is_lost_or_repeated_when_each_leader_stops_in_turn(scope, broker, start_gateway):
     receiver = WebhookReceiver(scope)
     config = lobby(totals=True) | {
@@ -83,6 +86,7 @@ def test_queued_webhooks_are_sent_before_it_exits(scope, start_gateway):
     assert [event["channel"] for event in receiver.next(3)] == ["a", "b", "c"]
 
 
+@pytest.mark.timed
 def test_sockets_are_closed_evenly_over_the_second_half_of_the_drain(start_gateway):
     gateway = start_gateway({"shutdown": {"drain": "4s"}})
     crowd = Crowd(gateway)

@@ -184,6 +184,7 @@ def test_a_crowd_that_leaves_at_once_is_remembered_within_the_limit(broker, star
     assert len(broker.retained("live/lobby/seen/+")) == 50
 
 
+@pytest.mark.timed
 def test_last_seen_is_when_the_grace_began(broker, start_gateway):
     start_gateway(lobby(presence={"remember": "1h", "grace": "3s"}))
     watcher = broker.watch("live/lobby/seen/ana")

@@ -1,7 +1,7 @@
 """One gateway leads, it is ready, and a press counts once."""
 
 import secrets
-from itertools import pairwise
+from itertools import count, pairwise
 from signal import SIGTERM
 
 import pytest
@@ -100,16 +100,23 @@ def test_presses_count_once_after_the_broker_was_frozen(broker, start_gateway):
     broker.pause()
     wait_until(lambda: not any(gateway.ready for gateway in gateways), "both to give the broker up", timeout=30)
     broker.resume()
-    pressed = 0
+    pressed = count()
 
-    def press_until_settled():
-        nonlocal pressed
-        device.publish(f"buttons/b{pressed}", "1")
-        pressed += 1
+    def press_until_ready():
+        device.publish(f"buttons/early{next(pressed)}", "1")
         assert sum(gateway.metric("leader") for gateway in gateways) <= 1
-        return pressed > 200 and all(gateway.ready for gateway in gateways)
+        return all(gateway.ready for gateway in gateways)
 
-    wait_until(press_until_settled, "both to be back", timeout=30)
+    # While nobody leads, a press is missed, but none may count twice.
+    wait_until(press_until_ready, "both to be back", timeout=30)
+    leader_of(*gateways)
+    wait_for_inputs(gateways[0], gateways[0].pusher_app("likes"))
+    presses = [f"late{number}" for number in range(200)]
+    for user in [*presses, "last"]:
+        device.publish(f"buttons/{user}", "1")
+
     for gateway, app in zip(gateways, apps, strict=True):
+        app.expect("like", {"uuid": "last"})
         heard = likes_heard(gateway, app)
-        assert heard and len(heard) == len(set(heard))
+        assert len(heard) == len(set(heard))
+        assert [user for user in heard if user.startswith("late")] == presses

@@ -24,6 +24,7 @@ def heard(gateway, app):
     return [(event.name, event.data) for event in app.rest()]
 
 
+@pytest.mark.timed
 def test_a_device_is_present_while_it_keeps_talking(broker, reading, watcher):
     gateway = reading(GPS | {"timeout": "1s"})
     app = gateway.socketio_app()

@@ -40,6 +40,7 @@ def test_a_chunked_body_is_held_to_the_same_size(start_gateway):
     assert requests.post(f"{gateway.url}/like", iter([b"uuid=", b"ana"]), timeout=PATIENCE).status_code == 200
 
 
+@pytest.mark.timed
 def test_an_idle_connection_is_closed_but_a_quiet_websocket_is_not(start_gateway):
     gateway = start_gateway({"limits": {"idle_time": "300ms"}})
     others = Bystanders(gateway)
@@ -55,6 +56,7 @@ def client_hello():
     return outgoing.read()
 
 
+@pytest.mark.timed
 def test_sockets_that_never_finish_a_handshake_are_closed(start_gateway, scope, authority):
     plain, secure, identity = scope.port(), scope.port(), authority.server()
     secure_url = f"https://127.0.0.1:{secure}"

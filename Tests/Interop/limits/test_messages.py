@@ -1,6 +1,7 @@
 """A socket that sends too much at once, too deep or too often is told so, and the others carry on."""
 
 import json
+import time
 
 import pytest
 import requests
@@ -70,7 +71,9 @@ def test_a_socketio_namespace_over_the_limit_is_refused(start_gateway):
 def test_socketio_events_over_the_rate_are_refused_one_by_one(start_gateway):
     gateway = start_gateway({"limits": {"messages_per_second": 3}})
     others, app = Bystanders(gateway), gateway.socketio_app("ana")
+    start = time.monotonic()
     answers = [app.call("like") for _ in range(20)]
+    assert 2 <= answers.count({"ok": True}) <= 3 + 3 * (time.monotonic() - start)
     assert {"error": "more than 3 messages a second"} in answers
-    assert len(others.pusher.rest()) == answers.count({"ok": True}) > 0
+    assert len(others.pusher.rest()) == answers.count({"ok": True})
     assert others.are_unaffected()

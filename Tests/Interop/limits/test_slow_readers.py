@@ -101,6 +101,7 @@ def test_an_app_that_never_reads_does_not_hold_up_the_exit_for_long(start_gatewa
     assert gateway.stop() == 0
 
 
+@pytest.mark.timed
 def test_a_silent_socketio_websocket_is_told_why_and_its_member_leaves(start_gateway):
     gateway = start_gateway({"socketio": {"ping_interval": 0.2, "ping_timeout": 1}})
     others, silent = Bystanders(gateway), open_websocket(gateway)

@@ -24,9 +24,9 @@ def test_every_test_that_the_guarantees_name_exists():
 
 
 def test_every_file_of_tests_that_the_guarantees_name_exists():
-    named = re.findall(r"`(\w+/[\w/]*(?:test_\w+\.py)?)`", (ROOT / "docs/operators/guarantees.md").read_text())
+    named = re.findall(r"`((?!live/)(?:\w+/)+(?:test_\w+\.py)?)`", (ROOT / "docs/operators/guarantees.md").read_text())
     assert named
-    assert [path for path in named if not (INTEROP / path).exists() and not (ROOT / path).exists()] == []
+    assert [path for path in named if not (INTEROP / path).exists()] == []
 
 
 def anchors(page):

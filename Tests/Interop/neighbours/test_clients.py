@@ -100,6 +100,7 @@ def test_public_channels_beyond_the_limit_are_refused_but_for_those_of_named_roo
     app.subscribe("d")
 
 
+@pytest.mark.timed
 def test_most_counts_of_a_flood_of_channels_are_never_published_and_none_is_left(broker, start_gateway):
     gateway = start_gateway({"limits": {"messages_per_second": 100_000}})
     others, app = Bystanders(gateway), gateway.pusher_app()

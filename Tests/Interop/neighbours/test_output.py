@@ -49,6 +49,7 @@ def test_a_busy_room_leaves_room_in_the_outbox_for_a_quiet_one(broker, start_gat
     assert gateway.metric("mqtt_connects_total") == 1
 
 
+@pytest.mark.timed
 def test_a_reaction_with_a_type_is_sampled_in_a_crowd(start_gateway):
     gateway = start_gateway({"rooms": {"lobby": {"crowd": {"rate": 5}}}})
     sender, listener = gateway.pusher_app(), gateway.pusher_app()
@@ -60,7 +61,7 @@ def test_a_reaction_with_a_type_is_sampled_in_a_crowd(start_gateway):
 
     listener.expect("client-last")
     listener.expect("client-reaction")
-    assert sum(event.name == "client-reaction" for event in listener.rest()) < 30
+    assert sum(event.name == "client-reaction" for event in listener.rest()) <= 10
 
 
 def test_a_log_that_nobody_reads_is_dropped_and_counted(scope, broker):

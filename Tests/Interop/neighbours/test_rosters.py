@@ -40,6 +40,7 @@ def socketio_roster(app):
     return {member["user"]: member.get("name") for member in members}
 
 
+@pytest.mark.timed
 def test_a_roster_counts_as_one_message_for_each_hundred_members(start_gateway):
     gateway = start_gateway({"limits": {"messages_per_second": 50}})
     announce(gateway, vans(2000))

@@ -84,7 +84,7 @@ def test_promtool_accepts_the_metrics_and_users_add_no_series(scope, broker, sta
         "outputs": [webhook],
     }
     gateway = start_gateway({"pusher": {"webhooks": [webhook]}, "videosdk": {"secret": "demo-secret"}} | fleet)
-    before = re.sub(r"(?m) \d+$", "", gateway.admin("/metrics").text)
+    before = re.sub(r"(?m) [\d.e-]+$", "", gateway.admin("/metrics").text)
     gateway.pusher_app("some-channel").join("ana", "presence-room-yard")
     broker.publish("live/yard/reaction/van12", "🎉")
     gateway.settle()
@@ -92,7 +92,7 @@ def test_promtool_accepts_the_metrics_and_users_add_no_series(scope, broker, sta
     text = gateway.admin("/metrics").text
     checked = subprocess.run(["promtool", "check", "metrics"], input=text, capture_output=True, text=True, timeout=30)
     assert (checked.returncode, checked.stdout + checked.stderr) == (0, "")
-    assert re.sub(r"(?m) \d+$", "", text) == before
+    assert re.sub(r"(?m) [\d.e-]+$", "", text) == before
     names = set(re.findall(r"(?m)^[a-z_]+", text))
     assert all(name.startswith("gangway_") for name in names)
     assert set(re.findall(r"gangway_[a-z_]+", (ROOT / "docs/operators/operations.md").read_text())) <= names

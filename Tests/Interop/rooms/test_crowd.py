@@ -16,6 +16,7 @@ CROWDED = {"rooms": {"lobby": {"crowd": {"rate": 8}}}}
 LARGEST_SEND_BUFFER = 4 << 20
 
 
+@pytest.mark.timed
 def test_apps_get_a_sample_with_the_rare_emoji_while_mqtt_and_stats_stay_exact(broker, start_gateway):
     gateway = start_gateway(CROWDED)
     socketio, pusher = gateway.socketio_app(), gateway.pusher_app("likes")

@@ -95,6 +95,7 @@ def test_a_muted_user_costs_a_batch_nothing_and_cannot_shed_their_id(broker, gat
     assert [message.json["user"] for message in watcher.rest("live/lobby/like/+")] == ["a", "b"]
 
 
+@pytest.mark.timed
 def test_a_ban_ends_on_time_and_is_cleared_from_the_broker(broker, gateway):
     viewer, end = gateway.socketio_app(), time.time() + 2
     broker.publish(BAN, {"state": "ban", "until": end}, retain=True)

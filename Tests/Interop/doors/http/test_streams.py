@@ -138,6 +138,7 @@ def test_what_ends_a_stream(broker, gateway):
         stream.expect("closed")
 
 
+@pytest.mark.timed
 def test_streams_are_viewers_and_a_crowd_is_sampled(broker, start_gateway):
     gateway = start_gateway(vans({"open": True}, totals=True, crowd={"rate": 5}))
     stream, fans = WebClient(gateway, None).listen(), broker.watch()
@@ -146,7 +147,7 @@ def test_streams_are_viewers_and_a_crowd_is_sampled(broker, start_gateway):
         fans.publish("live/vans/like/fan")
     stream.expect("stats", totals={"likes": 200, "reactions": {}})
     assert WebClient(gateway).get()["stats"]["viewers"] == 1
-    assert 0 < sum(event.name == "like" for event in stream.rest()) < 100
+    assert 2 <= sum(event.name == "like" for event in stream.rest()) <= 20
 
 
 def test_only_listed_origins_are_let_in(gateway):

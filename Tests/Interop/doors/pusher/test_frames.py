@@ -48,6 +48,7 @@ def test_a_client_event_is_relayed_with_string_data(gateway, fields, data):
     assert ben.expect("client-x").frame["data"] == data
 
 
+@pytest.mark.timed
 def test_ping_frames_are_echoed_and_keep_a_socket_alive(start_gateway):
     gateway = start_gateway({"pusher": {"activity_timeout": 1, "pong_timeout": "200ms"}})
     url = f"ws://127.0.0.1:{gateway.port}/app/demo-key?protocol=7"

@@ -9,6 +9,7 @@ from pusher.errors import PusherBadStatus
 from harness import PATIENCE
 
 
+@pytest.mark.timed
 def test_a_member_who_answers_no_ping_is_removed_and_one_who_does_stays(start_gateway):
     gateway = start_gateway({"pusher": {"activity_timeout": 1, "pong_timeout": "500ms"}})
     ana = gateway.pusher_app()

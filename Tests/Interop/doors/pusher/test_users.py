@@ -125,6 +125,7 @@ def test_termination_closes_signed_in_sockets_everywhere_and_no_mere_member(star
     first.pusher_app().sign_in("ana")
 
 
+@pytest.mark.timed
 @pytest.mark.parametrize("proof", [lambda app: app.sign_in("ana"), lambda app: app.subscribe("private-a")])
 def test_a_socket_that_shows_no_signature_in_time_is_closed(start_gateway, proof):
     gateway = start_gateway({"pusher": {"authorization_timeout": 1}})

@@ -73,6 +73,7 @@ def test_every_poll_during_an_upgrade_gets_a_noop_of_the_text_type(echo, version
     assert session.get().status_code == 400
 
 
+@pytest.mark.timed
 def test_each_idle_session_is_kept_alive_in_its_own_direction(start_gateway):
     gateway = start_gateway({"socketio": {"ping_interval": "200ms", "ping_timeout": "800ms"}})
     url = f"ws://127.0.0.1:{gateway.port}/socket.io/?transport=websocket&EIO="

@@ -1,5 +1,6 @@
 """A session costs memory without a connection, so sessions and their queues are bounded."""
 
+import pytest
 import requests
 
 from harness import PATIENCE
@@ -45,6 +46,7 @@ def test_polling_sessions_count_against_the_connection_limit(start_gateway):
     assert PollingSession(gateway).enter()
 
 
+@pytest.mark.timed
 def test_a_session_that_enters_no_namespace_is_ended(start_gateway):
     gateway = start_gateway({"socketio": {"connect_timeout": 0.5}})
     app = gateway.socketio_app()

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 import websocket
 
 from harness.waiting import PATIENCE
@@ -62,6 +63,7 @@ def test_a_token_that_no_room_would_take_is_refused_at_once(gateway):
     assert socket.recv() == '44"the token is not a JWT"'
 
 
+@pytest.mark.timed
 def test_passing_through_gives_no_right_to_stay(start_gateway):
     gateway = start_gateway({"socketio": {"connect_timeout": "200ms"}})
     socket, _ = old_client(gateway, f"&token={gateway.socketio_token('ana', 'ops')}")

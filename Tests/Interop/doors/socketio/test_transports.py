@@ -101,6 +101,7 @@ def test_an_abandoned_upgrade_leaves_polling_alive(broker, gateway):
     wait_until(lambda: session.poll() == ['42["like",{"uuid":"van12"}]'], "the like")
 
 
+@pytest.mark.timed
 def test_a_silent_client_is_dropped_and_those_that_answer_pings_stay(start_gateway):
     gateway = start_gateway({"socketio": {"ping_interval": 0.1, "ping_timeout": 1}})
     apps = [gateway.socketio_app(transports=[transport]) for transport in ("polling", "websocket")]

@@ -78,13 +78,14 @@ def test_a_banned_participant_gives_up_their_claim_and_can_return(scope, broker,
     assert len(broker.retained("live/lobby/presence/ana/+")) == 1
 
 
+@pytest.mark.timed
 def test_the_last_position_of_a_burst_crosses(scope, start_gateway, watcher):
     hosted = HostedRoom(scope)
     start_gateway(hosted.config(rate=2))
     ingest = hosted.next_ingest()
     for lat in range(30):
         watcher.client.publish("live/lobby/location/van12", f"{lat},1", qos=1)
-    assert len(list(iter(ingest.frames.next, message("LOCATION", "29,1")))) < 15
+    assert len(list(iter(ingest.frames.next, message("LOCATION", "29,1")))) <= 4
 
 
 def test_sockets_that_close_at_once_are_logged_once(scope, start_gateway):
@@ -153,6 +154,7 @@ def test_a_socket_that_cannot_be_verified_is_refused(scope, start_gateway, autho
     start_gateway(hosted.config(ca=authority.cert)).expect_log(complaint)
 
 
+@pytest.mark.timed
 def test_a_storm_of_likes_is_cut_to_the_rate_and_a_reaction_still_crosses(scope, start_gateway, watcher):
     hosted = HostedRoom(scope)
     gateway = start_gateway(hosted.config(rate=2))
@@ -161,7 +163,7 @@ def test_a_storm_of_likes_is_cut_to_the_rate_and_a_reaction_still_crosses(scope,
         watcher.client.publish("live/lobby/like/van12", qos=1)
     watcher.publish("live/lobby/reaction/van12", "🎉")
     likes = list(iter(ingest.frames.next, message("REACTION", "🎉")))
-    assert 2 <= len(likes) == 50 - gateway.metric("relay_shed_total") < 25
+    assert 2 <= len(likes) == 50 - gateway.metric("relay_shed_total") <= 6
 
 
 def test_only_the_leader_relays_and_the_next_takes_over(scope, start_gateway, watcher):
