@@ -11,6 +11,7 @@ import requests
 from paho.mqtt.client import topic_matches_sub
 
 from harness import PATIENCE, Broker, Scope
+from harness.faults import leader_of
 from harness.web import API_KEY
 
 from .recording import Recording
@@ -73,14 +74,14 @@ def commands(program: Path, _recording: Recording, _scope: Scope) -> set[str]:
 
 
 def metrics(program: Path, recording: Recording, scope: Scope) -> set[str]:
-    """Each series with its labels, and each type."""
+    """Each series with its labels, and each type. The name of a rule is its user's to choose."""
     nobody = f"http://127.0.0.1:{scope.port()}"
     changes = {
         "pusher": {"webhooks": [nobody]},
         "rooms": {"lobby": {"videosdk": {"relay": {"room": "abcd", "token": "token", "api_url": nobody}}}},
     }
-    gateway = recording.gateway(Broker(scope).start(), program, changes=changes)
-    text = re.sub(r'(version|output)="[^"]*"', r"\1", gateway.admin("/metrics").text)
+    gateway = leader_of(recording.gateway(Broker(scope).start(), program, changes=changes))
+    text = re.sub(r'(version|input|output)="[^"]*"', r"\1", gateway.admin("/metrics").text)
     series = {line.rsplit(" ", 1)[0] for line in text.splitlines() if not line.startswith("#")}
     return series | set(re.findall(r"(?m)^# TYPE .*", text))
 
