@@ -33,7 +33,9 @@ package struct Publication: Equatable, Sendable {
         return publication
     }
 
-    package subscript(property name: String) -> String? { properties.first { $0.name == name }?.value }
+    package subscript(property name: String) -> String? {
+        properties.isEmpty ? nil : properties.first { $0.name == name }?.value
+    }
 }
 
 package struct UserProperty: Equatable, Sendable {

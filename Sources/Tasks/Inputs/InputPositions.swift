@@ -68,9 +68,9 @@ final class InputPositions {
     /// A bridge between brokers sends what is retained again each time that it connects, with no mark of that. The very
     /// message with which a device left is no sign that it is back.
     func isResent(_ fix: Signal, of key: RoomUser, digest: Int) -> Bool {
-        guard fix.time != nil, let last = last(of: key), !last.fix.isShown else { return false }
-        let verdict = Verdict(of: fix, after: last.fix, now: context.wall)
-        return verdict == .repeated && sources[key].map { $0.digest == digest } != false
+        guard fix.time != nil, sources[key]?.digest ?? digest == digest else { return false }
+        guard let last = last(of: key), !last.fix.isShown else { return false }
+        return Verdict(of: fix, after: last.fix, now: context.wall) == .repeated
     }
 
     /// False if it changes nothing.

@@ -46,6 +46,17 @@ def test_a_gateway_that_loads_the_room_shows_the_same(broker, start_gateway, sto
         assert shown(gateway) == tuple(truth)
 
 
+def test_the_end_of_a_pin_is_recorded_for_a_user_who_is_named_only_in_the_payload(broker, gateway):
+    leader_of(gateway)
+    broker.publish(PRESENCE, "online", retain=True)
+    broker.publish("live/lobby/location", "van:1,2", retain=True)
+    for state in ("offline", "online"):
+        broker.publish(PRESENCE, state, retain=True)
+    gateway.settle()
+    gateway.restart()
+    assert shown(gateway) == (True, None)
+
+
 def test_the_ended_pin_of_an_inputs_device_stays_ended_when_it_returns(broker, start_gateway):
     rules = [
         {"topic": "vans/{user}/gps", "signal": "location", "room": "lobby", "name": "vans"},

@@ -169,10 +169,28 @@ def test_a_reload_that_changes_a_timeout_takes_no_van_offline(broker, start_gate
     assert ("disappear", "a") not in [(event.name, event.data) for event in app.rest()]
 
 
+def released_name(prefix, signal, topic, mapping=";;;"):
+    """What 0.2.0 called an unnamed rule for the lobby with a timeout of 1h. It made the name from all the settings."""
+    settings = [signal, "3600.0", "lobby", "", "", mapping, topic]
+    return prefix + "-" + hashlib.md5("\0".join(settings).encode()).hexdigest()[:8]
+
+
+def test_a_press_that_0_2_0_noted_under_its_made_up_name_does_not_count_again(broker, start_gateway):
+    name = released_name("input", "like", "buttons/{user}", mapping=';["event_id","n"];;')
+    broker.publish(f"live/_gateways/_notes/{name}:press:lobby:a:", '"41"', retain=True)
+    rule = {"topic": "buttons/{user}", "signal": "like", "room": "lobby", "fields": {"event_id": "n"}, "timeout": "1h"}
+    gateway = leader_of(start_gateway({"inputs": [rule]}))
+    gateway.settle()
+    watcher = broker.watch("live/lobby/like/#")
+
+    for count in (41, 42):
+        broker.publish("buttons/a", {"n": count})
+    gateway.settle()
+    assert [message.json["event_id"] for message in watcher.rest()] == ["42"]
+
+
 def test_a_claim_under_the_name_that_0_2_0_made_up_is_taken_over(broker, start_gateway):
-    # That release made the name from all of a rule's settings.
-    settings = ["presence", "3600.0", "lobby", "", "", ";;;", STATE["topic"]]
-    old = "live/lobby/presence/a/~input-" + hashlib.md5("\0".join(settings).encode()).hexdigest()[:8]
+    old = "live/lobby/presence/a/~" + released_name("input", "presence", STATE["topic"])
     broker.publish(old, {"online": True, "ttl": 4561, "time": time.time()}, retain=True)
     gateway = leader_of(start_gateway({"inputs": [STATE | {"timeout": "1h"}]}))
 

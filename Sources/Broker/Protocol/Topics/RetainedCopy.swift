@@ -32,8 +32,21 @@ struct RetainedCopy {
         return truth.with("restated", "true").with("replaces", String(digest, radix: 36))
     }
 
-    /// FNV-1a, since every gateway must get the same number.
+    /// Swift's own hash differs between processes. This one takes a word at a time, since every retained fix passes here.
     private static func digest(of payload: Bytes) -> UInt64 {
-        payload.reduce(0xCBF2_9CE4_8422_2325) { ($0 ^ UInt64($1)) &* 0x100_0000_01B3 }
+        payload.withUnsafeBytes { bytes in
+            var hash = UInt64(bytes.count)
+            var offset = 0
+            while offset < bytes.count {
+                let isWhole = offset + 8 <= bytes.count
+                hash ^=
+                    isWhole
+                    ? bytes.loadUnaligned(fromByteOffset: offset, as: UInt64.self).littleEndian : UInt64(bytes[offset])
+                hash &*= 0x9E37_79B9_7F4A_7C15
+                hash ^= hash >> 32
+                offset += isWhole ? 8 : 1
+            }
+            return hash
+        }
     }
 }

@@ -119,7 +119,10 @@ package struct Topics {
     }
 
     /// Of a position's topic. One that does not is shared by users who are named in its payloads.
-    func namesUser(_ topic: String) -> Bool { topic.utf8.dropFirst(prefix.utf8.count).count { $0 == "/" } == 2 }
+    func namesUser(_ topic: String) -> Bool {
+        guard topic.hasSuffix("/location") else { return true }
+        return topic.utf8.dropFirst(prefix.utf8.count).count { $0 == "/" } == 2
+    }
 
     package func contains(_ topic: String) -> Bool { topic.begins(with: prefix) }
 
