@@ -15,6 +15,10 @@ package protocol Backend: AnyObject {
     /// room is truly not there.
     var isSettled: Bool { get }
 
+    /// Does the work once all that the broker retains of this has been heard, which is at once after a load that was
+    /// proved whole. The work is dropped if the broker is lost first.
+    func confirm(_ inquiry: Inquiry, then work: @escaping () -> Void)
+
     /// Has a scope heard and loaded, until a while after as many calls of `unwatch`.
     func watch(_ scope: Scope)
     func unwatch(_ scope: Scope)
@@ -71,6 +75,14 @@ package enum Outgoing: Equatable {
     case record(DoorRecord)
     /// Nil lifts it.
     case sanction(Sanction?, RoomUser)
+}
+
+/// Something that a load did not bring, and that is about to be taken for gone.
+package enum Inquiry {
+    /// Their presence, position and visits.
+    case user(RoomUser)
+    /// A topic below the root.
+    case record(String)
 }
 
 /// How a user went.

@@ -135,6 +135,9 @@ package final class Hub {
 
     package var backpressure: Backpressure { backend.backpressure }
 
+    /// A broker may cut a replay short without a sign, so ask this before concluding that a user has gone.
+    package func confirm(_ user: RoomUser, then work: @escaping () -> Void) { backend.confirm(.user(user), then: work) }
+
     /// For publishing much, no faster than the broker takes it.
     package func pacedWork() -> SlicedWork { SlicedWork(.fleets, on: scheduler, backpressure: backend.backpressure) }
 

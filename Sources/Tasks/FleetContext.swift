@@ -4,6 +4,7 @@ import Net
 import Rooms
 import Signals
 import Telemetry
+import Text
 import Time
 
 /// What every task of the fleets works with.
@@ -14,6 +15,8 @@ package final class FleetContext {
     package var otherBroker: (_ name: String) -> (any RemoteClient)? = { _ in nil }
     /// For posts to URLs. A simulation has none.
     package var loop: EventLoop?
+    /// Is shown each body that is queued for a URL.
+    package var onPost: (Bytes) -> Void = { _ in }
     var settings = FleetSettings()
     var readySince = Seconds.infinity
     /// Those that are at work, by name.

@@ -28,6 +28,10 @@ package final class FleetTasks {
         hub.onHandoverExpected = { [weak self] in self?.standBy() }
         let statsTable = hub.tables.table(of: StatsRecord.self)
         hub.tables.table(of: TotalsRecord.self).observe { [weak self] in self?.stats?.lookAt($0.key) }
+        statsTable.observe { [weak self] in if $0.isForeign { self?.stats?.lookAt($0.key) } }
+        outputs.saidStats.observe { [weak self] in if $0.isForeign { self?.stats?.lookAt($0.key) } }
+        outputs.said.observe { [weak self] in if $0.isForeign { self?.compareOutputsAgain() } }
+        outputs.outlines.observe { [weak self] in if $0.isForeign { self?.compareOutputsAgain() } }
         hub.whileLeading { [unowned self] in
             // The inputs have subscriptions of their own by now.
             standDown()
@@ -43,6 +47,8 @@ package final class FleetTasks {
 
     package func giveUpUnsentPosts() { for sender in outputs.senders { sender.reportUnsent(while: "stopping") } }
 
+    private func compareOutputsAgain() { for case let task as OutputTask in outputTasks.tasks { task.compareAgain() } }
+
     /// Subscribes ahead of the inputs, so that their first message is the one after the last leader's last.
     private func standBy() {
         standDown()
@@ -55,12 +61,15 @@ package final class FleetTasks {
     }
 
     package func apply(_ settings: FleetSettings) {
+        let hasNewOutputs = settings.outputs != context.settings.outputs
         context.settings = settings
         let byName = settings.inputsByName
         context.inputCounts.keep(Set(byName.map(\.key)))
         inputs.rules = byName.map { $0.value.map(\.identity) }
         for (name, rules) in byName { context.inputs[name]?.apply(rules) }
         outputs.apply(settings.outputs)
+        // Before the outputs' task has stored the new outlines.
+        if hasNewOutputs, context.hub.standing == .leading { stats?.findRooms() }
         // Even with none, for what the last ones have left behind.
         outputTasks.rules = [settings.outputs]
         homeAssistant.rules = settings.homeAssistant.map { [$0] } ?? []

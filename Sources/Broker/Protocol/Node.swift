@@ -250,6 +250,10 @@ extension Node {
 extension Node: Backend {
     package var isSettled: Bool { coverage.rounds.isSettled }
 
+    package func confirm(_ inquiry: Inquiry, then work: @escaping () -> Void) {
+        coverage.confirm(topics.filters(for: inquiry), then: work)
+    }
+
     package func watch(_ scope: Scope) { steps.takeLater { coverage.hold(scope) } }
 
     package func unwatch(_ scope: Scope) { steps.takeLater { coverage.release(scope) } }

@@ -10,6 +10,8 @@ final class TotalsTask: RoomObserver {
     /// What was heard while nobody was known to lead, such as what waited for the broker to return. It is ours to add
     /// unless another gateway turns out to be counting.
     private var unclaimed: [RoomName: Tally] = [:]
+    /// Rooms for which the table has no totals, and whether the broker has been found to have none either.
+    private var newRooms: [RoomName: Bool] = [:]
     /// Until then, what the last leader writes has none of our count in it.
     private var hasWritten = false
     private var nextWriting: Seconds = 0
@@ -32,7 +34,9 @@ final class TotalsTask: RoomObserver {
             rules.keepsTotals
         else { return }
         switch hub.standing {
-        case .leading: count(cheer, in: room, listed: rules.allowed, into: &unwritten)
+        case .leading:
+            count(cheer, in: room, listed: rules.allowed, into: &unwritten)
+            if unwritten[room] != nil { _ = knowsTotals(of: room) }
         case .unready, .undecided: count(cheer, in: room, listed: rules.allowed, into: &unclaimed)
         case .following, .stopping: break
         }
@@ -42,6 +46,7 @@ final class TotalsTask: RoomObserver {
 
     fileprivate func start() {
         hasWritten = false
+        newRooms = [:]
         nextWriting = hub.scheduler.now + 1
     }
 
@@ -55,6 +60,7 @@ final class TotalsTask: RoomObserver {
     func stop(because reason: LeaderTaskEnd) {
         slicedWork.cancelAll()
         (Array(unwritten.keys) + unclaimed.keys).forEach(write)
+        unwritten = [:]
     }
 
     /// There is room for one more than the table can take, so that the table says that it is full.
@@ -68,15 +74,30 @@ final class TotalsTask: RoomObserver {
 
     private func heard(_ change: RetainedTable<TotalsRecord>.Change) {
         let writer = change.message?.writer
+        // Another leader has written them while we were away.
+        if writer == .unknown, change.oldValue != nil { unclaimed[change.key] = nil }
         guard writer == .person || writer == .anotherRun else { return }
         unclaimed[change.key] = nil
         // Of two leaders' counts, which may overlap, only one must be added.
         if writer == .person || hasWritten { unwritten[change.key] = nil }
     }
 
+    /// Totals that a load has left out would be overwritten by a count from nothing.
+    private func knowsTotals(of room: RoomName) -> Bool {
+        guard hub.totals[room] == nil else { return true }
+        if newRooms[room] == nil {
+            newRooms[room] = false
+            hub.backend.confirm(.record(TotalsRecord.topic(of: room))) { [self] in
+                if newRooms[room] != nil { newRooms[room] = true }
+            }
+        }
+        return newRooms[room] == true
+    }
+
     private func write(_ room: RoomName) {
+        guard unwritten[room] != nil || unclaimed[room] != nil, knowsTotals(of: room) else { return }
+        newRooms[room] = nil
         let counts = [unwritten.removeValue(forKey: room), unclaimed.removeValue(forKey: room)].compactMap(\.self)
-        guard !counts.isEmpty else { return }
         var totals = hub.totals[room] ?? Totals()
         totals.since = totals.since ?? hub.scheduler.wall
         for tally in counts { totals.tally.add(tally) }

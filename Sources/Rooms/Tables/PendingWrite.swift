@@ -1,4 +1,5 @@
 import MQTT
+import Time
 
 /// How soon a change to a table is sent.
 package enum WritePace {
@@ -18,6 +19,8 @@ final class PendingWrite<Value> {
     var property: UserProperty?
     /// It puts back what the broker has lost, which need not wait for a leader.
     var isRestoring = false
+    /// For a record that had an end on the broker, and is only being written again.
+    var end = Seconds.infinity
     var isQueued = false
     var isSent = false
     /// How many of our messages about this record are on their way.

@@ -1,7 +1,7 @@
 import Containers
 import Time
 
-/// The keys of the records that were deleted lately. A broker that returns to an old save has those again.
+/// The keys of the records to which something has happened lately.
 struct RecentKeys<Key: Hashable> {
     /// Mosquitto saves this often by default.
     private static var memory: Seconds { 1800 }

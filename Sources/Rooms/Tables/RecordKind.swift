@@ -33,6 +33,10 @@ package protocol RecordKind {
     static func isRenewed(_ value: Value) -> Bool
     /// Whether a leader should give up what it holds for what another leader has just written.
     static func replaces(_ value: Value, _ held: Value) -> Bool
+    /// Whether what a leader has written since the broker lost its state gives way to what is restored from before.
+    static func givesWay(_ held: Value, toRestored value: Value) -> Bool
+    /// What to write where a broker that has gone back to an old save has something else than we remember.
+    static func restoring(_ remembered: Value?, over saved: Value, at key: Key) -> Value?
     /// Throws for a message that has taken effect, and may not do what its sender meant.
     static func review(_ value: Value?, in message: Publication, now: Timestamp) throws(Refusal)
 }
@@ -47,6 +51,8 @@ extension RecordKind {
     }
     package static func isRenewed(_ value: Value) -> Bool { false }
     package static func replaces(_ value: Value, _ held: Value) -> Bool { true }
+    package static func givesWay(_ held: Value, toRestored value: Value) -> Bool { false }
+    package static func restoring(_ remembered: Value?, over saved: Value, at key: Key) -> Value? { remembered }
     package static func review(_ value: Value?, in message: Publication, now: Timestamp) throws(Refusal) {}
 
     /// Below the root.

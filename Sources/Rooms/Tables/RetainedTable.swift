@@ -18,6 +18,9 @@ package final class RetainedTable<Kind: RecordKind> {
         package let oldValue: Value?
         /// Nil if the record has expired, or the broker turned out not to have it.
         package let message: TableMessage?
+
+        /// It is not the echo of what a task of this gateway has set.
+        package var isForeign: Bool { message?.writer != .thisRun || message?.isRestoring == true }
     }
 
     private struct Row {
@@ -45,9 +48,7 @@ package final class RetainedTable<Kind: RecordKind> {
     /// Every key with a write is here, under the time at which to look at that again.
     private var reviews = Deadlines<Key>()
     private var written: Set<Key> = []
-    private var erased = RecentKeys<Key>()
-    /// Replayed messages that disagree with us, until it is known whether the broker has gone back in time.
-    private var disputed: [Key: TableMessage] = [:]
+    private var doubts = Doubts<Key, Value>()
     private var observers: [(Change) -> Void] = []
 
     init(in tables: Tables) { self.tables = tables }
@@ -122,17 +123,28 @@ package final class RetainedTable<Kind: RecordKind> {
         var message = Publication.deletion(of: Kind.topic(of: key))
         if let value = write.value {
             message.payload = Kind.payload(of: value, at: key)
-            message.expiry = (Kind.lease ?? lifetime(of: value, at: key)).map { Int(max($0, 1).rounded(.up)) }
+            let rest = Kind.lease ?? min(lifetime(of: value, at: key) ?? .infinity, write.end - now)
+            if rest.isFinite { message.expiry = Int(max(rest, 1).rounded(.up)) }
         }
         if let property = write.property { message.properties.append(property) }
         tables.send(message, in: Kind.room(of: key))
     }
 
     /// Makes the broker agree with us.
-    private func restate(_ key: Key, asRestorer: Bool = false) {
-        let again = PendingWrite(self[key], pace: .promptly)
-        again.isRestoring = asRestorer
+    private func restate(_ key: Key) { write(rewriting(self[key], at: key), at: key) }
+
+    /// With a mark, a gateway that remembers more can tell that it is out of date.
+    private func restore(_ value: Value?, at key: Key, marked mark: WriteHistory.Mark?) {
+        let again = rewriting(value, at: key)
+        again.isRestoring = true
+        again.property = mark.map { UserProperty(name: WriteHistory.Mark.property, value: $0.text) }
         write(again, at: key)
+    }
+
+    private func rewriting(_ value: Value?, at key: Key) -> PendingWrite<Value> {
+        let again = PendingWrite(value, pace: .promptly)
+        if let row = rows[key], value != nil, row.stored == value { again.end = row.end }
+        return again
     }
 
     private func reviewWrite(at key: Key) {
@@ -152,15 +164,16 @@ package final class RetainedTable<Kind: RecordKind> {
     private func hear(_ value: Value?, at key: Key, in message: TableMessage) throws(Refusal) {
         let row = rows[key]
         if value != nil { try checkRoom(for: key) }
-        disputed[key] = nil
-        if message.writer == .unknown, tables.isInDoubt, Kind.lease == nil, value != row?.stored,
-            row?.stored != nil || erased.contains(key), value != row?.value
-        {
-            disputed[key] = message
+        doubts.disputed[key] = nil
+        if isDisputed(value, at: key, in: message) {
+            doubts.disputed[key] = (value, message)
             return
         }
-        let isStale = message.writer == .anotherRun && tables.isLeading && !mayReplace(row?.value, with: value)
-        if isStale { return restate(key) }
+        if objects(to: value, at: key, in: message) {
+            rows[key]?.heard = tables.messageCount
+            return
+        }
+        if Kind.lease == nil { doubts.note(message, at: key, now: now) }
         guard let write = row?.write else { return store(value, at: key, by: message) }
         settle(write, at: key, against: value, in: message)
         // Our own value may hold more than its payload says.
@@ -168,9 +181,38 @@ package final class RetainedTable<Kind: RecordKind> {
         store(isEcho ? write.value : value, at: key, by: message)
     }
 
-    private func mayReplace(_ held: Value?, with value: Value?) -> Bool {
-        guard let held, let value, value != held else { return true }
-        return Kind.replaces(value, held)
+    private func isDisputed(_ value: Value?, at key: Key, in message: TableMessage) -> Bool {
+        guard message.writer == .unknown, tables.isInDoubt, Kind.lease == nil else { return false }
+        let row = rows[key]
+        guard value != row?.stored, value != row?.value else { return false }
+        return row?.stored != nil || doubts.erased.contains(key)
+    }
+
+    /// True if another gateway has written what we know to be out of date, and we have put that right.
+    private func objects(to value: Value?, at key: Key, in message: TableMessage) -> Bool {
+        let held = self[key]
+        guard message.writer == .anotherRun, value != held else { return false }
+        guard let mark = WriteHistory.Mark(of: message) else {
+            guard tables.isLeading, let held, let value, !Kind.replaces(value, held) else { return false }
+            restate(key)
+            return true
+        }
+        if hasHeardLater(than: value, at: key) {
+            restore(held, at: key, marked: nil)
+        } else if tables.historyBeforeLoss.isPast(mark) {
+            restore(held, at: key, marked: tables.historyBeforeLoss.mark)
+        } else {
+            return false
+        }
+        return true
+    }
+
+    private func hasHeardLater(than restored: Value?, at key: Key) -> Bool {
+        guard tables.hearsEverything else { return false }
+        if doubts.writtenByPeople.contains(key) { return true }
+        guard doubts.writtenByGateways.contains(key) else { return false }
+        guard let held = self[key], let restored else { return true }
+        return !Kind.givesWay(held, toRestored: restored)
     }
 
     /// Decides what becomes of our write, now that a message about its key has come.
@@ -193,20 +235,20 @@ package final class RetainedTable<Kind: RecordKind> {
     private func store(_ heard: Value?, at key: Key, by message: TableMessage?) {
         let oldValue = rows[key]?.stored
         let expiry = message?.content.expiry.map(Seconds.init)
-        let rest = heard.map { min(lifetime(of: $0, at: key) ?? .infinity, expiry ?? .infinity) }
-        let value = rest ?? 0 > 0 ? heard : nil
+        let rest = heard.map { min(lifetime(of: $0, at: key) ?? .infinity, expiry ?? .infinity) } ?? 0
+        let value = rest > 0 ? heard : nil
         change(key) { row in
             row.stored = value
-            row.end = now + (rest ?? 0)
+            row.end = now + rest
             row.isRetained = message?.content.isRetained ?? true
             row.heard = tables.messageCount
         }
-        ends.set(key, at: value != nil && rest?.isFinite == true ? now + (rest ?? 0) : nil)
+        ends.set(key, at: value != nil && rest.isFinite ? now + rest : nil)
         if let lease = Kind.lease {
             let isRenewed = value.map(Kind.isRenewed) ?? false
             renewals.set(key, at: isRenewed ? now + (expiry ?? lease) - lease * (1 - Self.renewal) : nil)
         } else if value != oldValue {
-            if value == nil { erased.insert(key, at: now) }
+            if value == nil { doubts.erased.insert(key, at: now) }
             tables.noteChange()
         }
         if value == nil, heard != nil { deleteFromBroker(key) }
@@ -280,7 +322,7 @@ extension RetainedTable: AnyTable {
     }
 
     func tick() {
-        erased.forgetOld(at: now)
+        doubts.forgetOld(at: now)
         tables.upkeep.drain { [self] in ends.popExpired(at: now).map(expire) != nil }
         tables.upkeep.drain { [self] in
             guard let key = reviews.popExpired(at: now) else { return false }
@@ -293,8 +335,9 @@ extension RetainedTable: AnyTable {
 
     func followRules() {
         tables.upkeep.forEach(walkKeys()) { [self] key in
-            guard let value = rows[key]?.stored, let rest = lifetime(of: value, at: key) else { return }
-            ends.set(key, at: now + rest)
+            guard let row = rows[key], let value = row.stored, let rest = lifetime(of: value, at: key) else { return }
+            // The broker keeps it no longer than it was told to.
+            ends.set(key, at: min(now + rest, row.end))
         }
     }
 
@@ -307,23 +350,32 @@ extension RetainedTable: AnyTable {
 
     func sendAll() { written.forEach(send) }
 
+    func loadStarted() { doubts.loadStarted() }
+
     func endDoubt(hasLostState: Bool, then finish: @escaping () -> Void) {
-        let disputes = disputed
-        disputed = [:]
+        let disputes = doubts.disputed
+        doubts.disputed = [:]
         guard hasLostState, Kind.lease == nil else {
-            for message in disputes.values { tables.hear(message) }
-            return finish()
+            for dispute in disputes.values { tables.hear(dispute.message) }
+            finish()
+            return
         }
         let start = tables.loadStart
-        var keys = [AnyIterator(disputes.keys.filter { rows[$0] == nil }.makeIterator()), walkKeys()].joined()
-            .makeIterator()
+        let mark = tables.historyBeforeLoss.mark
+        let others = walkKeys().lazy.filter { disputes[$0] == nil }
+        var keys = [AnySequence(disputes.keys), AnySequence(others)].joined().makeIterator()
         tables.upkeep.drain { [self] in
             guard let key = keys.next() else {
                 finish()
                 return false
             }
-            let isMissing = rows[key].map { $0.stored != nil && $0.isRetained && $0.heard <= start }
-            if isMissing ?? (disputes[key] != nil) { restate(key, asRestorer: true) }
+            let row = rows[key]
+            guard row?.heard ?? 0 <= start else { return true }
+            if let saved = disputes[key]?.value {
+                restore(Kind.restoring(row?.value, over: saved, at: key), at: key, marked: mark)
+            } else if let row, row.stored != nil, row.isRetained {
+                restore(row.value, at: key, marked: mark)
+            }
             return true
         }
     }

@@ -16,6 +16,9 @@ package struct TableMessage {
     package let content: Publication
     package let writer: Writer
 
+    /// It puts back what the broker had lost.
+    package var isRestoring: Bool { WriteHistory.Mark(of: self) != nil }
+
     package init(_ content: Publication, by writer: Writer) {
         self.content = content
         self.writer = writer

@@ -12,6 +12,7 @@ protocol AnyTable: AnyObject {
     func followRules()
     func leadTaken()
     func sendAll()
+    func loadStarted()
     func endDoubt(hasLostState: Bool, then finish: @escaping () -> Void)
     func removeAbsent(hadGap: Bool)
     func forget(_ scope: Scope)
@@ -39,6 +40,8 @@ package final class Tables {
     private(set) var loadStart = 0
     /// The broker has been out of our hearing, and what it has now is not yet to be believed over what we remember.
     private(set) var isInDoubt = false
+    /// As it was when the broker was last lost.
+    private(set) var historyBeforeLoss = WriteHistory()
     private var all: [any AnyTable] = []
     private var history = WriteHistory()
     private var brokersHistory = WriteHistory()
@@ -68,6 +71,8 @@ package final class Tables {
 
     var isFollowing: Bool { hub.standing == .following }
 
+    var hearsEverything: Bool { hub.backend.hears(.everything) }
+
     func send(_ message: Publication, in room: RoomName?) { hub.backend.retain(message, in: room.map(Place.room)) }
 
     func report(_ refusal: Refusal, on topic: String) { hub.backend.report(refusal, on: topic) }
@@ -91,15 +96,15 @@ package final class Tables {
 
     func loadReached(_ stage: LoadStage) {
         switch stage {
-        case .started: loadStart = messageCount
-        case .ended(let isWhole): if isInDoubt { endDoubt(hasLostState: isWhole && !brokersHistory.includes(history)) }
+        case .started: loadStarted()
+        case .ended(let isWhole): if isInDoubt { judgeBroker(afterWholeLoad: isWhole) }
         case .settled(let hadGap): for table in all { table.removeAbsent(hadGap: hadGap) }
         }
     }
 
     func lostBroker() {
         isInDoubt = !history.isEmpty
-        brokersHistory = WriteHistory()
+        historyBeforeLoss = history
     }
 
     func takeLead() {
@@ -125,10 +130,28 @@ package final class Tables {
         for table in all { table.forget(scope) }
         guard scope == .everything else { return }
         history = WriteHistory()
+        historyBeforeLoss = history
         if isInDoubt { endDoubt(hasLostState: false) }
     }
 
     // MARK: The history
+
+    private func loadStarted() {
+        loadStart = messageCount
+        if isInDoubt { brokersHistory = WriteHistory() }
+        for table in all { table.loadStarted() }
+    }
+
+    /// After a load that may have been cut short, only a history that is all there ends the doubt.
+    private func judgeBroker(afterWholeLoad isWhole: Bool) {
+        if isWhole {
+            endDoubt(hasLostState: !brokersHistory.includes(history))
+            return
+        }
+        hub.backend.confirm(.record(Self.historyTopic)) { [self] in
+            if isInDoubt, brokersHistory.includes(history) { endDoubt(hasLostState: false) }
+        }
+    }
 
     private func hearHistory(_ message: TableMessage) {
         brokersHistory = WriteHistory(message.content.payload)
@@ -145,7 +168,9 @@ package final class Tables {
 
     /// One write is on its way at a time, so a storm of changes makes few.
     private func countChange() {
-        guard hasUncountedChange, isLeading, restoringTables == 0, hub.scheduler.now >= nextCounting else { return }
+        // Our history would tell every gateway that the broker has lost nothing.
+        guard !isInDoubt, restoringTables == 0 else { return }
+        guard hasUncountedChange, isLeading, hub.scheduler.now >= nextCounting else { return }
         hasUncountedChange = false
         nextCounting = hub.scheduler.now + Self.echoPatience
         var counted = history
@@ -160,12 +185,15 @@ package final class Tables {
         restoringTables += all.count
         for table in all {
             table.endDoubt(hasLostState: hasLostState) { [self] in
-                restoringTables -= 1
-                guard restoringTables == 0, hasLostState else { return }
                 // After the records, so that a gateway which loads meanwhile restores them too.
-                sending.later { [self] in send(Publication(Self.historyTopic, history.payload, retained: true), in: nil)
-                }
+                if hasLostState { sending.later(tableRestored) } else { restoringTables -= 1 }
             }
         }
+    }
+
+    private func tableRestored() {
+        restoringTables -= 1
+        guard restoringTables == 0, !isInDoubt else { return }
+        send(Publication(Self.historyTopic, history.payload, retained: true), in: nil)
     }
 }

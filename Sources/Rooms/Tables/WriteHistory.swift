@@ -6,6 +6,16 @@ import Text
 /// Its counts only grow. So a broker that has a lower one than a gateway remembers has lost its state, or has gone back
 /// to an old save. Nothing else can tell that from a record that somebody deleted while the gateway was away.
 struct WriteHistory: Equatable {
+    /// How far a gateway had followed the history. It goes with what that gateway restores.
+    struct Mark {
+        static let property = "restored"
+
+        let term: Int
+        let count: Int
+
+        var text: String { "\(term).\(count)" }
+    }
+
     private static let mostTerms = 16
 
     /// By the time at which each leader took the lead, in milliseconds.
@@ -22,6 +32,14 @@ struct WriteHistory: Equatable {
 
     var isEmpty: Bool { counts.isEmpty }
     var latestTerm: Int? { counts.keys.max() }
+
+    var mark: Mark { Mark(term: latestTerm ?? 0, count: counts[latestTerm ?? 0] ?? 0) }
+
+    /// Whether it has gone through the mark, and on.
+    func isPast(_ mark: Mark) -> Bool {
+        guard let count = counts[mark.term] else { return false }
+        return count > mark.count || count == mark.count && latestTerm != mark.term
+    }
 
     var payload: Bytes {
         JSONObject(fields: counts.sorted { $0.key < $1.key }.map { .init(String($0), $1.json) }).encoded()
@@ -45,5 +63,15 @@ struct WriteHistory: Equatable {
 
     private mutating func dropOldTerms() {
         for term in counts.keys.sorted().dropLast(Self.mostTerms) { counts[term] = nil }
+    }
+}
+
+extension WriteHistory.Mark {
+    /// Nil unless the message restores a record.
+    init?(of message: TableMessage) {
+        guard let (first, second) = message.content[property: Self.property]?.cut(at: "."), let term = Int(first),
+            let count = Int(second)
+        else { return nil }
+        self.init(term: term, count: count)
     }
 }

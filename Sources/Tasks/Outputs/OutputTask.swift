@@ -29,10 +29,12 @@ final class OutputTask: LeaderTask, RoomObserver {
     private let brokers: Set<String?>
     /// How often each of the other brokers had been connected when it was last sent all that it should retain.
     private var connections: [String: Int] = [:]
-    /// Users of whom another broker may still retain what has ended.
-    private var undelivered: [String: Set<RoomUser>] = [:]
-    private var awaitedBrokers: Set<String> = []
+    private var undelivered: [String: UndeliveredEndings<RoomUser>] = [:]
+    /// Those of rules that have gone, until their broker has the deletion of all that they retained.
+    private var goneOutlines = OutputOutlines([])
     private var stage: Stage
+    /// Tells an answer that comes late whether it is still wanted.
+    private var comparison = 0
 
     init(_ rules: [OutputRule], outputs: Outputs, context: FleetContext) {
         self.outputs = outputs
@@ -43,7 +45,19 @@ final class OutputTask: LeaderTask, RoomObserver {
         brokers = Set(outlines.all.map(\.broker))
         stage = .waiting(until: context.now + (context.hub.isHandingOver ? Self.handover : 0))
         for case let broker? in brokers { connections[broker] = context.otherBroker(broker)?.connectionCount }
+        // Before anything is retained by them.
+        for outline in outlines.all where outline.retainedTopic != nil {
+            outputs.outlines.set(outline, for: outline.id)
+        }
+        findGoneRules()
         advance()
+    }
+
+    /// Another gateway has changed what the outputs are thought to have said, as a leader that was slow to go does.
+    func compareAgain() {
+        if case .waiting = stage { return }
+        cancelComparison()
+        stage = .waiting(until: context.now + Self.handover)
     }
 
     func hear(_ event: RoomEvent, in place: Place) {
@@ -62,11 +76,21 @@ final class OutputTask: LeaderTask, RoomObserver {
             // It cannot be asked what it still has. What was sent before the first connection has waited for that.
             if known > 0 { retainAll(on: broker) }
         }
-        undelivered.keys.forEach(awaitDelivery)
+        for (broker, endings) in undelivered {
+            endings.tick { [weak self] in self?.strikeEndings(of: $0, on: broker) }
+        }
         advance()
     }
 
-    func stop(because reason: LeaderTaskEnd) { slicedWork.cancelAll() }
+    func stop(because reason: LeaderTaskEnd) {
+        cancelComparison()
+        for endings in undelivered.values { endings.stop() }
+    }
+
+    private func cancelComparison() {
+        comparison += 1
+        slicedWork.cancelAll()
+    }
 
     // MARK: Saying
 
@@ -91,26 +115,28 @@ final class OutputTask: LeaderTask, RoomObserver {
         var after = before
         after.note(event)
         guard after != before else { return }
-        if event.isEnding, let broker, outputs.rules(for: user.room).contains(where: { $0.retainsUsers(on: broker) }) {
-            undelivered[broker, default: []].insert(user)
+        if event.isEnding { deleteGoneTopics(about: user, on: broker) }
+        if event.isEnding, let endings = endingsToAwait(in: user.room, on: broker) {
+            endings.add(user)
             return
         }
         after.name = (event.name ?? outputs.name(of: user.user, in: user.room))?.excerpt ?? before.name
         self[user, on: broker] = after
     }
 
-    /// An ending is struck from the table only once that broker has it, or the next leader would leave a ghost there.
-    private func awaitDelivery(to broker: String) {
-        guard awaitedBrokers.insert(broker).inserted else { return }
-        let users = undelivered.removeValue(forKey: broker) ?? []
-        context.otherBroker(broker)?.whenStateIsDelivered { [weak self] in
-            guard let self else { return }
-            awaitedBrokers.remove(broker)
-            slicedWork.forEach(users) { [self] user in
-                guard undelivered[broker]?.contains(user) != true else { return }
-                self[user, on: broker] = self[user, on: broker].intersection(truth(about: user))
-            }
-        }
+    /// Nil unless it is another broker, and retains something for each user there.
+    private func endingsToAwait(in room: RoomName, on broker: String?) -> UndeliveredEndings<RoomUser>? {
+        guard let broker, let client = context.otherBroker(broker) else { return nil }
+        let isRetained = outputs.rules(for: room).contains { $0.retainsUsers(on: broker) }
+        guard isRetained || goneOutlines.all.contains(where: { $0.broker == broker }) else { return nil }
+        let endings = undelivered[broker] ?? UndeliveredEndings(at: client, slicedWork: context.hub.pacedWork())
+        undelivered[broker] = endings
+        return endings
+    }
+
+    private func strikeEndings(of user: RoomUser, on broker: String) {
+        self[user, on: broker] = self[user, on: broker].intersection(truth(about: user))
+        dropWhatNoRuleFollows(of: user, on: broker)
     }
 
     // MARK: Comparing
@@ -134,25 +160,25 @@ final class OutputTask: LeaderTask, RoomObserver {
         case .awaitingAbsences:
             guard context.hub.isSettled else { return }
             stage = .done
-            slicedWork.forEach(said.walkKeys()) { [self] in takeBackWhatHasEnded(of: $0.user, on: $0.broker) }
+            slicedWork.forEach(said.walkKeys()) { [self] in lookForEndings(of: $0.user, on: $0.broker) }
         case .sayingWhatIsSo, .done: break
         }
     }
 
     private func sayWhatIsSo() {
         stage = .sayingWhatIsSo
-        let former = outputs.storedOutlines
-        let goneRules = former.all.subtracting(outlines.all).compactMap(\.retainingRule)
+        findGoneRules()
+        let former = OutputOutlines(outputs.storedOutlines.all.filter { $0.retainedTopic == nil })
         let keys = said.walkKeys()
         var truths = walkTruth().makeIterator()
         slicedWork.drain { [self] in
-            if !goneRules.isEmpty, let key = keys.next() {
-                for rule in goneRules where rule.topic?.broker == key.broker { deleteTopics(of: rule, about: key.user) }
+            if !goneOutlines.all.isEmpty, let key = keys.next() {
+                deleteGoneTopics(about: key.user, on: key.broker)
             } else if !brokers.isEmpty, let (event, room) = truths.next() {
                 for broker in brokers { restate(event, in: room, on: broker, formerly: former) }
             } else {
-                outputs.store(outlines)
                 stage = .awaitingAbsences
+                storeOutlines()
                 return false
             }
             return true
@@ -173,40 +199,96 @@ final class OutputTask: LeaderTask, RoomObserver {
 
     private func retainAll(on broker: String) {
         guard outlines.all.contains(where: { $0.broker == broker && $0.retainedTopic != nil }) else { return }
-        slicedWork.forEach(walkTruth()) { [self] in outputs.send($0.event, in: $0.room) { $0.retainsUsers(on: broker) }
+        slicedWork.forEach(walkTruth()) { [self] event, room in
+            outputs.send(event, in: room) { $0.retainsUsers(on: broker) }
+        }
+    }
+
+    private func lookForEndings(of user: RoomUser, on broker: String?) {
+        guard !self[user, on: broker].retained.subtracting(truth(about: user)).isEmpty else {
+            takeBackWhatHasEnded(of: user, on: broker)
+            return
+        }
+        context.hub.confirm(user) { [weak self, comparison] in
+            if self?.comparison == comparison { self?.takeBackWhatHasEnded(of: user, on: broker) }
         }
     }
 
     private func takeBackWhatHasEnded(of user: RoomUser, on broker: String?) {
-        let (before, truth) = (self[user, on: broker], truth(about: user))
-        guard undelivered[broker ?? ""]?.contains(user) != true else { return }
+        guard broker.flatMap({ undelivered[$0] })?.contains(user) != true else { return }
+        let before = self[user, on: broker]
+        let truth = truth(about: user)
         var ended = before.subtracting(truth)
+        var revived = before.retained.subtracting(truth).subtracting(ended)
         // Going offline says that too.
-        if ended.isOnline { ended.hasPosition = false }
+        if ended.isOnline {
+            ended.hasPosition = false
+            revived.hasPosition = false
+        }
+        for event in revived.endings(of: user.user, at: context.wall) {
+            outputs.send(event, in: user.room, formerName: before.name) { $0.retainsUsers(on: broker) }
+        }
         for event in ended.endings(of: user.user, at: context.wall) {
             outputs.send(event, in: user.room, formerName: before.name) { $0.topic?.broker == broker }
             note(event, of: user, on: broker)
         }
-        if ended.isOnline, let location = context.state(of: user.room)?.position(of: user.user) {
+        if ended.isOnline || revived.isOnline, let location = context.state(of: user.room)?.position(of: user.user) {
             outputs.send(.signal(location), in: user.room) { $0.retainsUsers(on: broker) }
+            note(.signal(location), of: user, on: broker)
+        }
+        dropWhatNoRuleFollows(of: user, on: broker)
+    }
+
+    private func dropWhatNoRuleFollows(of user: RoomUser, on broker: String?) {
+        func isFollowed(_ kind: OutputEvent.Kind) -> Bool {
+            outlines.follow(kind, in: user.room, on: broker) || goneOutlines.follow(kind, in: user.room, on: broker)
         }
         var followed = self[user, on: broker]
-        followed.isOnline = followed.isOnline && outlines.follow(.online, in: user.room, on: broker)
-        followed.hasPosition = followed.hasPosition && outlines.follow(.location, in: user.room, on: broker)
-        if !outlines.follow(.enter, in: user.room, on: broker) { followed.zones = [] }
+        followed.revivedZones = nil
+        if !isFollowed(.online) { followed.isOnline = false }
+        if !isFollowed(.location) { followed.hasPosition = false }
+        if !isFollowed(.enter) { followed.zones = [] }
         self[user, on: broker] = followed
     }
 
-    /// Of a rule that has gone. A topic is left alone if a rule of today retains the same there, or an input reads it.
-    private func deleteTopics(of rule: OutputRule, about user: RoomUser) {
-        let broker = rule.topic?.broker
+    // MARK: Rules that have gone
+
+    private func findGoneRules() {
+        let gone = outputs.storedOutlines.all.subtracting(outlines.all)
+        goneOutlines = OutputOutlines(gone.filter { $0.retainedTopic != nil && context.client(of: $0.broker) != nil })
+    }
+
+    private func storeOutlines() {
+        for outline in outlines.all { outputs.outlines.set(outline, for: outline.id) }
+        for outline in outputs.storedOutlines.all.subtracting(outlines.all) {
+            guard outline.retainedTopic != nil, let broker = outline.broker.flatMap(context.otherBroker) else {
+                forget(outline)
+                continue
+            }
+            broker.whenStateIsDelivered { [weak self, comparison] in
+                if self?.comparison == comparison { self?.forget(outline) }
+            }
+        }
+    }
+
+    private func forget(_ outline: OutputOutline) {
+        outputs.outlines.set(nil, for: outline.id)
+        goneOutlines = OutputOutlines(goneOutlines.all.subtracting([outline]))
+        // The rows that were kept for it can go now.
+        stage = .awaitingAbsences
+    }
+
+    /// A topic is left alone if a rule of today retains the same there, or an input reads it.
+    private func deleteGoneTopics(about user: RoomUser, on broker: String?) {
+        let gone = goneOutlines.all.filter { $0.broker == broker }.compactMap(\.retainingRule)
+        guard !gone.isEmpty else { return }
         let current = outputs.rules(for: user.room).filter { $0.retainsUsers(on: broker) }
-        for ending in self[user, on: broker].endings(of: user.user, at: context.wall) {
-            guard let topic = rule.retainedTopic(endedBy: ending, in: user.room),
-                !current.contains(where: { $0.retainedTopic(endedBy: ending, in: user.room) == topic }),
-                !context.settings.inputs.contains(where: { $0.broker == broker && $0.match(topic) != nil })
-            else { continue }
-            context.client(of: broker)?.publishState(.deletion(of: topic))
+        for ending in self[user, on: broker].retained.endings(of: user.user, at: context.wall) {
+            let kept = current.compactMap { $0.retainedTopic(endedBy: ending, in: user.room) }
+            for topic in gone.compactMap({ $0.retainedTopic(endedBy: ending, in: user.room) }) {
+                let isRead = context.settings.inputs.contains { $0.broker == broker && $0.match(topic) != nil }
+                if !isRead, !kept.contains(topic) { context.client(of: broker)?.publishState(.deletion(of: topic)) }
+            }
         }
     }
 }

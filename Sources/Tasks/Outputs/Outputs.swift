@@ -20,8 +20,8 @@ final class Outputs {
     private(set) var wantsStats = false
     let said: RetainedTable<SaidRecord>
     let saidStats: RetainedTable<SaidStatsRecord>
+    let outlines: RetainedTable<OutlineRecord>
 
-    private let outlines: RetainedTable<OutlineRecord>
     private let context: FleetContext
     private var all: [Output] = []
     /// A rule for every room is under nil.
@@ -36,11 +36,6 @@ final class Outputs {
 
     var isEmpty: Bool { all.isEmpty }
     var storedOutlines: OutputOutlines { OutputOutlines(outlines.walkKeys().compactMap { outlines[$0] }) }
-
-    func store(_ fresh: OutputOutlines) {
-        for gone in storedOutlines.all.subtracting(fresh.all) { outlines.set(nil, for: gone.id) }
-        for outline in fresh.all { outlines.set(outline, for: outline.id) }
-    }
 
     var senders: [WebhookSender] { all.compactMap(\.sender) }
 
@@ -59,7 +54,10 @@ final class Outputs {
             let rule = output.rule
             let name = rule.template == nil ? nil : event.user.flatMap { self.name(of: $0, in: room) } ?? formerName
             let payload = rule.payload(of: event, in: room, name: name, settings: context.settings, now: context.wall)
-            if let payload { output.sender?.send(payload, kind: event.kind.signal + " event") }
+            if let payload, rule.target != nil {
+                output.sender?.send(payload, kind: event.kind.signal + " event")
+                context.onPost(payload)
+            }
             for message in rule.publications(of: event, in: room, payload: payload) {
                 let client = context.client(of: rule.topic?.broker)
                 let isState = message.isRetained && event.kind != .like && event.kind != .reaction

@@ -1,20 +1,45 @@
+import MQTT
 import Rooms
 import Signals
 
 /// Gives the outputs those of a room's seconds that differ from their last word.
 final class StatsFeed {
+    private typealias Word = SaidStatsRecord.Value
+
     private let outputs: Outputs
     private let context: FleetContext
     private let said: RetainedTable<SaidStatsRecord>
-    /// Those of the last leader.
-    private let formerOutlines: OutputOutlines
+    /// Those of the last leader, or from before a reload.
+    private var formerOutlines = OutputOutlines([])
+    /// The other brokers that retain stats, with how often each had been connected when it was last sent them all.
+    private var brokers: [(client: any RemoteClient, connections: Int, undelivered: UndeliveredEndings<RoomName>)] = []
 
     init(outputs: Outputs, context: FleetContext) {
         self.outputs = outputs
         self.context = context
         said = outputs.saidStats
-        formerOutlines = outputs.storedOutlines
     }
+
+    /// One that has been connected again may have lost what it retained.
+    var hasBrokerReturned: Bool { brokers.contains { $0.client.connectionCount > $0.connections } }
+
+    /// Before every room is `found`.
+    func startOver() {
+        stop()
+        formerOutlines = outputs.storedOutlines
+        let retaining = context.settings.outputs.filter { $0.kinds.contains(.stats) && $0.topic?.retain == true }
+        brokers = Set(retaining.compactMap { $0.topic?.broker }).compactMap(context.otherBroker).map { client in
+            // What waits for a first connection is sent by that.
+            (
+                client, max(client.connectionCount, 1),
+                UndeliveredEndings(at: client, slicedWork: context.hub.pacedWork())
+            )
+        }
+    }
+
+    func tick() { for broker in brokers { broker.undelivered.tick { [weak self] in self?.strikeIfDelivered($0) } } }
+
+    func stop() { for broker in brokers { broker.undelivered.stop() } }
 
     /// Those whose last word may be out of date, and those that a rule names.
     func walkRooms() -> some Sequence<RoomName> {
@@ -23,31 +48,59 @@ final class StatsFeed {
     }
 
     /// To an output that is new, how a leader finds a room is no news, unless it retains that.
-    func found(_ room: RoomName) {
+    func found(_ room: RoomName, isChanging: Bool) {
         guard outputs.wantsStats(of: room) else { return }
         let score = score(of: room)
-        if !SaidStatsRecord.Value(score).isAtRest || outputs.rules(for: room).contains(where: { $0.room == room }) {
+        if !Word(score).isAtRest || said[room] != nil || isNamed(room) {
             outputs.send(.stats(score, hasTotals: keepsTotals(room)), in: room) { $0.topic?.retain == true }
         }
-        if !formerOutlines.follow(.stats, in: room) { remember(score, of: room) }
+        let isNew = !isChanging && !formerOutlines.follow(.stats, in: room)
+        if isNew || Word(score) == lastWord(on: room) {
+            remember(score, of: room)
+        } else {
+            // The outputs now differ, so all are told how this second ends, even if that is as it was before.
+            var word = lastWord(on: room)
+            word.isBusy = true
+            said.set(word, for: room)
+        }
     }
 
     func secondEnded(in room: RoomName, with tally: Tally) {
-        guard outputs.wantsStats(of: room) else { return said.set(nil, for: room) }
+        guard outputs.wantsStats(of: room) else {
+            said.set(nil, for: room)
+            return
+        }
         var score = score(of: room)
         score.recent = tally
-        let last = said[room] ?? SaidStatsRecord.Value(totals: score.totals.sum)
-        guard !tally.isEmpty || SaidStatsRecord.Value(score) != last else { return }
+        guard !tally.isEmpty || Word(score) != lastWord(on: room) else { return }
         outputs.send(.stats(score, hasTotals: keepsTotals(room)), in: room)
         remember(score, of: room)
     }
 
+    private func lastWord(on room: RoomName) -> Word { said[room] ?? Word(totals: score(of: room).totals.sum) }
+
     private func remember(_ score: Score, of room: RoomName) {
-        let word = SaidStatsRecord.Value(score)
-        // Somebody may set the totals of a room that a rule names while nobody is in it.
-        let isNamed = keepsTotals(room) && outputs.rules(for: room).contains { $0.room == room }
-        said.set(word.isAtRest && !isNamed ? nil : word, for: room)
+        let word = Word(score)
+        guard needsNoRecord(word, of: room) else {
+            said.set(word, for: room)
+            return
+        }
+        guard said[room] != nil else { return }
+        said.set(brokers.isEmpty ? nil : word, for: room)
+        for broker in brokers { broker.undelivered.add(room) }
     }
+
+    private func strikeIfDelivered(_ room: RoomName) {
+        guard let word = said[room], needsNoRecord(word, of: room) else { return }
+        if !brokers.contains(where: { $0.undelivered.contains(room) }) { said.set(nil, for: room) }
+    }
+
+    /// Somebody may set the totals of a room that a rule names while nobody is in it.
+    private func needsNoRecord(_ word: Word, of room: RoomName) -> Bool {
+        word.isAtRest && !(keepsTotals(room) && isNamed(room))
+    }
+
+    private func isNamed(_ room: RoomName) -> Bool { outputs.rules(for: room).contains { $0.room == room } }
 
     private func score(of room: RoomName) -> Score {
         let score = context.hub.score(of: room)

@@ -21,6 +21,12 @@ final class RoomStats: LeaderTask, RoomObserver {
         self.feed = feed
         nextSecond = context.now + 1
         slicedWork = context.hub.pacedWork()
+        findRooms()
+    }
+
+    /// Looks at every room that has stats, or had.
+    func findRooms() {
+        feed.startOver()
         let hub = context.hub
         let known = [
             AnySequence(feed.walkRooms()), AnySequence(hub.walkRoomNames()), AnySequence(hub.roomsWithViewers),
@@ -28,8 +34,8 @@ final class RoomStats: LeaderTask, RoomObserver {
         ]
         var found: Set<RoomName> = []
         slicedWork.forEach(known.joined()) { [self] room in
-            guard found.insert(room).inserted, current[room] == nil else { return }
-            feed.found(room)
+            guard found.insert(room).inserted else { return }
+            feed.found(room, isChanging: current[room] != nil)
             lookAt(room)
         }
     }
@@ -53,6 +59,8 @@ final class RoomStats: LeaderTask, RoomObserver {
     }
 
     func tick() {
+        feed.tick()
+        if feed.hasBrokerReturned { findRooms() }
         // Half a tick early is nearer the mark than half a tick late.
         guard context.now >= nextSecond - Timing.tick / 2, slicedWork.isEmpty else { return }
         nextSecond = max(nextSecond + 1, context.now + 0.5)
@@ -63,6 +71,7 @@ final class RoomStats: LeaderTask, RoomObserver {
         slicedWork.cancelAll()
         // Twice, since there may be no next leader to say that a busy second is over.
         for _ in 0..<2 { Array(current.keys).forEach(endSecond) }
+        feed.stop()
         guard reason == .shutdown else { return }
         for room in Array(table.walkKeys()) { table.set(nil, for: room) }
     }

@@ -31,6 +31,7 @@ final class ZoneTask: LeaderTask, RoomObserver {
     private var tracks = ShardedDictionary<RoomUser, Track>()
     private var reviews = Deadlines<RoomUser>()
     private var isReviewing = false
+    private var hasStopped = false
 
     init(_ settings: ZoneSettings, hub: Hub) {
         self.settings = settings
@@ -87,6 +88,7 @@ final class ZoneTask: LeaderTask, RoomObserver {
     }
 
     func stop(because reason: LeaderTaskEnd) {
+        hasStopped = true
         local.cancelAll()
         paced.cancelAll()
     }
@@ -128,8 +130,16 @@ final class ZoneTask: LeaderTask, RoomObserver {
             track.reviewAt = startedAt + Self.waitForPositions
             schedule(track, at: key)
         } else {
-            publish(track.visitor.leave(as: key.user, because: .ended, at: moment.wall), of: track, at: key)
+            track.reviewAt = now + Self.waitForPositions
+            schedule(track, at: key)
+            hub.confirm(key) { [weak self] in self?.endVisits(of: key) }
         }
+    }
+
+    private func endVisits(of key: RoomUser) {
+        guard !hasStopped, let track = tracks[key], location(of: key) == nil else { return }
+        track.reviewAt = nil
+        publish(track.visitor.leave(as: key.user, because: .ended, at: hub.scheduler.wall), of: track, at: key)
     }
 
     private func publish(_ crossings: [ZoneCrossing], of track: Track, at key: RoomUser) {

@@ -71,14 +71,14 @@ import Time
     @Test("A large replay at QoS 0 is believed only when a second pass brings the same")
     func unnumbered() {
         func verdict(afterPassesOf counts: Int..., expiry: Int? = nil, heardLive: [String] = []) -> LoadProof.Verdict {
-            var proof = LoadProof(.all)
+            var proof = LoadProof(trustsNumbers: true, onePassProvesFewerThan: 1000)
             for count in counts {
                 proof.startPass()
                 for device in 0..<count {
                     proof.replayed(MQTTMessage(Publication("\(device)", [], expiry: expiry), id: 0, subscription: nil))
                 }
             }
-            return proof.verdict(heardLive: Set(heardLive.map(\.hashValue)), longestReplay: 0)
+            return proof.verdict(heardLive: Set(heardLive.map(\.hashValue)), longestReplay: .max)
         }
         #expect(verdict(afterPassesOf: 2000) == .doubtful)
         #expect(verdict(afterPassesOf: 2000, 2000) == .whole)

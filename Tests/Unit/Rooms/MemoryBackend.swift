@@ -47,6 +47,8 @@ final class MemoryBackend: Backend {
         announce(.record(record, isRetained: true))
     }
 
+    func confirm(_ inquiry: Inquiry, then work: @escaping () -> Void) { work() }
+
     func watch(_ scope: Scope) { watched[scope, default: 0] += 1 }
 
     func unwatch(_ scope: Scope) { watched[scope] = watched[scope] == 1 ? nil : watched[scope, default: 0] - 1 }

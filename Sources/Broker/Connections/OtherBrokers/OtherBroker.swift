@@ -67,7 +67,8 @@ final class OtherBroker: RemoteClient {
         send()
         hangUp()
         retry.stop()
-        (failingSince, problem) = (nil, nil)
+        failingSince = nil
+        problem = nil
         while let event = waiting.takeEvent() { lose(event.message, "this gateway no longer leads") }
         // The next leader says it again.
         waiting = WaitingMessages()
@@ -136,7 +137,9 @@ final class OtherBroker: RemoteClient {
         switch event {
         case .connected:
             counts.connects += 1
-            (connectedAt, failingSince, problem) = (broker.loop.now, nil, nil)
+            connectedAt = broker.loop.now
+            failingSince = nil
+            problem = nil
             log.info("connected to the broker '\(settings.name)' at \(url)")
             subscriptions.connection = self
             send()

@@ -33,18 +33,27 @@ final class Coverage {
     private let main: Loader
     /// Loads everything for a gateway that is serving already, or small rooms while `main` has a large one.
     private let spare: Loader
+    private let inquiries = Inquiries()
     private var sequence = PacketSequence()
     private var isListening = false
     private var isHearingOwn = false
     private var hasBeenRefused = false
     private var awaited: Set<Scope> = []
+    /// Those that the round has loaded or will, and that have been heard ever since.
+    private var scopesOfRound: Set<Scope> = []
+    /// The last round after which some of what it did not bring was asked for.
+    private var sampledRound = 0
     private var awaitsGateways = false
     private var loaderOfEverything: Loader?
     /// Filters to replay once, outside any round.
     private var errands: Set<String> = []
     private var isRepeatsTurn = false
+    private var isInquirysTurn = false
     /// The runs that were known to be alive when the round began.
     private var expectedRuns: [RunID] = []
+    private var isInquiring = false
+    /// Something has come by name that the round should have brought.
+    private var hasFoundUnreplayed = false
     private var reported: LoadOutcome?
     /// Spares each live message the work of `advance`.
     private var mayAdvance = false
@@ -55,7 +64,7 @@ final class Coverage {
         filters = Filters(session)
         main = Loader(.main, session: session)
         spare = Loader(.spare, session: session)
-        for loader in [main, spare] { loader.hear = { [unowned self] in delegate?.hear($0, isReplay: true) } }
+        for loader in [main, spare] { loader.hear = { [unowned self] in replayed($0) } }
     }
 
     var isLoading: Bool { !main.isIdle || !spare.isIdle }
@@ -74,11 +83,21 @@ final class Coverage {
         mayAdvance = true
     }
 
+    /// Does the work once all that is retained there has been heard. It is dropped with the connection.
+    func confirm(_ filters: @autoclosure () -> [String], then work: @escaping () -> Void) {
+        if session.method.provesAbsence, rounds.isComplete {
+            work()
+        } else if isListening {
+            inquiries.add(Inquiries.Question(filters: filters(), answered: work))
+        }
+    }
+
     // MARK: The connections
 
     func listenerOpened() {
         dropConnections()
-        (isListening, mayAdvance) = (true, true)
+        isListening = true
+        mayAdvance = true
         filters.startOver(taking: watches.hearsEverything ? .everything : .scopes)
         watches.startOver()
         rounds.askForOne()
@@ -86,7 +105,9 @@ final class Coverage {
 
     func stoppedListening() {
         dropConnections()
-        (knowsGateways, hasBeenRefused, reported) = (false, false, nil)
+        knowsGateways = false
+        hasBeenRefused = false
+        reported = nil
         rounds.stoppedListening()
     }
 
@@ -115,6 +136,7 @@ final class Coverage {
     func receivedLive(_ message: MQTTMessage) {
         guard filters.takes(message) else { return }
         if isLoading { for loader in [main, spare] { loader.heardLive(message.content) } }
+        if message.content.isRetained, !session.method.provesAbsence { inquiries.note(retained: message.content) }
         delegate?.hear(message.content, isReplay: false)
     }
 
@@ -127,7 +149,7 @@ final class Coverage {
 
     func received(_ message: MQTTMessage, on reader: Reader) {
         let loader = reader.role == .main ? main : spare
-        if loader.isIdle, message.content.isRetained, session.guarantees.replaysInOrder {
+        if loader.isIdle, message.content.isRetained, session.method.isInOrder {
             // A short replay came in order when the broker was probed, but this one has not.
             session.guarantees.replaysInOrder = false
             suspectLoss()
@@ -145,6 +167,7 @@ final class Coverage {
         for loader in [main, spare] { loader.tick() }
         let failingSince = min(main.failingSince ?? .infinity, spare.failingSince ?? .infinity)
         if session.now > failingSince + Self.longestReaderFailure { delegate?.listenerIsSpent() }
+        guard !inquiries.hasUnheard else { return }
         let wasRepairing = rounds.settle(at: session.now, repeats: !session.guarantees.numbersPackets)
         guard let wasRepairing else { return }
         let runs = rounds.outcome == .partial ? session.replayedRuns : nil
@@ -160,7 +183,7 @@ final class Coverage {
             if !filters.isBusy, !session.upkeep.forgetting.isUnderWay { adjustFilters() }
             guard filters.subscribed.contains(filters.taken) else { return }
             if rounds.isDue(at: session.now) { startRound() }
-            if rounds.isRunning, hasLoadedForRound { finishRound() }
+            if rounds.isRunning, hasLoadedForRound, !needsSample { finishRound() }
             if main.isIdle, isListening { loadNext() }
             if spare.isIdle, isListening { overtake() }
         }
@@ -218,11 +241,14 @@ final class Coverage {
         guard !dropped.isEmpty else { return }
         if isListening { filters.unsubscribe(from: dropped.filter(\.isSubscribed).map(\.scope)) }
         awaited.subtract(dropped.map(\.scope))
+        scopesOfRound.subtract(dropped.map(\.scope))
         if !watches.hearsEverything { delegate?.forget(dropped.map(\.scope)) }
     }
 
     private func dropConnections() {
-        (isListening, isHearingOwn) = (false, false)
+        isListening = false
+        isHearingOwn = false
+        inquiries.dropQuestions()
         sequence = PacketSequence()
         loaderOfEverything = nil
         for loader in [main, spare] { loader.stop() }
@@ -243,10 +269,13 @@ final class Coverage {
         loaderOfEverything.take()?.stop()
         rounds.start()
         session.roundStarted()
+        inquiries.roundStarted()
+        isInquiring = false
         expectedRuns = session.guarantees.numbersPackets ? [] : session.runs.livingPeers
         delegate?.roundStarted()
         awaitsGateways = !watches.hearsEverything
         awaited = watches.hearsEverything ? [.everything] : Set(watches.all)
+        scopesOfRound = awaited
         guard watches.hearsEverything else { return awaited.forEach(watches.loadAgain) }
         if rounds.hasLoaded && !watches.knowsEverything { loadEverything(with: spare) }
     }
@@ -259,12 +288,19 @@ final class Coverage {
     private func loadNext() {
         if awaitsGateways { return loadGateways() }
         if awaited.contains(.everything), loaderOfEverything == nil { return loadEverything(with: main) }
+        if rounds.isRunning, hasLoadedForRound, needsSample { return inquire() }
         isRepeatsTurn.toggle()
-        if errands.isEmpty || !isRepeatsTurn, case let scopes = watches.takeToLoad(isRepeatsTurn: isRepeatsTurn),
+        let hasInquiries = !rounds.isRunning && !inquiries.isEmpty
+        if errands.isEmpty && !hasInquiries || !isRepeatsTurn,
+            case let scopes = watches.takeToLoad(isRepeatsTurn: isRepeatsTurn),
             !scopes.isEmpty
         {
             load(scopes, with: main)
+        } else if hasInquiries, errands.isEmpty || isInquirysTurn {
+            isInquirysTurn = false
+            inquire()
         } else if let filter = errands.popFirst() {
+            isInquirysTurn = true
             main.start([[filter]]) { [unowned self] _ in ended(.whole) }
         } else if watches.knowsEverything, rounds.isSettled, !rounds.isDue(at: session.now) {
             // Not before, so that the late end of a replay would be noticed.
@@ -335,5 +371,49 @@ final class Coverage {
     private func report() {
         if reported != rounds.outcome { session.decisions.act(.notice(.loaded(rounds.outcome))) }
         reported = rounds.outcome
+    }
+
+    // MARK: Asking by name
+
+    private func replayed(_ message: Publication) {
+        if !session.method.provesAbsence {
+            if isInquiring, !inquiries.hasHeard(message.topic), isOfRound(message.topic) { hasFoundUnreplayed = true }
+            inquiries.note(retained: message)
+        }
+        delegate?.hear(message, isReplay: true)
+    }
+
+    /// One batch is asked for before the round is called whole, and the rest before anything is removed.
+    private var needsSample: Bool { inquiries.hasUnheard && sampledRound != rounds.number }
+
+    private func isOfRound(_ topic: String) -> Bool {
+        let topics = session.topics
+        if scopesOfRound.contains(.everything) {
+            return topics.retainedState.joined().contains(where: topic.matches(filter:))
+        }
+        return topic.matches(filter: topics.heartbeats)
+            || topics.scopes(of: topic).contains(where: scopesOfRound.contains)
+    }
+
+    private func inquire() {
+        let batch = inquiries.nextBatch(wasAskedFor: isOfRound)
+        let filters = batch.filters
+        guard !filters.isEmpty else { return }
+        isInquiring = true
+        hasFoundUnreplayed = false
+        main.start([filters], holdingPositions: true) { [unowned self, round = rounds.number] outcome in
+            mayAdvance = true
+            isInquiring = false
+            guard round == rounds.number else { return }
+            sampledRound = round
+            // A batch that brings something may itself have been cut, so the rest of it is asked for again.
+            if outcome != .short, !hasFoundUnreplayed {
+                inquiries.finish(batch)
+                // After the hub has been told of what came.
+                for question in batch.questions { session.upkeep.local.later(question.answered) }
+            }
+            if hasFoundUnreplayed { session.method.suspectPause() }
+            ended(hasFoundUnreplayed ? .short : outcome)
+        }
     }
 }

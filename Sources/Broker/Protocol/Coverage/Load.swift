@@ -16,6 +16,7 @@ final class Load {
         var count = 0
         /// Of its topics, in any order.
         var digest = 0
+        /// The one at QoS 0, which a broker drops along with any of the replay that has no number.
         var hasQuickFence = false
         var hasFence = false
         /// On a broker that replays in the background: it has come to the filter that was asked for last.
@@ -27,6 +28,8 @@ final class Load {
     /// Each is a set of filters, asked for once the one before has come.
     let stages: [[String]]
     let holdsPositions: Bool
+    let method: any ReplayMethod
+    lazy var filters = FilterSet(stages.joined())
     let finish: (LoadOutcome) -> Void
     var proof: LoadProof
     /// What is to be asked for next, unless a request is under way.
@@ -42,11 +45,14 @@ final class Load {
     /// A position is judged by who is present, so those of a stage that brings both go last.
     var heldPositions = Queue<Publication>()
     var isReleasing = false
+    var hasSuspectedPause = false
 
-    init(_ stages: [[String]], holdsPositions: Bool, proof: LoadProof, finish: @escaping (LoadOutcome) -> Void) {
+    init(_ stages: [[String]], holdsPositions: Bool, method: any ReplayMethod, finish: @escaping (LoadOutcome) -> Void)
+    {
         self.stages = stages
         self.holdsPositions = holdsPositions
-        self.proof = proof
+        self.method = method
+        proof = method.makeProof()
         self.finish = finish
     }
 }

@@ -4,7 +4,7 @@ import MQTT
 ///
 /// A broker may drop what it cannot queue, or stop at a limit, and tell nobody. Where it numbers messages before it drops
 /// them, a pass with no gap is whole. Messages without such numbers are believed when another pass brings the same ones.
-/// That does not show a limit, so a longer replay must have been seen too.
+/// That does not show a limit, so a longer replay must have been seen too, with nothing in it that the passes lacked.
 struct LoadProof {
     enum Verdict: Equatable {
         case whole, doubtful
@@ -12,23 +12,30 @@ struct LoadProof {
         case needsLongerReplay(node: Int)
     }
 
-    /// Fewer QoS 0 messages than this fit in Mosquitto's default queue.
-    private static let safeInQueue = 1000
-    /// No broker's limit is lower.
-    private static let safeAnywhere = 50
+    /// No broker stops or pauses a replay sooner.
+    static let belowAnyLimit = 50
+    /// A message that expires sooner than this may rightly be missing from the next pass.
+    private static let longestLoad = 60
 
     private(set) var passes = 0
-    private let guarantees: BrokerGuarantees
+    private let trustsNumbers: Bool
+    private let safeCount: Int
     private var hasGap = false
     /// The hashes of topics that came without a number.
     private var seen: Set<Int> = []
     private var new: [Int] = []
-    /// Those of them that do not expire, and so should come in every pass.
+    /// Those of them that should come in every pass.
     private var lasting: Set<Int> = []
     private var missing: Set<Int> = []
     private var longest = (count: 0, node: 0)
 
-    init(_ guarantees: BrokerGuarantees) { self.guarantees = guarantees }
+    init(trustsNumbers: Bool, onePassProvesFewerThan safeCount: Int) {
+        self.trustsNumbers = trustsNumbers
+        self.safeCount = safeCount
+    }
+
+    /// For a proof that has failed.
+    var mayHavePaused: Bool { passes > 1 && seen.count >= Self.belowAnyLimit - 1 }
 
     mutating func startPass() {
         passes += 1
@@ -43,21 +50,24 @@ struct LoadProof {
     mutating func lostSome() { hasGap = true }
 
     mutating func replayed(_ message: MQTTMessage) {
-        guard message.id == 0 || !guarantees.numbersPackets || !guarantees.replaysInOrder else { return }
+        guard message.id == 0 || !trustsNumbers else { return }
         let hash = message.content.topic.hashValue
         if seen.insert(hash).inserted { new.append(hash) }
         missing.remove(hash)
         // A full queue cuts each pass at another place, and the shorter one has nothing new.
-        if guarantees.numbersPackets, message.content.expiry == nil { lasting.insert(hash) }
+        if message.content.expiry ?? .max > Self.longestLoad { lasting.insert(hash) }
+    }
+
+    /// For a topic of the longer replay.
+    mutating func measured(_ topic: String, wasAskedFor: (String) -> Bool) {
+        if !seen.contains(topic.hashValue), wasAskedFor(topic) { new.append(topic.hashValue) }
     }
 
     /// What was `heardLive` meanwhile may rightly be new or missing.
     func verdict(heardLive: Set<Int>, longestReplay: Int) -> Verdict {
-        let safe = guarantees.numbersPackets ? Self.safeInQueue : Self.safeAnywhere
-        let isSurelyWhole = guarantees.replaysInOrder && seen.count < safe
         let isRepeated = passes > 1 && new.allSatisfy(heardLive.contains) && missing.isSubset(of: heardLive)
-        guard !hasGap, isSurelyWhole || isRepeated else { return .doubtful }
-        guard !guarantees.numbersPackets, longest.count >= max(safe, longestReplay) else { return .whole }
+        guard !hasGap, seen.count < safeCount || isRepeated else { return .doubtful }
+        guard longest.count >= max(Self.belowAnyLimit, longestReplay) else { return .whole }
         return .needsLongerReplay(node: longest.node)
     }
 }

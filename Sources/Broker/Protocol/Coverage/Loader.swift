@@ -9,8 +9,6 @@ import Time
 /// heard live since the load began is newer than its replayed copy.
 final class Loader {
     private static let passLimit = 3
-    /// Where a fence may overtake a replay, that is taken to have ended with its sentinel and so long without a message.
-    private static let quiet: Seconds = 0.2
     /// Another node that has said nothing for so long, or whose fence does not reach ours, is left out.
     private static let nodePatience: Seconds = 5
 
@@ -24,14 +22,15 @@ final class Loader {
     private var sequence = PacketSequence()
     private var openNodes: Set<Int> = []
 
-    init(_ role: Reader.Role, session: Session) { (self.role, self.session) = (role, session) }
+    init(_ role: Reader.Role, session: Session) {
+        self.role = role
+        self.session = session
+    }
 
     var isIdle: Bool { load == nil }
 
-    private var unsubscribesAtOnce: Bool { session.guarantees.numbersPackets && session.guarantees.replaysInOrder }
-
     func start(_ stages: [[String]], holdingPositions: Bool = false, then finish: @escaping (LoadOutcome) -> Void) {
-        let load = Load(stages, holdsPositions: holdingPositions, proof: LoadProof(session.guarantees), finish: finish)
+        let load = Load(stages, holdsPositions: holdingPositions, method: session.method, finish: finish)
         self.load = load
         startedAt = session.now
         startPass(of: load)
@@ -57,9 +56,8 @@ final class Loader {
     }
 
     func received(_ message: MQTTMessage, from node: Int) {
-        if session.guarantees.numbersPackets, message.id > 0, case let missed = sequence.missed(before: message.id),
-            missed > 0
-        {
+        let missed = session.method.missed(before: message, in: &sequence)
+        if missed > 0 {
             session.decisions.act(.notice(.dropped(count: missed)))
             load?.proof.lostSome()
         }
@@ -67,10 +65,8 @@ final class Loader {
         if message.content.isRetained { return replayed(message, in: load) }
         guard let (number, isQuick) = session.fence(in: message.content), number == load.request?.fence else { return }
         failingSince = nil
-        if isQuick { load.request?.hasQuickFence = true }
         if load.request?.hasFence == false { load.request?.lastArrival = session.now }
-        // Where it only begins the wait for a lull, either will do, and a full window may have cost the other.
-        if !isQuick || !session.guarantees.replaysInOrder { load.request?.hasFence = true }
+        if isQuick { load.request?.hasQuickFence = true } else { load.request?.hasFence = true }
         advance(load)
     }
 
@@ -86,19 +82,19 @@ final class Loader {
     func tick() {
         guard let load, !load.isReleasing else { return }
         guard let request = load.request else { return proceed(with: load) }
-        guard !isAnswered(request) else { return advance(load) }
+        guard !isAnswered(request, of: load) else { return advance(load) }
         if request.node > 0, session.now >= request.lastArrival + Self.nodePatience {
             close(request.node)
             connectionClosed(to: request.node)
         } else if session.now >= request.fencedAt + Timing.fenceWait {
             load.request?.fencedAt = session.now
-            let sentinel = [session.sentinel].compactMap { $0 }.map(subscription)
-            send(ReadRequest(subscribing: sentinel, fences: session.fences(request.fence, qos: [1])), to: request.node)
+            let fences = session.fences(request.fence, qos: [1])
+            send(ReadRequest(subscribing: load.method.reminder, fences: fences), to: request.node)
         }
     }
 
-    private func isAnswered(_ request: Load.Request) -> Bool {
-        request.hasFence && request.isListenerLevel && (request.hasSentinel || session.guarantees.replaysInOrder)
+    private func isAnswered(_ request: Load.Request, of load: Load) -> Bool {
+        if case .unanswered = load.method.progress(of: request) { false } else { request.isListenerLevel }
     }
 
     /// On a quick unsubscription ejabberd can drop a filter that another client still has, so a scope's is spelled as no
@@ -108,47 +104,64 @@ final class Loader {
         return scope + "/+/#"
     }
 
-    private func subscription(to filter: String) -> Subscription {
-        var subscription = Subscription(filter, mode: .withReplay)
-        // Acknowledgements that show nothing only fill the broker's queue, at whose limit some disconnect.
-        subscription.qos = session.guarantees.numbersPackets ? 1 : 0
-        return subscription
-    }
-
     private func startPass(of load: Load) {
         load.proof.startPass()
-        (load.stage, load.node) = (0, 0)
+        load.stage = 0
+        load.node = 0
         proceed(with: load)
     }
 
-    private func proceed(with load: Load, hasMeasured: Bool = false) {
+    private func proceed(with load: Load) {
         while session.nodesOutOfReach.contains(load.node) { load.node += 1 }
-        if load.node >= session.nodeCount { (load.stage, load.node) = (load.stage + 1, 0) }
-        guard load.stage >= load.stages.count else {
-            return ask(node: load.node, for: load.stages[load.stage], in: load, isMeasuring: false)
+        if load.node >= session.nodeCount {
+            load.stage += 1
+            load.node = 0
         }
-        let verdict = load.proof.verdict(heardLive: load.heardLive, longestReplay: session.runs.longestReplay)
+        if load.stage < load.stages.count {
+            ask(node: load.node, for: load.stages[load.stage], in: load, isMeasuring: false)
+        } else {
+            judge(load, hasMeasured: false)
+        }
+    }
+
+    /// At the end of a pass.
+    private func judge(_ load: Load, hasMeasured: Bool) {
+        let verdict = load.proof.verdict(heardLive: load.heardLive, longestReplay: load.method.longestReplay)
         if case .needsLongerReplay(let node) = verdict, !hasMeasured, !session.nodesOutOfReach.contains(node) {
-            return ask(node: node, for: [session.topics.everything], in: load, isMeasuring: true)
+            ask(node: node, for: [session.topics.everything], in: load, isMeasuring: true)
+            return
         }
-        guard verdict == .whole || load.proof.passes >= Self.passLimit else { return startPass(of: load) }
+        if verdict == .whole {
+            let isPartial = session.nodesDiffer && !session.nodesOutOfReach.isEmpty
+            finish(load, as: isPartial ? .partial : .whole)
+            return
+        }
+        if load.proof.mayHavePaused, !load.hasSuspectedPause, !load.method.isInOrder {
+            // The passes so far may have ended at a pause, so the proof begins again with a longer lull.
+            load.hasSuspectedPause = true
+            load.method.suspectPause()
+            load.proof = load.method.makeProof()
+        }
+        if load.proof.passes < Self.passLimit { startPass(of: load) } else { finish(load, as: .short) }
+    }
+
+    private func finish(_ load: Load, as outcome: LoadOutcome) {
         release(load) { [self] in
             self.load = nil
-            let isPartial = session.nodesDiffer && !session.nodesOutOfReach.isEmpty
-            load.finish(verdict != .whole ? .short : isPartial ? .partial : .whole)
+            load.finish(outcome)
         }
     }
 
     private func ask(node: Int, for filters: [String], in load: Load, isMeasuring: Bool) {
         if sequence.needsFreshConnection { close(node) }
-        let filters = filters.map(Self.respelled) + [session.sentinel].compactMap { $0 }
-        let (fence, now) = (session.nextFence(), session.now)
+        let filters = filters.map(Self.respelled)
+        let fence = session.nextFence()
         load.request = Load.Request(
-            filters: filters, node: node, fence: fence, isMeasuring: isMeasuring, fencedAt: now, lastArrival: now)
+            filters: filters, node: node, fence: fence, isMeasuring: isMeasuring, fencedAt: session.now,
+            lastArrival: session.now)
         if node == 0 { load.firstNode.heardLive = load.liveCount }
-        var request = ReadRequest(fences: session.fences(fence, qos: [0, 1]))
-        request.subscribing = filters.map(subscription)
-        if unsubscribesAtOnce { request.unsubscribing = filters }
+        var request = load.method.opening(for: filters)
+        request.fences = session.fences(fence, qos: [0, 1])
         // With this, everything is at least one message more than any part of it.
         if isMeasuring, let run = session.runs.own {
             request.marker = Publication(
@@ -158,20 +171,23 @@ final class Loader {
     }
 
     private func replayed(_ message: MQTTMessage, in load: Load) {
+        guard var request = load.request else { return }
         let topic = message.content.topic
+        load.method.replayed(topic, for: &request)
         session.replayedCount += 1
-        load.request?.count += 1
-        load.request?.lastArrival = session.now
-        if session.sentinel != nil, topic == session.runs.own.map(session.topics.heartbeat) {
-            load.request?.hasSentinel = true
+        request.count += 1
+        request.lastArrival = session.now
+        if session.nodeCount > 1 { request.digest ^= topic.hashValue }
+        load.request = request
+        guard !request.isMeasuring else {
+            load.proof.measured(topic, wasAskedFor: load.filters.matches)
+            return
         }
-        guard load.request?.isMeasuring == false else { return }
-        if session.nodeCount > 1 { load.request?.digest ^= topic.hashValue }
         if session.topics.isOfRun(topic) { session.replayedHeartbeats.insert(topic) }
         load.proof.replayed(message)
         if load.holdsPositions, session.topics.isLocation(topic) {
             load.heldPositions.append(message.content)
-        } else if load.request?.isListenerLevel == true, load.held.isEmpty {
+        } else if request.isListenerLevel, load.held.isEmpty {
             pass(message.content, of: load)
         } else {
             load.held.append(message.content)
@@ -185,9 +201,10 @@ final class Loader {
     private func advance(_ load: Load) {
         guard load.request?.isListenerLevel == true else { return }
         release(load, positionsToo: false) { [self] in
-            guard let request = load.request, isAnswered(request),
-                session.guarantees.replaysInOrder || session.now >= request.lastArrival + Self.quiet
+            guard let request = load.request, request.isListenerLevel,
+                case .over(let hasLostSome) = load.method.progress(of: request)
             else { return }
+            if hasLostSome { load.proof.lostSome() }
             end(request, of: load)
         }
     }
@@ -210,11 +227,12 @@ final class Loader {
 
     private func end(_ request: Load.Request, of load: Load) {
         load.request = nil
-        if !unsubscribesAtOnce { send(ReadRequest(unsubscribing: request.filters), to: request.node) }
-        if session.guarantees.replaysInOrder, !request.hasQuickFence { load.proof.lostSome() }
+        let spent = load.method.closing(for: request.filters)
+        if !spent.isEmpty { send(ReadRequest(unsubscribing: spent), to: request.node) }
         if request.isMeasuring {
-            session.runs.noteReplay(of: request.count)
-            return proceed(with: load, hasMeasured: true)
+            load.method.longestReplay = max(load.method.longestReplay, request.count)
+            judge(load, hasMeasured: true)
+            return
         }
         load.proof.noteReplay(of: request.count, by: request.node)
         if request.node == 0 { load.firstNode.digest = request.digest }

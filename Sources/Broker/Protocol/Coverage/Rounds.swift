@@ -48,18 +48,23 @@ struct Rounds {
     mutating func stoppedListening() {
         state = .idle
         attempts = 0
-        (hasLoaded, outcome, isRepairing) = (false, .short, true)
+        hasLoaded = false
+        outcome = .short
+        isRepairing = true
     }
 
     mutating func start() {
         number += 1
         attempts += 1
-        (hasLostLive, outcomeSoFar) = (false, .whole)
+        hasLostLive = false
+        outcomeSoFar = .whole
         state = .running
     }
 
     mutating func lostLiveMessages(at now: Seconds) {
-        (hasLostLive, outcome, isRepairing) = (true, .short, true)
+        hasLostLive = true
+        outcome = .short
+        isRepairing = true
         // Loading adds to the broker's work, so wait for a lull.
         if hasLoaded, !isRunning { state = .waiting(until: now + 1) }
     }

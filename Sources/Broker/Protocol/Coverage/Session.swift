@@ -8,7 +8,8 @@ final class Session {
     let runs: RunTable
     let decisions: Decisions
     let upkeep: Upkeep
-    var guarantees = BrokerGuarantees.all
+    var guarantees = BrokerGuarantees.all { didSet { chooseMethod() } }
+    private(set) var method: any ReplayMethod = NumberedReplay()
     /// How many of the broker's nodes each load asks. Some replay only what was retained through themselves.
     var nodeCount = 1
     /// Two of them have been seen to replay different topics.
@@ -33,8 +34,13 @@ final class Session {
     /// The online runs whose heartbeat this round has brought, and so their claims too.
     var replayedRuns: Set<RunID> { Set(runs.online.filter { replayedHeartbeats.contains(topics.heartbeat($0)) }) }
 
-    /// Where a replay may start late: a filter that brings our own heartbeat, by the same way as any other wildcard.
-    var sentinel: String? { guarantees.replaysInOrder ? nil : runs.own.map { "\(topics.root)/+/\($0)" } }
+    private func chooseMethod() {
+        if guarantees.numbersPackets, guarantees.replaysInOrder {
+            method = NumberedReplay()
+        } else {
+            method = UnnumberedReplay(isInOrder: guarantees.replaysInOrder, session: self)
+        }
+    }
 
     func roundStarted() {
         nodesOutOfReach = []

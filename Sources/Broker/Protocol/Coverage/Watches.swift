@@ -121,7 +121,9 @@ final class Watches {
 
     /// The listening connection has gone, with its subscriptions.
     func startOver() {
-        (toSubscribe, toLoad, toLoadAgain) = (Queue(), Queue(), Queue())
+        toSubscribe = Queue()
+        toLoad = Queue()
+        toLoadAgain = Queue()
         guard !knowsEverything else { return }
         for scope in all {
             table[scope]?.stage = .unsubscribed
@@ -157,7 +159,8 @@ final class Watches {
             table[scope]?.isKnown = true
             decisions.announce(.loaded(scope))
         }
-        (hearsEverything, knowsEverything) = (false, false)
+        hearsEverything = false
+        knowsEverything = false
         startOver()
         decisions.announce(.unloaded(.everything))
     }

@@ -104,6 +104,16 @@ package struct Topics {
         }
     }
 
+    func filters(for inquiry: Inquiry) -> [String] {
+        switch inquiry {
+        case .record(let path): return [topic(below: path)]
+        case .user(let key):
+            let presence = signal(.presence, key.room, key.user)
+            let visits = topic(below: "\(key.room)/zone/+/" + TopicLevel.escape(key.user.text))
+            return [presence, presence + "/+", signal(.location, key.room, key.user), visits]
+        }
+    }
+
     /// Those whose filters match it, apart from `everything`.
     func scopes(of topic: String) -> [Scope] {
         guard let (first, rest) = topic.removing(prefix: prefix)?.cut(at: "/") else { return [] }

@@ -22,4 +22,9 @@ package enum TotalsRecord: RecordKind {
     }
 
     package static func replaces(_ totals: Totals, _ held: Totals) -> Bool { totals.isAhead(of: held) }
+
+    /// A leader that found no totals has started them again.
+    package static func givesWay(_ held: Totals, toRestored totals: Totals) -> Bool {
+        totals.since != held.since || totals.isAhead(of: held)
+    }
 }

@@ -66,6 +66,11 @@ enum OutlineRecord: RecordKind {
 
     static func payload(of outline: OutputOutline, at id: String) -> Bytes { outline.fields.encoded() }
 
+    /// The broker has what a rule that has gone retained, too. The leader deletes that, and then the outline.
+    static func restoring(_ remembered: OutputOutline?, over saved: OutputOutline, at id: String) -> OutputOutline? {
+        saved.retainedTopic == nil ? remembered : saved
+    }
+
     /// Only bridge.yml makes them.
     static func limit(for id: String, under rules: RoomRules) -> TableLimit? { nil }
 }

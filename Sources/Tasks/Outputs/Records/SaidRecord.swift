@@ -19,7 +19,16 @@ enum SaidRecord: RecordKind {
         /// The room has forgotten it by the time that they leave a zone by going offline.
         var name: String?
 
-        var isEmpty: Bool { !isOnline && !hasPosition && zones.isEmpty }
+        /// Set when our broker has gone back to an old save, and so may retain anything of this user's, in these zones too.
+        var revivedZones: Set<ExactText>?
+
+        var isEmpty: Bool { !isOnline && !hasPosition && zones.isEmpty && revivedZones == nil }
+
+        /// All that the outputs' retained topics may say.
+        var retained: Self {
+            guard let revivedZones else { return self }
+            return Self(isOnline: true, hasPosition: true, zones: zones.union(revivedZones), name: name)
+        }
     }
 
     static let filter = Tables.privateFolder + "said/+/+/+"
@@ -34,17 +43,25 @@ enum SaidRecord: RecordKind {
 
     static func value(in payload: Bytes, at key: Key, limits: AppLimits) -> Value? {
         guard let fields = try? JSONValue(parsing: payload) else { return nil }
-        let zones = fields["zones"]?.array?.compactMap(\.string).map(ExactText.init) ?? []
+        func names(_ key: String) -> Set<ExactText>? {
+            fields[key]?.array.map { Set($0.compactMap(\.string).map(ExactText.init)) }
+        }
         return Value(
             isOnline: fields["online"] == .bool(true), hasPosition: fields["position"] == .bool(true),
-            zones: Set(zones),
-            name: fields["name"]?.string)
+            zones: names("zones") ?? [], name: fields["name"]?.string, revivedZones: names("revived"))
+    }
+
+    static func restoring(_ remembered: Value?, over saved: Value, at key: Key) -> Value? {
+        guard key.broker == nil else { return remembered }
+        var said = remembered ?? Value(name: saved.name)
+        said.revivedZones = saved.retained.zones.union(said.revivedZones ?? [])
+        return said
     }
 
     static func payload(of said: Value, at key: Key) -> Bytes {
         let fields: JSONObject = [
             "online": said.isOnline, "position": said.hasPosition, "zones": said.zones.sorted().map(\.text),
-            "name": said.name,
+            "name": said.name, "revived": said.revivedZones?.sorted().map(\.text),
         ]
         return fields.encoded()
     }

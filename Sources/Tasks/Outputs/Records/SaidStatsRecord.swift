@@ -31,6 +31,13 @@ enum SaidStatsRecord: RecordKind {
             .encoded()
     }
 
+    /// The broker retains the old stats again, so they are said afresh, as after a busy second.
+    static func restoring(_ remembered: Value?, over saved: Value, at key: Key) -> Value? {
+        var said = remembered ?? saved
+        said.isBusy = true
+        return said
+    }
+
     static func limit(for room: Key, under rules: RoomRules) -> TableLimit? {
         TableLimit(2 * rules.limits.rooms, of: "rooms that outputs have told of", key: "rooms")
     }

@@ -33,7 +33,7 @@ final class ModelBroker {
         var lastID = 0
         var dropsUntil: Seconds = 0
         var filters: [Subscription] = []
-        var backgroundReplays: [(subscription: Subscription, rest: [Publication])] = []
+        var backgroundReplays: [(subscription: Subscription, rest: [Publication], due: Seconds)] = []
 
         var unacknowledged: Int {
             incoming.all.count { if case .message(let sent) = $0 { sent.id > 0 } else { false } }
@@ -41,13 +41,17 @@ final class ModelBroker {
     }
 
     let seed: Int
-    let habits: Habits
+    var habits: Habits
     var now: Seconds = 0
     var random: SeededGenerator
     var isUp = true
     /// It is firing every will, and is about to drop its clients.
     var isStopping = false
     var store: Store = [:]
+    var onPublish: (Publication) -> Void = { _ in }
+    /// What a wildcard's replay leaves out, for no reason that a client could see.
+    var overlooks: (String) -> Bool = { _ in false }
+    private var allowance: (count: Double, at: Seconds) = (.infinity, 0)
     private var connections: [Connection] = []
     private var lateWills: [(will: Publication, due: Seconds)] = []
 
@@ -73,9 +77,11 @@ final class ModelBroker {
 
     func publish(_ message: Publication) {
         guard isUp else { return }
+        onPublish(message)
         if message.isRetained {
             trace(
-                "\(message.payload.isEmpty ? "delete" : "store") \(message.topic) by \(message.run?.description ?? "-")"
+                "\(message.payload.isEmpty ? "delete" : "store") \(message.topic) by \(message.run?.description ?? "-") "
+                    + "\(message.payload.text ?? "") \(message[property: "restored"] ?? "")"
             )
             let expires = message.expiry.map { now + Double($0) } ?? .infinity
             store[message.topic] = message.payload.isEmpty ? nil : (message, expires)
@@ -109,13 +115,26 @@ final class ModelBroker {
         connection.filters.append(subscription)
         if !drops(on: connection) { connection.incoming.send(.subscribed(subscription.filter), due: arrival) }
         guard subscription.mode == .withReplay, habits.replaysToWildcards else { return }
-        let replay = retained { Self.fits($0, subscription.filter) }.prefix(habits.replayLimit).shuffled(using: &random)
+        var matching = retained { Self.fits($0, subscription.filter) }
+        if subscription.filter.contains(byte: "#") || subscription.filter.begins(with: "live/+/") {
+            matching.removeAll { overlooks($0.topic) }
+        }
+        let replay = matching.prefix(allowedLength(of: matching.count)).shuffled(using: &random)
         for message in replay.prefix(habits.replaysAtOnce) {
             deliver(message, to: connection, subscription: subscription.id)
         }
         if replay.count > habits.replaysAtOnce {
-            connection.backgroundReplays.append((subscription, Array(replay.dropFirst(habits.replaysAtOnce))))
+            connection.backgroundReplays.append((subscription, Array(replay.dropFirst(habits.replaysAtOnce)), now))
         }
+    }
+
+    private func allowedLength(of count: Int) -> Int {
+        let wanted = min(count, habits.replayLimit)
+        guard wanted > 1, habits.replayRate.isFinite else { return wanted }
+        let left = min(allowance.count + max(now - allowance.at, 0) * habits.replayRate, habits.replayRate)
+        let allowed = min(wanted, Int(left))
+        allowance = (left - Double(allowed), now)
+        return allowed
     }
 
     func unsubscribe(_ connection: Connection, from filter: String) {
@@ -128,10 +147,13 @@ final class ModelBroker {
     /// What comes late is as it was when it was asked for, and has lost its subscription's id.
     func continueReplays() {
         for connection in connections {
-            for (_, rest) in connection.backgroundReplays {
-                for message in rest { deliver(message, to: connection, subscription: nil) }
+            let (batch, pause) = habits.pause ?? (.max, 0)
+            for (index, replay) in connection.backgroundReplays.enumerated() where pause == 0 || replay.due <= now {
+                for message in replay.rest.prefix(batch) { deliver(message, to: connection, subscription: nil) }
+                connection.backgroundReplays[index].rest = Array(replay.rest.dropFirst(batch))
+                connection.backgroundReplays[index].due = now + pause
             }
-            connection.backgroundReplays = []
+            connection.backgroundReplays.removeAll { $0.rest.isEmpty }
         }
     }
 
@@ -139,7 +161,8 @@ final class ModelBroker {
     private static func fits(_ topic: String, _ filter: String) -> Bool {
         topic.withCString { topic in
             filter.withCString { filter in
-                var (left, right) = (topic, filter)
+                var left = topic
+                var right = filter
                 while right.pointee != 0 {
                     if right.pointee == 35 || left.pointee == 0 && strcmp(right, "/#") == 0 { return true }
                     if right.pointee == 43 {
@@ -163,7 +186,11 @@ final class ModelBroker {
         for late in due { publish(late.will) }
     }
 
-    func goDown() { (isUp, connections, lateWills) = (false, [], []) }
+    func goDown() {
+        isUp = false
+        connections = []
+        lateWills = []
+    }
 
     private func drops(on connection: Connection) -> Bool { now < connection.dropsUntil && random.chance(0.7) }
 

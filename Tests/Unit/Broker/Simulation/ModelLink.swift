@@ -75,7 +75,8 @@ final class ModelLink {
         readClock()
         if broker.isUp { for will in allWills { broker.fire(will, after: willDelay) } }
         listen(on: nil)
-        (requests, wills) = (Wire(), [:])
+        requests = Wire()
+        wills = [:]
         publisher.disconnected()
         node.runStopped()
         connectsAt = broker.now + Double(broker.random.number(1...8)) / 4

@@ -1,4 +1,3 @@
-import Glibc
 import MQTT
 import Signals
 import Testing
@@ -138,7 +137,8 @@ final class Schedule {
     }
 
     private func useApps() throws {
-        let (gateway, key) = (random.pick(gateways), random.pick(users))
+        let gateway = random.pick(gateways)
+        let key = random.pick(users)
         guard !gateway.isFrozen else { return }
         if scenario.countsSubscribers, random.chance(0.2) { gateway.setSubscribers(random.number(0...3)) }
         if scenario.grace > 0, !gateway.sockets.isEmpty, random.chance(0.15) {
@@ -292,13 +292,6 @@ final class Schedule {
     private func stored(with text: String) -> Set<String> {
         Set(broker.retained { $0.contains(text: text) }.map(\.topic))
     }
-}
-
-/// So many of a batch's hundred seeds, or with `SCHEDULES=10` ten times as many.
-private func seeds(ofBatch batch: Int, count: Int) -> [Int] {
-    let all = batch * 100..<(batch + 1) * 100
-    if let traced = ModelBroker.tracedSeed { return all.contains(traced) ? [traced] : [] }
-    return Array(all.prefix(count * (getenv("SCHEDULES").flatMap { Int(String(cString: $0)) } ?? 1)))
 }
 
 @Test("Once quiet every roster is the truth, and nobody on a healthy gateway was ever removed", arguments: 0..<8)

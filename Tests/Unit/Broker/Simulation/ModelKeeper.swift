@@ -1,0 +1,112 @@
+import Config
+import Gateway
+import MQTT
+import Signals
+import Telemetry
+import Text
+import Time
+import Zones
+
+@testable import BrokerProtocol
+@testable import Rooms
+@testable import Tasks
+
+/// A gateway with no apps and all of a leader's tasks, wired as the service wires them.
+final class ModelKeeper {
+    let link: ModelLink
+    let hub: Hub
+    var frozenUntil: Seconds = 0
+    /// Until when a fault may keep it from hearing all.
+    var troubledUntil: Seconds = 0
+    private(set) var stoppingSince: Seconds?
+
+    private let broker: ModelBroker
+    private let fleets: FleetTasks
+    private let zones: ZoneTasks
+
+    init(_ configuration: Configuration, broker: ModelBroker, vendor: ModelVendor, post: @escaping (String) -> Void) {
+        self.broker = broker
+        link = ModelLink(broker: broker, uptime: 0)
+        hub = Hub(backend: link.node, rules: configuration.roomRules, scheduler: link.clock)
+        let remote = ModelRemote(to: vendor, beside: broker)
+        hub.whileLeading { remote }
+        let context = FleetContext(hub: hub, client: link, node: link.node, log: Log { _ in }, metrics: Metrics())
+        context.otherBroker = { _ in remote }
+        context.onPost = { post($0.text ?? "") }
+        fleets = FleetTasks(settings: configuration.fleets, context: context)
+        zones = ZoneTasks(configuration.zones, hub: hub)
+    }
+
+    var isFrozen: Bool { broker.now < frozenUntil }
+    var isLeading: Bool { hub.standing == .leading }
+    var knowsEverything: Bool { hub.isLoaded(.everything) && hub.standing.isReady }
+
+    var isSound: Bool { broker.now > max(troubledUntil, frozenUntil) && knowsEverything && link.node.isRosterComplete }
+
+    func reload(_ configuration: Configuration) {
+        link.readClock()
+        hub.apply(configuration.roomRules)
+        fleets.apply(configuration.fleets)
+        zones.apply(configuration.zones)
+    }
+
+    func tick() {
+        guard !isFrozen else { return }
+        link.tick()
+        hub.tick()
+    }
+
+    func exchange() -> Bool { !isFrozen && link.exchange() }
+
+    func prepareToStop() {
+        link.readClock()
+        stoppingSince = stoppingSince ?? broker.now
+        link.node.prepareToStop()
+    }
+
+    var mayStop: Bool {
+        guard let stoppingSince, broker.now > stoppingSince, !isFrozen else { return false }
+        return !link.node.isAwaitingSuccessor || broker.now > stoppingSince + 3
+    }
+
+    func stop() {
+        link.readClock()
+        link.node.withdrawEverything()
+        let now = broker.now
+        for delay in [0, 0.1, 0.2] {
+            broker.now = now + delay
+            while exchange() {}
+        }
+        broker.now = now
+        link.disconnect()
+    }
+
+    /// Every table as it would be retained, by topics below the root.
+    var records: [String: String] {
+        let tables = [
+            records(of: BanRecord.self), records(of: TotalsRecord.self), records(of: SeenRecord.self),
+            records(of: VisitRecord.self), records(of: SaidRecord.self), records(of: SaidStatsRecord.self),
+            records(of: OutlineRecord.self),
+        ]
+        return Dictionary(uniqueKeysWithValues: tables.joined().map { ($0.key, $0.value) })
+    }
+
+    /// The users of whom it has said something that the broker has no record of yet.
+    var unrecordedUsers: Set<RoomUser> {
+        let said = hub.tables.table(of: SaidRecord.self)
+        let keys = said.walkKeys().filter { key in
+            let stored = broker.store["live/" + SaidRecord.topic(of: key)]?.message.payload
+            return stored != said[key].map { SaidRecord.payload(of: $0, at: key) }
+        }
+        return Set(keys.map(\.user))
+    }
+
+    private func records<Kind: RecordKind>(of kind: Kind.Type) -> [String: String] {
+        let table = hub.tables.table(of: kind)
+        var records: [String: String] = [:]
+        for key in table.walkKeys() {
+            records[Kind.topic(of: key)] = table[key].flatMap { Kind.payload(of: $0, at: key).text }
+        }
+        return records
+    }
+}
