@@ -29,7 +29,7 @@ package final class FleetTasks {
         let statsTable = hub.tables.table(of: StatsRecord.self)
         hub.tables.table(of: TotalsRecord.self).observe { [weak self] in self?.stats?.lookAt($0.key) }
         statsTable.observe { [weak self] in if $0.isForeign { self?.stats?.lookAt($0.key) } }
-        outputs.saidStats.observe { [weak self] in if $0.isForeign { self?.stats?.lookAt($0.key) } }
+        outputs.saidStats.observe { [weak self] in if $0.isForeign { self?.stats?.doubt($0.key) } }
         outputs.said.observe { [weak self] in if $0.isForeign { self?.compareOutputsAgain() } }
         outputs.outlines.observe { [weak self] in if $0.isForeign { self?.compareOutputsAgain() } }
         hub.whileLeading { [unowned self] in

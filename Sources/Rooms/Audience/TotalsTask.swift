@@ -12,8 +12,8 @@ final class TotalsTask: RoomObserver {
     private var unclaimed: [RoomName: Tally] = [:]
     /// Rooms for which the table has no totals, and whether the broker has been found to have none either.
     private var newRooms: [RoomName: Bool] = [:]
-    /// Until then, what the last leader writes has none of our count in it.
-    private var hasWritten = false
+    /// From a handover until we first write. What the last leader writes meanwhile has none of our count in it.
+    private var isHeir = false
     private var nextWriting: Seconds = 0
 
     private init(_ hub: Hub) {
@@ -45,7 +45,7 @@ final class TotalsTask: RoomObserver {
     func standingChanged(to standing: Standing) { if standing == .following { unclaimed = [:] } }
 
     fileprivate func start() {
-        hasWritten = false
+        isHeir = hub.isHandingOver
         newRooms = [:]
         nextWriting = hub.scheduler.now + 1
     }
@@ -53,7 +53,7 @@ final class TotalsTask: RoomObserver {
     func tick() {
         guard hub.scheduler.now >= nextWriting, slicedWork.isEmpty else { return }
         nextWriting = hub.scheduler.now + 0.9
-        hasWritten = true
+        isHeir = false
         slicedWork.forEach(Array(unwritten.keys) + unclaimed.keys, write)
     }
 
@@ -79,7 +79,7 @@ final class TotalsTask: RoomObserver {
         guard writer == .person || writer == .anotherRun else { return }
         unclaimed[change.key] = nil
         // Of two leaders' counts, which may overlap, only one must be added.
-        if writer == .person || hasWritten { unwritten[change.key] = nil }
+        if writer == .person || !isHeir { unwritten[change.key] = nil }
     }
 
     /// Totals that a load has left out would be overwritten by a count from nothing.

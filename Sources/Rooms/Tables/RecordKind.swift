@@ -35,7 +35,7 @@ package protocol RecordKind {
     static func replaces(_ value: Value, _ held: Value) -> Bool
     /// Whether what a leader has written since the broker lost its state gives way to what is restored from before.
     static func givesWay(_ held: Value, toRestored value: Value) -> Bool
-    /// What to write where a broker that has gone back to an old save has something else than we remember.
+    /// What to write where the broker is behind what we remember, because it has gone back or has missed our write.
     static func restoring(_ remembered: Value?, over saved: Value, at key: Key) -> Value?
     /// Throws for a message that has taken effect, and may not do what its sender meant.
     static func review(_ value: Value?, in message: Publication, now: Timestamp) throws(Refusal)

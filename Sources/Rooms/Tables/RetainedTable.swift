@@ -48,7 +48,7 @@ package final class RetainedTable<Kind: RecordKind> {
     /// Every key with a write is here, under the time at which to look at that again.
     private var reviews = Deadlines<Key>()
     private var written: Set<Key> = []
-    private var doubts = Doubts<Key, Value>()
+    private var doubts = Doubts<Kind>()
     private var observers: [(Change) -> Void] = []
 
     init(in tables: Tables) { self.tables = tables }
@@ -169,8 +169,13 @@ package final class RetainedTable<Kind: RecordKind> {
             doubts.disputed[key] = (value, message)
             return
         }
-        if objects(to: value, at: key, in: message) {
+        if let objection = doubts.objection(to: value, over: row?.value, at: key, in: message, among: tables) {
             rows[key]?.heard = tables.messageCount
+            switch objection {
+            case .isBehind: restate(key)
+            case .wasWrittenSince: restore(row?.value, at: key, marked: nil)
+            case .isRememberedBetter: restore(row?.value, at: key, marked: tables.historyBeforeLoss.mark)
+            }
             return
         }
         if Kind.lease == nil { doubts.note(message, at: key, now: now) }
@@ -186,33 +191,6 @@ package final class RetainedTable<Kind: RecordKind> {
         let row = rows[key]
         guard value != row?.stored, value != row?.value else { return false }
         return row?.stored != nil || doubts.erased.contains(key)
-    }
-
-    /// True if another gateway has written what we know to be out of date, and we have put that right.
-    private func objects(to value: Value?, at key: Key, in message: TableMessage) -> Bool {
-        let held = self[key]
-        guard message.writer == .anotherRun, value != held else { return false }
-        guard let mark = WriteHistory.Mark(of: message) else {
-            guard tables.isLeading, let held, let value, !Kind.replaces(value, held) else { return false }
-            restate(key)
-            return true
-        }
-        if hasHeardLater(than: value, at: key) {
-            restore(held, at: key, marked: nil)
-        } else if tables.historyBeforeLoss.isPast(mark) {
-            restore(held, at: key, marked: tables.historyBeforeLoss.mark)
-        } else {
-            return false
-        }
-        return true
-    }
-
-    private func hasHeardLater(than restored: Value?, at key: Key) -> Bool {
-        guard tables.hearsEverything else { return false }
-        if doubts.writtenByPeople.contains(key) { return true }
-        guard doubts.writtenByGateways.contains(key) else { return false }
-        guard let held = self[key], let restored else { return true }
-        return !Kind.givesWay(held, toRestored: restored)
     }
 
     /// Decides what becomes of our write, now that a message about its key has come.
@@ -266,11 +244,13 @@ package final class RetainedTable<Kind: RecordKind> {
 
     private func expire(_ key: Key) {
         store(nil, at: key, by: nil)
-        deleteFromBroker(key)
+        guard tables.isLeading, Kind.lease == nil else { return deleteFromBroker(key) }
+        // Somebody may have written it afresh while messages were being dropped.
+        tables.hub.backend.confirm(.record(Kind.topic(of: key))) { [self] in deleteFromBroker(key) }
     }
 
     /// Mosquitto keeps an expired message in memory until somebody subscribes to it.
-    private func deleteFromBroker(_ key: Key) { if rows[key]?.write == nil { restate(key) } }
+    private func deleteFromBroker(_ key: Key) { if rows[key] == nil { restate(key) } }
 
     private func checkRoom(for key: Key) throws(Refusal) {
         guard rows[key] == nil, let limit = Kind.limit(for: key, under: tables.hub.rules) else { return }
@@ -343,7 +323,14 @@ extension RetainedTable: AnyTable {
 
     func leadTaken() {
         tables.upkeep.forEach(written) { [self] key in
-            rows[key]?.write?.takeAsLost()
+            guard let row = rows[key], let lost = row.write else { return }
+            lost.takeAsLost()
+            // Whatever was published along with this change may have been lost too.
+            if let stored = row.stored, case let value = Kind.restoring(lost.value, over: stored, at: key),
+                value != lost.value
+            {
+                write(PendingWrite(value, pace: .promptly), at: key)
+            }
             sendInTurn(key)
         }
     }

@@ -14,6 +14,9 @@ final class StatsFeed {
     /// The other brokers that retain stats, with how often each had been connected when it was last sent them all.
     private var brokers: [(client: any RemoteClient, connections: Int, undelivered: UndeliveredEndings<RoomName>)] = []
 
+    /// Another leader has said something of these, which may not have reached every broker.
+    private var doubted: Set<RoomName> = []
+
     init(outputs: Outputs, context: FleetContext) {
         self.outputs = outputs
         self.context = context
@@ -65,15 +68,19 @@ final class StatsFeed {
         }
     }
 
+    func doubt(_ room: RoomName) { doubted.insert(room) }
+
     func secondEnded(in room: RoomName, with tally: Tally) {
+        let isDoubted = doubted.remove(room) != nil
         guard outputs.wantsStats(of: room) else {
             said.set(nil, for: room)
             return
         }
         var score = score(of: room)
         score.recent = tally
-        guard !tally.isEmpty || Word(score) != lastWord(on: room) else { return }
-        outputs.send(.stats(score, hasTotals: keepsTotals(room)), in: room)
+        let isNews = !tally.isEmpty || Word(score) != lastWord(on: room)
+        guard isNews || isDoubted else { return }
+        outputs.send(.stats(score, hasTotals: keepsTotals(room)), in: room) { isNews || $0.topic?.retain == true }
         remember(score, of: room)
     }
 

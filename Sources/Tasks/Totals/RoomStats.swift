@@ -58,6 +58,12 @@ final class RoomStats: LeaderTask, RoomObserver {
         current[room] = Tally(emojiLimit: Self.namedEmoji)
     }
 
+    /// Another gateway has changed the outputs' last word on it.
+    func doubt(_ room: RoomName) {
+        lookAt(room)
+        if current[room] != nil { feed.doubt(room) }
+    }
+
     func tick() {
         feed.tick()
         if feed.hasBrokerReturned { findRooms() }

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from harness import Broker, wait_until
+from harness import Broker, Gateway, wait_until
 from harness.backend import Backend
 from harness.faults import SavingBroker, leader_of
 from harness.flood import flood
@@ -13,17 +13,28 @@ from harness.web import WebClient, token, vans
 
 PINS = {"signals": "location", "topic": "pins/{user}", "retain": True}
 DEPOT = {"depot": {"lat": 1, "lon": 2, "radius": 80}}
+ROOMY = "max_queued_messages 1000000"
 FLEET = [f"van{number}" for number in range(3)]
+
+
+def sizes(small, large):
+    return pytest.mark.parametrize("count", [small, pytest.param(large, marks=pytest.mark.slow)])
 
 
 @pytest.fixture
 def broker(scope):
-    return SavingBroker(scope).start()
+    return SavingBroker(scope, ROOMY).start()
 
 
 @pytest.fixture
 def vendor(scope):
     return Broker(scope).start()
+
+
+def start_loading(broker, config):
+    gateway = Gateway(broker, config).start(ready=False)
+    gateway.wait_until_ready(60)
+    return gateway
 
 
 def come(broker, users, room="lobby"):
@@ -68,6 +79,31 @@ def test_what_changes_while_nobody_leads_is_said_afterwards(scope, broker, start
     expect_pins(broker, ["early", "late"])
     go(broker, ["late"])
     assert words(backend, 1) == {("late", False)}
+
+
+@pytest.mark.parametrize("grace", ["0s", "1s"])
+def test_vans_that_go_around_a_restart_of_the_broker_are_all_reported(scope, broker, start_gateway, grace):
+    backend, fleet = Backend(scope), [f"van{number}" for number in range(20)]
+    rules = [PINS, {"signals": "offline", "url": backend.url}]
+    start_gateway({"outputs": rules, "rooms": {"lobby": {"presence": {"grace": grace}}}})
+    come(broker, fleet)
+    wait_until(lambda: len(broker.retained("live/_gateways/_tables/said/#")) == 20, "the record of them")
+    go(broker, fleet[:10])
+    broker.restart()
+    go(broker, fleet[10:])
+    reported = set()
+    while reported != set(fleet):
+        reported.add(backend.posts.next(20).json["user"])
+    expect_pins(broker, [])
+
+
+@sizes(1000, 30_000)
+def test_every_pin_is_sent_to_another_broker_at_a_start(scope, broker, count):
+    vendor, fleet = Broker(scope, ROOMY).start(), [f"van{number}" for number in range(count)]
+    flood(broker.port, [(f"live/lobby/location/{van}", "1,2") for van in fleet], retain=True)
+    gateway = start_loading(broker, {"brokers": {"acme": {"url": vendor.url}}, "outputs": [PINS | {"broker": "acme"}]})
+    wait_until(lambda: gateway.metric("broker_published_total") >= count, "the pins to be sent", 120)
+    expect_pins(vendor, fleet)
 
 
 def test_pins_on_another_broker_end_true_through_its_outages(broker, vendor, start_gateway):
@@ -156,11 +192,39 @@ def test_a_ban_that_is_lifted_while_the_gateway_is_away_stays_lifted(broker, sta
     assert broker.retained("live/vans/ban/+") == {}
 
 
-def test_taking_the_lead_rewrites_no_totals(broker, start_gateway):
-    flood(broker.port, [(f"live/room{number}/totals", '{"likes":7}') for number in range(200)], retain=True)
+def test_totals_that_are_cleared_stay_so_and_make_space_for_another_room(broker, start_gateway):
+    gateway = start_gateway({"rooms": {"{room}": {"totals": True}}, "limits": {"rooms": 3}})
+    errors = broker.watch("live/_errors")
+    flood(broker.port, [(f"live/show{number}/like/ana", "") for number in range(3)])
+    wait_until(lambda: len(broker.retained("live/+/totals")) == 3, "the totals")
+    broker.publish("live/extra/like/ana")
+    assert "limits.rooms" in errors.inbox.next().json["reason"]
+    broker.publish("live/show0/totals", "", retain=True)
+    gateway.settle()
+    broker.publish("live/extra/like/ana")
+    wait_until(lambda: "live/extra/totals" in broker.retained("live/+/totals"), "the new room's totals")
+    assert set(broker.retained("live/+/totals")) == {"live/show1/totals", "live/show2/totals", "live/extra/totals"}
+
+
+@pytest.mark.slow
+def test_the_stats_of_30000_rooms_with_one_like_each_are_deleted(broker, start_gateway):
+    """Mosquitto would keep them after they had expired, until somebody subscribed."""
+    gateway = start_gateway({"outputs": None})
+    watcher = broker.watch("live/+/stats")
+    flood(broker.port, [(f"live/room{number}/like/ana", "") for number in range(30_000)])
+    written, deleted = set(), set()
+    while not written or written != deleted:
+        message = watcher.inbox.next(90)
+        (written if message.text else deleted).add(message.topic)
+    assert len(written) == 30_000 and gateway.ready
+
+
+@sizes(200, 50_000)
+def test_taking_the_lead_rewrites_no_totals(broker, count):
+    flood(broker.port, [(f"live/room{number}/totals", '{"likes":7}') for number in range(count)], retain=True)
     writes = broker.watch("live/+/totals")
     writes.rest()
-    start_gateway({"rooms": {"{room}": {"totals": True}}})
+    start_loading(broker, {"rooms": {"{room}": {"totals": True}}})
     broker.publish("live/room7/like/ana")
     writes.expect("live/room7/totals", likes=8)
     assert writes.rest() == []
@@ -174,14 +238,15 @@ def test_a_shorter_remember_deletes_what_it_no_longer_covers(broker, start_gatew
     wait_until(lambda: list(broker.retained("live/vans/seen/+")) == ["live/vans/seen/new"], "the deletion")
 
 
-def test_a_crowd_that_leaves_at_once_is_remembered_within_the_limit(broker, start_gateway):
-    gateway = start_gateway(lobby(presence={"remember": "1h"}) | {"limits": {"seen": 50}, "outputs": None})
-    crowd = [f"fan{number}" for number in range(300)]
+@sizes(300, 5000)
+def test_a_crowd_that_leaves_at_once_is_remembered_within_the_limit(broker, start_gateway, count):
+    gateway = start_gateway(lobby(presence={"remember": "1h"}) | {"limits": {"seen": count // 5}, "outputs": None})
+    crowd = [f"fan{number}" for number in range(count)]
     come(broker, crowd)
     go(broker, crowd)
-    wait_until(lambda: gateway.metric("members") == 0 and gateway.log_lines("limits.seen"), "all to have left")
-    gateway.settle()
-    assert len(broker.retained("live/lobby/seen/+")) == 50
+    wait_until(lambda: gateway.metric("members") == 0 and gateway.log_lines("limits.seen"), "all to have left", 60)
+    wait_until(lambda: gateway.metric("outbox_bytes") == 0, "the records to be written")
+    assert len(broker.retained("live/lobby/seen/+")) == count // 5
 
 
 @pytest.mark.timed

@@ -64,11 +64,10 @@ def located_crowd(gateway: Gateway, count: int, prefix: str = "user") -> Crowd:
 class SavingBroker(Broker):
     """A Mosquitto with `persistence`, which saves when it is stopped or told to."""
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, settings: str = "") -> None:
         self._save = scope.path("mosquitto.db")
-        super().__init__(
-            scope, f"persistence true\npersistence_location {scope.directory}/\npersistence_file {self._save.name}"
-        )
+        saving = f"persistence true\npersistence_location {scope.directory}/\npersistence_file {self._save.name}"
+        super().__init__(scope, f"{saving}\n{settings}")
 
     def save(self) -> None:
         self._save.unlink(missing_ok=True)

@@ -27,7 +27,7 @@ def shipped_broker(scope: Scope, change_acl: Callable[[str], str] = lambda text:
     )
     device_port = scope.port()
     settings = settings.replace("listener 1883 127.0.0.1", "").replace("listener 8883", f"listener {device_port}")
-    broker = ShippedBroker(scope, settings + more)
+    broker = ShippedBroker(scope, f"persistence_location {scope.directory}/\n{settings}{more}")
     broker.device_port = device_port
     broker.start()
     return broker

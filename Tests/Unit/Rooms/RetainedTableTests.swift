@@ -190,4 +190,44 @@ private final class Keeper {
         keeper.reconnect(to: [], isWhole: false)
         #expect(keeper.writes(after: 60) == [] && keeper["ana"] == "glad")
     }
+
+    @Test("A broker's loss is made good by the first load that is whole")
+    func shortThenWhole() throws {
+        let keeper = try Keeper()
+        keeper["ana"] = "glad"
+        _ = keeper.writes()
+        keeper.reconnect(to: [], isWhole: false)
+        for stage in [LoadStage.started, .ended(isWhole: true), .settled(hadGap: true)] {
+            keeper.gateway.backend.announce(.load(stage))
+        }
+        #expect(keeper.writes() == ["ana=glad"])
+    }
+
+    @Test("An erasure is not undone by a gateway that restores what it knew before", arguments: [true, false])
+    func staleRestorer(isErasedAfterLoss: Bool) throws {
+        let stale = try Keeper()
+        stale["ana"] = "sad"
+        let save = stale.save
+        stale.reconnect(to: [], as: .following)
+        let restored = try #require(stale.save.first { $0.topic.matches(filter: Mood.filter) })
+
+        let keeper = try Keeper(standing: .following)
+        for message in isErasedAfterLoss ? [] : save { keeper.hear(message, by: .unknown) }
+        keeper.gateway.become(.leading)
+        keeper.hear("", of: "ana", by: .person)
+        keeper.gateway.advance(by: 1)
+        if !isErasedAfterLoss { keeper.reconnect(to: [], as: .following) }
+        keeper.hear(restored, by: .anotherRun)
+        #expect(keeper.writes() == ["ana="] && keeper["ana"] == nil)
+    }
+
+    @Test("A record that is restored expires when it would have")
+    func restoredExpiry() throws {
+        let keeper = try Keeper()
+        keeper.hear(
+            Publication(Mood.topic(of: keeper.key("ana")), Bytes("sad"), retained: true, expiry: 100), by: .person)
+        keeper.gateway.advance(by: 40)
+        keeper.reconnect(to: [])
+        #expect(keeper.save.first { $0.topic.matches(filter: Mood.filter) }?.expiry == 60)
+    }
 }

@@ -33,16 +33,12 @@ final class Coverage {
     private let main: Loader
     /// Loads everything for a gateway that is serving already, or small rooms while `main` has a large one.
     private let spare: Loader
-    private let inquiries = Inquiries()
+    private let inquiries: Inquiries
     private var sequence = PacketSequence()
     private var isListening = false
     private var isHearingOwn = false
     private var hasBeenRefused = false
     private var awaited: Set<Scope> = []
-    /// Those that the round has loaded or will, and that have been heard ever since.
-    private var scopesOfRound: Set<Scope> = []
-    /// The last round after which some of what it did not bring was asked for.
-    private var sampledRound = 0
     private var awaitsGateways = false
     private var loaderOfEverything: Loader?
     /// Filters to replay once, outside any round.
@@ -51,9 +47,6 @@ final class Coverage {
     private var isInquirysTurn = false
     /// The runs that were known to be alive when the round began.
     private var expectedRuns: [RunID] = []
-    private var isInquiring = false
-    /// Something has come by name that the round should have brought.
-    private var hasFoundUnreplayed = false
     private var reported: LoadOutcome?
     /// Spares each live message the work of `advance`.
     private var mayAdvance = false
@@ -62,6 +55,7 @@ final class Coverage {
         self.session = session
         watches = Watches(decisions: session.decisions)
         filters = Filters(session)
+        inquiries = Inquiries(session)
         main = Loader(.main, session: session)
         spare = Loader(.spare, session: session)
         for loader in [main, spare] { loader.hear = { [unowned self] in replayed($0) } }
@@ -136,7 +130,7 @@ final class Coverage {
     func receivedLive(_ message: MQTTMessage) {
         guard filters.takes(message) else { return }
         if isLoading { for loader in [main, spare] { loader.heardLive(message.content) } }
-        if message.content.isRetained, !session.method.provesAbsence { inquiries.note(retained: message.content) }
+        inquiries.note(message.content, isReplay: false)
         delegate?.hear(message.content, isReplay: false)
     }
 
@@ -183,7 +177,7 @@ final class Coverage {
             if !filters.isBusy, !session.upkeep.forgetting.isUnderWay { adjustFilters() }
             guard filters.subscribed.contains(filters.taken) else { return }
             if rounds.isDue(at: session.now) { startRound() }
-            if rounds.isRunning, hasLoadedForRound, !needsSample { finishRound() }
+            if rounds.isRunning, hasLoadedForRound, !inquiries.needsSample { finishRound() }
             if main.isIdle, isListening { loadNext() }
             if spare.isIdle, isListening { overtake() }
         }
@@ -241,14 +235,14 @@ final class Coverage {
         guard !dropped.isEmpty else { return }
         if isListening { filters.unsubscribe(from: dropped.filter(\.isSubscribed).map(\.scope)) }
         awaited.subtract(dropped.map(\.scope))
-        scopesOfRound.subtract(dropped.map(\.scope))
+        inquiries.stoppedHearing(dropped.map(\.scope))
         if !watches.hearsEverything { delegate?.forget(dropped.map(\.scope)) }
     }
 
     private func dropConnections() {
         isListening = false
         isHearingOwn = false
-        inquiries.dropQuestions()
+        inquiries.connectionLost()
         sequence = PacketSequence()
         loaderOfEverything = nil
         for loader in [main, spare] { loader.stop() }
@@ -269,13 +263,11 @@ final class Coverage {
         loaderOfEverything.take()?.stop()
         rounds.start()
         session.roundStarted()
-        inquiries.roundStarted()
-        isInquiring = false
         expectedRuns = session.guarantees.numbersPackets ? [] : session.runs.livingPeers
         delegate?.roundStarted()
         awaitsGateways = !watches.hearsEverything
         awaited = watches.hearsEverything ? [.everything] : Set(watches.all)
-        scopesOfRound = awaited
+        inquiries.roundStarted(for: awaited)
         guard watches.hearsEverything else { return awaited.forEach(watches.loadAgain) }
         if rounds.hasLoaded && !watches.knowsEverything { loadEverything(with: spare) }
     }
@@ -288,7 +280,7 @@ final class Coverage {
     private func loadNext() {
         if awaitsGateways { return loadGateways() }
         if awaited.contains(.everything), loaderOfEverything == nil { return loadEverything(with: main) }
-        if rounds.isRunning, hasLoadedForRound, needsSample { return inquire() }
+        if rounds.isRunning, hasLoadedForRound, inquiries.needsSample { return inquire() }
         isRepeatsTurn.toggle()
         let hasInquiries = !rounds.isRunning && !inquiries.isEmpty
         if errands.isEmpty && !hasInquiries || !isRepeatsTurn,
@@ -350,6 +342,19 @@ final class Coverage {
         }
     }
 
+    private func inquire() {
+        let filters = inquiries.startBatch()
+        guard !filters.isEmpty else { return }
+        main.start([filters], holdingPositions: true) { [unowned self] outcome in
+            ended(inquiries.finishBatch(loaded: outcome) ?? .whole)
+        }
+    }
+
+    private func replayed(_ message: Publication) {
+        inquiries.note(message, isReplay: true)
+        delegate?.hear(message, isReplay: true)
+    }
+
     private func ended(_ outcome: LoadOutcome) {
         mayAdvance = true
         delegate?.loadEnded()
@@ -371,49 +376,5 @@ final class Coverage {
     private func report() {
         if reported != rounds.outcome { session.decisions.act(.notice(.loaded(rounds.outcome))) }
         reported = rounds.outcome
-    }
-
-    // MARK: Asking by name
-
-    private func replayed(_ message: Publication) {
-        if !session.method.provesAbsence {
-            if isInquiring, !inquiries.hasHeard(message.topic), isOfRound(message.topic) { hasFoundUnreplayed = true }
-            inquiries.note(retained: message)
-        }
-        delegate?.hear(message, isReplay: true)
-    }
-
-    /// One batch is asked for before the round is called whole, and the rest before anything is removed.
-    private var needsSample: Bool { inquiries.hasUnheard && sampledRound != rounds.number }
-
-    private func isOfRound(_ topic: String) -> Bool {
-        let topics = session.topics
-        if scopesOfRound.contains(.everything) {
-            return topics.retainedState.joined().contains(where: topic.matches(filter:))
-        }
-        return topic.matches(filter: topics.heartbeats)
-            || topics.scopes(of: topic).contains(where: scopesOfRound.contains)
-    }
-
-    private func inquire() {
-        let batch = inquiries.nextBatch(wasAskedFor: isOfRound)
-        let filters = batch.filters
-        guard !filters.isEmpty else { return }
-        isInquiring = true
-        hasFoundUnreplayed = false
-        main.start([filters], holdingPositions: true) { [unowned self, round = rounds.number] outcome in
-            mayAdvance = true
-            isInquiring = false
-            guard round == rounds.number else { return }
-            sampledRound = round
-            // A batch that brings something may itself have been cut, so the rest of it is asked for again.
-            if outcome != .short, !hasFoundUnreplayed {
-                inquiries.finish(batch)
-                // After the hub has been told of what came.
-                for question in batch.questions { session.upkeep.local.later(question.answered) }
-            }
-            if hasFoundUnreplayed { session.method.suspectPause() }
-            ended(hasFoundUnreplayed ? .short : outcome)
-        }
     }
 }

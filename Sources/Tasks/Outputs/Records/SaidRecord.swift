@@ -19,7 +19,7 @@ enum SaidRecord: RecordKind {
         /// The room has forgotten it by the time that they leave a zone by going offline.
         var name: String?
 
-        /// Set when our broker has gone back to an old save, and so may retain anything of this user's, in these zones too.
+        /// Set when our broker has lost some of what we sent, and so may retain anything of this user's, also in these zones.
         var revivedZones: Set<ExactText>?
 
         var isEmpty: Bool { !isOnline && !hasPosition && zones.isEmpty && revivedZones == nil }

@@ -72,7 +72,7 @@ struct KeeperCheck {
         }
     }
 
-    func outputs(_ stored: [String: String], on whose: String) {
+    func outputs(_ stored: [String: String], isOurs: Bool) {
         var expected: [String: String] = [:]
         for user in truth.members {
             let name = "\(user.room)/\(user.user)"
@@ -84,12 +84,12 @@ struct KeeperCheck {
         }
         let found = stored.filter { topic, word in
             guard expected[topic] == nil else { return true }
-            // What is so is always said again, but a ghost is known only by its record.
-            let isUnsure = truth.unsureWords.contains { topic.hasSuffix("/\($0.room)/\($0.user)") }
-            let hasLostRecords = truth.unsureWords.count == users.count
+            let isUnsure = truth.unsureGhosts.contains { topic.hasSuffix("/\($0.room)/\($0.user)") }
+            // Our own broker loses its outputs along with their records.
+            let hasLostRecords = truth.hasLostRecords && !isOurs
             return word != "offline" && word != "0 0" && !isUnsure && !hasLostRecords
         }
-        compare(found, with: expected, as: "the retained outputs on \(whose) broker")
+        compare(found, with: expected, as: "the retained outputs on \(isOurs ? "our" : "the vendor's") broker")
     }
 
     private func field(_ name: String, on topic: String) -> JSONValue? {

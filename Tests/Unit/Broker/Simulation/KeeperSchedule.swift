@@ -131,7 +131,8 @@ final class KeeperSchedule {
         switch random.number(0...15) {
         case 0...3: truth.devices[user] = truth.devices[user] == nil ? .some(nil) : nil
         case 4...7: truth.devices[user] = .some(random.number(1...3))
-        case 8: truth.vans.formSymmetricDifference([user])
+        // Only a loss that can be seen makes an input read its retained topics again.
+        case 8 where broker.habits.numbering == .beforeDropping: truth.vans.formSymmetricDifference([user])
         case 9...11: return changeBan(of: random.pick(trolls))
         case 12: return reset(user.room)
         default: return like(in: user.room)
@@ -221,7 +222,10 @@ final class KeeperSchedule {
     }
 
     private func noteLoss(of gateway: ModelKeeper) {
-        if gateway.isLeading { truth.unsureWords.formUnion(gateway.unrecordedUsers) }
+        if gateway.isLeading {
+            truth.unsureWords.formUnion(gateway.unrecordedUsers)
+            truth.unsureGhosts.formUnion(gateway.unrecordedArrivals)
+        }
         for (room, time) in resetAt where broker.now < time + Self.moment { truth.unsureResets.insert(room) }
     }
 
@@ -269,7 +273,10 @@ final class KeeperSchedule {
         let certainUntil = witness == nil ? -.infinity : broker.now - Self.moment
         truth.unsureBans.formUnion(trolls.filter { changedAt[$0] ?? 0 > certainUntil })
         truth.unsureResets.formUnion(rooms.filter { resetAt[$0] ?? 0 > certainUntil })
-        if witness == nil { truth.unsureWords.formUnion(users) }
+        if witness == nil {
+            truth.unsureWords.formUnion(users)
+            truth.hasLostRecords = true
+        }
         broker.store = random.chance(0.4) ? [:] : oldSave
         broker.trace("LOSS down to \(broker.store.count) messages, with the witness \(witness?.link.name ?? "-")")
         oldSave = broker.store
@@ -291,8 +298,8 @@ final class KeeperSchedule {
         check.visits()
         check.words(words)
         let ours = broker.retained { !$0.begins(with: "live/") && !$0.begins(with: "fleet/") }
-        check.outputs(Dictionary(uniqueKeysWithValues: ours.map { ($0.topic, $0.payload.text ?? "") }), on: "ours")
-        check.outputs(vendor.store, on: "the vendor's")
+        check.outputs(Dictionary(uniqueKeysWithValues: ours.map { ($0.topic, $0.payload.text ?? "") }), isOurs: true)
+        check.outputs(vendor.store, isOurs: false)
     }
 }
 

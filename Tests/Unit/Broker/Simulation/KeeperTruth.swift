@@ -23,6 +23,10 @@ struct KeeperTruth {
     var unsureResets: Set<RoomName> = []
     /// A leader said something of them and lost the broker before it could record that, or the record itself was lost.
     var unsureWords: Set<RoomUser> = []
+    /// The same for what it retained. What is so is always retained again, but a ghost is known only by its record.
+    var unsureGhosts: Set<RoomUser> = []
+    /// The broker has lost its state, and no gateway that surely had all of it has survived.
+    var hasLostRecords = false
 
     var members: Set<RoomUser> { vans.union(devices.keys) }
     var positions: [RoomUser: Int] { devices.compactMapValues { $0 } }

@@ -30,7 +30,7 @@ final class ModelKeeper {
         hub = Hub(backend: link.node, rules: configuration.roomRules, scheduler: link.clock)
         let remote = ModelRemote(to: vendor, beside: broker)
         hub.whileLeading { remote }
-        let context = FleetContext(hub: hub, client: link, node: link.node, log: Log { _ in }, metrics: Metrics())
+        let context = FleetContext(hub: hub, client: link, topics: link.node.topics, log: Log { _ in }, metrics: Metrics())
         context.otherBroker = { _ in remote }
         context.onPost = { post($0.text ?? "") }
         fleets = FleetTasks(settings: configuration.fleets, context: context)
@@ -97,6 +97,17 @@ final class ModelKeeper {
         let keys = said.walkKeys().filter { key in
             let stored = broker.store["live/" + SaidRecord.topic(of: key)]?.message.payload
             return stored != said[key].map { SaidRecord.payload(of: $0, at: key) }
+        }
+        return Set(keys.map(\.user))
+    }
+
+    /// Those of them for whom that may have put a retained message somewhere.
+    var unrecordedArrivals: Set<RoomUser> {
+        let said = hub.tables.table(of: SaidRecord.self)
+        let keys = said.walkKeys().filter { key in
+            let payload = broker.store["live/" + SaidRecord.topic(of: key)]?.message.payload ?? []
+            let stored = SaidRecord.value(in: payload, at: key, limits: hub.rules.appLimits) ?? SaidRecord.Value()
+            return said[key]?.retained.subtracting(stored.retained).isEmpty == false
         }
         return Set(keys.map(\.user))
     }
