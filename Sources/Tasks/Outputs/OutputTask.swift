@@ -30,6 +30,8 @@ final class OutputTask: LeaderTask, RoomObserver {
     /// How often each of the other brokers had been connected when it was last sent all that it should retain.
     private var connections: [String: Int] = [:]
     private var undelivered: [String: UndeliveredEndings<RoomUser>] = [:]
+    /// What their rows will say once those endings have arrived.
+    private var awaitedRows: [SaidRecord.Key: Said] = [:]
     /// Those of rules that have gone, until their broker has the deletion of all that they retained.
     private var goneOutlines = OutputOutlines([])
     private var stage: Stage
@@ -57,6 +59,7 @@ final class OutputTask: LeaderTask, RoomObserver {
     func compareAgain() {
         if case .waiting = stage { return }
         cancelComparison()
+        awaitedRows = [:]
         stage = .waiting(until: context.now + Self.handover)
     }
 
@@ -111,18 +114,26 @@ final class OutputTask: LeaderTask, RoomObserver {
 
     private func note(_ event: OutputEvent, of user: RoomUser, on broker: String?) {
         guard event.isEnding || outlines.follow(event.kind, in: user.room, on: broker) else { return }
-        let before = self[user, on: broker]
+        let key = SaidRecord.Key(broker: broker, user: user)
+        let before = lastWord(on: key)
         var after = before
         after.note(event)
         guard after != before else { return }
         if event.isEnding { deleteGoneTopics(about: user, on: broker) }
         if event.isEnding, let endings = endingsToAwait(in: user.room, on: broker) {
+            awaitedRows[key] = after
             endings.add(user)
             return
         }
-        after.name = (event.name ?? outputs.name(of: user.user, in: user.room))?.excerpt ?? before.name
-        self[user, on: broker] = after
+        awaitedRows[key]?.note(event)
+        var row = self[user, on: broker]
+        row.note(event)
+        row.name = (event.name ?? outputs.name(of: user.user, in: user.room))?.excerpt ?? row.name
+        self[user, on: broker] = row
     }
+
+    /// With the endings that are on their way.
+    private func lastWord(on key: SaidRecord.Key) -> Said { awaitedRows[key] ?? said[key] ?? Said() }
 
     /// Nil unless it is another broker, and retains something for each user there.
     private func endingsToAwait(in room: RoomName, on broker: String?) -> UndeliveredEndings<RoomUser>? {
@@ -135,7 +146,8 @@ final class OutputTask: LeaderTask, RoomObserver {
     }
 
     private func strikeEndings(of user: RoomUser, on broker: String) {
-        self[user, on: broker] = self[user, on: broker].intersection(truth(about: user))
+        guard let row = awaitedRows.removeValue(forKey: SaidRecord.Key(broker: broker, user: user)) else { return }
+        self[user, on: broker] = self[user, on: broker].intersection(row)
         dropWhatNoRuleFollows(of: user, on: broker)
     }
 
@@ -190,9 +202,10 @@ final class OutputTask: LeaderTask, RoomObserver {
     private func restate(_ event: OutputEvent, in room: RoomName, on broker: String?, formerly: OutputOutlines) {
         guard let user = event.user.map({ RoomUser($0, in: room) }), outlines.follow(event.kind, in: room, on: broker)
         else { return }
-        var after = self[user, on: broker]
+        let before = lastWord(on: SaidRecord.Key(broker: broker, user: user))
+        var after = before
         after.note(event)
-        let isMissed = after != self[user, on: broker] && formerly.follow(event.kind, in: room, on: broker)
+        let isMissed = after != before && formerly.follow(event.kind, in: room, on: broker)
         outputs.send(event, in: room) { $0.topic?.broker == broker && (isMissed || $0.mirrorsUsers) }
         note(event, of: user, on: broker)
     }
@@ -215,8 +228,7 @@ final class OutputTask: LeaderTask, RoomObserver {
     }
 
     private func takeBackWhatHasEnded(of user: RoomUser, on broker: String?) {
-        guard broker.flatMap({ undelivered[$0] })?.contains(user) != true else { return }
-        let before = self[user, on: broker]
+        let before = lastWord(on: SaidRecord.Key(broker: broker, user: user))
         let truth = truth(about: user)
         var ended = before.subtracting(truth)
         var revived = before.retained.subtracting(truth).subtracting(ended)
