@@ -30,7 +30,8 @@ final class ModelKeeper {
         hub = Hub(backend: link.node, rules: configuration.roomRules, scheduler: link.clock)
         let remote = ModelRemote(to: vendor, beside: broker)
         hub.whileLeading { remote }
-        let context = FleetContext(hub: hub, client: link, topics: link.node.topics, log: Log { _ in }, metrics: Metrics())
+        let context = FleetContext(
+            hub: hub, client: link, topics: link.node.topics, log: Log { _ in }, metrics: Metrics())
         context.otherBroker = { _ in remote }
         context.onPost = { post($0.text ?? "") }
         fleets = FleetTasks(settings: configuration.fleets, context: context)
