@@ -32,7 +32,16 @@ package final class SlicedWork {
     /// The first few are done before it returns.
     package func forEach<Items: Sequence>(_ items: Items, _ body: @escaping (Items.Element) -> Void) {
         var rest = items.makeIterator()
-        drain { rest.next().map(body) != nil }
+        drain(next: { rest.next() }, body)
+    }
+
+    /// Takes items until there are none. The first few are done before it returns.
+    package func drain<Item>(next: @escaping () -> Item?, _ body: @escaping (Item) -> Void) {
+        drain {
+            guard let item = next() else { return false }
+            body(item)
+            return true
+        }
     }
 
     /// Takes steps until one says that there was nothing to do. The first few are taken before it returns.

@@ -1,3 +1,4 @@
+import Glibc
 import Text
 
 /// A moment on the wall clock, to the millisecond, in the years 1970 to 9999.
@@ -15,9 +16,14 @@ package struct Timestamp: Hashable, Comparable, Sendable, CustomStringConvertibl
 
     package init?(year: Int, month: Int, day: Int, secondOfDay: Double) {
         guard (1970...9999).contains(year), (1...12).contains(month), (1...31).contains(day) else { return nil }
-        let days = Self.days(year: year, month: month, day: day)
-        guard Self.date(days: days).day == day else { return nil }
-        self.init(seconds: Double(days) * 86_400 + secondOfDay)
+        var date = tm()
+        date.tm_year = Int32(year - 1900)
+        date.tm_mon = Int32(month - 1)
+        date.tm_mday = Int32(day)
+        let midnight = timegm(&date)
+        // The call moves a day that the month lacks into the next month.
+        guard date.tm_mday == day else { return nil }
+        self.init(seconds: Double(midnight) + secondOfDay)
     }
 
     /// Reads RFC 3339. A time without an offset is refused, since its zone would be a guess.
@@ -59,45 +65,29 @@ package struct Timestamp: Hashable, Comparable, Sendable, CustomStringConvertibl
 
     /// As `2026-12-25T09:00:00.000Z`.
     package var description: String {
-        let (days, time) = milliseconds.quotientAndRemainder(dividingBy: 86_400_000)
-        let (year, month, day) = Self.date(days: days)
+        var wholeSeconds = milliseconds / 1000
+        var date = tm()
+        gmtime_r(&wholeSeconds, &date)
+        // Every signal that we write has a time, and `strftime` would cost more than the rest of it.
         var text = Bytes("0000-00-00T00:00:00.000Z")
-        func write(_ number: Int, endingAt end: Int) {
-            var (number, index) = (number, end)
-            while number > 0 {
-                text[index] += UInt8(number % 10)
-                (number, index) = (number / 10, index - 1)
+        func write(_ number: Int32, endingAt end: Int) {
+            var rest = number
+            var index = end
+            while rest > 0 {
+                text[index] += UInt8(rest % 10)
+                rest /= 10
+                index -= 1
             }
         }
-        write(year, endingAt: 3)
-        write(month, endingAt: 6)
-        write(day, endingAt: 9)
-        write(time / 3_600_000, endingAt: 12)
-        write(time / 60_000 % 60, endingAt: 15)
-        write(time / 1000 % 60, endingAt: 18)
-        write(time % 1000, endingAt: 22)
+        write(date.tm_year + 1900, endingAt: 3)
+        write(date.tm_mon + 1, endingAt: 6)
+        write(date.tm_mday, endingAt: 9)
+        write(date.tm_hour, endingAt: 12)
+        write(date.tm_min, endingAt: 15)
+        write(date.tm_sec, endingAt: 18)
+        write(Int32(milliseconds % 1000), endingAt: 22)
         return String(decoding: text, as: UTF8.self)
     }
 
     package static func < (left: Self, right: Self) -> Bool { left.milliseconds < right.milliseconds }
-
-    // Both conversions count years from March, which puts the leap day last.
-    private static let daysFromYearZeroToEpoch = 719_468
-
-    private static func daysBefore(marchOf year: Int) -> Int { year * 365 + year / 4 - year / 100 + year / 400 }
-
-    private static func days(year: Int, month: Int, day: Int) -> Int {
-        let daysBeforeMonth = (153 * ((month + 9) % 12) + 2) / 5
-        return daysBefore(marchOf: month > 2 ? year : year - 1) + daysBeforeMonth + day - 1 - daysFromYearZeroToEpoch
-    }
-
-    private static func date(days: Int) -> (year: Int, month: Int, day: Int) {
-        let total = days + daysFromYearZeroToEpoch
-        var year = total * 400 / 146_097 + 1
-        while daysBefore(marchOf: year) > total { year -= 1 }
-        let dayOfYear = total - daysBefore(marchOf: year)
-        let monthsSinceMarch = (5 * dayOfYear + 2) / 153
-        let day = dayOfYear - (153 * monthsSinceMarch + 2) / 5 + 1
-        return monthsSinceMarch < 10 ? (year, monthsSinceMarch + 3, day) : (year + 1, monthsSinceMarch - 9, day)
-    }
 }

@@ -1,6 +1,5 @@
 import Crypto
 import Net
-import Text
 import Time
 
 /// Where posts go, and how many may wait.
@@ -17,10 +16,7 @@ package struct WebhookTarget: Equatable, Sendable {
 
     /// Nil unless the URL is HTTP or HTTPS.
     package init?(url: Secret) {
-        guard url.revealed.utf8.allSatisfy({ (0x21...0x7E).contains($0) }),
-            let (scheme, slashes) = url.revealed.cut(at: ":"), ["http", "https"].contains(scheme.lowercased()),
-            let authority = slashes.removing(prefix: "//")?.prefix(while: { !"/?#".contains($0) }),
-            let endpoint = Endpoint("\(scheme)://\(String(authority).cut(at: "@")?.after ?? String(authority))")
+        guard let endpoint = Endpoint(url.revealed, allowingLogin: true), ["http", "https"].contains(endpoint.scheme)
         else { return nil }
         self.url = url
         origin = endpoint.description

@@ -10,12 +10,11 @@ package enum AllowedOrigins: Equatable, Sendable {
     package static func origin(from text: String) -> String? {
         let origin = text.lowercased()
         if origin == "null" || origin == "file://" { return origin }
-        guard let (scheme, rest) = origin.cut(at: ":"), !scheme.isEmpty, let host = rest.removing(prefix: "//"),
-            !host.isEmpty,
-            (scheme + host).utf8.allSatisfy({ $0.isLetter || $0.isDigit || "+-._:[]".utf8.contains($0) })
-        else { return nil }
-        let defaultPort = ["http": ":80", "https": ":443"][scheme]
-        return defaultPort.flatMap(origin.removing(suffix:)) ?? origin
+        guard let url = ParsedURL(origin), !url.host.contains("*") else { return nil }
+        let site = "\(url.scheme)://\(url.host)"
+        guard let port = url.port else { return origin == site ? site : nil }
+        guard origin == "\(site):\(port)" else { return nil }
+        return port == ["http": 80, "https": 443][url.scheme] ? site : origin
     }
 
     package func admit(_ request: HTTPRequest) -> Bool {

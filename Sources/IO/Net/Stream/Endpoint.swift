@@ -15,21 +15,15 @@ package struct Endpoint: Equatable, Sendable, CustomStringConvertible {
 }
 
 extension Endpoint {
-    package init?(_ url: String) {
-        guard url.utf8.allSatisfy({ (0x21...0x7E).contains($0) }), let (scheme, slashes) = url.cut(at: ":"),
-            let rest = slashes.removing(prefix: "//"), let defaultPort = Self.defaultPorts[scheme.lowercased()]
+    /// A login is dropped where it is allowed, and refused elsewhere, since it would be ignored.
+    package init?(_ text: String, allowingLogin: Bool = false) {
+        guard let url = ParsedURL(text), allowingLogin || !url.hasLogin,
+            let defaultPort = Self.defaultPorts[url.scheme], url.port != 0
         else { return nil }
-        let authority = String(rest.prefix { $0 != "/" && $0 != "?" })
-        let bracketed = authority.removing(prefix: "[")?.cut(at: "]")
-        let host = bracketed?.before ?? String(authority.prefix { $0 != ":" })
-        let portText = bracketed?.after ?? String(authority.dropFirst(host.count))
-        guard !host.isEmpty, !authority.contains("@"),
-            let port = portText.isEmpty ? defaultPort : portText.removing(prefix: ":").flatMap({ Int($0) }),
-            (1...65_535).contains(port)
-        else { return nil }
-        let target = String(rest.dropFirst(authority.count))
-        (self.scheme, self.host, self.port) = (scheme.lowercased(), host.lowercased(), port)
-        self.target = target.begins(with: "/") ? target : "/" + target
+        scheme = url.scheme
+        host = url.host.removing(prefix: "[")?.removing(suffix: "]") ?? url.host
+        port = url.port ?? defaultPort
+        target = url.path + (url.query.map { "?" + $0 } ?? "")
     }
 
     package var isSecure: Bool { ["https", "wss", "mqtts"].contains(scheme) }

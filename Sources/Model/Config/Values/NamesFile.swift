@@ -17,10 +17,10 @@ struct NamesFile {
     private(set) var names: [ExactText: String] = [:]
 
     init(_ bytes: Bytes) throws(Complaint) {
-        guard let text = bytes.text, !bytes.contains(0) else {
+        guard let text = Bytes(bytes.withoutByteOrderMark).text, !bytes.contains(0) else {
             throw Complaint("which is not UTF-8 text", "Save it as CSV UTF-8.")
         }
-        var rows = try Self.rows(of: text.removing(prefix: "\u{FEFF}") ?? text)[...]
+        var rows = try Self.rows(of: text)[...]
         var columns = (id: 0, name: 1)
         // A header may follow a title. One without `name` only names a device that does not exist.
         let untitled = rows.drop { $0.cells.count { !$0.isEmpty } < 2 }
