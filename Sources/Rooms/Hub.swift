@@ -46,7 +46,9 @@ package final class Hub {
     private var awaitingReadiness: [() -> Void] = []
 
     package init(backend: any Backend, rules: RoomRules, scheduler: any Scheduler) {
-        (self.backend, self.rules, self.scheduler) = (backend, rules, scheduler)
+        self.backend = backend
+        self.rules = rules
+        self.scheduler = scheduler
         slicedWork = SlicedWork(.control, on: scheduler)
         loaded = LoadedScopes(on: scheduler)
         backend.listener = self

@@ -30,7 +30,10 @@ package final class LeaderTasks<Rule: Equatable> {
     private var running: [(rule: Rule, task: any LeaderTask)] = []
     private var observers: [any RoomObserver] = []
 
-    init(_ rules: [Rule], make: @escaping (Rule) -> any LeaderTask) { (self.rules, self.make) = (rules, make) }
+    init(_ rules: [Rule], make: @escaping (Rule) -> any LeaderTask) {
+        self.rules = rules
+        self.make = make
+    }
 
     package var tasks: [any LeaderTask] { running.map(\.task) }
 

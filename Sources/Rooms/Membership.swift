@@ -30,7 +30,8 @@ package final class Membership {
     package var unlistedSelf: Signal? { roomView.state.isMember(user) ? nil : member.signal }
 
     package func leave(_ departure: Departure = .goodbye) {
-        (admitted, refused) = (nil, nil)
+        admitted = nil
+        refused = nil
         let room = roomView.room
         room.attendance.remove(self, from: room, departure)
         room.hub.forgetIfUnused(room)

@@ -20,7 +20,10 @@ final class Room {
     private var roomViews: [RoomView] = []
     private var followers: [UserID: [RoomView]] = [:]
 
-    init(_ place: Place, hub: Hub) { (self.place, self.hub) = (place, hub) }
+    init(_ place: Place, hub: Hub) {
+        self.place = place
+        self.hub = hub
+    }
 
     var isOccupied: Bool { !members.isEmpty || !positions.isEmpty }
 
@@ -69,7 +72,11 @@ final class Room {
 
     func reviewScoreboard() {
         guard let name = place.room, hub.rules.audience(of: name).keepsTotals, roomViews.contains(where: \.isWatched)
-        else { return scoreboard.take()?.close() ?? () }
+        else {
+            scoreboard?.close()
+            scoreboard = nil
+            return
+        }
         scoreboard = scoreboard ?? Scoreboard(of: self, called: name)
     }
 
@@ -89,7 +96,8 @@ final class Room {
 
     /// Nil lifts it.
     func impose(_ sanction: Sanction?, on key: RoomUser) {
-        let (user, table) = (key.user, moderation ?? Moderation())
+        let user = key.user
+        let table = moderation ?? Moderation()
         let member = table.members.removeValue(forKey: user) ?? members[user]
         let position = positions[user] ?? table.positions.removeValue(forKey: user)
         hub.sanctionCount += (sanction == nil ? 0 : 1) - (table.sanctions[user] == nil ? 0 : 1)

@@ -69,11 +69,13 @@ final class RoomView: HashableByIdentity {
 
     /// Brings what its listeners know in line with what they may now know.
     func refresh() {
-        let (before, wasShown) = (state, shown)
+        let before = state
+        let wasShown = shown
         readRules()
         if sampler?.rate != crowdRate { stopSampling() }
         guard handles.contains(where: \.hasAudience) else { return }
-        let (lost, gained) = (wasShown.subtracting(shown), shown.subtracting(wasShown))
+        let lost = wasShown.subtracting(shown)
+        let gained = shown.subtracting(wasShown)
         if lost.contains(.location) {
             for user in before.positions.map(\.user) {
                 tell(.positionEnded(user, isLeaving: lost.contains(.presence) && before.member(user) != nil))

@@ -11,7 +11,9 @@ extension FleetSettings {
         zoneNames: @escaping (RoomName?) -> [String]
     ) {
         self.init()
-        (limits, appLimits, self.formats) = (presence.limits, presence.appLimits, formats)
+        limits = presence.limits
+        appLimits = presence.appLimits
+        self.formats = formats
         locationTTL = presence.locationTTL
         // The rules are known to be free of loops only under their own root.
         var reader = RuleReader(root: presence.root, brokers: brokers, zoneNames: file.hasProblems ? nil : zoneNames)

@@ -47,7 +47,8 @@ package struct FleetSettings: Equatable, Sendable {
 
     func formatContext(for room: RoomName) -> FormatContext {
         var context = formats[room] ?? FormatContext()
-        (context.room, context.limits) = (room, appLimits)
+        context.room = room
+        context.limits = appLimits
         return context
     }
 }

@@ -9,7 +9,8 @@ enum Like {
     /// Nil for any other message. Every format has the id near the end, so that is where the search starts.
     static func serial(in message: UnsafeRawBufferPointer) -> Int? {
         guard let mark = message.lastIndex(where: { $0 == "~" }) else { return nil }
-        var (serial, index) = (0, mark + 1)
+        var serial = 0
+        var index = mark + 1
         while index < message.count, message[index].isDigit {
             serial = serial &* 10 &+ Int(message[index] & 15)
             index += 1

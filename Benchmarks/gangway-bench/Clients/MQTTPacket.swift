@@ -22,7 +22,8 @@ enum MQTTPacket {
     private static func string(_ text: String) -> Bytes { text.utf8.count.twoBytes + Bytes(text) }
 
     private static func packet(_ type: UInt8, _ body: Bytes) -> Bytes {
-        var (header, length) = ([type], body.count)
+        var header = [type]
+        var length = body.count
         while length > 127 {
             header.append(0x80 | UInt8(length & 127))
             length >>= 7

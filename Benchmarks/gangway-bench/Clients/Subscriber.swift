@@ -53,7 +53,8 @@ final class Subscriber {
     /// The body of the next packet, if all of it has come.
     private func takePacket() -> ArraySlice<UInt8>? {
         var rest = unread.dropFirst()
-        var (length, shift) = (0, 0)
+        var length = 0
+        var shift = 0
         while let digit = rest.popFirst() {
             length |= Int(digit & 127) << shift
             shift += 7

@@ -10,7 +10,8 @@ final class TLSSession {
     init(on descriptor: Int32) throws {
         let context = SSL_CTX_new(TLS_client_method())
         defer { SSL_CTX_free(context) }
-        (self.descriptor, session) = (descriptor, SSL_new(context))
+        self.descriptor = descriptor
+        session = SSL_new(context)
         SSL_set_fd(session, descriptor)
         guard SSL_connect(session) == 1, fcntl(descriptor, F_SETFL, O_NONBLOCK) == 0 else {
             throw Failure("a TLS handshake failed")

@@ -46,11 +46,13 @@ final class WebSocket: MessageReader {
         let end = try partial.count + socket.receive(into: .init(rebasing: buffer[partial.count...]), waiting: waiting)
         var start = 0
         while end - start >= 2 {
-            var (header, length) = (2, Int(buffer[start + 1]))
+            var header = 2
+            var length = Int(buffer[start + 1])
             guard length <= 126 else { throw Failure("a frame is masked, or longer than 64 KiB") }
             if length == 126 {
                 guard end - start >= 4 else { break }
-                (header, length) = (4, Int(buffer[start + 2]) << 8 | Int(buffer[start + 3]))
+                header = 4
+                length = Int(buffer[start + 2]) << 8 | Int(buffer[start + 3])
             }
             guard end - start >= header + length else { break }
             let payload = UnsafeRawBufferPointer(rebasing: buffer[(start + header)..<(start + header + length)])

@@ -20,7 +20,8 @@ struct NodeBridge: Peer {
         """
 
     func start(on stage: Stage) throws -> Ports {
-        let (broker, port) = (try stage.startBroker(), try stage.freePort())
+        let broker = try stage.startBroker()
+        let port = try stage.freePort()
         let script = try stage.write(Self.script, toFile: "bridge.js")
         try stage.start(
             "node", command: ["env", "NODE_PATH=/usr/share/nodejs", "node", script, "\(broker)", "\(port)"],

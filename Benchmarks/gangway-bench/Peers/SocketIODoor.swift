@@ -20,7 +20,8 @@ struct SocketIODoor: Peer {
     }
 
     func reply(to message: UnsafeRawBufferPointer) -> String? {
-        let (ping, pong) = ("2", "3")
+        let ping = "2"
+        let pong = "3"
         return message.elementsEqual(ping.utf8) ? pong : nil
     }
 

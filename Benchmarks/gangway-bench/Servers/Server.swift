@@ -17,7 +17,9 @@ final class Server {
     private var usage = rusage()
 
     init(_ name: String, command: [String], log: String) throws {
-        (self.name, self.command, self.log) = (name, command, log)
+        self.name = name
+        self.command = command
+        self.log = log
         var actions = posix_spawn_file_actions_t()
         posix_spawn_file_actions_init(&actions)
         defer { posix_spawn_file_actions_destroy(&actions) }

@@ -78,7 +78,8 @@ extension Stage {
     func launchGateway(_ settings: String, broker: UInt16, isSecure: Bool = false) throws -> (
         doors: UInt16, admin: UInt16
     ) {
-        let (doors, admin) = (try freePort(), try freePort())
+        let doors = try freePort()
+        let admin = try freePort()
         let listener =
             isSecure ? "{ url: 'https://127.0.0.1:\(doors)', \(try certificate()) }" : "http://127.0.0.1:\(doors)"
         let config = """
@@ -96,7 +97,8 @@ extension Stage {
     }
 
     private func certificate() throws -> String {
-        let (certificate, key) = (try write("", toFile: "cert.pem"), try write("", toFile: "key.pem"))
+        let certificate = try write("", toFile: "cert.pem")
+        let key = try write("", toFile: "key.pem")
         let command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=bench".fields(
             separatedBy: " ")
         let openssl = try start("openssl", command: command + ["-out", certificate, "-keyout", key], isTask: true)

@@ -9,7 +9,8 @@ struct Audience {
     init(of size: Int, at peer: any Peer, on stage: Stage, ports: Ports? = nil) throws {
         let ports = try ports ?? peer.start(on: stage)
         self.stage = stage
-        (crowd, publisher) = (try Crowd(of: size, at: peer, port: ports.subscribers), try Publisher(port: ports.broker))
+        crowd = try Crowd(of: size, at: peer, port: ports.subscribers)
+        publisher = try Publisher(port: ports.broker)
         // The first like proves every subscription, and comes after whatever joining caused.
         publisher.like()
         try crowd.receiveAll(from: publisher)

@@ -3,7 +3,8 @@ struct Burst: Work {
     let summary = "5,000 likes at once from MQTT to 1,000 subscribers"
 
     func trials(_ options: Options) -> [Trial] {
-        let (subscribers, likes) = (options.subscribers ?? 1000, options.messages ?? 5000)
+        let subscribers = options.subscribers ?? 1000
+        let likes = options.messages ?? 5000
         let bridges = ([PusherDoor(isSecure: true)] + Catalog.peers + [HTTPDoor()]).map { peer in
             Trial(subject: peer.name, isRival: peer.isRival) { stage in
                 let audience = try Audience(of: subscribers, at: peer, on: stage)
@@ -34,15 +35,15 @@ struct Burst: Work {
             records: crowd.tlsRecords
         )
         try deliver()
-        let (generator, time) = (Clocks.generatorCPU - start.generator, Clocks.now - start.time)
+        let generator = Clocks.generatorCPU - start.generator
+        let time = Clocks.now - start.time
         try stage.waitUntilIdle()
         let servers = stage.cpu - start.servers
         // A repeat of the last like would be waiting here.
         try crowd.receive()
 
-        let (deliveries, records) = (
-            Double(crowd.deliveries - start.deliveries), Double(crowd.tlsRecords - start.records)
-        )
+        let deliveries = Double(crowd.deliveries - start.deliveries)
+        let records = Double(crowd.tlsRecords - start.records)
         return [
             Figure(name: "server CPU per delivery", value: servers / deliveries * 1e6, unit: "µs"),
             Figure(name: "generator CPU per delivery", value: generator / deliveries * 1e6, unit: "µs"),

@@ -1,7 +1,8 @@
 /// The same likes to the same subscribers, whose rooms are dealt among more and more gateways.
 /// The CPU is for a like, of the broker and all gateways.
 struct Gateways: Work {
-    private static let (rooms, likesASecond) = (400, 1000)
+    private static let rooms = 400
+    private static let likesASecond = 1000
 
     /// The subscribers on one gateway. Like n is for room n modulo `rooms`.
     private final class Share {
@@ -66,7 +67,8 @@ struct Gateways: Work {
         let broker = try stage.server("mosquitto")
         let start = (servers: stage.cpu, broker: broker.cpu)
         try deliver(Self.rooms..<Self.rooms + likes)
-        let (servers, brokers) = (stage.cpu - start.servers, broker.cpu - start.broker)
+        let servers = stage.cpu - start.servers
+        let brokers = broker.cpu - start.broker
         // A repeat of a room's last like would be waiting here.
         try receive()
         return [

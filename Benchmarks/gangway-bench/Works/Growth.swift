@@ -58,7 +58,10 @@ struct Growth: Work {
             try admin.get("/readyz")
             let isReady = try admin.receive(atMost: 512).reversed().starts(with: "\r\nready\n".utf8.reversed())
             longest = max(longest, Clocks.now - asked)
-            if isReady && cpu == nil { (cpu, end) = (gateway.cpu, Clocks.now + 6) }
+            if isReady && cpu == nil {
+                cpu = gateway.cpu
+                end = Clocks.now + 6
+            }
             Clocks.sleep(until: Clocks.now + 0.005)
         }
         guard let cpu else { throw Failure("the gateway did not load its whole roster") }

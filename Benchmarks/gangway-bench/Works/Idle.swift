@@ -9,7 +9,9 @@ struct Idle: Work {
 
     func trials(_ options: Options) -> [Trial] {
         let count = options.subscribers ?? 15_000
-        let (pusher, socketio, http) = (PusherDoor(), SocketIODoor(), HTTPDoor())
+        let pusher = PusherDoor()
+        let socketio = SocketIODoor()
+        let http = HTTPDoor()
         return [
             Trial(subject: pusher.name, isRival: false) {
                 try run(pusher, count, on: $0, handshake: pusher.handshake(inRoom:))
@@ -44,7 +46,8 @@ struct Idle: Work {
         try pass(2)
         let cpuBefore = gateway.cpu
         try pass(Self.span)
-        let (idleCPU, after) = (gateway.cpu - cpuBefore, gateway.residentBytes)
+        let idleCPU = gateway.cpu - cpuBefore
+        let after = gateway.residentBytes
         let beside = try room.pace(likes: 1000, every: 0.002) { try idlers.receive() }.cpu
         return [
             Figure(name: "memory a socket", value: (after - before) / Double(count), unit: "B"),

@@ -1,6 +1,7 @@
 /// What a position costs through an input, beside the same on our own topics.
 struct Inputs: Work {
-    private static let (devices, rate) = (10_000, 5000)
+    private static let devices = 10_000
+    private static let rate = 5000
     private static let settings = """
         inputs:
           - { topic: "trk/{user}", signal: location, room: vans, fields: { lat: y, lon: x, speed: v }, timeout: 10m }
@@ -31,7 +32,8 @@ struct Inputs: Work {
 
     private func run(_ count: Int, on stage: Stage, report: (Publisher, Int, String) -> Void) throws -> [Figure] {
         let ports = try stage.startGateway(Self.settings)
-        let (gateway, publisher) = (try stage.server("gangway"), try Publisher(port: ports.broker))
+        let gateway = try stage.server("gangway")
+        let publisher = try Publisher(port: ports.broker)
         try stage.waitUntilIdle()
         let empty = gateway.residentBytes
         func send(_ numbers: Range<Int>) throws {

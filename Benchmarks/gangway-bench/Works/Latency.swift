@@ -9,7 +9,9 @@ struct Latency: Work {
     var name: String { noDelay ? "latency" : "latency-nagle" }
 
     func trials(_ options: Options) -> [Trial] {
-        let (likes, interval, settings) = (options.messages ?? 500, 0.005, "set_tcp_nodelay \(noDelay)")
+        let likes = options.messages ?? 500
+        let interval = 0.005
+        let settings = "set_tcp_nodelay \(noDelay)"
         let gateway = Trial(subject: "pusher", isRival: false) { stage in
             figures(
                 try Audience(of: 1, at: PusherDoor(brokerSettings: settings), on: stage).pace(
@@ -18,9 +20,9 @@ struct Latency: Work {
         }
         let direct = Trial(subject: "mqtt", isRival: true) { stage in
             let port = try stage.startBroker(settings)
-            let (subscriber, publisher, start) = (
-                try Subscriber(port: port, filter: Like.topic), try Publisher(port: port), Clocks.now
-            )
+            let subscriber = try Subscriber(port: port, filter: Like.topic)
+            let publisher = try Publisher(port: port)
+            let start = Clocks.now
             return figures(
                 try (0..<likes).map { like in
                     Clocks.sleep(until: start + Double(like) * interval)

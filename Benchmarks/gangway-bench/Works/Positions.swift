@@ -4,15 +4,18 @@ import Time
 /// Retained positions come over one connection. The peer is `mosquitto_sub -q 1` with MQTT 5 and the largest receive
 /// window, writing to /dev/null. The reader's CPU is the gateway's, or that peer's.
 struct Positions: Work {
-    private static let (rooms, vansInRoom) = (1000, 10)
+    private static let rooms = 1000
+    private static let vansInRoom = 10
 
     private struct Move {
         let room: Int, van: Int
         let lat: String, lon: String
 
         init(_ number: Int) {
-            (room, van) = (number % rooms, number / rooms % vansInRoom)
-            (lat, lon) = ("52.\(1_000_000 + number)", "4.\(9_000_000 - number)")
+            room = number % rooms
+            van = number / rooms % vansInRoom
+            lat = "52.\(1_000_000 + number)"
+            lon = "4.\(9_000_000 - number)"
         }
     }
 
@@ -26,7 +29,8 @@ struct Positions: Work {
             let ports = try door.start(on: stage)
             let crowd = try Crowd(of: Self.rooms, at: door, port: ports.subscribers, handshake: door.handshake(inRoom:))
             let endings = (0..<count).map(Move.init).map { Bytes(#"~\#($0.van):\#($0.lat),\#($0.lon)"]"#) }
-            var (next, arrived) = (Array(0..<Self.rooms), 0)
+            var next = Array(0..<Self.rooms)
+            var arrived = 0
             return try measure(count, readBy: "gangway", on: stage, broker: ports.broker) { publisher in
                 try wait(for: "every position to arrive", pausing: 0) {
                     try publisher.exchange()
@@ -34,7 +38,8 @@ struct Positions: Work {
                         guard next[room] < count, case let ending = endings[next[room]],
                             message.suffix(ending.count).elementsEqual(ending)
                         else { throw Failure("room \(room) did not get position \(next[room]) next") }
-                        (next[room], arrived) = (next[room] + Self.rooms, arrived + 1)
+                        next[room] = next[room] + Self.rooms
+                        arrived = arrived + 1
                     }
                     return arrived == count
                 }

@@ -50,7 +50,8 @@ struct Triggers: Work {
             arrived += 1
         }
 
-        let (poller, start) = (Poller(), Clocks.now)
+        let poller = Poller()
+        let start = Clocks.now
         var current = Array(sockets.indices)
         var answered = 0
         for (socket, request) in zip(sockets, requests) {
@@ -62,7 +63,8 @@ struct Triggers: Work {
                 guard try sockets[index].receive(atMost: 512).starts(with: answer) else {
                     throw Failure("request \(current[index]) was refused")
                 }
-                (answered, current[index]) = (answered + 1, current[index] + sockets.count)
+                answered = answered + 1
+                current[index] = current[index] + sockets.count
                 if current[index] < requests.count { try sockets[index].send(requests[current[index]]) }
             }
             guard ready > 0 else { throw Failure("only \(answered) of \(requests.count) requests were answered") }

@@ -3,7 +3,9 @@ import Time
 
 /// It checks order, the rate, memory, that every viewer saw one rare emoji, and that `stats` add up to the likes sent.
 struct Viewers: Work {
-    private static let (rate, seconds, likesASecond) = (20, 15, 10_000)
+    private static let rate = 20
+    private static let seconds = 15
+    private static let likesASecond = 10_000
 
     let name = "crowd"
     let summary = "10,000 viewers and 10,000 likes a second, with crowd.rate 20"
@@ -18,15 +20,15 @@ struct Viewers: Work {
                 "{ crowd: { rate: \(Self.rate) }, socketio: { namespace: /, open: true, receive: [like, reaction] } }")
         let ports = try door.start(on: stage)
         let crowd = try Crowd(of: viewers, at: door, port: ports.subscribers)
-        let (publisher, stats) = (
-            try Publisher(port: ports.broker), try Subscriber(port: ports.broker, filter: "live/lobby/stats")
-        )
+        let publisher = try Publisher(port: ports.broker)
+        let stats = try Subscriber(port: ports.broker, filter: "live/lobby/stats")
         let gateway = try stage.server("gangway")
         try stage.waitUntilIdle()
 
         let total = Self.seconds * Self.likesASecond
         var seen = [(last: Int, times: [Seconds], rare: Int)](repeating: (-1, [], 0), count: viewers)
-        var (sent, memory) = (0, [Double]())
+        var sent = 0
+        var memory = [Double]()
         let start = (time: Clocks.now, cpu: stage.cpu)
         while case let elapsed = Clocks.now - start.time, elapsed < Double(Self.seconds) + 1.5 {
             while sent < min(Int(elapsed * Double(Self.likesASecond)), total) {

@@ -2,7 +2,9 @@ import Glibc
 
 /// What a position costs in a room with many zones, beside the same in a room with none.
 struct Zones: Work {
-    private static let (side, devices, rate) = (100, 10_000, 5000)
+    private static let side = 100
+    private static let devices = 10_000
+    private static let rate = 5000
     /// In degrees: about 1.1 km from south to north.
     private static let spacing = 0.01
 

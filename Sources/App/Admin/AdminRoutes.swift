@@ -9,7 +9,8 @@ package final class AdminRoutes: HTTPHandler {
     /// so that there are some for health checks.
     package static var limits: NetLimits {
         var limits = NetLimits()
-        (limits.connections, limits.idleTime) = (LiveConsole.viewerLimit + 32, 1)
+        limits.connections = LiveConsole.viewerLimit + 32
+        limits.idleTime = 1
         limits.connectionsName = "the admin listener's connections"
         return limits
     }
@@ -20,7 +21,9 @@ package final class AdminRoutes: HTTPHandler {
     private unowned let overview: any Overview
 
     package init(settings: AdminSettings, hub: Hub, overview: any Overview, loop: EventLoop, metrics: Metrics) {
-        (gatekeeper, self.metrics, self.overview) = (Gatekeeper(settings: settings), metrics, overview)
+        gatekeeper = Gatekeeper(settings: settings)
+        self.metrics = metrics
+        self.overview = overview
         console = LiveConsole(hub: hub, overview: overview, loop: loop, metrics: metrics)
     }
 
@@ -51,7 +54,8 @@ package final class AdminRoutes: HTTPHandler {
     }
 
     private func serveConsole(_ exchange: HTTPExchange, isRead: Bool) -> Bool {
-        let (request, settings) = (exchange.request, gatekeeper.settings)
+        let request = exchange.request
+        let settings = gatekeeper.settings
         guard gatekeeper.knowsHost(of: request) else {
             exchange.respond(.text("The console does not know this host name. Add it to admin.hosts.\n", status: 403))
             return true

@@ -13,8 +13,10 @@ final class RoomMetrics: RoomObserver {
         func counter(_ kind: Signal.Kind) -> Counter {
             metrics.counter("signals", "Signals heard from the broker.", ["signal": kind.rawValue])
         }
-        (likes, reactions) = (counter(.like), counter(.reaction))
-        (locations, presences) = (counter(.location), counter(.presence))
+        likes = counter(.like)
+        reactions = counter(.reaction)
+        locations = counter(.location)
+        presences = counter(.presence)
         for reason in DropReason.allCases {
             metrics.counter("signals_dropped", "What a room's rules turned down here.", ["reason": reason.rawValue]) {
                 hub.drops[reason] ?? 0

@@ -48,7 +48,8 @@ extension Service: Overview {
     }
 
     var brokerOptions: [String] {
-        let (broker, url) = (configuration.mqtt.broker, bridge.brokerURL)
+        let broker = configuration.mqtt.broker
+        let url = bridge.brokerURL
         let isDefaultHost = ["127.0.0.1", "localhost"].contains(url.host) && !url.isSecure
         let options = [
             ("-h", isDefaultHost ? nil : url.host),

@@ -32,7 +32,9 @@ final class Service {
 
     init(_ wanted: Configuration, descriptors: Int, loop: EventLoop, log: Log) throws(NetProblem) {
         let configuration = wanted.fitted(toDescriptors: descriptors)
-        (self.configuration, self.descriptors, self.log) = (configuration, descriptors, log)
+        self.configuration = configuration
+        self.descriptors = descriptors
+        self.log = log
         if configuration.net.connections < wanted.net.connections {
             log.info(
                 "`ulimit -Hn` is \(descriptors), which leaves room for \(configuration.net.connections) connections")
@@ -99,14 +101,16 @@ final class Service {
             guard let identity = listener?.identity else { return nil }
             return try TLSContext(serving: identity)
         }
-        let (contexts, adminContext) = (try fresh.listeners.map(tls), try tls(for: fresh.admin?.listener))
+        let contexts = try fresh.listeners.map(tls)
+        let adminContext = try tls(for: fresh.admin?.listener)
         try rootGuard.checkReload(to: fresh.mqtt.presence.identity)
         let changeOtherBrokers = try otherBrokers.prepare(fresh.mqtt)
         try bridge.apply(fresh.mqtt)
 
         configuration = fresh
         log.settings = fresh.log
-        (network.limits, network.trustedProxies) = (fresh.net, fresh.trustedProxies)
+        network.limits = fresh.net
+        network.trustedProxies = fresh.trustedProxies
         for (listener, context) in zip(listeners, contexts) { listener.tls = context }
         admin?.listener.tls = adminContext
         admin?.network.trustedProxies = fresh.trustedProxies
@@ -144,7 +148,8 @@ extension Configuration {
     fileprivate func fitted(toDescriptors limit: Int) -> Configuration {
         var fitted = self
         let budget = DescriptorBudget(limit: limit, wills: mqtt.presence.wills, connections: net.connections)
-        (fitted.mqtt.presence.wills, fitted.net.connections) = (budget.wills, budget.connections)
+        fitted.mqtt.presence.wills = budget.wills
+        fitted.net.connections = budget.connections
         return fitted
     }
 }

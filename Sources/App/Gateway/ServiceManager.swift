@@ -14,7 +14,8 @@ final class ServiceManager {
     private lazy var watchdog = Timer(loop) { [unowned self] in feedWatchdog() }
 
     init(environment: [String: String], loop: EventLoop) {
-        (path, self.loop) = (environment["NOTIFY_SOCKET"], loop)
+        path = environment["NOTIFY_SOCKET"]
+        self.loop = loop
         watchdogInterval = environment["WATCHDOG_USEC"].flatMap { UInt64($0) }.map { max(Double($0) / 3e6, 0.01) }
         descriptor = path == nil ? -1 : socket(AF_UNIX, Int32(SOCK_DGRAM.rawValue | SOCK_CLOEXEC.rawValue), 0)
     }

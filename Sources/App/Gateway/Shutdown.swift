@@ -65,7 +65,8 @@ final class Shutdown {
     private func dismissClients() {
         log.info("stopping: closing sockets and withdrawing claims")
         stopListening()
-        let (start, dismissals) = (now, now < drainEnd ? doors.flatMap(\.dismissals).shuffled() : [])
+        let start = now
+        let dismissals = now < drainEnd ? doors.flatMap(\.dismissals).shuffled() : []
         var dismissed = 0
         wait { [self] in
             guard now < drainEnd else { return true }

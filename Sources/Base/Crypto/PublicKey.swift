@@ -87,8 +87,10 @@ package final class PublicKey {
         let handle = modulus.withUnsafeMutableBufferPointer { modulus in
             exponent.withUnsafeMutableBufferPointer { exponent in
                 var parts = cjose_jwk_rsa_keyspec()
-                (parts.n, parts.nlen) = (modulus.baseAddress, modulus.count)
-                (parts.e, parts.elen) = (exponent.baseAddress, exponent.count)
+                parts.n = modulus.baseAddress
+                parts.nlen = modulus.count
+                parts.e = exponent.baseAddress
+                parts.elen = exponent.count
                 return cjose_jwk_create_RSA_spec(&parts, nil)
             }
         }
@@ -110,8 +112,10 @@ package final class PublicKey {
             y.withUnsafeMutableBufferPointer { y in
                 var parts = cjose_jwk_ec_keyspec()
                 parts.crv = curve
-                (parts.x, parts.xlen) = (x.baseAddress, x.count)
-                (parts.y, parts.ylen) = (y.baseAddress, y.count)
+                parts.x = x.baseAddress
+                parts.xlen = x.count
+                parts.y = y.baseAddress
+                parts.ylen = y.count
                 return cjose_jwk_create_EC_spec(&parts, nil)
             }
         }

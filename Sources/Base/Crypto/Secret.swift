@@ -6,7 +6,10 @@ package struct Secret: Equatable, Sendable, CustomStringConvertible, CustomDebug
 
     private let key: HMACKey
 
-    package init(_ text: String) { (revealed, key) = (text, HMACKey(Bytes(text))) }
+    package init(_ text: String) {
+        revealed = text
+        key = HMACKey(Bytes(text))
+    }
 
     package static func == (left: Self, right: Self) -> Bool { left.matches(right.revealed) }
 

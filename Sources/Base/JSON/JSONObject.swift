@@ -6,7 +6,10 @@ package struct JSONObject: Equatable, Sendable {
         package let key: String
         package var value: JSONValue
 
-        package init(_ key: String, _ value: JSONValue) { (self.key, self.value) = (key, value) }
+        package init(_ key: String, _ value: JSONValue) {
+            self.key = key
+            self.value = value
+        }
     }
 
     package var fields: [Field]

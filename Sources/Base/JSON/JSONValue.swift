@@ -67,7 +67,9 @@ package struct JSONNumber: Hashable, Sendable, CustomStringConvertible {
         var digits = digits
         return digits.withUTF8 { bytes in
             guard bytes.count <= 15 else { return nil }
-            var (whole, divisor, isFraction) = (0, 1, false)
+            var whole = 0
+            var divisor = 1
+            var isFraction = false
             for byte in bytes where byte != "-" {
                 if byte == "." {
                     isFraction = true

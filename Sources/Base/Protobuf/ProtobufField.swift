@@ -25,7 +25,9 @@ package struct ProtobufField: Equatable, Sendable {
             var stream = pb_istream_from_buffer(buffer.baseAddress, buffer.count)
             var fields: [ProtobufField] = []
             while stream.bytes_left > 0 {
-                var (type, number, isAtEnd) = (PB_WT_VARINT, UInt32(0), false)
+                var type = PB_WT_VARINT
+                var number = UInt32(0)
+                var isAtEnd = false
                 guard pb_decode_tag(&stream, &type, &number, &isAtEnd), number > 0,
                     let value = value(of: type, from: &stream, in: message)
                 else { return nil }
@@ -40,7 +42,8 @@ package struct ProtobufField: Equatable, Sendable {
     private static func value(of type: pb_wire_type_t, from stream: inout pb_istream_t, in message: ArraySlice<UInt8>)
         -> Value?
     {
-        var (wide, narrow) = (UInt64(0), UInt32(0))
+        var wide = UInt64(0)
+        var narrow = UInt32(0)
         switch type {
         case PB_WT_VARINT: return pb_decode_varint(&stream, &wide) ? .varint(wide) : nil
         case PB_WT_32BIT: return pb_decode_fixed32(&stream, &narrow) ? .fixed32(narrow) : nil

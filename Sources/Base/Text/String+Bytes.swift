@@ -67,7 +67,8 @@ extension String {
     package func replacingBytes(of target: String, with replacement: String) -> String {
         read(with: target) { bytes, target in
             guard let first = target.first, bytes.contains(first) else { return self }
-            var (result, index) = (Bytes(), 0)
+            var result = Bytes()
+            var index = 0
             while index < bytes.count {
                 let matches = bytes.holds(target, at: index)
                 if matches { result.append(replacement) } else { result.append(bytes[index]) }

@@ -5,7 +5,9 @@ package struct Backoff {
     private var current: Seconds
 
     package init(first: Seconds, ceiling: Seconds) {
-        (self.first, self.ceiling, current) = (first, ceiling, first)
+        self.first = first
+        self.ceiling = ceiling
+        current = first
     }
 
     package mutating func next() -> Seconds {

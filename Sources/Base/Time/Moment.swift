@@ -6,7 +6,10 @@ package struct Moment: Sendable {
     package var now: Seconds
     package var wall: Timestamp
 
-    package init(now: Seconds, wall: Timestamp) { (self.now, self.wall) = (now, wall) }
+    package init(now: Seconds, wall: Timestamp) {
+        self.now = now
+        self.wall = wall
+    }
 
     /// A time on the wall clock, on the monotonic one. One that is absent or still to come counts as now.
     package func instant(of time: Timestamp?) -> Seconds { now - max(wall.seconds - (time ?? wall).seconds, 0) }

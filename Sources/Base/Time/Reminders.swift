@@ -9,7 +9,10 @@ package struct Reminders {
     package init() {}
 
     package mutating func isDue(about subject: String, at now: Seconds) -> Bool {
-        if now >= since + Self.interval { (mentioned, since) = ([], now) }
+        if now >= since + Self.interval {
+            mentioned = []
+            since = now
+        }
         return mentioned.count < Self.mostSubjects && mentioned.insert(subject.hashValue).inserted
     }
 }

@@ -30,7 +30,8 @@ package final class BrokerCheck {
     private var events: [MQTTConnection.Event] = []
 
     package init(settings: BridgeSettings) throws(NetProblem) {
-        (broker, topics) = (try Broker(settings.broker, loop: EventLoop()), Topics(root: settings.presence.root))
+        broker = try Broker(settings.broker, loop: EventLoop())
+        topics = Topics(root: settings.presence.root)
     }
 
     /// Tries each of the broker's nodes.
@@ -38,7 +39,8 @@ package final class BrokerCheck {
         broker.settings.nodes.map { node in
             defer { broker.moveOn() }
             name = "check-" + randomBytes(4).hex
-            (findings, events) = ([], [])
+            findings = []
+            events = []
             tryNode()
             return (node, findings)
         }

@@ -52,7 +52,10 @@ final class BrokerLink {
 
     init(broker: Broker, topics: Topics, identity: RootIdentity, payloadLimit: Int, log: Log, metrics: Metrics) {
         rootCheck = RootCheck(identity, topics: topics)
-        (self.broker, self.topics, self.payloadLimit, self.log) = (broker, topics, payloadLimit, log)
+        self.broker = broker
+        self.topics = topics
+        self.payloadLimit = payloadLimit
+        self.log = log
         connects = metrics.counter("mqtt_connects", "Runs started: one for each successful connection to the broker.")
     }
 
@@ -144,7 +147,8 @@ final class BrokerLink {
 
     private func started(_ run: RunID, on guarantees: BrokerGuarantees) {
         guard let speaker else { return }
-        (self.run, connectedAt) = (run, broker.loop.now)
+        self.run = run
+        connectedAt = broker.loop.now
         connects.add()
         log.info("connected to the broker at \(broker.url) as run \(run)")
         if !guarantees.numbersPackets {

@@ -146,7 +146,10 @@ final class BrokerProbe {
         connection.batch { for topic in retained { send(.deletion(of: topic)) } }
     }
 
-    private func begin(_ next: Step) { (step, ticks) = (next, 0) }
+    private func begin(_ next: Step) {
+        step = next
+        ticks = 0
+    }
 
     private func end(_ outcome: Outcome) { finish.take()?(outcome) }
 

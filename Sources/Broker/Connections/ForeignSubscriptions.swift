@@ -24,7 +24,9 @@ final class ForeignSubscriptions {
         private weak var table: ForeignSubscriptions?
 
         init(_ filter: ExactText, in table: ForeignSubscriptions, hear: @escaping (Publication) -> Void) {
-            (self.filter, self.table, self.hear) = (filter, table, hear)
+            self.filter = filter
+            self.table = table
+            self.hear = hear
         }
 
         func cancel() { table?.remove(self) }
@@ -49,7 +51,8 @@ final class ForeignSubscriptions {
     private var hasLostAny = false
 
     init(outside ownTopics: Topics?, scheduler: any Scheduler) {
-        (self.ownTopics, self.scheduler) = (ownTopics, scheduler)
+        self.ownTopics = ownTopics
+        self.scheduler = scheduler
     }
 
     /// A newcomer needs the replay, even of a filter that another has already.
@@ -83,13 +86,15 @@ final class ForeignSubscriptions {
         guard let id = ids[subscriber.filter] else { return }
         subscribers[id]?.removeAll { $0 === subscriber }
         guard subscribers[id]?.isEmpty == true else { return }
-        (subscribers[id], ids[subscriber.filter]) = (nil, nil)
+        subscribers[id] = nil
+        ids[subscriber.filter] = nil
         connection?.unsubscribe(subscriber.filter.text)
         if !usesIDs { request(ids.keys.filter { subscriber.filter.text.covers(filter: $0.text) }) }
     }
 
     private func requestAll() {
-        (hasLostAny, requestedAllAt) = (false, scheduler.now)
+        hasLostAny = false
+        requestedAllAt = scheduler.now
         request(ids.sorted { $0.value < $1.value }.map(\.key))
     }
 

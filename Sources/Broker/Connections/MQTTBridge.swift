@@ -27,9 +27,11 @@ package final class MQTTBridge {
 
     package init(settings: BridgeSettings, loop: EventLoop, log: Log, metrics: Metrics) throws(NetProblem) {
         let broker = try Broker(settings.broker, loop: loop)
-        (self.loop, self.log) = (loop, log)
+        self.loop = loop
+        self.log = log
         node = Node(settings: settings.presence, eventIDPrefix: randomBytes(9).base64URL, scheduler: loop)
-        let (topics, payloadLimit) = (node.topics, settings.presence.appLimits.withEnvelope.payloadSize)
+        let topics = node.topics
+        let payloadLimit = settings.presence.appLimits.withEnvelope.payloadSize
         link = BrokerLink(
             broker: broker, topics: topics, identity: node.identity, payloadLimit: payloadLimit, log: log,
             metrics: metrics)

@@ -114,7 +114,8 @@ struct Outbox {
     /// Takes out all but what sockets sent. Of that, what was not acknowledged will be sent again.
     mutating func connectionLost() -> [Item] {
         let unacknowledged = inFlight.map(\.item)
-        (inFlight, bytesInFlight) = ([], 0)
+        inFlight = []
+        bytesInFlight = 0
         return rebuild(after: unacknowledged) { !$0.isQueued }
     }
 
@@ -156,7 +157,8 @@ struct Outbox {
         let all = earlier + heartbeats + line + parked.values.flatMap(\.items)
         var fresh = Outbox()
         fresh.holdsParked = holdsParked
-        (fresh.inFlight, fresh.bytesInFlight) = (inFlight, bytesInFlight)
+        fresh.inFlight = inFlight
+        fresh.bytesInFlight = bytesInFlight
         for item in all where !isTaken(item) { fresh.add(item) }
         self = fresh
         return all.filter(isTaken)

@@ -60,7 +60,9 @@ final class Publisher {
     private let losses: [Loss: Counter]
 
     init(for node: Node, limit: Int, scheduler: any Scheduler, log: Log, metrics: Metrics) {
-        (self.limit, self.scheduler, self.log) = (limit, scheduler, log)
+        self.limit = limit
+        self.scheduler = scheduler
+        self.log = log
         self.node = node
         published = metrics.counter("mqtt_published", "Messages that the broker accepted from us.")
         let help = "Messages that did not reach the broker, by reason."

@@ -35,7 +35,10 @@ final class Readers {
 
     func send(_ request: ReadRequest, on reader: Reader, of run: RunID) {
         guard let link = links[reader] ?? open(reader, of: run) else { return }
-        guard link.waiting == nil, let connection = link.connection else { return link.waiting?.append(request) ?? () }
+        guard link.waiting == nil, let connection = link.connection else {
+            link.waiting?.append(request)
+            return
+        }
         connection.batch {
             if let marker = request.marker { _ = try? connection.publish(marker) }
             request.subscribing.forEach(connection.subscribe)

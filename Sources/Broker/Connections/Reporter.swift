@@ -12,7 +12,8 @@ final class Reporter {
     private let silentRuns: Counter
 
     init(topics: Topics, log: Log, metrics: Metrics) {
-        (self.topics, self.log) = (topics, log)
+        self.topics = topics
+        self.log = log
         refused = metrics.counter("payloads_refused", "MQTT payloads that were refused.")
         dropped = metrics.counter(
             "mqtt_dropped_by_broker", "QoS 1 messages that the broker dropped on their way to us.")

@@ -19,7 +19,11 @@ final class StatusConnection {
     private var backoff = Backoff(first: 0.5, ceiling: 10)
     private lazy var retry = Timer(broker.loop) { [unowned self] in connect() }
 
-    init(broker: Broker, topic: String, log: Log) { (self.broker, self.topic, self.log) = (broker, topic, log) }
+    init(broker: Broker, topic: String, log: Log) {
+        self.broker = broker
+        self.topic = topic
+        self.log = log
+    }
 
     func hold(as run: RunID) {
         release()

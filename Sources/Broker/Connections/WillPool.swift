@@ -12,7 +12,10 @@ final class WillPool {
     private var connections: [Subject: MQTTConnection] = [:]
     private var lastNumber = 0
 
-    init(broker: Broker, log: Log) { (self.broker, self.log) = (broker, log) }
+    init(broker: Broker, log: Log) {
+        self.broker = broker
+        self.log = log
+    }
 
     var count: Int { connections.count }
 

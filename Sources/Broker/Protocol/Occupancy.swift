@@ -40,7 +40,7 @@ final class Occupancy {
 
     func tick() {
         claims.tick()
-        upkeep.local.drain { [self] in graces.popOver().map(endGrace) != nil }
+        upkeep.local.drain(next: { [self] in graces.popOver() }, endGrace)
         positions.tick()
     }
 

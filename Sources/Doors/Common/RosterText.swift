@@ -18,7 +18,10 @@ package final class RosterText {
         let user: UserID
         let cells: [Bytes]
 
-        init(user: UserID, cells: [Bytes]) { (self.user, self.cells) = (user, cells) }
+        init(user: UserID, cells: [Bytes]) {
+            self.user = user
+            self.cells = cells
+        }
     }
 
     /// A smaller roster is quicker to encode than to keep.

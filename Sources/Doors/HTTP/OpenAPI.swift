@@ -20,7 +20,8 @@ enum OpenAPI {
     }
 
     private static var paths: JSONObject {
-        let (done, payload) = (json("The broker has it", "Done"), body("Any payload that the signal's topic reads"))
+        let done = json("The broker has it", "Done")
+        let payload = body("Any payload that the signal's topic reads")
         let signal = parameter("signal", in: "path", ["enum": Signal.Kind.allCases.map(\.rawValue)])
         let stream = answer("`snapshot`, then an event for each signal", "text/event-stream", Schema.text)
         let noted = object(["description": "It was taken. OwnTracks is answered `[]`, and the others nothing"])

@@ -22,7 +22,9 @@ final class PusherContext {
 
     init(settings: PusherSettings, in door: DoorContext) {
         self.settings = settings
-        (hub, loop, log) = (door.hub, door.loop, door.log)
+        hub = door.hub
+        loop = door.loop
+        log = door.log
         fanout = Fanout(loop)
         welcomes = SlicedWork(.welcomes, on: loop)
         let metrics = door.metrics

@@ -31,7 +31,8 @@ final class PusherDoor: Door {
     func handle(_ exchange: HTTPExchange) -> Bool { handlers.contains { $0.handle(exchange) } }
 
     func apply(_ module: PusherModule) {
-        let (old, new) = (context.settings, module.settings)
+        let old = context.settings
+        let new = module.settings
         context.settings = new
         if new.watchlists != old.watchlists { sockets.users.watchlistsSwitched() }
         if new.secrets != old.secrets || new.guestChannel != old.guestChannel {

@@ -27,7 +27,8 @@ package struct PusherModule: DoorModule {
     package init(_ section: Section?, rooms: RoomCatalog<PusherRoom>, surroundings: DoorSurroundings) {
         var settings = PusherSettings(appID: "", key: "", secret: Secret(""), rooms: rooms)
         if let section { settings.read(section, surroundings) }
-        (self.settings, isOn) = (settings, section != nil)
+        self.settings = settings
+        isOn = section != nil
     }
 
     package var openEntrances: [String] { settings.guestRoom.map { ["room \($0) as a Pusher guest"] } ?? [] }

@@ -8,10 +8,14 @@ package struct Arguments: Equatable {
     package let values: [JSONValue]
     package let attachments: [Bytes]
 
-    package init(_ values: [JSONValue]) { (self.values, attachments) = (values, []) }
+    package init(_ values: [JSONValue]) {
+        self.values = values
+        attachments = []
+    }
 
     init(attachment: Bytes) {
-        (values, attachments) = ([(["_placeholder": true, "num": 0] as JSONObject).json], [attachment])
+        values = [(["_placeholder": true, "num": 0] as JSONObject).json]
+        attachments = [attachment]
     }
 
     /// In bytes, as it would be sent on.
@@ -23,7 +27,8 @@ package struct Arguments: Equatable {
         guard attachments.isEmpty || values.allSatisfy({ $0.placeholders(areWithin: attachments.indices) }) else {
             throw Refusal("a placeholder stands for no attachment")
         }
-        (self.values, self.attachments) = (values, attachments)
+        self.values = values
+        self.attachments = attachments
     }
 }
 

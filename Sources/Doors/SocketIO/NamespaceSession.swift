@@ -23,7 +23,8 @@ struct NamespaceSession<Socket> {
     private let dialect: Dialect
 
     init(dialect: Dialect, limits: AppLimits) {
-        (self.dialect, rate) = (dialect, RateLimit(perSecond: limits.messagesPerSecond))
+        self.dialect = dialect
+        rate = RateLimit(perSecond: limits.messagesPerSecond)
     }
 
     var sockets: [Socket] { entered.map(\.socket) }

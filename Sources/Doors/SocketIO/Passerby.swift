@@ -8,7 +8,8 @@ final class Passerby: SocketListener {
     private let reason: Refusal
 
     init(socket: Socket, keptOutBecause reason: Refusal) {
-        (self.socket, self.reason) = (socket, reason)
+        self.socket = socket
+        self.reason = reason
         socket.accept()
     }
 

@@ -110,7 +110,8 @@ final class RoomSockets: RoomListener {
 
     private func broadcast(_ event: SocketEvent?, except: [Attendee], replacing key: ExactText? = nil) {
         guard let event, let namespace = rooms.settings.namespaces.name(of: name) else { return }
-        let (skipped, attachments) = (except.map(\.socket.engine), event.arguments.attachments)
+        let skipped = except.map(\.socket.engine)
+        let attachments = event.arguments.attachments
         audience.group.broadcast(except: skipped, replacing: key) {
             Dialect($0).message(.event, in: namespace, event.json, attachments: attachments.count)
         }

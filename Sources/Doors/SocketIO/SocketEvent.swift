@@ -15,7 +15,8 @@ package struct SocketEvent: Equatable {
     /// Nil when the name is reserved.
     package init?(_ name: String, _ arguments: Arguments) {
         guard !Self.reservedNames.contains(name) else { return nil }
-        (self.name, self.arguments) = (name, arguments)
+        self.name = name
+        self.arguments = arguments
     }
 
     package init?(json: JSONValue) {

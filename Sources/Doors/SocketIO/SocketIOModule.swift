@@ -20,7 +20,8 @@ package struct SocketIOModule: DoorModule {
     package init(_ section: Section?, rooms: RoomCatalog<SocketIORoom>, surroundings: DoorSurroundings) {
         var settings = SocketIOSettings(rooms: rooms, limits: surroundings.limits)
         if let section { settings.read(section) }
-        (self.settings, isOn) = (settings, section != nil)
+        self.settings = settings
+        isOn = section != nil
     }
 
     package var openEntrances: [String] { settings.rooms.entrances(by: "Socket.IO") { $0.open } }

@@ -22,7 +22,9 @@ package struct SocketIORoom: Equatable, Sendable {
     package var names = EventNames()
 
     package init(namespace: NameTemplate, open: Bool = false, events: [String] = []) {
-        (self.namespace, self.open, self.events) = (namespace, open, events)
+        self.namespace = namespace
+        self.open = open
+        self.events = events
     }
 
     /// Why no room may list this name, in words that follow it.

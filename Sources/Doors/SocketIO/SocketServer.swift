@@ -14,7 +14,9 @@ package final class SocketServer: HTTPHandler, EngineApplication {
         application: any SocketApplication, settings: SocketIOSettings, loop: EventLoop,
         log: Log, metrics: Metrics
     ) {
-        (self.application, self.settings, self.loop) = (application, settings, loop)
+        self.application = application
+        self.settings = settings
+        self.loop = loop
         let timing = EngineTiming(pingInterval: settings.pingInterval, pingTimeout: settings.pingTimeout)
         engine = EngineServer(
             path: "/socket.io", timing: timing, origins: settings.origins, loop: loop, log: log, metrics: metrics)
@@ -29,7 +31,8 @@ package final class SocketServer: HTTPHandler, EngineApplication {
 
     /// A client that has lost its place is made to reconnect, and is then told why it may not.
     func apply(_ settings: SocketIOSettings) {
-        (self.settings, engine.origins) = (settings, settings.origins)
+        self.settings = settings
+        engine.origins = settings.origins
         engine.endSessions { ($0 as? SocketClient)?.hasLostItsPlace == true }
     }
 

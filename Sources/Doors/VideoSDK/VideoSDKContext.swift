@@ -23,7 +23,9 @@ final class VideoSDKContext {
 
     init(settings: VideoSDKSettings, in door: DoorContext) {
         self.settings = settings
-        (hub, loop, log) = (door.hub, door.loop, door.log)
+        hub = door.hub
+        loop = door.loop
+        log = door.log
         fanout = Fanout(loop)
         welcomes = SlicedWork(.welcomes, on: loop)
         let help = "What the VideoSDK door has turned down."

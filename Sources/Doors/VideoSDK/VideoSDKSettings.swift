@@ -13,7 +13,10 @@ package struct VideoSDKSettings: Equatable, Sendable {
     package var limits = AppLimits()
     package var history = HistoryLimits()
 
-    package init(rooms: RoomCatalog<VideoSDKRoom>) { (self.rooms, roomIDs) = (rooms, RoomDirectory(rooms, by: \.id)) }
+    package init(rooms: RoomCatalog<VideoSDKRoom>) {
+        self.rooms = rooms
+        roomIDs = RoomDirectory(rooms, by: \.id)
+    }
 }
 
 package struct VideoSDKRoom: Equatable, Sendable {

@@ -38,7 +38,11 @@ package final class EngineServer: HTTPHandler {
     package init(
         path: String, timing: EngineTiming, origins: AllowedOrigins = .all, loop: EventLoop, log: Log, metrics: Metrics
     ) {
-        (self.path, self.timing, self.origins, self.loop, self.log) = (path, timing, origins, loop, log)
+        self.path = path
+        self.timing = timing
+        self.origins = origins
+        self.loop = loop
+        self.log = log
         slicedWork = SlicedWork(.requests, on: loop)
         slowReaders = metrics.slowReaders
         refusedSessions = metrics.counter("engineio_sessions_refused", "Polling sessions refused at the limit.")
@@ -203,7 +207,7 @@ package final class EngineServer: HTTPHandler {
 
     private func timePassed() {
         let now = loop.now
-        slicedWork.drain { [self] in unclaimed.popExpired(at: now).map(endUnclaimed) != nil }
+        slicedWork.drain(next: { [self] in unclaimed.popExpired(at: now) }, endUnclaimed)
         slicedWork.forEach(sockets.values.filter { $0.deadline <= now }) { $0.socket.timePassed(to: now) }
         if !sockets.isEmpty { timer.start(after: timing.resolution) }
     }

@@ -148,7 +148,8 @@ struct EngineSession: ~Copyable {
     mutating func end(_ reason: SessionEnd) -> [Action] {
         guard !hasEnded else { return [] }
         let holdsPoll = polling?.holdsPoll == true
-        (hasEnded, polling) = (true, nil)
+        hasEnded = true
+        polling = nil
         guard holdsPoll else { return [.end(reason)] }
         switch reason {
         case .clientClosed: return [.answerPoll([.noop]), .end(reason)]

@@ -46,7 +46,9 @@ package final class EngineSocket {
 
     init(_ session: consuming EngineSession, dialect: Dialect, webSocket: WebSocket?, server: EngineServer) {
         self.session = session
-        (self.dialect, self.webSocket, self.server) = (dialect, webSocket, server)
+        self.dialect = dialect
+        self.webSocket = webSocket
+        self.server = server
         webSocket?.delegate = self
     }
 
@@ -135,7 +137,9 @@ package final class EngineSocket {
     }
 
     private func advance(_ step: (inout EngineSession) -> [EngineSession.Action]) {
-        let (wasPolling, wasQueued, wasDue) = (session.isPolling, session.queuedBytes, session.nextDeadline)
+        let wasPolling = session.isPolling
+        let wasQueued = session.queuedBytes
+        let wasDue = session.nextDeadline
         let actions = step(&session)
         if session.nextDeadline != wasDue { server.deadlineChanged(of: self) }
         if wasPolling { server.pollers.record(self, queueGrewBy: session.queuedBytes - wasQueued) }

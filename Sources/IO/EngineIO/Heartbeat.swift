@@ -8,7 +8,8 @@ package struct EngineTiming: Equatable, Sendable {
     let upgradeTimeout: Seconds = 10
 
     package init(pingInterval: Seconds, pingTimeout: Seconds) {
-        (self.pingInterval, self.pingTimeout) = (pingInterval, pingTimeout)
+        self.pingInterval = pingInterval
+        self.pingTimeout = pingTimeout
     }
 
     /// How often deadlines are looked at.
@@ -38,8 +39,12 @@ struct Heartbeat {
 
     init(_ generation: Generation, at now: Seconds, _ timing: EngineTiming) {
         switch generation {
-        case .v2, .v3: (state, deadline) = (.listening, now + timing.longestSilence)
-        case .v4: (state, deadline) = (.resting, now + timing.pingDelay)
+        case .v2, .v3:
+            state = .listening
+            deadline = now + timing.longestSilence
+        case .v4:
+            state = .resting
+            deadline = now + timing.pingDelay
         }
     }
 
@@ -48,7 +53,11 @@ struct Heartbeat {
     mutating func received(_ packet: EnginePacket, at now: Seconds, _ timing: EngineTiming) {
         switch state {
         case .listening: deadline = now + timing.longestSilence
-        case .awaitingPong: if case .pong = packet { (state, deadline) = (.resting, now + timing.pingDelay) }
+        case .awaitingPong:
+            if case .pong = packet {
+                state = .resting
+                deadline = now + timing.pingDelay
+            }
         case .resting: break
         }
     }
@@ -58,7 +67,8 @@ struct Heartbeat {
         switch state {
         case .listening, .awaitingPong: return .disconnect
         case .resting:
-            (state, deadline) = (.awaitingPong, now + timing.pingTimeout)
+            state = .awaitingPong
+            deadline = now + timing.pingTimeout
             return .sendPing
         }
     }

@@ -28,7 +28,10 @@ struct PollQueue {
             firstNumber -= 1
         } else {
             let number = firstNumber + packets.count
-            if let key { (numbers[key], keys[number]) = (number, key) }
+            if let key {
+                numbers[key] = number
+                keys[number] = key
+            }
             packets.append(packet)
         }
         bytes += packet.size + Self.overhead

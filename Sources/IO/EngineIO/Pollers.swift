@@ -23,7 +23,10 @@ final class Pollers {
         if bytes < 0, socket.session.queuedBytes == 0, let waiting = onCaughtUp.removeValue(forKey: socket.id) {
             for work in waiting where !socket.session.hasEnded { work() }
         }
-        if !socket.session.isPolling { (sockets[socket.id], tickets[socket.id]) = (nil, nil) }
+        if !socket.session.isPolling {
+            sockets[socket.id] = nil
+            tickets[socket.id] = nil
+        }
     }
 
     func dismissSlowReaders(after socket: EngineSocket, _ limits: NetLimits) {

@@ -9,7 +9,8 @@ struct SessionID: Hashable {
     static func random() -> SessionID { SessionID(bytes: randomBytes(16)) }
 
     private init(bytes: Bytes) {
-        (high, low) = (UInt64(bigEndianBytes: bytes.prefix(8)), UInt64(bigEndianBytes: bytes.suffix(8)))
+        high = UInt64(bigEndianBytes: bytes.prefix(8))
+        low = UInt64(bigEndianBytes: bytes.suffix(8))
     }
 
     init?(_ text: String) {

@@ -28,7 +28,8 @@ package protocol ClientSubscription {
 extension String {
     /// Whether a subscription to the filter would bring this topic.
     package func matches(filter: String) -> Bool {
-        let (levels, wanted) = (fields(separatedBy: "/"), filter.fields(separatedBy: "/"))
+        let levels = fields(separatedBy: "/")
+        let wanted = filter.fields(separatedBy: "/")
         guard !begins(with: "$") || filter.begins(with: "$") else { return false }
         return (wanted.last == "#" ? levels.count >= wanted.count - 1 : levels.count == wanted.count)
             && zip(wanted, levels).allSatisfy { $0 == "+" || $0 == "#" || $0.isExactly($1) }
@@ -36,7 +37,8 @@ extension String {
 
     /// Of a filter: whether it brings all that another does.
     package func covers(filter other: String) -> Bool {
-        let (own, others) = (fields(separatedBy: "/"), other.fields(separatedBy: "/"))
+        let own = fields(separatedBy: "/")
+        let others = other.fields(separatedBy: "/")
         return other.matches(filter: self) && (others.last != "#" || own.last == "#" && own.count <= others.count)
     }
 

@@ -11,7 +11,10 @@ package struct Publication: Equatable, Sendable {
     package var properties: [UserProperty] = []
 
     package init(_ topic: String, _ payload: Bytes, retained: Bool = false, expiry: Int? = nil) {
-        (self.topic, self.payload, isRetained, self.expiry) = (topic, payload, retained, expiry)
+        self.topic = topic
+        self.payload = payload
+        isRetained = retained
+        self.expiry = expiry
     }
 
     /// Removes whatever is retained on a topic.
@@ -42,7 +45,10 @@ package struct UserProperty: Equatable, Sendable {
     package let name: String
     package let value: String
 
-    package init(name: String, value: String) { (self.name, self.value) = (name, value) }
+    package init(name: String, value: String) {
+        self.name = name
+        self.value = value
+    }
 }
 
 /// A message as the broker delivered it.
@@ -54,7 +60,9 @@ package struct MQTTMessage: Equatable, Sendable {
     package var subscription: Int?
 
     package init(_ content: Publication, id: Int, subscription: Int?) {
-        (self.content, self.id, self.subscription) = (content, id, subscription)
+        self.content = content
+        self.id = id
+        self.subscription = subscription
     }
 }
 
@@ -72,6 +80,8 @@ package struct Subscription: Equatable, Sendable {
     package var qos = 1
 
     package init(_ filter: String, id: Int? = nil, mode: Mode) {
-        (self.filter, self.id, self.mode) = (filter, id, mode)
+        self.filter = filter
+        self.id = id
+        self.mode = mode
     }
 }

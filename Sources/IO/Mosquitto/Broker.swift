@@ -12,7 +12,9 @@ package final class Broker {
     var provenAddress: SocketAddress?
 
     package init(_ settings: BrokerSettings, loop: EventLoop) throws(NetProblem) {
-        (self.settings, self.loop, resolver) = (settings, loop, Resolver(loop))
+        self.settings = settings
+        self.loop = loop
+        resolver = Resolver(loop)
         try apply(settings)
     }
 

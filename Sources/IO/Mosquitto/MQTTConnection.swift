@@ -50,7 +50,10 @@ package final class MQTTConnection {
         to broker: Broker, clientID: String, will: Publication? = nil, patience: Seconds = 5,
         payloadLimit: Int = 1 << 20, receiveWindow: Int = 65_535, report: @escaping (Event) -> Void
     ) {
-        (self.broker, self.report, self.patience, keepalive) = (broker, report, patience, broker.settings.keepalive)
+        self.broker = broker
+        self.report = report
+        self.patience = patience
+        keepalive = broker.settings.keepalive
         makeHandle = { () throws(MQTTHandle.Failure) in
             let handle = try MQTTHandle(
                 clientID: clientID, will: will, receiveWindow: receiveWindow, settings: broker.settings, tls: broker.tls
@@ -179,7 +182,9 @@ package final class MQTTConnection {
 
     private func accepted(on terms: BrokerTerms, by wire: MQTTWire) {
         if let shortcoming = terms.shortcoming(for: broker.settings) { return close(shortcoming) }
-        (window, keepalive, broker.provenAddress) = (max(terms.window, 1), terms.keepalive ?? keepalive, wire.address)
+        window = max(terms.window, 1)
+        keepalive = terms.keepalive ?? keepalive
+        broker.provenAddress = wire.address
         largestPacket = terms.largestPacket
         maximumQoS = terms.maximumQoS
         wire.handle.stopLogging()
@@ -212,7 +217,8 @@ package final class MQTTConnection {
 
     private func close(_ reason: String) {
         if !isConnected && report != nil { broker.provenAddress = nil }
-        (wire, window) = (nil, 0)
+        wire = nil
+        window = 0
         timer.stop()
         guard let report = report.take() else { return }
         broker.loop.atEndOfTurn { [weak self] in if self != nil { report(.closed(reason: reason)) } }

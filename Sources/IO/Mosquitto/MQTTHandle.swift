@@ -57,7 +57,8 @@ final class MQTTHandle {
             try check(mosquitto_username_pw_set(client, settings.username, settings.password?.revealed))
         }
         if let will {
-            let (size, properties) = (Int32(will.payload.count), MQTTProperties.list(for: will))
+            let size = Int32(will.payload.count)
+            let properties = MQTTProperties.list(for: will)
             try check(mosquitto_will_set_v5(client, will.topic, size, will.payload, 1, will.isRetained, properties))
         }
         installCallbacks()
@@ -85,9 +86,11 @@ final class MQTTHandle {
 
     /// Gives the id that the acknowledgement will carry.
     func publish(_ message: Publication) throws(Failure) -> Int {
-        var (id, properties) = (Int32(0), settings.version == .five ? MQTTProperties.list(for: message) : nil)
+        var id = Int32(0)
+        var properties = settings.version == .five ? MQTTProperties.list(for: message) : nil
         defer { mosquitto_property_free_all(&properties) }
-        let (size, qos) = (Int32(clamping: message.payload.count), Int32(message.qos))
+        let size = Int32(clamping: message.payload.count)
+        let qos = Int32(message.qos)
         try check(
             mosquitto_publish_v5(client, &id, message.topic, size, message.payload, qos, message.isRetained, properties)
         )
@@ -129,7 +132,8 @@ final class MQTTHandle {
 
     private func check(_ status: Int32) throws(Failure) {
         guard status != MOSQ_ERR_SUCCESS.rawValue else { return }
-        let (code, key) = (errno, settings.section)
+        let code = errno
+        let key = settings.section
         // An older broker's CONNACK has no properties, and newer libraries give up on it without calling back.
         if isOpening && status == MOSQ_ERR_MALFORMED_PACKET.rawValue {
             throw Failure(reason: BrokerTerms.refusal(reasonCode: 0x84, by: settings))

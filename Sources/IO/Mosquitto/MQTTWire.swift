@@ -15,7 +15,8 @@ final class MQTTWire {
         onReadable: @escaping () -> Void, onWritable: @escaping () -> Void
     ) throws(MQTTHandle.Failure) {
         descriptor = try handle.connect(to: address, keepalive: keepalive)
-        (self.handle, self.address) = (handle, address)
+        self.handle = handle
+        self.address = address
         reader = DescriptorWatcher(loop, descriptor: descriptor, until: .readable, for: .broker, handler: onReadable)
         writer = DescriptorWatcher(loop, descriptor: descriptor, until: .writable, for: .broker, handler: onWritable)
         reader.start()

@@ -30,7 +30,10 @@ struct WebhookQueue {
     private var longestPause: Seconds = 60
     private var retryAt: Seconds = 0
 
-    init(limit: Int, batches: Bool) { (self.limit, self.batches) = (limit, batches) }
+    init(limit: Int, batches: Bool) {
+        self.limit = limit
+        self.batches = batches
+    }
 
     var count: Int { entries.count }
 
@@ -60,7 +63,9 @@ struct WebhookQueue {
             return .giveUp(events: finishRequest())
         }
         let wait = min(pause, newest.queuedAt + Self.patience - now)
-        (isPosting, retryAt, pause) = (false, now + wait, min(pause * 2, longestPause))
+        isPosting = false
+        retryAt = now + wait
+        pause = min(pause * 2, longestPause)
         return .retry(after: wait)
     }
 
@@ -88,7 +93,11 @@ struct WebhookQueue {
         }
         entries.removeFirst(taken)
         if entries.isEmpty { entries = [] }
-        defer { (taken, isPosting, pause) = (0, false, 1) }
+        defer {
+            taken = 0
+            isPosting = false
+            pause = 1
+        }
         return taken
     }
 }

@@ -33,7 +33,9 @@ package struct ConfigFile<Settings> {
     private init(_ yaml: Bytes, _ reading: Reading, _ read: (Section) -> Settings) throws(ConfigProblems) {
         let settings = Self.topLevel(of: yaml, reading).map { Section.root($0, reading, read) }
         guard let settings, reading.problems.isEmpty else { throw ConfigProblems(reading.problems) }
-        (self.settings, waitingForRestart, fixedValues) = (settings, reading.waiting, reading.fixedValues)
+        self.settings = settings
+        waitingForRestart = reading.waiting
+        fixedValues = reading.fixedValues
     }
 
     package static func contents(at path: String) throws(ConfigProblems) -> Bytes {

@@ -28,5 +28,8 @@ package struct Complaint: Error {
     let text: String
     let remedy: String
 
-    package init(_ text: String, _ remedy: String) { (self.text, self.remedy) = (text, remedy) }
+    package init(_ text: String, _ remedy: String) {
+        self.text = text
+        self.remedy = remedy
+    }
 }

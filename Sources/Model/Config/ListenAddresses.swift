@@ -42,7 +42,8 @@ package struct ListenAddresses {
 extension TLSIdentity {
     package init?(_ keys: Keys) {
         let section = keys.section
-        let (certificate, key) = (keys.value("cert", .file), keys.value("key", .file))
+        let certificate = keys.value("cert", .file)
+        let key = keys.value("key", .file)
         guard let certificate, let key else {
             if certificate != nil || key != nil, !section.hasProblems {
                 section.complain(about: key == nil ? "key" : "cert", "is missing", "Give both 'cert' and 'key'.")

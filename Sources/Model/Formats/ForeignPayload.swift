@@ -41,7 +41,8 @@ struct ForeignPayload {
         -> Reading
     {
         var signal = Signal(body, user: user, name: name, via: format.rawValue)
-        (signal.time, signal.eventID) = (time, id?.eventID)
+        signal.time = time
+        signal.eventID = id?.eventID
         return .signal(signal)
     }
 

@@ -19,7 +19,9 @@ package struct LineTranslator {
     private var number = 0
 
     package init(from source: Format, to target: Format, context: FormatContext) {
-        (self.source, self.target, self.context) = (source, target, context)
+        self.source = source
+        self.target = target
+        self.context = context
     }
 
     package mutating func received(_ bytes: ArraySlice<UInt8>) -> [Outcome] {
@@ -36,7 +38,10 @@ package struct LineTranslator {
     package mutating func ended() -> [Outcome] { length > 0 ? lineEnded() : [] }
 
     private mutating func lineEnded() -> [Outcome] {
-        defer { (line, length) = ([], 0) }
+        defer {
+            line = []
+            length = 0
+        }
         number += 1
         do throws(Refusal) {
             try context.limits.check(size: length)

@@ -20,7 +20,10 @@ package struct Mapping: Equatable, Sendable {
         /// `*` stands for anything but nothing.
         package var values: [String]
 
-        package init(path: FieldPath, values: [String]) { (self.path, self.values) = (path, values) }
+        package init(path: FieldPath, values: [String]) {
+            self.path = path
+            self.values = values
+        }
     }
 
     package var conditions: [Condition] = []
@@ -32,7 +35,10 @@ package struct Mapping: Equatable, Sendable {
     /// What goes into `data`, under which names.
     package var kept: [(name: String, path: FieldPath)] {
         get { Array(zip(keptNames, keptPaths)) }
-        set { (keptNames, keptPaths) = (newValue.map(\.name), newValue.map(\.path)) }
+        set {
+            keptNames = newValue.map(\.name)
+            keptPaths = newValue.map(\.path)
+        }
     }
     private var keptNames: [String] = []
     private var keptPaths: [FieldPath] = []

@@ -10,7 +10,8 @@ extension Position {
     init(checkingLat lat: JSONValue?, lon: JSONValue?) throws(Refusal) {
         guard lat != nil || lon != nil else { throw Refusal("no coordinates") }
         self.init(lat: try Self.coordinate(lat, called: "latitude"), lon: try Self.coordinate(lon, called: "longitude"))
-        let (north, east) = (abs(self.lat.value), abs(self.lon.value))
+        let north = abs(self.lat.value)
+        let east = abs(self.lon.value)
         guard north <= 90 else {
             throw Refusal("latitude is out of range" + (north <= 180 && east <= 90 ? "; the two may be swapped" : ""))
         }

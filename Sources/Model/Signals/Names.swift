@@ -62,7 +62,10 @@ package struct RoomUser: Hashable, Sendable {
     package let room: RoomName
     package let user: UserID
 
-    package init(_ user: UserID, in room: RoomName) { (self.user, self.room) = (user, room) }
+    package init(_ user: UserID, in room: RoomName) {
+        self.user = user
+        self.room = room
+    }
 }
 
 /// An app protocol.
@@ -77,7 +80,10 @@ package struct DoorAddress: Hashable, Sendable {
     package let door: DoorID
     private let exactName: ExactText
 
-    package init(_ door: DoorID, _ name: String) { (self.door, exactName) = (door, ExactText(name)) }
+    package init(_ door: DoorID, _ name: String) {
+        self.door = door
+        exactName = ExactText(name)
+    }
 
     package var name: String { exactName.text }
 }

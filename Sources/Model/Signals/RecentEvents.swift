@@ -35,7 +35,8 @@ package struct RecentEvents {
     /// retained again each time that it connects.
     package mutating func isResent(_ signal: Signal, in room: RoomName) -> Bool {
         guard let id = signal.eventID ?? signal.time?.description else { return false }
-        let (sender, event) = (Self.hash(room.text, signal.user.text, signal.kind.rawValue), Self.hash(id))
+        let sender = Self.hash(room.text, signal.user.text, signal.kind.rawValue)
+        let event = Self.hash(id)
         if let last = retained.updateValue(event, forKey: sender) { return last == event }
         retainedOrder.append(sender)
         while retainedOrder.count > capacity, let oldest = retainedOrder.popFirst() { retained[oldest] = nil }

@@ -18,7 +18,10 @@ package struct Refusal: Error, Equatable, CustomStringConvertible {
     package let description: String
     package let cause: Cause
 
-    package init(_ reason: String, cause: Cause = .invalid) { (description, self.cause) = (reason, cause) }
+    package init(_ reason: String, cause: Cause = .invalid) {
+        description = reason
+        self.cause = cause
+    }
 
     package static func unavailable(_ reason: String) -> Refusal { Refusal(reason, cause: .unavailable) }
 

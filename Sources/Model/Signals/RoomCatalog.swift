@@ -7,7 +7,8 @@
     @usableFromInline package var template: Entry?
 
     package init(named: [RoomName: Entry?] = [:], template: Entry? = nil) {
-        (self.named, self.template) = (named, template)
+        self.named = named
+        self.template = template
     }
 
     @inlinable package subscript(room: RoomName) -> Entry? { named[room] ?? template }

@@ -15,7 +15,8 @@ package final class SharedSignal {
 
     package init(_ signal: Signal) {
         guard signal.footprint > Self.largestUnpacked else {
-            (outline, packed) = (signal, nil)
+            outline = signal
+            packed = nil
             return
         }
         var outline = signal
@@ -28,7 +29,8 @@ package final class SharedSignal {
     package var signal: Signal {
         guard let packed, let parts = try? JSONValue(parsing: packed, maxDepth: .max) else { return outline }
         var signal = outline
-        (signal.info, signal.data) = (parts["info"], parts["data"]?.object)
+        signal.info = parts["info"]
+        signal.data = parts["data"]?.object
         return signal
     }
 

@@ -59,7 +59,10 @@ package struct Signal: Equatable, Sendable {
         }
     }
 
-    package mutating func enter(by door: DoorID) { (self.door, via) = (door, door.description) }
+    package mutating func enter(by door: DoorID) {
+        self.door = door
+        via = door.description
+    }
 
     /// Gives it the profile that its user's credentials have. An app could otherwise pass for anyone, in its payload.
     package mutating func replaceProfile(name: String?, info: JSONValue?) {
@@ -89,7 +92,9 @@ package struct Signal: Equatable, Sendable {
     /// Of a member's presence: the signal that they have gone.
     package func leaving(at time: Timestamp) -> Signal {
         var signal = self
-        (signal.body, signal.time, signal.ttl) = (.presence(online: false), time, nil)
+        signal.body = .presence(online: false)
+        signal.time = time
+        signal.ttl = nil
         return signal
     }
 
@@ -136,7 +141,10 @@ package struct Position: Equatable, Sendable {
     /// Degrees clockwise from north.
     package var heading: JSONNumber? { didSet { if heading?.isNegative == true { heading = nil } } }
 
-    package init(lat: JSONNumber, lon: JSONNumber) { (self.lat, self.lon) = (lat, lon) }
+    package init(lat: JSONNumber, lon: JSONNumber) {
+        self.lat = lat
+        self.lon = lon
+    }
 
     /// With the measures that it lacks taken from another report of the same fix.
     package func completed(by other: Position?) -> Position {

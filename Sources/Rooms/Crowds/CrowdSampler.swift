@@ -30,7 +30,10 @@ package final class CrowdSampler<Item> {
     /// When each emoji last passed, or was put among the rare.
     private var shownAt: [ExactText: Seconds] = [:]
 
-    package init(rate: Int) { (self.rate, common) = (rate, Reservoir(size: rate)) }
+    package init(rate: Int) {
+        self.rate = rate
+        common = Reservoir(size: rate)
+    }
 
     /// Nothing waits and nothing has passed for a second, so it can be thrown away.
     package var isAtRest: Bool { passedAt.isEmpty && !hasWaiting }
@@ -71,7 +74,8 @@ package final class CrowdSampler<Item> {
     /// Near the rate the rest keep their places, and newcomers push out only as many as do not fit.
     private func takeOldest(_ size: Int) -> [Entry] {
         let batch = Array(inOrder(rare + common.items).prefix(size))
-        let (taken, rest) = (batch.last?.number ?? 0, common.items)
+        let taken = batch.last?.number ?? 0
+        let rest = common.items
         rare.removeAll { $0.number <= taken }
         common = Reservoir(size: rate)
         for entry in rest where entry.number > taken { common.add(entry) }

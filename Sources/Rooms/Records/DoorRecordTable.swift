@@ -87,7 +87,7 @@ package final class DoorRecordTable {
     func forgetAllUnheard() { slicedWork.forEach(oldestFirst.reversed(), forgetUnlessHeard) }
 
     func removeExpired(at now: Seconds) {
-        slicedWork.drain { [self] in expiries.popExpired(at: now).map(remove) != nil }
+        slicedWork.drain(next: { [self] in expiries.popExpired(at: now) }, remove)
         _ = evictedEarly.takeExpired(at: now)
     }
 

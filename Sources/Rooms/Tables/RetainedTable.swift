@@ -303,14 +303,14 @@ extension RetainedTable: AnyTable {
 
     func tick() {
         doubts.forgetOld(at: now)
-        tables.upkeep.drain { [self] in ends.popExpired(at: now).map(expire) != nil }
+        tables.upkeep.drain(next: { [self] in ends.popExpired(at: now) }, expire)
         tables.upkeep.drain { [self] in
             guard let key = reviews.popExpired(at: now) else { return false }
             tables.sending.forEach([key], reviewWrite)
             return true
         }
         guard tables.isLeading else { return }
-        tables.upkeep.drain { [self] in renewals.popExpired(at: now).map { restate($0) } != nil }
+        tables.upkeep.drain(next: { [self] in renewals.popExpired(at: now) }, { [self] in restate($0) })
     }
 
     func followRules() {

@@ -39,7 +39,8 @@ final class HomeAssistant: LeaderTask, RoomObserver {
     private var subscriptions: [any ClientSubscription] = []
 
     init(_ settings: HomeAssistantSettings, context: FleetContext) {
-        (self.settings, self.context) = (settings, context)
+        self.settings = settings
+        self.context = context
         discovery = Discovery(prefix: settings.prefix, topics: context.topics)
         slicedWork = context.hub.pacedWork()
         patientUntil =
@@ -68,7 +69,8 @@ final class HomeAssistant: LeaderTask, RoomObserver {
     /// One that is replayed is an earlier leader's, and away now. Its time away counts from here.
     private func heardConfig(_ message: Publication) {
         guard message.isRetained, let (device, name) = discovery.device(inConfig: message.payload) else { return }
-        let (isKnown, isTracker) = (devices[device] != nil, discovery.isTracker(config: message.topic))
+        let isKnown = devices[device] != nil
+        let isTracker = discovery.isTracker(config: message.topic)
         if device.user == nil { release(heldIn: device.room) }
         if discovery.isOfTotals(config: message.topic), !keepsTotals(device) { publish(.deletion(of: message.topic)) }
         guard isKnown ? isTracker && devices[device]?.hasTracker == false : !isFull else { return }
@@ -83,7 +85,8 @@ final class HomeAssistant: LeaderTask, RoomObserver {
 
     private func observe(_ signal: Signal, in room: RoomName) {
         guard settings.rooms?.contains(room) != false else { return }
-        let (whole, user) = (Device(room: room), Device(room: room, user: signal.user))
+        let whole = Device(room: room)
+        let user = Device(room: room, user: signal.user)
         guard meet(whole) != nil else { return }
         if signal.kind == .presence { uncounted.insert(room) }
         // Each visit of a guest has a new id.
@@ -106,8 +109,8 @@ final class HomeAssistant: LeaderTask, RoomObserver {
         if !uncounted.isEmpty { slicedWork.forEach(uncounted) { [self] in refresh(Device(room: $0)) } }
         uncounted = []
         for (room, held) in heldEvents where context.now >= held.until { release(heldIn: room) }
-        slicedWork.drain { [self] in awaited.popExpired(at: context.now).map { refresh($0) } != nil }
-        slicedWork.drain { [self] in removals.popExpired(at: context.now).map(removeIfAway) != nil }
+        slicedWork.drain(next: { [self] in awaited.popExpired(at: context.now) }, { [self] in refresh($0) })
+        slicedWork.drain(next: { [self] in removals.popExpired(at: context.now) }, removeIfAway)
     }
 
     private func removeIfAway(_ device: Device) {
@@ -132,7 +135,8 @@ final class HomeAssistant: LeaderTask, RoomObserver {
         scheduleRemoval(of: device)
         var entry = known ?? Announced()
         if let signal, let name = signal.name, signal.kind == .presence || !entry.isNamedByPresence {
-            (entry.name, entry.isNamedByPresence) = (name, signal.kind == .presence)
+            entry.name = name
+            entry.isNamedByPresence = signal.kind == .presence
         }
         if signal?.position != nil { entry.hasTracker = true }
         entry.hasTotals = keepsTotals(device)

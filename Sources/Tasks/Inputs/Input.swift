@@ -269,7 +269,8 @@ final class Input: LeaderTask {
         throws(Refusal) -> Bool
     {
         var signal = signal
-        let (key, rule) = (RoomUser(signal.user, in: report.room), origin.rule)
+        let key = RoomUser(signal.user, in: report.room)
+        let rule = origin.rule
         let device = DeviceKey(user: key, device: report.device)
         if let name = signal.name { remember(name, for: device) } else if !names.isEmpty { signal.name = names[device] }
         switch signal.body {

@@ -71,8 +71,8 @@ final class InputClaims {
 
     func tick() {
         if adoptions.isEmpty { goneBeforeAdoption = [] }
-        slicedWork.drain { [self] in endings.popExpired(at: context.now).map { offline($0) } != nil }
-        slicedWork.drain { [self] in renewals.popExpired(at: context.now).map(publish) != nil }
+        slicedWork.drain(next: { [self] in endings.popExpired(at: context.now) }, { [self] in offline($0) })
+        slicedWork.drain(next: { [self] in renewals.popExpired(at: context.now) }, publish)
     }
 
     func stop() {

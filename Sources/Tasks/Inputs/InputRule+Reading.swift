@@ -138,7 +138,8 @@ extension InputRule {
     private func finish(_ signal: inout Signal, from record: JSONValue, of batch: JSONValue?, at now: Timestamp)
         -> Refusal?
     {
-        (signal.via, signal.door) = (via, nil)
+        signal.via = via
+        signal.door = nil
         signal.name = signal.name ?? batch.flatMap { try? mapping.text(of: .name, in: $0) }
         signal.time = signal.time ?? batch.flatMap(mapping.time)
         if !mapping.kept.isEmpty, format?.habits.wrapsFields != true {

@@ -21,7 +21,8 @@ struct PressIDs {
     mutating func next(for message: Publication, at time: Timestamp) -> String {
         if time.milliseconds / 1000 != second {
             second = time.milliseconds / 1000
-            (counts, salt) = ([:], [])
+            counts = [:]
+            salt = []
         }
         let digest = Digest.sha1(salt + Bytes("\(input)\n\(second)\n\(message.topic)\n") + message.payload)
         counts[digest, default: 0] += 1

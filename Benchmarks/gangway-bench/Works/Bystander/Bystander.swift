@@ -4,7 +4,8 @@ import Time
 /// What a third gateway pays for rooms that it does not serve, and what the first app to ask it for one pays.
 /// A join lasts from opening the socket until it has the Pusher roster and every position, whole and current.
 struct Bystander: Work {
-    private static let (movesASecond, roomsJoined) = (3000, 100)
+    private static let movesASecond = 3000
+    private static let roomsJoined = 100
     private static let settings = """
         pusher: { app_id: "1", key: demo-key, secret: demo-secret }
         rooms:
@@ -20,7 +21,8 @@ struct Bystander: Work {
 
     private func run(moves: Int, on stage: Stage) throws -> [Figure] {
         let gateways = try stage.startGateways(3, Self.settings)
-        let (leader, third) = (gateways[0], try stage.server("gangway"))
+        let leader = gateways[0]
+        let third = try stage.server("gangway")
         let empty = third.residentBytes
         let fleet = try Fleet(broker: leader.broker)
         try waitUntil(leader, hasHeard: fleet)
@@ -31,10 +33,12 @@ struct Bystander: Work {
         let time = Clocks.now - start.time
         try waitUntil(leader, hasHeard: fleet)
         try stage.waitUntilIdle()
-        let (cpu, memory) = (third.cpu - start.cpu, third.residentBytes - empty)
+        let cpu = third.cpu - start.cpu
+        let memory = third.residentBytes - empty
 
         let joins = try (0..<Self.roomsJoined).map { try joinTwice($0, of: fleet, port: gateways[2].subscribers) }
-        let (first, second) = (joins.map(\.first).percentile(50), joins.map(\.second).percentile(50))
+        let first = joins.map(\.first).percentile(50)
+        let second = joins.map(\.second).percentile(50)
         return [
             Figure(name: "memory gained", value: memory / 1e6, unit: "MB"),
             Figure(name: "gateway CPU", value: cpu / time * 100, unit: "% of a core", isCompared: true),
@@ -53,7 +57,8 @@ struct Bystander: Work {
     }
 
     private func joinTwice(_ room: Int, of fleet: Fleet, port: UInt16) throws -> (first: Seconds, second: Seconds) {
-        let (apps, devices) = (["ana", "ben"], fleet.latitudes(inRoom: room))
+        let apps = ["ana", "ben"]
+        let devices = fleet.latitudes(inRoom: room)
         var visitors: [Visitor] = []
         for app in apps {
             // Keeps what the last join or leaving caused out of this one's time.

@@ -1,6 +1,7 @@
 /// Devices in rooms, each with a retained presence and a retained position.
 final class Fleet {
-    static let (rooms, roomSize) = (1000, 100)
+    static let rooms = 1000
+    static let roomSize = 100
     static let size = rooms * roomSize
 
     private let publisher: Publisher

@@ -5,7 +5,8 @@ import Time
 /// It fails if a member is seen to leave, a pin is lost, or any viewer's last total differs from the likes that a plain
 /// MQTT subscriber heard. Its CPU is of the last 10 s, when one gateway has everyone.
 struct LiveStream: Work {
-    private static let (members, devices) = (50, 20)
+    private static let members = 50
+    private static let devices = 20
     private static let settings = """
         pusher: { app_id: "1", key: demo-key, secret: demo-secret, client_events: true }
         socketio: {}

@@ -86,7 +86,8 @@ final class Spectator {
 
     private func subscribe(after hello: String) throws {
         guard case .member(let user) = role else {
-            return try webSocket?.send(#"{"event":"pusher:subscribe","data":{"channel":"stream"}}"#) ?? ()
+            try webSocket?.send(#"{"event":"pusher:subscribe","data":{"channel":"stream"}}"#)
+            return
         }
         try webSocket?.send(PusherDoor.joinFrame(to: Self.presenceChannel, as: user, after: hello))
     }

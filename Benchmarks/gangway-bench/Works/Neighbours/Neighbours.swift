@@ -23,7 +23,8 @@ struct Neighbours: Work {
               big: { pusher: { presence: presence-big }, socketio: { namespace: /, open: true } }
             \(disturbance.settings)
             """)
-        let (gateway, mob) = (try stage.server("gangway"), Mob(port: ports.subscribers))
+        let gateway = try stage.server("gangway")
+        let mob = Mob(port: ports.subscribers)
         let disturb = try disturbance.prepare(stage, ports, mob)
         let room = try QuietRoom(ports)
         try stage.waitUntilIdle()

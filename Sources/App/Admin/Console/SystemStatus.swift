@@ -20,7 +20,8 @@ struct SystemStatus {
 
     /// Once a second has passed, takes new rates and gives the time that they cover.
     mutating func measure(at now: Seconds) -> Seconds? {
-        let (before, elapsed) = (last, now - last.time)
+        let before = last
+        let elapsed = now - last.time
         guard elapsed >= 1 else { return nil }
         restart(at: now)
         rates = (Double(last.heard - before.heard) / elapsed, Double(last.published - before.published) / elapsed)

@@ -24,10 +24,14 @@ final class DemoDevice {
 
     init(number: Int, of count: Int, topics: String, broker: Broker, done: @escaping (_ failure: String?) -> Void) {
         let kind = Self.kinds[number % Self.kinds.count]
-        (user, name) = ("\(kind.lowercased())\(number + 1)", "\(kind) \(number + 1)")
-        (self.topics, self.broker, self.done) = (topics, broker, done)
+        user = "\(kind.lowercased())\(number + 1)"
+        name = "\(kind) \(number + 1)"
+        self.topics = topics
+        self.broker = broker
+        self.done = done
         // As the seeds of a sunflower, so that they start evenly apart.
-        (angle, radius) = (Double(number) * 2.4, ((Double(number) + 0.5) / Double(count)).squareRoot())
+        angle = Double(number) * 2.4
+        radius = ((Double(number) + 0.5) / Double(count)).squareRoot()
         timer.start(after: Double(number) / 500)
     }
 
@@ -71,7 +75,8 @@ final class DemoDevice {
         guard unacknowledged < 10 else { return }
         angle += pace
         func rounded(_ degrees: Double) -> Double { (degrees * 1e5).rounded() / 1e5 }
-        let (lat, lon) = (52.3731 + 0.013 * radius * sin(angle), 4.8922 + 0.045 * radius * cos(angle))
+        let lat = 52.3731 + 0.013 * radius * sin(angle)
+        let lon = 4.8922 + 0.045 * radius * cos(angle)
         // In metres a second, at about a step a second and 111 km and 68 km to the degree here.
         let north = 0.013 * 111_000 * radius * pace * cos(angle)
         let east = -0.045 * 68_000 * radius * pace * sin(angle)

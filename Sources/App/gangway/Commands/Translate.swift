@@ -15,9 +15,8 @@ extension Command {
         context.signal = try arguments.choice(.signal)
         context.user = try arguments.value(.user, rule: UserID.rule, UserID.init)
         context.room = try arguments.value(.room, rule: RoomName.rule, RoomName.init)
-        let (source, target): (Format, Format) = (
-            try arguments.requiredChoice(.from), try arguments.requiredChoice(.to)
-        )
+        let source: Format = try arguments.requiredChoice(.from)
+        let target: Format = try arguments.requiredChoice(.to)
         guard Format.writable.contains(target) else {
             throw UsageError("\(target) is only read. --to takes \(writableFormats).")
         }

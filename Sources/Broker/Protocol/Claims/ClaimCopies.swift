@@ -82,7 +82,7 @@ final class ClaimCopies {
     }
 
     func tick() {
-        upkeep.local.drain { [self] in ends.popExpired(at: upkeep.now).map(forget) != nil }
+        upkeep.local.drain(next: { [self] in ends.popExpired(at: upkeep.now) }, forget)
         guard due.count > 0, upkeep.claimCopies.isEmpty else { return }
         upkeep.claimCopies.drain { [self] in restateNext(dueBy: upkeep.now) }
     }

@@ -105,7 +105,10 @@ final class OwnClaims {
         upkeep.renewals.forEach(walkSubjects()) { [self] in publish($0, at: upkeep.now) }
     }
 
-    func runStopped() { (run, wills) = (nil, [:]) }
+    func runStopped() {
+        run = nil
+        wills = [:]
+    }
 
     func willOpened(for subject: Subject, at now: Seconds) {
         guard wills[subject] == .opening else { return }
@@ -129,7 +132,7 @@ final class OwnClaims {
             // A withdrawal in a scope that is not heard never comes back.
             upkeep.local.forEach(withdrawals.keys) { [self] in if !hears($0) { withdrawals.removeAll($0) } }
         }
-        upkeep.local.drain { [self] in renewals.popExpired(at: upkeep.now).map(renew) != nil }
+        upkeep.local.drain(next: { [self] in renewals.popExpired(at: upkeep.now) }, renew)
     }
 
     /// A claim's lease is too short for it to wait until the broker has room.

@@ -67,7 +67,9 @@ final class PositionEntry: HashableByIdentity {
     var scheduledFor = Seconds.infinity
 
     init(_ key: RoomUser, location: SharedSignal, forgottenAt: Seconds) {
-        (self.key, self.location, state) = (key, location, .unheard(until: forgottenAt))
+        self.key = key
+        self.location = location
+        state = .unheard(until: forgottenAt)
     }
 
     var isShown: Bool { if case .shown = state { true } else { false } }

@@ -12,7 +12,10 @@ final class PositionTable {
     private var byRoom = Groups<RoomName, PositionEntry>()
     private var deadlines = Deadlines<PositionEntry>()
 
-    init(quotas: Quotas, decisions: Decisions) { (self.quotas, self.decisions) = (quotas, decisions) }
+    init(quotas: Quotas, decisions: Decisions) {
+        self.quotas = quotas
+        self.decisions = decisions
+    }
 
     var all: [PositionEntry] { entries.values }
     var owners: [RunID] { byOwner.keys }

@@ -5,7 +5,7 @@ import Time
 /// What time does to positions, and the care of those that apps sent: renewed, restored, taken over and deleted.
 extension Positions {
     func tick() {
-        upkeep.local.drain { [self] in table.popDue(at: upkeep.now).map { tend($0, at: upkeep.now) } != nil }
+        upkeep.local.drain(next: { [self] in table.popDue(at: upkeep.now) }, { [self] in tend($0, at: upkeep.now) })
         copies.tick()
         relayed.forgetOld(at: upkeep.now, isBrokerBehind: !upkeep.backpressure.hasRoom)
     }
@@ -20,7 +20,8 @@ extension Positions {
 
     /// What the last pass did not bring is not on the broker: ours is published again, and the rest is gone.
     func remove(_ absence: Absence) {
-        let (pass, wasOutOfStep) = (pass, mayBeOutOfStep)
+        let pass = pass
+        let wasOutOfStep = mayBeOutOfStep
         mayBeOutOfStep = false
         upkeep.local.forEach(table.walk()) { [self] entry in
             guard entry.heard != nil, absence.tells(of: entry.owner, isRetained: !entry.isUnretained) else { return }

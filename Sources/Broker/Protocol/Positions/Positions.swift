@@ -61,7 +61,8 @@ final class Positions {
     }
 
     func willSend(_ location: Signal, in room: RoomName, at now: Seconds) throws(Refusal) {
-        let (key, shared) = (RoomUser(location.user, in: room), SharedSignal(location))
+        let key = RoomUser(location.user, in: room)
+        let shared = SharedSignal(location)
         let entry = try table.entry(for: shared, of: key, at: now)
         entry.sending = PositionEntry.Sending(location: shared, until: now + Timing.outboxWait)
         entry.isAbandoned = false

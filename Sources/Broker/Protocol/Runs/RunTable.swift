@@ -180,7 +180,10 @@ final class RunTable {
 
     private func end(at now: Seconds, where isOver: (Peer) -> Bool) -> [RunID] {
         let over = peers.filter { isOver($0.value) }.keys.sorted()
-        for run in over { (peers[run], ended[run]) = (nil, (now, false)) }
+        for run in over {
+            peers[run] = nil
+            ended[run] = (now, false)
+        }
         return over
     }
 }

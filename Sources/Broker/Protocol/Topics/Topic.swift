@@ -72,7 +72,10 @@ package struct Topics {
     package let root: String
     private let prefix: String
 
-    package init(root: String) { (self.root, prefix) = (root, root + "/") }
+    package init(root: String) {
+        self.root = root
+        prefix = root + "/"
+    }
 
     package var everything: String { prefix + "#" }
     package var status: String { prefix + "_status" }

@@ -32,7 +32,7 @@ final class TokenReports {
         ends.set(key, at: hub.scheduler.now + min(lifetime, signal.ttl?.value ?? .infinity))
     }
 
-    func tick() { slicedWork.drain { [self] in ends.popExpired(at: hub.scheduler.now).map(forget) != nil } }
+    func tick() { slicedWork.drain(next: { [self] in ends.popExpired(at: hub.scheduler.now) }, forget) }
 
     func takeBack(unless isTrusted: @escaping (UserToken) -> Bool) {
         slicedWork.forEach(ShardedDictionary.walkKeys { self.tokens }) { [self] key in

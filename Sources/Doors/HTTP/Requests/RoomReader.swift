@@ -22,7 +22,8 @@ final class RoomReader: RoomListener {
     func hear(_ event: RoomEvent, through handle: RoomHandle) {}
 
     func answerRoom() throws(WebError) {
-        var (members, positions) = (EncodedList(), EncodedList())
+        var members = EncodedList()
+        var positions = EncodedList()
         try answerPage(of: [RoomHandle.walkMembers, RoomHandle.walkPositions], atMost: 1000) { [self] user, state in
             if let member = state.member(user) { members.append(member.entry(in: credentials.room, as: state)) }
             if let fix = state.position(of: user) { positions.append(fix.entry(in: credentials.room, as: state)) }
@@ -51,7 +52,9 @@ final class RoomReader: RoomListener {
 
     func answer(about user: UserID) {
         read { [self] state throws(WebError) in
-            let (member, live, seen) = (state.member(user), state.position(of: user), state.lastSeen(of: user))
+            let member = state.member(user)
+            let live = state.position(of: user)
+            let seen = state.lastSeen(of: user)
             guard member != nil || live != nil || seen != nil else {
                 throw WebError(404, "the room \(credentials.room) knows nothing of this user")
             }

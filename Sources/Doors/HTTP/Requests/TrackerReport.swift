@@ -42,9 +42,8 @@ struct TrackerReport {
         func number(_ value: JSONValue?) -> Double? { value?.string.flatMap { Double($0.trimmed) } }
         try identify(field("id", "deviceid")?.string)
         let pair = field("location")?.string?.cut(at: ",")
-        let (lat, lon) = (
-            field("lat", "latitude") ?? pair?.before.json, field("lon", "lng", "longitude") ?? pair?.after.json
-        )
+        let lat = field("lat", "latitude") ?? pair?.before.json
+        let lon = field("lon", "lng", "longitude") ?? pair?.after.json
         guard lat != nil || lon != nil, !["false", "0"].contains(field("valid")?.string?.asciiLowercased) else {
             return
         }

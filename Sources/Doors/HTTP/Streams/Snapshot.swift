@@ -19,7 +19,9 @@ struct Snapshot {
     /// `id` is for a whole one. A client that has only a part must not resume from it.
     init(of view: View, through handle: RoomHandle, stats: JSONObject?, id: String) {
         var walk = handle.walkAll()
-        var (members, positions, count) = (EncodedList(), EncodedList(), 0)
+        var members = EncodedList()
+        var positions = EncodedList()
+        var count = 0
         let state = handle.state
         while count < Self.mostSignals, members.size + positions.size < Self.mostBytes, let signal = walk.next() {
             let item = signal.entry(in: view.room, as: state)

@@ -9,7 +9,10 @@ final class APIRoutes: HTTPHandler {
     private let context: PusherContext
     private let sender: EventSender
 
-    init(_ context: PusherContext, sender: EventSender) { (self.context, self.sender) = (context, sender) }
+    init(_ context: PusherContext, sender: EventSender) {
+        self.context = context
+        self.sender = sender
+    }
 
     func handle(_ exchange: HTTPExchange) -> Bool {
         let call = APICall(exchange: exchange, context: context)
@@ -31,7 +34,8 @@ final class APIRoutes: HTTPHandler {
         case .events: publish(try Trigger(request.parameters(limits: limits), limits: limits), call)
         case .batchEvents: publish(try Trigger.batch(request.parameters(limits: limits), limits: limits), call)
         case .channels:
-            let (prefix, info) = (request["filter_by_prefix"] ?? "", try ChannelAttribute.list(request["info"]))
+            let prefix = request["filter_by_prefix"] ?? ""
+            let info = try ChannelAttribute.list(request["info"])
             try ChannelQueries.checkListing(prefix: prefix, info: info)
             call.read([.subscriberCounts(.pusher)]) { [queries] in
                 let channels = queries.occupiedChannels(prefix: prefix)

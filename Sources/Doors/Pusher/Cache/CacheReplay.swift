@@ -24,7 +24,8 @@ final class CacheReplay {
     private var firstAnswers: [ChannelName: FirstAnswer] = [:]
 
     init(_ context: PusherContext, onMiss: @escaping (ChannelName) -> Void) {
-        (self.context, self.onMiss) = (context, onMiss)
+        self.context = context
+        self.onMiss = onMiss
     }
 
     func loading(_ channel: ChannelName) { if channel.isCached { firstAnswers[channel] = FirstAnswer() } }
@@ -33,7 +34,8 @@ final class CacheReplay {
 
     func subscribed(_ socket: WebSocket, to channel: ChannelName) {
         guard channel.isCached else { return }
-        let (hub, event) = (context.hub, cachedEvent(on: channel))
+        let hub = context.hub
+        let event = cachedEvent(on: channel)
         if let event {
             socket.send(text: ServerFrame.event(event).encoded)
         } else if hub.standing.isReady, context.cacheScopes(of: channel).allSatisfy(hub.isLoaded) {

@@ -27,7 +27,8 @@ struct GuestList {
             return nil
         }
         var limits = RecordLimits()
-        (limits.count, limits.overflow) = (app.guestLimit, .ignoreNewest)
+        limits.count = app.guestLimit
+        limits.overflow = .ignoreNewest
         kind.limits = limits
         let served = app.guestChannel?.address
         kind.isWanted = { served == nil || served == $0.address }

@@ -7,7 +7,10 @@ struct RecentLogins {
     subscript(address: String) -> Guest? { newer[address] ?? older[address] }
 
     mutating func loggedIn(_ guest: Guest, from address: String, limit: Int) {
-        if newer[address] == nil, newer.count >= limit { (older, newer) = (newer, [:]) }
+        if newer[address] == nil, newer.count >= limit {
+            older = newer
+            newer = [:]
+        }
         newer[address] = guest
     }
 }

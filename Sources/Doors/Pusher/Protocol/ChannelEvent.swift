@@ -15,7 +15,9 @@ struct ChannelEvent: Equatable {
 
     init(channel: ChannelName, name: String, data: String) throws(Refusal) {
         try Self.check(name: name)
-        (self.channel, self.name, self.data) = (channel, name, data)
+        self.channel = channel
+        self.name = name
+        self.data = data
     }
 
     static func check(name: String) throws(Refusal) {
@@ -33,7 +35,8 @@ struct ChannelEvent: Equatable {
         guard let channel = ChannelName(event.address.name) else { throw Refusal(ChannelName.rule) }
         guard let data = event.payload.text else { throw Refusal("the data of a Pusher event must be UTF-8 text") }
         try self.init(channel: channel, name: event.name, data: data)
-        (user, except) = (event.user, event.except)
+        user = event.user
+        except = event.except
     }
 
     var isFromClient: Bool { except != nil && name.begins(with: "client-") }

@@ -22,7 +22,10 @@ struct PusherError: Error, Equatable {
     /// Set if it refuses a subscription, which clients report to whoever asked for that channel.
     private(set) var channel: ChannelName?
 
-    init(_ message: String, code: Code? = nil) { (self.message, self.code) = (message, code) }
+    init(_ message: String, code: Code? = nil) {
+        self.message = message
+        self.code = code
+    }
 
     func refusing(_ channel: ChannelName) -> PusherError {
         var error = self

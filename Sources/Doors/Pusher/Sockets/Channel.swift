@@ -46,7 +46,8 @@ final class Channel: RoomListener {
     private var rosterText: RosterText?
 
     init(_ name: ChannelName, in table: ChannelTable) {
-        (self.name, self.table) = (name, table)
+        self.name = name
+        self.table = table
         audience = UserAudience(Audience(table.context.fanout))
         followSettings()
     }
@@ -63,7 +64,8 @@ final class Channel: RoomListener {
 
     /// Opens the rooms that the channel now stands for.
     func followSettings() {
-        let (fresh, hub) = (Meaning(of: name, in: context.settings.channels), context.hub)
+        let fresh = Meaning(of: name, in: context.settings.channels)
+        let hub = context.hub
         guard fresh != meaning else { return }
         let followsAnother = fresh.followed != meaning?.followed
         // Last, so that what it still needs is not let go in between.
@@ -210,7 +212,9 @@ final class Channel: RoomListener {
             RoomEvent.stats(score).frame(on: name, names: names).map(socket.send(text:))
         }
         guard let positions = (roster ?? followed)?.walkPositions() else { return }
-        let (group, name, names) = (audience.group, name, names)
+        let group = audience.group
+        let name = name
+        let names = names
         let isForFollowers = roster == nil
         let isStillIn = { [weak self, membership = memberships[socket]] in
             group.contains(socket) && self?.memberships[socket] === membership

@@ -14,7 +14,8 @@ final class ChannelTable {
     private lazy var slicedWork = SlicedWork(.control, on: context.loop)
 
     init(_ context: PusherContext, onCacheMiss: @escaping (ChannelName) -> Void) {
-        (self.context, cacheReplay) = (context, CacheReplay(context, onMiss: onCacheMiss))
+        self.context = context
+        cacheReplay = CacheReplay(context, onMiss: onCacheMiss)
     }
 
     var count: Int { channels.count }

@@ -14,7 +14,8 @@ final class PusherSocket: WebSocketDelegate {
     private var heartbeat = WebSocketHeartbeat()
 
     init(_ webSocket: WebSocket, id: SocketID, from caller: Caller, table: SocketTable) {
-        (self.webSocket, self.table) = (webSocket, table)
+        self.webSocket = webSocket
+        self.table = table
         session = PusherSession(id: id, from: caller, limits: table.context.settings.limits)
         webSocket.delegate = self
         webSocket.slowReaderCode = PusherError.Code.overloaded.rawValue
@@ -60,7 +61,8 @@ final class PusherSocket: WebSocketDelegate {
     }
 
     func checkHeartbeat(at now: Seconds) {
-        let (silence, patience) = (context.settings.activityTimeout, context.settings.pongTimeout)
+        let silence = context.settings.activityTimeout
+        let patience = context.settings.pongTimeout
         switch heartbeat.timePassed(to: now, lastHeard: webSocket.lastHeard, pingAfter: silence, answerWithin: patience)
         {
         // A ping frame, because PusherSwift 4 and 5 do not answer `pusher:ping`.

@@ -58,7 +58,10 @@ final class SocketTable: HTTPHandler {
         return true
     }
 
-    func remove(_ id: SocketID) { (sockets[id], deadlines[id]) = (nil, nil) }
+    func remove(_ id: SocketID) {
+        sockets[id] = nil
+        deadlines[id] = nil
+    }
 
     func authorized(_ id: SocketID) { deadlines[id] = nil }
 

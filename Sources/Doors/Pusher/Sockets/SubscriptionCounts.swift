@@ -10,7 +10,10 @@ final class SubscriptionCounts {
     private var throttle = CountThrottle()
     private lazy var timer = Timer(context.loop) { [weak self] in self?.sendOverdue() }
 
-    init(_ context: PusherContext, channels: ChannelTable) { (self.context, self.channels) = (context, channels) }
+    init(_ context: PusherContext, channels: ChannelTable) {
+        self.context = context
+        self.channels = channels
+    }
 
     func changed(on name: ChannelName, to count: Int) {
         guard context.settings.subscriptionCounts, name.kind == .public || name.kind == .private else { return }

@@ -11,7 +11,10 @@ final class UserTable: RoomListener {
     /// On each one's address, to hear of their termination.
     private var handles: [UserID: RoomHandle] = [:]
 
-    init(_ context: PusherContext) { (self.context, watchlists) = (context, Watchlists(context)) }
+    init(_ context: PusherContext) {
+        self.context = context
+        watchlists = Watchlists(context)
+    }
 
     var count: Int { handles.count }
 

@@ -10,7 +10,10 @@ final class Watchlists: RoomListener {
         let handle: RoomHandle
         var listCount = 0
 
-        init(watchers: Audience, handle: RoomHandle) { (self.watchers, self.handle) = (watchers, handle) }
+        init(watchers: Audience, handle: RoomHandle) {
+            self.watchers = watchers
+            self.handle = handle
+        }
     }
 
     private let context: PusherContext

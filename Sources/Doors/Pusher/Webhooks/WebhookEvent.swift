@@ -20,7 +20,9 @@ struct WebhookEvent: Equatable {
     let details: JSONObject
 
     init(_ kind: WebhookKind, _ channel: ChannelName, _ details: JSONObject = [:]) {
-        (self.kind, self.channel, self.details) = (kind, channel, details)
+        self.kind = kind
+        self.channel = channel
+        self.details = details
     }
 
     /// Nil unless the event is a client's: named as one, and kept from the socket that sent it.

@@ -66,7 +66,8 @@ struct ParticipantSession {
         }
         let info = signedInfo ?? data["metaData"]?.object?.json
         if let info { try limits.check(info.encoded(), called: "metaData") }
-        (state, name) = (.joining, displayName)
+        state = .joining
+        name = displayName
         // Other doors' apps take `info` for the backend's word, so what a client says of itself is only data.
         let ownWord: JSONObject? = signedInfo == nil && info != nil ? ["metaData": info] : nil
         return Signal(.presence(online: true), user: user, name: name, info: signedInfo, door: .videosdk, data: ownWord)
@@ -88,7 +89,8 @@ struct ParticipantSession {
         let payload = data["payload"] ?? .null
         guard payload == .null || payload.object != nil else { throw Refusal("a payload must be an object") }
         var message = PubSubMessage(topic: topic.text, message: text, payload: payload.object)
-        (message.senderID, message.senderName) = (user.text, name ?? user.text)
+        message.senderID = user.text
+        message.senderName = name ?? user.text
         return try Post(message, options: data["options"])
     }
 }

@@ -20,7 +20,9 @@ struct ProtooRequest: Equatable {
         if frame["response"]?.bool == true || frame["notification"]?.bool == true { return nil }
         guard frame["request"]?.bool == true, let id = frame["id"]?.number, let method = frame["method"]?.string
         else { throw Refusal("a protoo request has request: true, a numeric id and a method") }
-        (self.id, self.method, data) = (id, method, frame["data"]?.object ?? [:])
+        self.id = id
+        self.method = method
+        data = frame["data"]?.object ?? [:]
     }
 }
 

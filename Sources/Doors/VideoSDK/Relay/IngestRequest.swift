@@ -14,7 +14,9 @@ package struct IngestRequest {
     private let time: Timestamp
 
     package init(_ settings: RelaySettings, participantID: String, at time: Timestamp) {
-        (self.settings, self.participantID, self.time) = (settings, participantID, time)
+        self.settings = settings
+        self.participantID = participantID
+        self.time = time
         switch settings.credentials {
         case .token(let given): token = given
         case .key(let key, let secret):
@@ -47,7 +49,7 @@ package struct IngestRequest {
                 quoting: answer?["message"]?.string ?? answer?["error"]?.string, hiding: token.revealed,
                 isAboutToken: isAboutToken)
         }
-        guard let url = answer?["data"]?["wsUrl"]?.string.flatMap(Endpoint.init), ["ws", "wss"].contains(url.scheme)
+        guard let url = answer?["data"]?["wsUrl"]?.string.flatMap({ Endpoint($0) }), ["ws", "wss"].contains(url.scheme)
         else { throw RelayFailure("the answer of \(settings.api) has no WebSocket URL in data.wsUrl") }
         guard url.isSecure || !settings.api.isSecure else {
             throw RelayFailure("\(settings.api) offered a socket without TLS, which an https api_url rules out")

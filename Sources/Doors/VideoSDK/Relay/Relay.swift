@@ -42,7 +42,9 @@ final class Relay: LeaderTask, RoomListener {
     private lazy var pingTimer = Timer(context.network.loop) { [unowned self] in checkSocket() }
 
     init(_ rule: Rule, context: RelayContext) {
-        (room, settings, self.context) = (rule.room, rule.settings, context)
+        room = rule.room
+        settings = rule.settings
+        self.context = context
         session = RelaySession(settings)
         _ = handle
         askForURL()
@@ -67,7 +69,8 @@ final class Relay: LeaderTask, RoomListener {
         link = .waiting
         for timer in [retryTimer, pingTimer, steadyTimer, rateTimer] { timer.stop() }
         for membership in memberships.values { membership.leave() }
-        (memberships, session) = ([:], RelaySession(settings))
+        memberships = [:]
+        session = RelaySession(settings)
     }
 
     private var now: Seconds { context.network.loop.now }
@@ -106,18 +109,21 @@ final class Relay: LeaderTask, RoomListener {
         switch answer {
         case .failure(let problem): retry(after: RelayFailure("cannot open the socket: \(problem)"))
         case .success(let socket):
-            (link, socket.delegate) = (.open(socket), self)
+            link = .open(socket)
+            socket.delegate = self
             for frame in RelaySession.opening { socket.send(text: frame.encoded()) }
             pingTimer.start(after: settings.pingInterval)
             steadyTimer.start(after: Self.steadyTime)
-            (isSocketUntold, hasToldOfSocket) = (hasToldOfSocket, true)
+            isSocketUntold = hasToldOfSocket
+            hasToldOfSocket = true
             if !isSocketUntold { logConnection() }
         }
     }
 
     private func provedSteady() {
         if isSocketUntold { logConnection() }
-        (lastFailure, hasToldOfSocket) = (nil, false)
+        lastFailure = nil
+        hasToldOfSocket = false
         backoff.reset()
     }
 

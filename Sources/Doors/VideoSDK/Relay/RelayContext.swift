@@ -14,8 +14,10 @@ struct RelayContext {
     let refused: Counter
 
     init(_ door: DoorContext) {
-        (hub, log) = (door.hub, door.log)
-        let (loop, metrics) = (door.loop, door.metrics)
+        hub = door.hub
+        log = door.log
+        let loop = door.loop
+        let metrics = door.metrics
         network = Network(loop: loop, limits: NetLimits(), log: log, metrics: Metrics())
         failures = metrics.counter("relay_failures", "Failed attempts and lost sockets of VideoSDK relays.")
         shed = metrics.counter("relay_shed", "Signals not sent to a hosted room, for being over the relay's rate.")

@@ -7,7 +7,8 @@ package struct RelayFailure: Error, Equatable {
     package let isAboutToken: Bool
 
     package init(_ reason: String, isAboutToken: Bool = false) {
-        (self.reason, self.isAboutToken) = (reason, isAboutToken)
+        self.reason = reason
+        self.isAboutToken = isAboutToken
     }
 
     /// Adds the service's own words, less any that could be a token or a socket's URL.

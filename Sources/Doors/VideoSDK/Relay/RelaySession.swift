@@ -71,7 +71,8 @@ package struct RelaySession {
     package mutating func joinAnswered(_ user: UserID, isAdmitted: Bool) -> [Action] {
         guard var participant = participants[user] else { return [] }
         let actions = participant.held.map(Action.publish)
-        (participant.joining, participant.held) = (isAdmitted ? .admitted : .none, [])
+        participant.joining = isAdmitted ? .admitted : .none
+        participant.held = []
         participants[user] = participant
         return participant.hasLeft ? actions + part(with: user) : actions
     }

@@ -16,7 +16,8 @@ extension RelaySettings {
 
         guard let hostedRoom, let credentials, let api else { return nil }
         self.init(hostedRoom: hostedRoom, credentials: credentials, api: api)
-        (self.authority, self.region) = (authority, region)
+        self.authority = authority
+        self.region = region
         self.name = name ?? self.name
         self.rate = rate ?? self.rate
         self.pingInterval = pingInterval ?? self.pingInterval

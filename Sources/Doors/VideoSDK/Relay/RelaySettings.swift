@@ -29,6 +29,8 @@ package struct RelaySettings: Equatable, Sendable {
     package var limits = AppLimits()
 
     package init(hostedRoom: String, credentials: Credentials, api: Endpoint) {
-        (self.hostedRoom, self.credentials, self.api) = (hostedRoom, credentials, api)
+        self.hostedRoom = hostedRoom
+        self.credentials = credentials
+        self.api = api
     }
 }

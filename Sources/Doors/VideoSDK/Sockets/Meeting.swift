@@ -21,7 +21,8 @@ final class Meeting: RoomListener {
     private var subscribers: [ExactText: UserAudience<WebSocket>] = [:]
 
     init(_ room: RoomName, context: VideoSDKContext) {
-        (self.room, self.context) = (room, context)
+        self.room = room
+        self.context = context
         participants = UserAudience(Audience(context.fanout))
         holders = IDHolders(in: room, hub: context.hub)
     }
@@ -139,7 +140,8 @@ final class Meeting: RoomListener {
     /// As text and as a payload, since not every SDK shows its app both.
     private func ownPost(_ fields: JSONObject, on topic: String) -> Post {
         var message = PubSubMessage(topic: topic, message: fields.text, payload: fields)
-        (message.senderID, message.senderName) = ("gangway", "Gangway")
+        message.senderID = "gangway"
+        message.senderName = "Gangway"
         return context.stamped(Post(message: message))
     }
 

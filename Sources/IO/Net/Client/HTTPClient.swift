@@ -15,7 +15,9 @@ package final class HTTPClient {
         package var authority: String?
 
         package init(url: String, headers: KeyValuePairs<String, String>, body: Bytes) {
-            (self.url, self.headers, self.body) = (url, headers, body)
+            self.url = url
+            self.headers = headers
+            self.body = body
         }
     }
 
@@ -29,7 +31,10 @@ package final class HTTPClient {
         var bodyLimit = 65_536
         var needsWholeBody = false
 
-        init(easy: UnsafeMutableRawPointer, done: @escaping (Answer) -> Void) { (self.easy, self.done) = (easy, done) }
+        init(easy: UnsafeMutableRawPointer, done: @escaping (Answer) -> Void) {
+            self.easy = easy
+            self.done = done
+        }
 
         deinit {
             curl_easy_cleanup(easy)

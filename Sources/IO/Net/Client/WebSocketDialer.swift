@@ -43,7 +43,9 @@ package final class WebSocketDialer {
     package init(_ url: Endpoint, authority: String?, network: Network, then done: @escaping (Answer) -> Void)
         throws(NetProblem)
     {
-        (self.url, self.network, self.done) = (url, network, done)
+        self.url = url
+        self.network = network
+        self.done = done
         tls = url.isSecure ? try TLSContext(verifying: url.host, authority: authority) : nil
         network.resolver.resolve(url.host, port: url.port) { [weak self] answer in
             switch answer {
@@ -66,7 +68,9 @@ package final class WebSocketDialer {
         let stream = Stream(
             socket: Socket(descriptor: descriptor, tls: tls, isClient: true), peer: address, network: network)
         let handshake = Handshake()
-        (self.stream, stream.delegate, handshake.dialer) = (stream, handshake, self)
+        self.stream = stream
+        stream.delegate = handshake
+        handshake.dialer = self
         let lines = [
             "GET \(url.target) HTTP/1.1", "Host: \(url.hostHeader)", "Upgrade: websocket", "Connection: Upgrade",
             "Sec-WebSocket-Key: \(key)", "Sec-WebSocket-Version: 13", "User-Agent: gangway", "",

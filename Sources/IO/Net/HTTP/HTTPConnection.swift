@@ -22,7 +22,8 @@ final class HTTPConnection {
     private var limits: NetLimits { stream.network.limits }
 
     init(_ stream: Stream, route: @escaping (HTTPExchange) -> Void) {
-        (self.stream, self.route) = (stream, route)
+        self.stream = stream
+        self.route = route
         parser = HTTPParser(limits: stream.network.limits)
         number = stream.network.nextConnectionNumber()
         stream.delegate = self

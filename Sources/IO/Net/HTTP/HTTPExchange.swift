@@ -22,8 +22,10 @@ package final class HTTPExchange {
 
     init(_ request: HTTPRequest, on connection: HTTPConnection) {
         let stream = connection.stream
-        (self.request, self.connection) = (request, connection)
-        (peer, network) = (stream.peer, stream.network)
+        self.request = request
+        self.connection = connection
+        peer = stream.peer
+        network = stream.network
         connectionNumber = connection.number
         client = stream.network.trustedProxies.client(of: request.headers, from: peer)
         isSecure = stream.isSecure || stream.network.trustedProxies.vouchForTLS(request.headers, from: peer)

@@ -7,7 +7,10 @@ package struct ListenerSettings: Equatable, Sendable {
     /// Given exactly when the URL is `https`.
     package var identity: TLSIdentity?
 
-    package init(url: Endpoint, identity: TLSIdentity? = nil) { (self.url, self.identity) = (url, identity) }
+    package init(url: Endpoint, identity: TLSIdentity? = nil) {
+        self.url = url
+        self.identity = identity
+    }
 }
 
 /// Accepts connections for as long as it is held, and offers each request to its handlers in turn.
@@ -22,7 +25,8 @@ package final class HTTPListener {
     private lazy var resumeTimer = Timer(network.loop) { [unowned self] in evconnlistener_enable(listener) }
 
     package init(_ settings: ListenerSettings, network: Network, handlers: [any HTTPHandler]) throws(NetProblem) {
-        (url, self.network) = (settings.url, network)
+        url = settings.url
+        self.network = network
         if let identity = settings.identity { tls = try TLSContext(serving: identity) }
         route = { exchange in
             if !handlers.contains(where: { $0.handle(exchange) }) {

@@ -29,7 +29,8 @@ package final class HTTPParser {
     private var event: Event?
 
     package init(limits: NetLimits, readsResponses: Bool = false) {
-        (self.limits, kind) = (limits, readsResponses ? HTTP_RESPONSE : HTTP_REQUEST)
+        self.limits = limits
+        kind = readsResponses ? HTTP_RESPONSE : HTTP_REQUEST
         // Its own limit is process-wide; ours is counted below.
         http_parser_set_max_header_size(.max / 2)
         reset()

@@ -58,7 +58,11 @@ package struct HTTPRequest: Equatable, Sendable {
         // RFC 9112 lets a client give the whole URL.
         let target = target.begins(with: "/") ? target : Endpoint(target)?.target ?? target
         let (path, query) = target.cut(at: "?") ?? (target, "")
-        (self.method, self.path, self.query, self.headers, self.body) = (method, path, FormFields(query), headers, body)
+        self.method = method
+        self.path = path
+        self.query = FormFields(query)
+        self.headers = headers
+        self.body = body
     }
 
     /// In lower case, without parameters such as the charset.

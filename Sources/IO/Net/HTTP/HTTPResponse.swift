@@ -12,7 +12,8 @@ package struct HTTPResponse: Equatable, Sendable {
     package var body: Bytes
 
     package init(status: Int, contentType: String? = nil, body: Bytes = []) {
-        (self.status, self.body) = (status, body)
+        self.status = status
+        self.body = body
         if let contentType { add("Content-Type", contentType) }
     }
 

@@ -10,7 +10,8 @@ package struct AddressRange: Equatable, Sendable {
         guard let octets = SocketAddress(ip: parts?.before ?? text)?.octets,
             let bits = parts == nil ? octets.count * 8 : Int(parts?.after ?? ""), (0...octets.count * 8).contains(bits)
         else { return nil }
-        (self.octets, self.bits) = (octets, bits)
+        self.octets = octets
+        self.bits = bits
     }
 
     func contains(_ address: SocketAddress) -> Bool {

@@ -8,7 +8,8 @@ package final class AddressQuota {
         private let ip: String
 
         fileprivate init(_ quota: AddressQuota, ip: String) {
-            (self.quota, self.ip) = (quota, ip)
+            self.quota = quota
+            self.ip = ip
             quota.counts.add(ip)
         }
 

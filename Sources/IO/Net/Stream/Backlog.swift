@@ -12,9 +12,15 @@ package final class SharedBytes {
     private var holders = 0
     private var accounted = 0
 
-    package init(_ bytes: Bytes = []) { (self.bytes, isPrivate) = (bytes, false) }
+    package init(_ bytes: Bytes = []) {
+        self.bytes = bytes
+        isPrivate = false
+    }
 
-    init(isPrivate: Bool) { (bytes, self.isPrivate) = ([], isPrivate) }
+    init(isPrivate: Bool) {
+        bytes = []
+        self.isPrivate = isPrivate
+    }
 
     package var count: Int { bytes.count }
 
@@ -62,7 +68,8 @@ struct Backlog {
 
     mutating func removeFirst(_ count: Int) -> Int {
         size -= count
-        var (rest, memory) = (count, 0)
+        var rest = count
+        var memory = 0
         while let first = pieces.first, first.range.count <= rest {
             rest -= first.range.count
             memory += first.source.changeHolders(by: -1)

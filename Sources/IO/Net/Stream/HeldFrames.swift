@@ -6,7 +6,8 @@ package struct ReplacementKey: Hashable {
     private let subject: ExactText
 
     package init(_ subject: ExactText, from source: AnyObject) {
-        (self.source, self.subject) = (ObjectIdentifier(source), subject)
+        self.source = ObjectIdentifier(source)
+        self.subject = subject
     }
 }
 

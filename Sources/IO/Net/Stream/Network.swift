@@ -34,7 +34,9 @@ package final class Network {
     private var connectionsSoFar = 0
 
     package init(loop: EventLoop, limits: NetLimits, log: Log, metrics: Metrics) {
-        (self.loop, self.limits, self.log) = (loop, limits, log)
+        self.loop = loop
+        self.limits = limits
+        self.log = log
         fanout = Fanout(loop)
         partialInput = PartialInput(limit: limits.totalReceiveBuffer, log: log, metrics: metrics)
         addresses.limit = limits.connectionsPerAddress

@@ -15,7 +15,8 @@ package final class PartialInput {
     private let dropped: Counter
 
     init(limit: Int, log: Log, metrics: Metrics) {
-        (self.limit, self.log) = (limit, log)
+        self.limit = limit
+        self.log = log
         dropped = metrics.counter("partial_messages_dropped", "Clients disconnected at limits.total_receive_buffer.")
     }
 

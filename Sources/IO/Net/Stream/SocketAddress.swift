@@ -13,7 +13,9 @@ package struct SocketAddress: Hashable, Sendable, CustomStringConvertible {
 
     private init(octets: Bytes, port: Int) {
         let full = octets.count == 4 ? Self.version4Prefix + octets : octets
-        (high, low, self.port) = (UInt64(bigEndianBytes: full.prefix(8)), UInt64(bigEndianBytes: full.suffix(8)), port)
+        high = UInt64(bigEndianBytes: full.prefix(8))
+        low = UInt64(bigEndianBytes: full.suffix(8))
+        self.port = port
     }
 
     /// Nil unless `ip` is a literal address.
@@ -64,12 +66,14 @@ package struct SocketAddress: Hashable, Sendable, CustomStringConvertible {
         }
         if family == AF_INET {
             var address = sockaddr_in()
-            (address.sin_family, address.sin_port) = (sa_family_t(AF_INET), UInt16(port).bigEndian)
+            address.sin_family = sa_family_t(AF_INET)
+            address.sin_port = UInt16(port).bigEndian
             withUnsafeMutableBytes(of: &address.sin_addr) { $0.copyBytes(from: octets) }
             return call(with: address)
         }
         var address = sockaddr_in6()
-        (address.sin6_family, address.sin6_port) = (sa_family_t(AF_INET6), UInt16(port).bigEndian)
+        address.sin6_family = sa_family_t(AF_INET6)
+        address.sin6_port = UInt16(port).bigEndian
         withUnsafeMutableBytes(of: &address.sin6_addr) { $0.copyBytes(from: octets) }
         return call(with: address)
     }

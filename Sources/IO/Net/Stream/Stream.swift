@@ -60,7 +60,9 @@ final class Stream {
     private var lingerTimer: Timer?
 
     init(socket: any Transport, peer: SocketAddress, network: Network) {
-        (self.socket, self.peer, self.network) = (socket, peer, network)
+        self.socket = socket
+        self.peer = peer
+        self.network = network
         fanout = network.fanout
         network.streamOpened()
         reader = socket.watcher(on: network.loop, until: .readable) { self.readInTurn() }
@@ -76,7 +78,8 @@ final class Stream {
 
     func move(to other: Fanout) {
         fanout.setBehind(false, self)
-        (fanout, notedUpTo) = (other, 0)
+        fanout = other
+        notedUpTo = 0
         fanout.setBehind(isBehind, self)
     }
 
@@ -105,7 +108,9 @@ final class Stream {
         consumeBacklog(backlog.size)
         reader?.stop()
         writer?.stop()
-        (reader, writer, lingerTimer) = (nil, nil, nil)
+        reader = nil
+        writer = nil
+        lingerTimer = nil
         addressTicket = nil
         socket.close()
         network.streamClosed()
@@ -150,7 +155,8 @@ final class Stream {
         (wasCostly ? network.costlyReads : network.reads).later { [self] in
             guard state != .closed else { return }
             if turnsWaited == Self.turnsBeforeStopping { reader?.start() }
-            (isWaitingToRead, turnsWaited) = (false, 0)
+            isWaitingToRead = false
+            turnsWaited = 0
             read()
         }
     }

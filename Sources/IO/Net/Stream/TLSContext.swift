@@ -5,7 +5,10 @@ package struct TLSIdentity: Equatable, Sendable {
     package var certificate: String
     package var key: String
 
-    package init(certificate: String, key: String) { (self.certificate, self.key) = (certificate, key) }
+    package init(certificate: String, key: String) {
+        self.certificate = certificate
+        self.key = key
+    }
 }
 
 /// OpenSSL's settings for one listener or one peer: TLS 1.2 and up.

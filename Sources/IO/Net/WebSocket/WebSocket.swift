@@ -71,7 +71,8 @@ extension WebSocket: StreamDelegate {
         let reader = self.reader ?? (isClient ? nil : network.spareReader.take()) ?? WebSocketReader(isClient: isClient)
         let events = reader.read(bytes, maxMessageSize: network.limits.messageSize)
         if reader.isBetweenMessages && !isClient {
-            (self.reader, network.spareReader) = (nil, reader)
+            self.reader = nil
+            network.spareReader = reader
         } else {
             self.reader = reader
         }

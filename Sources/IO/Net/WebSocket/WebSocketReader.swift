@@ -66,7 +66,10 @@ package final class WebSocketReader {
             let code = Int(wslay_event_get_status_code_sent(context))
             events.append(.violated(code: [1007, 1009].contains(code) ? code : 1002))
         }
-        defer { (input, events) = ([], []) }
+        defer {
+            input = []
+            events = []
+        }
         return events
     }
 

@@ -13,7 +13,9 @@ package struct PubSubMessage: Equatable, Sendable, JSONRepresentable {
     package var payload: JSONObject?
 
     package init(topic: String, message: String, payload: JSONObject? = nil) {
-        (self.topic, self.message, self.payload) = (topic, message, payload)
+        self.topic = topic
+        self.message = message
+        self.payload = payload
     }
 
     /// Nil unless the object has a `message` that is text.
@@ -37,7 +39,9 @@ package struct PubSubMessage: Equatable, Sendable, JSONRepresentable {
     func signal(_ kind: Signal.Kind, user: UserID?) throws(Refusal) -> Signal {
         let sender = try SignalReader(kind: kind, user: user, source: .app).speaker(claimed: senderID)
         var signal = try SignalReader(kind: kind, user: sender, source: .app).read(.string(message))
-        (signal.name, signal.time, signal.data) = (senderName, timestamp, payload)
+        signal.name = senderName
+        signal.time = timestamp
+        signal.data = payload
         // A message's timestamp says only when it was sent.
         if kind == .location, let date = payload?.dateOfFix { signal.time = date }
         signal.eventID = id?.json.eventID

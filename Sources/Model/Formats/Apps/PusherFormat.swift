@@ -111,7 +111,9 @@ package enum PusherFormat {
             guard let liker = uuid.identifier.flatMap(UserID.init) else { throw Refusal("uuid: " + UserID.rule) }
             others[key] = nil
             if signal.user != liker || others.value(ignoringCase: "user") != nil {
-                (signal.body, signal.user, signal.data) = (.like(), liker, others)
+                signal.body = .like()
+                signal.user = liker
+                signal.data = others
             }
         }
         signal.enter(by: .pusher)
@@ -139,7 +141,8 @@ extension PusherFormat {
 
     /// Reads a frame, or the body of a call to the HTTP API, whichever channel it names.
     private static func read(_ payload: ForeignPayload) throws(Refusal) -> [Reading] {
-        let (frame, context) = (payload.value, payload.context)
+        let frame = payload.value
+        let context = payload.context
         guard let name = (frame["event"] ?? frame["name"])?.string else {
             throw Refusal(#"not a Pusher frame such as {"event":"like","data":{"uuid":"ana"}}"#)
         }
@@ -156,7 +159,8 @@ extension PusherFormat {
         switch name {
         case memberAdded, memberRemoved:
             var member = try member(channelData: JSONValue(payload: data, limits: context.limits))
-            (member.body, member.user) = (.presence(online: name == memberAdded), context.user ?? member.user)
+            member.body = .presence(online: name == memberAdded)
+            member.user = context.user ?? member.user
             return [.signal(member)]
         case "pusher_internal:subscription_succeeded":
             let roster = try JSONValue(payload: data, limits: context.limits)["presence"]?["hash"]?.object?.fields ?? []

@@ -20,11 +20,15 @@ package enum VideoSDKFormat {
         case .like(let emoji):
             message.message = emoji.flatMap { isLike($0, likes) ? $0 : nil } ?? likes.first ?? defaultLikes[0]
         case .reaction(let emoji): message.message = emoji
-        case .location(let position?): (message.topic, message.message) = (locationTopic, position.text)
+        case .location(let position?):
+            message.topic = locationTopic
+            message.message = position.text
         case .location(nil), .presence: return nil
         }
-        (message.id, message.timestamp) = (signal.eventID, signal.time)
-        (message.senderID, message.senderName) = (signal.user.text, signal.name ?? signal.user.text)
+        message.id = signal.eventID
+        message.timestamp = signal.time
+        message.senderID = signal.user.text
+        message.senderName = signal.name ?? signal.user.text
         return message
     }
 

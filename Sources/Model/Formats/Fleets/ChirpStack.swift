@@ -30,7 +30,8 @@ enum ChirpStack {
 
     private static func read(_ payload: ForeignPayload) throws(Refusal) -> [Reading] {
         try payload.requireObject()
-        let (user, decoded) = (try user(of: payload), payload["object"])
+        let user = try user(of: payload)
+        let decoded = payload["object"]
         var wrapped = WrappedFields(fields: payload.value.overlaid(with: decoded), payload: payload, user: user)
         wrapped.name = payload["deviceInfo"]?["deviceName"]?.string
         wrapped.time = payload["time"].flatMap { Timestamp($0) }

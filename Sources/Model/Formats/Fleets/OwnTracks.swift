@@ -37,7 +37,8 @@ enum OwnTracks {
             let user = try payload.user(or: payload["tid"])
             var position = try Position(checkingLat: payload["lat"], lon: payload["lon"])
             guard !position.isNullIsland else { return [.signOfLife(user), .noFix] }
-            (position.accuracy, position.altitude) = (payload["acc"]?.measure(), payload["alt"]?.measure())
+            position.accuracy = payload["acc"]?.measure()
+            position.altitude = payload["alt"]?.measure()
             position.speed = payload["vel"]?.measure(times: ForeignPayload.kilometrePerHour)
             position.heading = payload["cog"]?.measure()
             return [
@@ -59,7 +60,8 @@ enum OwnTracks {
         func whole(_ number: JSONNumber?, in unit: Double = 1) -> JSONNumber? {
             number.flatMap { JSONNumber($0.value / unit, places: 0) }
         }
-        let (seconds, label) = ((signal.time ?? now).map { $0.milliseconds / 1000 }, String(signal.user.text.suffix(2)))
+        let seconds = (signal.time ?? now).map { $0.milliseconds / 1000 }
+        let label = String(signal.user.text.suffix(2))
         switch signal.body {
         case .location(let position?):
             let message: JSONObject = [

@@ -72,7 +72,8 @@ struct Sparkplug {
         let birth = note(on: node)
         guard let known = birth["bdSeq"]?.number?.integer, let number = birthNumber?.number?.integer, number != known
         else { return false }
-        let (bornAt, diedAt) = (birth["born"]?.number?.value, payload["timestamp"]?.number?.value)
+        let bornAt = birth["born"]?.number?.value
+        let diedAt = payload["timestamp"]?.number?.value
         return !(1..<128).contains((number &- known) & 0xFF) || diedAt ?? .infinity < bornAt ?? 0
     }
 

@@ -36,7 +36,8 @@ enum Traccar {
         guard !position.isNullIsland else { return [.noFix] }
         // Traccar writes 0 for an accuracy that it does not know.
         position.accuracy = fix["accuracy"]?.measure().flatMap { $0.value > 0 ? $0 : nil }
-        (position.altitude, position.heading) = (fix["altitude"]?.measure(), fix["course"]?.measure())
+        position.altitude = fix["altitude"]?.measure()
+        position.heading = fix["course"]?.measure()
         position.speed = fix["speed"]?.measure(times: ForeignPayload.knot)
         return [
             payload.signal(
