@@ -29,6 +29,7 @@ extension ZoneCrossing {
             of: visit.user, zone: visit.zone, isInside: isInside, time: payload["time"].flatMap { Timestamp($0) },
             position: try? Position(checkingLat: payload["lat"] ?? .null, lon: payload["lon"] ?? .null),
             reason: payload["reason"]?.string.flatMap(Reason.init))
+        eventID = payload["event_id"]?.string
     }
 }
 

@@ -18,6 +18,8 @@ package struct ZoneCrossing: Equatable, Sendable {
     package let zone: String
     package let isInside: Bool
     package var time: Timestamp?
+    /// The same whenever this crossing is found again, so that a receiver can drop a repeat.
+    package var eventID: String?
     /// Its latitude and longitude alone.
     package let position: Position?
     package let reason: Reason?
@@ -38,7 +40,7 @@ package struct ZoneCrossing: Equatable, Sendable {
     package func fields(in room: RoomName) -> JSONObject {
         [
             "signal": "zone", "room": room, "user": user, "zone": zone, "inside": isInside, "time": time,
-            "lat": position?.lat, "lon": position?.lon, "reason": reason?.rawValue,
+            "lat": position?.lat, "lon": position?.lon, "reason": reason?.rawValue, "event_id": eventID,
         ]
     }
 
