@@ -23,6 +23,8 @@ services:
       - ../mosquitto/gangway.acl:/mosquitto/config/gangway.acl:ro
       - mosquitto:/mosquitto/data
     ports: ["127.0.0.1:1883:8883"]
+    # It saves its queues as it stops, and must not be killed before it has.
+    stop_grace_period: 90s
     restart: unless-stopped
 
   gangway:

@@ -32,7 +32,8 @@ package enum Gateway {
                     reload(service, &running, from: path, environment: environment, log: log)
                 },
             ]
-            let broker = withBroker ? try startBrokerIfNeeded(at: configuration.mqtt.broker.nodes[0], log: log) : nil
+            let url = configuration.mqtt.broker.nodes[0]
+            let broker = withBroker ? try startBrokerIfNeeded(at: url, environment: environment, log: log) : nil
             defer { broker?.stop() }
             service.start()
             manager.started()
@@ -66,7 +67,9 @@ package enum Gateway {
         }
     }
 
-    private static func startBrokerIfNeeded(at url: Endpoint, log: Log) throws(NetProblem) -> PrivateBroker? {
+    private static func startBrokerIfNeeded(
+        at url: Endpoint, environment: [String: String], log: Log
+    ) throws(NetProblem) -> PrivateBroker? {
         guard let address = url.address, address.isLoopback, !url.isSecure else {
             log.warning("--with-broker starts nothing, since \(url) is not plain MQTT on loopback")
             return nil
@@ -75,8 +78,9 @@ package enum Gateway {
             log.info("using the broker that already answers at \(url)")
             return nil
         }
-        let broker = try PrivateBroker(at: address)
-        log.info("started a private Mosquitto at \(url) (process \(broker.process))")
+        let folder = try StateFolder(forPort: address.port, environment: environment)
+        let broker = try PrivateBroker(at: address, savingIn: folder)
+        log.info("started a private Mosquitto at \(url) (process \(broker.process)), which saves in \(folder.path)")
         return broker
     }
 }

@@ -150,11 +150,28 @@ def test_the_compose_files_broker_admits_the_gateway_and_no_stranger(scope):
     assert "not authorised" in subprocess.run(stranger, capture_output=True, text=True, timeout=10).stderr
 
 
-def test_the_private_broker_has_the_shipped_tuning():
+def test_the_private_broker_and_the_compose_files_have_the_shipped_tuning():
     source = (ROOT / "Sources/App/Gateway/PrivateBroker.swift").read_text()
-    tuning = re.findall(r"(?m)^(?:set_|max_).*", SHIPPED)
-    assert len(tuning) == 4
+    tuning = re.findall(r"(?m)^(?:set_|max_|upgrade_|persistence|autosave).*", SHIPPED)
+    assert len(tuning) == 8
     assert all(f'"{line}"' in source for line in tuning)
+    assert set(tuning) <= set((ROOT / "packaging/docker/mosquitto.conf").read_text().splitlines())
+
+
+def test_the_shipped_broker_keeps_a_sessions_messages_at_either_qos_through_a_restart(scope):
+    broker = shipped_broker(scope)
+    lasting = ["-V", "5", "-c", "-x", "3600", "-i", "kept"]
+    session = ["mosquitto_sub", *broker.address, *as_user("gangway"), *lasting, "-q", "1", "-t", "live/#"]
+    subprocess.run([*session, "-E"], check=True, timeout=10)
+    lines = ["mosquitto_pub", *broker.address, *as_user("van12"), "-t", "live/lobby/like/van12", "-q", "1", "-l"]
+    subprocess.run(lines, input=b"before\n" * 1500, check=True, timeout=10)
+    broker.restart()
+    listener = broker.subscribe("live/lobby/like/#", *as_user("van13"))
+    broker.publish("live/lobby/like/van12", "after", *as_user("van12"), qos=0)
+    listener.expect_log("van12 after")
+
+    heard = subprocess.run([*session, "-C", "1501", "-W", "10"], capture_output=True, text=True, timeout=20).stdout
+    assert heard.split() == ["before"] * 1500 + ["after"]
 
 
 def test_the_check_passes_on_the_shipped_files(scope):

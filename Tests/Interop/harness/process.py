@@ -16,7 +16,8 @@ class Process:
     def __init__(self, scope: Scope, command: Sequence[object], env: Mapping[str, str] | None = None) -> None:
         self.scope = scope
         self.command = [str(word) for word in command]
-        self.env = {**os.environ, **(env or {})}
+        # A private broker would otherwise save in the home of whoever runs the tests.
+        self.env = {**os.environ, "XDG_STATE_HOME": str(scope.directory / "state"), **(env or {})}
         self.name = Path(self.command[0]).name
         self._log_path = scope.file(f"{self.name}.log", "")
         self._children: list[subprocess.Popen[bytes]] = []

@@ -39,7 +39,7 @@ def test_a_recipe_does_what_it_shows(scope, rules, session, acl):
 
     for line in session.splitlines():
         if line.startswith("$ "):
-            subprocess.run([*shlex.split(line[2:]), *broker.address, "-q", "1"], check=True, timeout=10)
+            subprocess.run([*shlex.split(line[2:]), *broker.address], check=True, timeout=10)
             continue
         topic, shown = line.split(" ", 1)
         message = watcher.inbox.next()

@@ -252,17 +252,17 @@ def test_production(scope):
     guide.press_ctrl_c()
 
 
-def test_the_steps_of_production_write_a_valid_configuration_and_a_second_unit(scope):
+def test_the_steps_of_production_write_a_valid_configuration_and_the_second_gateways_ports(scope):
     """Those that need neither root nor systemd, with the test's directory for /etc."""
     etc = scope.path("etc")
     (etc / "gangway").mkdir(parents=True)
-    (etc / "systemd/system").mkdir(parents=True)
-    steps = "".join(block for block in blocks("production", "sh") if "openssl" in block or "Environment" in block)
+    steps = "".join(block for block in blocks("production", "sh") if "openssl" in block or ".environment" in block)
     steps = re.sub(r"(?m)^systemctl .*| -g gangway", "", steps)
-    steps = steps.replace("/etc/", f"{etc}/").replace("/lib/systemd/system/", "packaging/")
+    steps = steps.replace("/etc/", f"{etc}/")
     subprocess.run(["sh", "-ec", steps], cwd=ROOT, check=True)
     subprocess.run([GANGWAY, "check", "-c", etc / "gangway/bridge.yml"], check=True)
-    assert "[Service]\nEnvironment=PORT=6011 " in (etc / "systemd/system/gangway-b.service").read_text()
+    ports = re.findall(r"(?m)^(\w+)=\d+$", (etc / "gangway/b.environment").read_text())
+    assert ports == re.findall(r"listen: .*\$\{(\w+)", (etc / "gangway/bridge.yml").read_text()) != []
 
 
 @pytest.mark.parametrize("name", ["hearts", "presence", "fleet"])

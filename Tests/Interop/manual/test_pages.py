@@ -61,3 +61,14 @@ def test_the_readmes_first_commands_do_what_it_says(broker, start_gateway):
         subprocess.run([*shlex.split(command), *broker.address], timeout=PATIENCE)
         shown = {key: value for key, value in json.loads(heard).items() if value != "…"}
         assert stream.expect(shown["signal"], **shown).data.keys() == json.loads(heard).keys()
+
+
+def test_the_manuals_devices_and_wills_use_qos_1():
+    files = [*PAGES, *(ROOT / "docs/examples").glob("*/run")]
+    lines = [line for file in files for line in file.read_text().splitlines()]
+    # Deleting a message that breaks the broker's clients is no device's work.
+    publishes = [line for line in lines if re.search(r"mosquitto_pub .*-t (?!TOPIC)", line)]
+    wills = [line for line in lines if "--will-topic" in line]
+    assert publishes and wills
+    assert [line for line in publishes if "-q 1" not in line] == []
+    assert [line for line in wills if "--will-qos 1" not in line] == []

@@ -41,8 +41,9 @@ def test_it_does_the_main_job_with_no_swift_and_no_checkout(scope, usr):
     assert gateway.stop() == 0
 
 
-def test_systemd_accepts_the_unit_and_finds_it_hardened(usr):
-    unit = usr / "lib/systemd/system/gangway.service"
+@pytest.mark.parametrize("name", ["gangway.service", "gangway@.service"])
+def test_systemd_accepts_the_unit_and_finds_it_hardened(usr, name):
+    unit = usr / "lib/systemd/system" / name
     unit.write_text(unit.read_text().replace("/usr/bin/gangway", str(usr / "bin/gangway")))
     verified = subprocess.run(["systemd-analyze", "verify", "--man=no", unit], capture_output=True, text=True)
     assert (verified.returncode, [line for line in verified.stderr.splitlines() if "gangway" in line]) == (0, [])

@@ -55,7 +55,7 @@ export class Composer {
     const payloads = { like: ["-n"], reaction: ["-m", this.#emoji], location: ["-m", byId("place").value, "-r"] };
     for (const [signal, payload] of Object.entries(payloads)) {
       const topic = `${root}/${room}/${signal}/${topicLevel(byId("user").value)}`;
-      const words = ["mosquitto_pub", ...options, "-t", topic, ...payload];
+      const words = ["mosquitto_pub", ...options, "-q", "1", "-t", topic, ...payload];
       const isWhole = byId("user").value && !payload.includes("");
       byId(`${signal}-line`).textContent = isWhole ? words.map(quoted).join(" ") : "# A field is empty.";
     }
