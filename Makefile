@@ -20,6 +20,9 @@ AUTOBAHN := $(CURDIR)/.build/autobahn
 FUZZER   := .build/fuzz/release/Fuzz
 FUZZ_SECONDS ?= 60
 
+SEEDS   := 1-20
+SECONDS := 120
+
 # Shell scripts are found by their name or their first line. These are older than the check: add nothing here.
 UNCHECKED_SCRIPTS := .ci/run $(addprefix packaging/,install install-packages debian/build debian/postinst debian/postrm debian/prerm)
 IS_SCRIPT         := FILENAME ~ /\.(ba)?sh$$/ || /^\#!.*[\/ ](ba|da)?sh( |$$)/ { print substr(FILENAME, 3) } { nextfile }
@@ -36,7 +39,7 @@ ISOLATED = unshare --map-root-user --net sh -c 'PATH=$$PATH:/usr/sbin; ip link s
 
 PREFIX ?= /usr/local
 
-.PHONY: run build install deb schema test test-full test-videosdk test-upgrade test-package lint bench autobahn fuzz
+.PHONY: run build install deb schema test test-full test-videosdk test-upgrade test-package lint bench autobahn fuzz chaos
 .PHONY: test-cluster test-home-assistant test-newer-broker test-newer-library test-stream test-machine test-readme
 .PHONY: unit-tests environments build-packages test-packages
 
@@ -146,6 +149,11 @@ bench: build
 	@packaging/install-packages bench
 	swift build $(RELEASE) --product gangway-bench
 	.build/release/gangway-bench $(BENCH)
+
+## Runs each of SEEDS for SECONDS under faults, and checks the promise of delivery. `CHAOS=--help` lists more options.
+chaos: $(VENV)/installed $(if $(GANGWAY),,build-packages)
+	$(if $(GANGWAY),,swift build --product gangway)
+	PYTHONPATH=Tests/Interop $(PYTHON) -m chaos --seeds $(SEEDS) --seconds $(SECONDS) --directory .build/chaos $(CHAOS)
 
 ## Runs the Autobahn suite against the WebSocket layer. It needs micromamba.
 autobahn: build-packages $(VENV)/installed $(AUTOBAHN)/installed
