@@ -15,8 +15,8 @@ UNPLANNED = (
     Fault(3, Kind.KILL, Target.LEADER, 1),
     Fault(6, Kind.CUT_SECOND, Target.LEADER, 1),
     Fault(8, Kind.FREEZE, Target.LEADER, 2),
-    Fault(9, Kind.CUT, Target.LEADER, 2),
-    Fault(13, Kind.RESTART_BROKER, seconds=1),
+    Fault(11, Kind.CUT, Target.LEADER, 1),
+    Fault(14, Kind.RESTART_BROKER, seconds=1),
 )
 
 
