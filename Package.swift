@@ -21,7 +21,7 @@ let package = Package(
                 "CCurl", "CEvent", "CHTTPParser", "COpenSSL", "CWslay", "Containers", "Crypto", "JSON", "Telemetry",
                 "Text", "Time",
             ], path: "Sources/IO/Net"),
-        .target(name: "MQTT", dependencies: ["Text"], path: "Sources/IO/MQTT"),
+        .target(name: "MQTT", dependencies: ["Text", "Time"], path: "Sources/IO/MQTT"),
         .target(
             name: "Mosquitto", dependencies: ["CMosquitto", "COpenSSL", "Crypto", "MQTT", "Net", "Text", "Time"],
             path: "Sources/IO/Mosquitto"),
@@ -41,7 +41,8 @@ let package = Package(
             path: "Sources/Model/Config"),
 
         .target(
-            name: "Rooms", dependencies: ["Containers", "Formats", "JSON", "MQTT", "Signals", "Text", "Time"],
+            name: "Rooms",
+            dependencies: ["Containers", "Crypto", "Formats", "JSON", "MQTT", "Signals", "Text", "Time"],
             path: "Sources/Rooms"),
 
         .target(

@@ -30,10 +30,11 @@ package protocol Backend: AnyObject {
     func publish(_ message: Outgoing, in place: Place, _ delivery: Delivery) throws(Refusal)
 
     /// For the tables. The topic is below the root. It is never shed, and never kept for a later connection.
-    func retain(_ message: Publication, in place: Place?)
+    /// `done` is called once the broker has answered it, and so all before it in the same place.
+    func retain(_ message: Publication, in place: Place?, then done: (() -> Void)?)
 
     /// For the inputs. A claim is never shed, and the rest waits for a while if the broker is away.
-    func relay(_ message: Relayed, in room: RoomName)
+    func relay(_ message: Relayed, in room: RoomName, from origin: TaskFeed.Origin?)
     /// Those that an input has made, perhaps under an earlier leader, for a walk over many turns.
     func claims(ofInput name: String) -> AnySequence<(room: RoomName, presence: Signal)>
     /// The last that was relayed or heard, even if it has ended.
@@ -126,10 +127,6 @@ package enum BackendEvent {
     case grace(GraceRecord.Value?, RoomUser)
     case table(TableMessage)
     case load(LoadStage)
-    /// The leader is stopping, and this gateway will take over in a moment.
-    case handoverExpected
-    /// The next change of standing is one that both gateways make at the same message.
-    case handover
     /// All that the scope holds has been announced, and nothing that happens in it from now on is missed.
     case loaded(Scope)
     /// It is heard no longer, but for those parts of `everything` that were just announced as loaded.

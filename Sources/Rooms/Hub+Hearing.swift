@@ -5,7 +5,7 @@ extension Hub: BackendListener {
     package func hear(_ event: BackendEvent) {
         switch event {
         case .signal(var signal, let room, let except):
-            let takenAt = signal.door == nil ? nil : signal.takenAt ?? signal.time
+            let takenAt = signal.door == nil || signal.mayHaveWaited ? nil : signal.takenAt ?? signal.time
             guard passes(Utterance(signal), in: .room(room), takenAt: takenAt) else { return }
             if rules.hasReactionRules { rules.audience(of: room).removeUnlistedEmoji(from: &signal) }
             deliver(RoomEvent(signal, except: except), in: .room(room))
@@ -28,8 +28,6 @@ extension Hub: BackendListener {
         case .grace(let grace, let key): graces.set(grace, for: key)
         case .table(let message): tables.hear(message)
         case .load(let stage): tables.loadReached(stage)
-        case .handoverExpected: onHandoverExpected()
-        case .handover: isHandingOver = true
         case .loaded(let scope): finishedLoading(scope)
         case .unloaded(let scope): letGo(of: scope)
         case .standing(let standing): standingChanged(to: standing)
@@ -41,7 +39,12 @@ extension Hub: BackendListener {
         tables.table(of: BanRecord.self).observe { [unowned self] ban in
             if ban.value != ban.oldValue { change(.room(ban.key.room)) { $0.impose(ban.value, on: ban.key) } }
         }
-        visits.observe { [unowned self] visit in change(.room(visit.key.room)) { $0.record(visit.crossing) } }
+        visits.observe { [unowned self] visit in
+            let place = Place.room(visit.key.room)
+            change(place) { $0.record(visit.crossing) }
+            let isNews = (visit.value == nil) != (visit.oldValue == nil)
+            if isNews, visit.message?.writer == .person { feed.hear(.zone(visit.crossing), in: place) }
+        }
         seen.table.observe { [unowned self] seen in rooms[.room(seen.key.room)]?.announceSeen(seen.key.user) }
     }
 

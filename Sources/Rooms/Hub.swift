@@ -19,10 +19,7 @@ package final class Hub {
     package internal(set) var census = Census()
     /// What this gateway has turned down by a room's rules, from its own apps or from the broker.
     package internal(set) var drops: [DropReason: Int] = [:]
-    /// Set while leaders' tasks stop or start at the very message at which another gateway's start or stop.
-    package internal(set) var isHandingOver = false
-    /// For what must be in place before this gateway's tasks start.
-    package var onHandoverExpected: () -> Void = {}
+    package let feed = TaskFeed()
 
     let backend: any Backend
     let loaded: LoadedScopes
@@ -37,12 +34,12 @@ package final class Hub {
     private(set) lazy var graces = tables.table(of: GraceRecord.self)
     private(set) lazy var seen = Sightings(self)
     var limiters = (sending: ReactionLimiter(), hearing: ReactionLimiter())
+    var stalls = Stalls()
     var sanctionCount = 0
     var departedGuests = DepartedGuests()
     private(set) var mirrors: [DoorRecordTable] = []
     private let slicedWork: SlicedWork
     private var observers: [any RoomObserver] = []
-    private var taskGroups: [any LeaderTaskGroup] = []
     private var awaitingReadiness: [() -> Void] = []
 
     package init(backend: any Backend, rules: RoomRules, scheduler: any Scheduler) {
@@ -148,9 +145,14 @@ package final class Hub {
     package func whileLeading<Rule>(_ rules: [Rule], run make: @escaping (Rule) -> any LeaderTask) -> LeaderTasks<Rule>
     {
         let tasks = LeaderTasks(rules, make: make)
-        taskGroups.append(tasks)
+        feed.groups.append(tasks)
         if standing == .leading { tasks.start() }
         return tasks
+    }
+
+    /// For what all other tasks need, which so starts first and stops last.
+    package func beforeLeading(run make: @escaping () -> any LeaderTask) {
+        feed.groups.insert(LeaderTasks([true]) { _ in make() }, at: 0)
     }
 
     package func whileLeading(run make: @escaping () -> any LeaderTask) { whileLeading([true]) { _ in make() } }
@@ -173,10 +175,11 @@ package final class Hub {
     /// Call it four times a second.
     package func tick() {
         let now = scheduler.now
+        stalls.ticked(at: scheduler.moment)
         loaded.tick(isReady: standing.isReady)
         for roomView in sampling { roomView.passSample(at: now) }
         for mirror in mirrors { mirror.removeExpired(at: now) }
-        for group in taskGroups { group.tick() }
+        feed.tick()
         for scoreboard in scoreboards { scoreboard.tick(at: now) }
         tables.tick()
         departedGuests.forgetOld(at: now)
@@ -192,14 +195,12 @@ package final class Hub {
         }
         if standing == .leading {
             tables.takeLead()
-            for group in taskGroups { group.start() }
+            feed.startTasks()
         } else if tables.isLeading {
-            // A task may need those that started before it, such as the connection to another broker.
-            for group in taskGroups.reversed() { group.stop(because: standing == .stopping ? .shutdown : .leadLost) }
+            feed.stopTasks(because: standing == .stopping ? .shutdown : .leadLost)
             tables.giveUpLead()
         }
         for observer in observers { observer.standingChanged(to: standing) }
-        isHandingOver = false
         let waiting = awaitingReadiness
         awaitingReadiness = []
         waiting.forEach(onceReady)
@@ -207,7 +208,9 @@ package final class Hub {
 
     func tellObservers(_ event: RoomEvent, in place: Place) {
         for observer in observers { observer.hear(event, in: place) }
-        for group in taskGroups { group.hear(event, in: place) }
+        // A leader's tasks have had a crossing before it was written.
+        if case .zone = event { return }
+        feed.hear(event, in: place)
     }
 
     func place(of address: DoorAddress) -> Place {

@@ -14,7 +14,7 @@ package struct InputHandle {
     }
 
     /// A like or a reaction.
-    package func send(_ press: Signal, in room: RoomName) { hub.backend.relay(.press(press), in: room) }
+    package func send(_ press: Signal, in room: RoomName) { relay(.press(press), in: room) }
 
     // MARK: Positions
 
@@ -23,7 +23,7 @@ package struct InputHandle {
 
     /// With `needsMember`, it ends with its user's presence even while no gateway is up. A renewal is no news to apps.
     package func report(_ fix: Signal, in room: RoomName, needsMember: Bool, isRenewal: Bool = false) {
-        hub.backend.relay(.fix(fix, needsMember: needsMember, isRenewal: isRenewal), in: room)
+        relay(.fix(fix, needsMember: needsMember, isRenewal: isRenewal), in: room)
     }
 
     package func clearPosition(of key: RoomUser) {
@@ -37,14 +37,18 @@ package struct InputHandle {
 
     /// It outlasts a change of leader, but not its lifetime in seconds.
     package func claim(_ presence: Signal, in room: RoomName, lasting lifetime: Int) {
-        hub.backend.relay(.claim(presence, input: name, lifetime: lifetime), in: room)
+        relay(.claim(presence, input: name, lifetime: lifetime), in: room)
     }
 
-    package func withdrawClaim(of key: RoomUser) { hub.backend.relay(.withdrawal(key.user, input: name), in: key.room) }
+    package func withdrawClaim(of key: RoomUser) { relay(.withdrawal(key.user, input: name), in: key.room) }
 
     /// Reports a message that was of no use, in the log and on the errors topic.
     package func report(_ refusal: Refusal, on foreignTopic: String) {
         hub.backend.report(refusal, onForeign: foreignTopic)
+    }
+
+    private func relay(_ message: Relayed, in room: RoomName) {
+        hub.backend.relay(message, in: room, from: hub.feed.origin)
     }
 }
 
@@ -64,10 +68,13 @@ package struct KnownPosition {
     package var needsMember: Bool
     /// The broker's copy says that it has ended.
     package var isEndOnRecord: Bool
+    /// Of an input's: the message that it was made from.
+    package var cause: MessageNumber?
 
-    package init(_ fix: LastFix, needsMember: Bool, isEndOnRecord: Bool = false) {
+    package init(_ fix: LastFix, needsMember: Bool, isEndOnRecord: Bool = false, cause: MessageNumber? = nil) {
         self.fix = fix
         self.needsMember = needsMember
         self.isEndOnRecord = isEndOnRecord
+        self.cause = cause
     }
 }

@@ -101,6 +101,10 @@ package final class RoomHandle {
         if let record { try store(record, .queued) }
         var signal = signal
         if signal.kind != .location, signal.time != nil { signal.takenAt = now }
+        if signal.kind != .location, let stall = room.hub.recentStall {
+            signal.takenAt = stall
+            signal.mayHaveWaited = true
+        }
         signal.time = signal.kind == .location ? date(of: signal, at: now) : signal.time ?? now
         if room.hub.rules.hasReactionRules { room.hub.rules.audience(of: name).removeUnlistedEmoji(from: &signal) }
         try room.hub.backend.publish(.signal(signal, name, except: socket), in: place, delivery)

@@ -28,7 +28,7 @@ package struct RoomRules {
     package var limits = PresenceLimits()
     package var appLimits = AppLimits()
     private let crowdRates: RoomCatalog<Int>
-    private let audiences: RoomCatalog<AudienceRules>
+    package let audiences: RoomCatalog<AudienceRules>
 
     package init(
         doors: [Door], crowdRates: RoomCatalog<Int> = RoomCatalog(),

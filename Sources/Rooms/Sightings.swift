@@ -41,6 +41,15 @@ final class Sightings {
         remember(LastSeen(key.user, name: name, time: time, location: dated), of: key)
     }
 
+    /// For a device that said `offline` while no gateway was listening. The time is the earliest at which it can have.
+    func leftUnheard(_ key: RoomUser, from location: Signal?, at time: Timestamp) {
+        guard hub.state(of: .room(key.room))?.isMember(key.user) == false, self[key].map({ $0.time < time }) != false
+        else { return }
+        let member = Signal(.presence(online: true), user: key.user, name: location?.name)
+        if let location { ended(location, of: member, in: .room(key.room), at: time) }
+        left(member, from: .room(key.room), at: time)
+    }
+
     /// A position that was taken back is not remembered either.
     func positionWithdrawn(of key: RoomUser) {
         guard let known = self[key], known.location != nil else { return }
@@ -61,5 +70,11 @@ final class Sightings {
 
     private func isRemembered(_ time: Timestamp, in room: RoomName) -> Bool {
         hub.rules.audience(of: room).timeLeft(toRemember: time, at: hub.scheduler.wall) > 0
+    }
+}
+
+extension Hub {
+    package func noteUnheardLeaving(of key: RoomUser, from location: Signal?, at time: Timestamp) {
+        seen.leftUnheard(key, from: location, at: time)
     }
 }

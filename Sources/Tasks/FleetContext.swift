@@ -9,16 +9,12 @@ import Time
 
 /// What every task of the fleets works with.
 package final class FleetContext {
-    /// A gateway that leads this soon after it was first ready has followed no other.
-    private static let start: Seconds = 5
-
     package var otherBroker: (_ name: String) -> (any RemoteClient)? = { _ in nil }
     /// For posts to URLs. A simulation has none.
     package var loop: EventLoop?
     /// Is shown each body that is queued for a URL.
     package var onPost: (Bytes) -> Void = { _ in }
     var settings = FleetSettings()
-    var readySince = Seconds.infinity
     /// Those that are at work, by name.
     var inputs: [String: Input] = [:]
     unowned let hub: Hub
@@ -46,8 +42,10 @@ package final class FleetContext {
     /// Says whether our own broker has room for bulk work.
     var backpressure: Backpressure { hub.backpressure }
 
-    /// Nobody may have been listening to the devices until just now.
-    var hasJustStarted: Bool { now < readySince + Self.start }
+    /// For how long nobody may have been listening to the devices on a broker.
+    func timeUnheard(on broker: String?) -> Seconds {
+        client(of: broker)?.heardUntil.map { max(wall.seconds - $0.seconds, 0) } ?? .infinity
+    }
 
     /// Nil stands for our own.
     func client(of broker: String?) -> (any MQTTClient)? {

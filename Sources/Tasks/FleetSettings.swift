@@ -31,6 +31,15 @@ package struct FleetSettings: Equatable, Sendable {
             + (homeAssistant.map { ["topic readwrite \($0.prefix)/#"] } ?? [])
     }
 
+    /// Adds the signals that outputs must not miss.
+    package func addNeeds(to kept: inout KeptTopics) {
+        for rule in outputs {
+            if !rule.kinds.isDisjoint(with: [.like, .stats]) { kept.add(.like, in: rule.room) }
+            if !rule.kinds.isDisjoint(with: [.reaction, .stats]) { kept.add(.reaction, in: rule.room) }
+            if rule.kinds.contains(.location) { kept.add(.location, in: rule.room) }
+        }
+    }
+
     /// The rules of one name are one input. In the order of the names.
     var inputsByName: [(key: String, value: [InputRule])] {
         Dictionary(grouping: inputs, by: \.name).sorted { $0.key < $1.key }

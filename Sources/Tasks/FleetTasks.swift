@@ -1,11 +1,9 @@
-import MQTT
 import Rooms
 import Webhooks
 
 /// Inputs, outputs, room stats and Home Assistant. Each is a leader's task, and a client of the hub and of a broker.
 package final class FleetTasks {
     private let context: FleetContext
-    private var standby: [any ClientSubscription] = []
     /// One for all the rules of a name. It is known by their identities, and so outlasts a change to their other settings.
     private let inputs: LeaderTasks<[InputRule]>
     private let outputs: Outputs
@@ -16,7 +14,6 @@ package final class FleetTasks {
     package init(settings: FleetSettings, context: FleetContext) {
         self.context = context
         let hub = context.hub
-        hub.onceReady { context.readySince = context.now }
         inputs = hub.whileLeading([]) { identities in
             Input(context.settings.inputs.filter { $0.name == identities[0].name }, context: context)
         }
@@ -25,7 +22,6 @@ package final class FleetTasks {
         outputTasks = hub.whileLeading([]) { OutputTask($0, outputs: outputs, context: context) }
         homeAssistant = hub.whileLeading([]) { HomeAssistant($0, context: context) }
         apply(settings)
-        hub.onHandoverExpected = { [weak self] in self?.standBy() }
         let statsTable = hub.tables.table(of: StatsRecord.self)
         hub.tables.table(of: TotalsRecord.self).observe { [weak self] in self?.stats?.lookAt($0.key) }
         statsTable.observe { [weak self] in if $0.isForeign { self?.stats?.lookAt($0.key) } }
@@ -33,8 +29,6 @@ package final class FleetTasks {
         outputs.said.observe { [weak self] in if $0.isForeign { self?.compareOutputsAgain() } }
         outputs.outlines.observe { [weak self] in if $0.isForeign { self?.compareOutputsAgain() } }
         hub.whileLeading { [unowned self] in
-            // The inputs have subscriptions of their own by now.
-            standDown()
             let task = RoomStats(context, table: statsTable, feed: StatsFeed(outputs: outputs, context: context))
             stats = task
             return task
@@ -48,17 +42,6 @@ package final class FleetTasks {
     package func giveUpUnsentPosts() { for sender in outputs.senders { sender.reportUnsent(while: "stopping") } }
 
     private func compareOutputsAgain() { for case let task as OutputTask in outputTasks.tasks { task.compareAgain() } }
-
-    /// Subscribes ahead of the inputs, so that their first message is the one after the last leader's last.
-    private func standBy() {
-        standDown()
-        standby = context.settings.filters(on: nil).map { context.client.subscribe(to: $0) { _ in } }
-    }
-
-    private func standDown() {
-        for subscription in standby { subscription.cancel() }
-        standby = []
-    }
 
     package func apply(_ settings: FleetSettings) {
         let hasNewOutputs = settings.outputs != context.settings.outputs

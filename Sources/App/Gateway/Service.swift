@@ -14,6 +14,7 @@ final class Service {
     private(set) var configuration: Configuration
     let bridge: MQTTBridge
     let hub: Hub
+    let session: RootSession
     let rootGuard: RootGuard
     let otherBrokers: OtherBrokers
     let fleetContext: FleetContext
@@ -47,11 +48,13 @@ final class Service {
         bridge = try MQTTBridge(settings: configuration.mqtt, loop: loop, log: log, metrics: metrics)
         let node = bridge.node
         hub = Hub(backend: node, rules: configuration.roomRules, scheduler: loop)
+        session = bridge.keepSession(for: hub, backlog: configuration.mqtt.backlog, metrics: metrics)
+        session.wanted = configuration.keptTopics
         rootGuard = RootGuard(bridge: bridge, hub: hub, log: log)
         hub.observeAll(RoomMetrics(hub: hub, metrics: metrics))
-        otherBrokers = OtherBrokers(hub: hub, backpressure: node.backpressure, loop: loop, log: log, metrics: metrics)
+        otherBrokers = OtherBrokers(hub: hub, node: node, loop: loop, log: log, metrics: metrics)
         try otherBrokers.prepare(configuration.mqtt)()
-        fleetContext = FleetContext(hub: hub, client: bridge, topics: node.topics, log: log, metrics: metrics)
+        fleetContext = FleetContext(hub: hub, client: session, topics: node.topics, log: log, metrics: metrics)
         fleetContext.otherBroker = { [otherBrokers] in otherBrokers[$0] }
         fleetContext.loop = loop
         fleets = FleetTasks(settings: configuration.fleets, context: fleetContext)
@@ -118,6 +121,8 @@ final class Service {
         // The doors first, so that a socket which has lost its place is shown nothing more.
         for door in doors { door.applyOwn(among: fresh.doors) }
         hub.apply(fresh.roomRules)
+        session.backlog = fresh.mqtt.backlog
+        session.wanted = fresh.keptTopics
         changeOtherBrokers()
         fleets.apply(fresh.fleets)
         zones.apply(fresh.zones)
@@ -128,7 +133,7 @@ final class Service {
     func shutDown(drain: Seconds, then done: @escaping () -> Void) {
         if let shutdown { return shutdown.cutDrainShort() }
         shutdown = Shutdown(
-            bridge: bridge, doors: doors, fleets: fleets, network: network, log: log,
+            bridge: bridge, session: session, doors: doors, fleets: fleets, network: network, log: log,
             stopListening: { [unowned self] in listeners = [] }, done: done)
         shutdown?.start(drain: drain)
     }
@@ -136,6 +141,7 @@ final class Service {
     private func tick() {
         ticker.start(after: Timing.tick)
         bridge.tick()
+        session.tick()
         hub.tick()
     }
 

@@ -1,4 +1,5 @@
 import BrokerConnections
+import BrokerProtocol
 import Doors
 import Net
 import Tasks
@@ -9,15 +10,13 @@ import Time
 final class Shutdown {
     /// For the broker to acknowledge our withdrawals, for posts to be sent, and for clients to read their last.
     static let patience: Seconds = 5
-    /// For another gateway to take over the lead.
-    private static let handoverPatience: Seconds = 3
-    private static let echoPatience: Seconds = 2
-    /// How much longer each of those waits while a backlog from the broker is still coming.
-    private static let backlogPatience: Seconds = 10
+    /// For each step of finishing with the kept session.
+    private static let sessionPatience: Seconds = 2
 
-    static let longestBesideDrain = handoverPatience + patience + 2 * backlogPatience
+    static let longestBesideDrain = patience + 3 * sessionPatience
 
     private let bridge: MQTTBridge
+    private let session: RootSession
     private let doors: [any Door]
     private let fleets: FleetTasks
     private let network: Network
@@ -28,10 +27,11 @@ final class Shutdown {
     private var timer: Timer?
 
     init(
-        bridge: MQTTBridge, doors: [any Door], fleets: FleetTasks, network: Network, log: Log,
+        bridge: MQTTBridge, session: RootSession, doors: [any Door], fleets: FleetTasks, network: Network, log: Log,
         stopListening: @escaping () -> Void, done: @escaping () -> Void
     ) {
         self.bridge = bridge
+        self.session = session
         self.doors = doors
         self.fleets = fleets
         self.network = network
@@ -50,10 +50,9 @@ final class Shutdown {
         for door in doors { door.hurryUnsentWork() }
         fleets.hurryPosts()
         drainEnd = now + drain
-        let handoverEnd = now + Self.handoverPatience
         bridge.node.prepareToStop()
         wait { [self] in
-            now >= drainEnd - drain / 2 && (!bridge.node.isAwaitingSuccessor || isOver(handoverEnd))
+            now >= drainEnd - drain / 2
         } then: { [self] in
             dismissClients()
         }
@@ -76,26 +75,23 @@ final class Shutdown {
             return dismissed == dismissals.count
         } then: { [self] in
             for door in doors { door.shutDown() }
-            hearOwnMessages(until: now + Self.patience)
+            finishSession()
         }
     }
 
-    /// A leader with no successor is the only one to count what its own apps sent last.
-    private func hearOwnMessages(until deadline: Seconds) {
-        guard bridge.node.standing == .leading else { return withdraw(until: deadline) }
-        let end = now + Self.echoPatience
+    /// What our own apps sent last is dealt with too, since there may be no next leader for a long while.
+    private func finishSession() {
+        let start = now
+        var isFinished = false
         wait { [self] in
-            bridge.hasSentAll || now >= end
+            bridge.hasSentAll || bridge.node.standing != .leading || now >= start + Self.sessionPatience
         } then: { [self] in
-            bridge.node.beat()
+            session.finish { isFinished = true }
             wait { [self] in
-                bridge.node.hasHeardItself || isOver(end)
+                if now >= start + 2 * Self.sessionPatience { session.cutFinishingShort() }
+                return isFinished || bridge.node.standing != .leading || now >= start + 3 * Self.sessionPatience
             } then: { [self] in
-                if !bridge.node.hasHeardItself {
-                    log.warning(
-                        "stopping before all that the broker had for us has come, so counts and outputs lack it")
-                }
-                withdraw(until: deadline + max(now - end, 0))
+                withdraw(until: now + Self.patience)
             }
         }
     }
@@ -120,8 +116,6 @@ final class Shutdown {
     private var hasUnsentWork: Bool {
         network.hasUnsentBytes || doors.contains(where: \.hasUnsentWork) || fleets.hasUnsentPosts
     }
-
-    private func isOver(_ end: Seconds) -> Bool { now >= end + (bridge.node.isCatchingUp ? Self.backlogPatience : 0) }
 
     private func wait(until isReady: @escaping () -> Bool, then next: @escaping () -> Void) {
         timer = Timer(network.loop) { [unowned self] in

@@ -12,6 +12,7 @@ extension BridgeSettings {
         file.live.group("mqtt") { section in
             broker = BrokerSettings(section)
             section.fixed(&presence.root, "root", .root)
+            section.live.set(&backlog, "backlog", .backlog)
         }
         file.live.group("brokers") { $0.live.eachSection { otherBrokers.append(OtherBrokerSettings($0, $1)) } }
         file.live.group("presence") { $0.live.set(&presence.wills, "wills", .integer(0...1_000_000)) }
@@ -58,6 +59,7 @@ extension OtherBrokerSettings {
         section.live.set(&broker.version, "protocol", .version)
         clientID = section.live.value("client_id", .text)
         section.live.set(&qos, "qos", .integer(0...1))
+        section.live.set(&backlog, "backlog", .backlog)
         if RoomName(name) == nil {
             section.complain(
                 about: "url", "is under a name that cannot be a label",
@@ -88,6 +90,10 @@ extension ValueType<BrokerSettings.Version> {
             BrokerSettings.Version(rawValue: $0.trimmed.removing(suffix: ".0") ?? $0.trimmed)
         }
     }
+}
+
+extension ValueType<Seconds> {
+    fileprivate static var backlog: Self { .duration(0...7 * 86_400) }
 }
 
 extension ValueType<Int> {

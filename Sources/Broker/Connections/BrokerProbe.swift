@@ -5,7 +5,7 @@ import Text
 import Time
 
 /// A connection as a probe uses it.
-protocol ProbedConnection: Speaker, ListeningConnection {}
+protocol ProbedConnection: Speaker, SubscribingConnection {}
 
 extension MQTTConnection: ProbedConnection {}
 

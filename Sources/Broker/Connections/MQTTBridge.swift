@@ -3,6 +3,7 @@ import Crypto
 import MQTT
 import Mosquitto
 import Net
+import Rooms
 import Signals
 import Telemetry
 import Time
@@ -16,9 +17,9 @@ package final class MQTTBridge {
 
     private let loop: EventLoop
     private let log: Log
+    private let payloadLimit: Int
     private let link: BrokerLink
     private let publisher: Publisher
-    private let subscriptions: ForeignSubscriptions
     private let readers: Readers
     private let wills: WillPool
     private let status: StatusConnection
@@ -31,12 +32,11 @@ package final class MQTTBridge {
         self.log = log
         node = Node(settings: settings.presence, eventIDPrefix: randomBytes(9).base64URL, scheduler: loop)
         let topics = node.topics
-        let payloadLimit = settings.presence.appLimits.withEnvelope.payloadSize
+        payloadLimit = settings.presence.appLimits.withEnvelope.payloadSize
         link = BrokerLink(
             broker: broker, topics: topics, identity: node.identity, payloadLimit: payloadLimit, log: log,
             metrics: metrics)
         publisher = Publisher(for: node, limit: settings.outboxLimit, scheduler: loop, log: log, metrics: metrics)
-        subscriptions = ForeignSubscriptions(outside: topics, scheduler: loop)
         readers = Readers(broker: broker, topics: topics, payloadLimit: payloadLimit, log: log)
         wills = WillPool(broker: broker, log: log)
         status = StatusConnection(broker: broker, topic: topics.status, log: log)
@@ -57,6 +57,23 @@ package final class MQTTBridge {
     /// Why this gateway has no run, if it does not belong on its root.
     package var conflict: RootConflict? { link.conflict }
 
+    /// The session that the broker keeps for the root, through which that hub's tasks hear it.
+    package func keepSession(for hub: Hub, backlog: Seconds, metrics: Metrics) -> RootSession {
+        let session = RootSession(hub: hub, node: node, backlog: backlog) { [unowned self] terms, report in
+            link.broker.openSession(terms, payloadLimit: payloadLimit, report: report)
+        }
+        let reporter = SessionReporter(of: nil, log: log, metrics: metrics)
+        session.notify = { [wills] notice in
+            if case .unreachable = notice { wills.giveOneUp() }
+            reporter.report(notice)
+        }
+        metrics.gauge("session_behind", "1 while this gateway leads and is dealing with a backlog.") {
+            [unowned session] in
+            session.isBehind ? 1 : 0
+        }
+        return session
+    }
+
     package func start() { link.connect() }
 
     /// Ends the run, and begins no other until the conflict is over.
@@ -66,8 +83,6 @@ package final class MQTTBridge {
     package func tick() {
         node.tick()
         publisher.tick()
-        // Not during a load, which a replay would add to.
-        if node.isRosterComplete { subscriptions.tick() }
         if publisher.isSwamped { link.restart(because: "it is not keeping up with this gateway's claims") }
     }
 
@@ -91,11 +106,9 @@ package final class MQTTBridge {
         switch event {
         case .message(let message):
             node.received(message)
-            subscriptions.heard(message)
         case .acknowledged(let id, let refusal): publisher.acknowledged(id: id, refusal: refusal)
         case .subscribed(let filter, let isGranted): node.subscribed(to: filter, isGranted: isGranted)
         case .runStarted(let run, let speaker, let guarantees):
-            subscriptions.usesIDs = guarantees.copiesForEachFilter
             publisher.connected(speaker, run: run)
             node.largestPacket = speaker.largestPacket
             node.runStarted(run, on: guarantees, nodes: link.broker.settings.nodes.count)
@@ -128,7 +141,6 @@ package final class MQTTBridge {
         connection?.onRead = { [publisher] in publisher.isHearingBehind = $0 }
         publisher.isHearingBehind = false
         publisher.isListening = false
-        subscriptions.connection = connection
     }
 
     private func perform(_ action: NodeAction) {
@@ -157,12 +169,11 @@ package final class MQTTBridge {
         case .holdStatus(nil): status.release()
         case .handOverStatus:
             status.handOver()
-            log.info("another gateway has taken over the lead")
+            log.info("leaving the lead to another gateway")
         case .assertStatus: status.assertOnline()
         case .notice(let notice):
             reporter.report(notice)
             if case .refused(let topic, let reason) = notice { onRefusal(topic, reason) }
-            if case .dropped = notice { subscriptions.messagesLost() }
         }
     }
 
@@ -183,15 +194,4 @@ package final class MQTTBridge {
         metrics.counter("event_ids_evicted", "Event ids forgotten early, at limits.event_ids.") { node.evictedEventIDs }
         metrics.gauge("member_wills", "Connections that each hold one member's will.") { [wills] in wills.count }
     }
-}
-
-/// For topics outside the root. It shares the run's connections, so that what it hears keeps its order with the signals.
-extension MQTTBridge: MQTTClient {
-    package func subscribe(to filter: String, hear: @escaping (Publication) -> Void) -> any ClientSubscription {
-        subscriptions.add(filter, hear: hear)
-    }
-
-    package func publish(_ publication: Publication) { publisher.publish(publication, in: nil, .queued, asRun: false) }
-
-    package func publishState(_ publication: Publication) { publisher.publishState(publication, in: nil) }
 }

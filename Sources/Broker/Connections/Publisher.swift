@@ -192,6 +192,7 @@ final class Publisher {
             answer(item, .failure(tooLarge))
             if case .state(let receipt?) = item.purpose { node.refusedForGood(receipt, because: tooLarge) }
         }
+        if case .state(.write(let number)) = item.purpose { node.acknowledged(.write(number)) }
         lose([item], refusal == .notAuthorized ? .denied : .rejected, refusal.description)
     }
 

@@ -10,6 +10,8 @@ final class Inbound {
     var settings: PresenceSettings { didSet { recentEvents.capacity = settings.limits.eventIDs } }
     /// Set for the rest of a step by a replayed message of a scope that was believed to be current.
     var isRereading = false
+    /// Is shown each message before it is read.
+    var beforeMessage: (Publication, _ isReplay: Bool) -> Void = { _, _ in }
     private(set) var recentEvents: RecentEvents
     private let proofs: Proofs
     private let coverage: Coverage
@@ -46,6 +48,7 @@ final class Inbound {
     func tick() { recentEvents.forget(at: moment.now) }
 
     func hear(_ received: Publication, isReplay: Bool) {
+        beforeMessage(received, isReplay)
         // A heartbeat is what the rest is checked against.
         let isExempt = topics.isOfRun(received.topic)
         var isKnown = coverage.watches.knowsEverything
@@ -68,6 +71,14 @@ final class Inbound {
         }
     }
 
+    /// What a live message says, and the message with only those marks that can be believed. It changes nothing.
+    func read(_ received: Publication, wasStored: Bool) -> (Incoming, Publication)? {
+        let message = proofs.vetted(received, wasStored: wasStored)
+        let now = coverage.session.upkeep.wall
+        let incoming = try? Incoming(message, isReplay: false, topics: topics, limits: settings.appLimits, now: now)
+        return incoming.map { ($0, message) }
+    }
+
     /// What is read again was reported when it was first read.
     func refuse(_ topic: String, _ reason: Refusal) {
         if !isRereading { errors.report(reason, on: topic, isHeardByAll: true) }
@@ -86,7 +97,7 @@ final class Inbound {
     private func hear(_ incoming: Incoming, _ message: Publication, _ isReplay: Bool) throws(Refusal) {
         switch incoming {
         case .signal(let signal, let room):
-            guard !recentEvents.isRepeat(signal, in: room, at: moment.now) else { return }
+            guard !recentEvents.isRepeat(signal, in: room, at: moment.now), !message.isPast else { return }
             let mayBeResent = message.isRetained || signal.eventID != nil && message.run == nil
             guard !mayBeResent || !recentEvents.isResent(signal, in: room) else { return }
             decisions.announce(.signal(signal, room, except: message.exceptedSocket))

@@ -8,9 +8,6 @@ import Time
 ///
 /// It only joins its parts up, and hands each call to the one whose business it is.
 package final class Node {
-    /// Its own subscriptions have no higher id.
-    package static let lastSubscriptionID = Filters.Breadth.scopes.rawValue
-
     private static let admissionsInStep = 8
 
     package weak var listener: (any BackendListener)?
@@ -19,9 +16,12 @@ package final class Node {
     /// Says whether the outbox has room for bulk work.
     package let backpressure = Backpressure()
 
+    /// Called when all has been done that a message from the broker caused.
+    var afterMessage: () -> Void = {}
     let steps: Steps
     let occupancy: Occupancy
     let inbound: Inbound
+    private let sessionTurn: SessionTurn
     private let outbound: Outbound
     private let runs = RunTable()
     private let proofs: Proofs
@@ -55,6 +55,7 @@ package final class Node {
         outbound = Outbound(
             settings, eventIDPrefix: eventIDPrefix, coverage: coverage, occupancy: occupancy, leadership: leadership,
             steps: steps)
+        sessionTurn = SessionTurn(runs: runs, liveness: liveness, outbound: outbound, topics: topics, steps: steps)
         coverage.delegate = self
         for work in upkeep.all { work.surround = { [weak self] body in self?.steps.take(body) } }
         steps.carryOut = { [unowned self] in carryOut($0) }
@@ -97,6 +98,7 @@ package final class Node {
             inbound.tick()
             occupancy.admissions.timePassed(to: steps.now)
             guard !leadership.hasWithdrawn else { return }
+            sessionTurn.tick()
             coverage.tick()
             guard runs.own != nil, monitor.tick() else { return }
             occupancy.tick()
@@ -143,17 +145,9 @@ package final class Node {
 // MARK: - Stopping
 
 extension Node {
-    package var isAwaitingSuccessor: Bool { leadership.isAwaitingSuccessor }
-    /// Whether the heartbeats sent so far have come back, and with them all that the broker had taken before.
-    package var hasHeardItself: Bool { monitor.liveness.hasHeardEveryBeat }
-    /// They have not, but the messages before them are still coming.
-    package var isCatchingUp: Bool { !hasHeardItself && monitor.hasHeard(since: upkeep.now - 1) }
-
-    package func beat() { steps.take { monitor.liveness.beat(at: steps.moment) } }
-
     package func prepareToStop() {
         steps.take {
-            if leadership.phase == .serving { leadership.phase = .leaving }
+            leadership.prepareToStop()
             leadership.review()
         }
     }
@@ -163,14 +157,33 @@ extension Node {
         steps.take {
             // We will not hear our own apps leave, and the next leader will not have heard it as a leader.
             occupancy.claims.announceOwnLeaving { occupancy.graces.length(in: $0) > 0 }
-            occupancy.claims.copies.restateAll()
-            occupancy.positions.copies.restateAll()
-            leadership.phase = .withdrawn
             for work in upkeep.all { work.cancelAll() }
-            leadership.review()
-            outbound.withdrawEverything()
+            leadership.withdraw()
         }
+        // A step later, so that the next leader has what the tasks wrote in stopping before it hears that it leads.
+        steps.take(outbound.withdrawEverything)
     }
+}
+
+// MARK: - What a kept session asks of it
+
+extension Node {
+    var guarantees: BrokerGuarantees { coverage.session.guarantees }
+    var hasSuccessor: Bool { runs.hasSuccessor }
+    var writeCount: Int { outbound.writeCount }
+    /// False once the others must have given this run up.
+    var isAlive: Bool { runs.own != nil && monitor.liveness.isAlive(at: upkeep.now) }
+
+    var mayUseSessions: Bool { sessionTurn.hasCome }
+
+    func claimSessions() { steps.takeLater(sessionTurn.claim) }
+
+    /// A run that has withdrawn deletes its heartbeat instead.
+    func giveUpSessions() { if !leadership.hasWithdrawn { steps.takeLater(sessionTurn.giveUp) } }
+
+    func publishForTask(_ message: Publication) { steps.takeLater { outbound.write(message, in: nil) } }
+
+    func endRun(because reason: String) { steps.take { steps.decisions.act(.restart(reason: reason)) } }
 }
 
 // MARK: - What the connections tell it
@@ -194,7 +207,11 @@ extension Node {
         }
     }
 
-    package func runStopped() { steps.take(monitor.runStopped) }
+    package func runStopped() {
+        outbound.runStopped()
+        sessionTurn.runStopped()
+        steps.take(monitor.runStopped)
+    }
 
     /// A new listening connection, which has no subscription yet. Comes after `runStarted`.
     package func listenerOpened() { steps.take(monitor.startedListening) }
@@ -220,6 +237,7 @@ extension Node {
             switch receipt {
             case .heartbeat(let sentAt): monitor.liveness.acknowledged(sentAt: sentAt)
             case .withdrawal(let subject): occupancy.ownClaims.withdrawalAcknowledged(subject)
+            case .write(let number): outbound.answered(write: number)
             case .claim: break
             }
         }
@@ -238,10 +256,12 @@ extension Node {
             if message.id > 0 { monitor.noteArrival(of: message.id) }
             coverage.receivedLive(message)
         }
+        afterMessage()
     }
 
     package func received(_ message: MQTTMessage, on reader: Reader) {
         if !leadership.hasWithdrawn { steps.take { coverage.received(message, on: reader) } }
+        afterMessage()
     }
 }
 
@@ -264,11 +284,13 @@ extension Node: Backend {
         try steps.takeLater { () throws(Refusal) in try outbound.publish(message, in: place, delivery) }
     }
 
-    package func retain(_ message: Publication, in place: Place?) {
-        steps.takeLater { outbound.retain(message, in: place) }
+    package func retain(_ message: Publication, in place: Place?, then done: (() -> Void)?) {
+        steps.takeLater { outbound.retain(message, in: place, then: done) }
     }
 
-    package func relay(_ message: Relayed, in room: RoomName) { steps.takeLater { outbound.relay(message, in: room) } }
+    package func relay(_ message: Relayed, in room: RoomName, from origin: TaskFeed.Origin?) {
+        steps.takeLater { outbound.relay(message, in: room, from: origin) }
+    }
 
     package func claims(ofInput name: String) -> AnySequence<(room: RoomName, presence: Signal)> {
         occupancy.claims.all(ofInput: name)
@@ -347,7 +369,9 @@ extension Node: CoverageDelegate {
     }
 
     func roundEnded(wasRepairing: Bool) {
-        steps.decisions.announce(.load(.ended(isWhole: coverage.rounds.isComplete)))
+        let isWhole = coverage.rounds.isComplete
+        let isProved = isWhole && coverage.session.method.provesAbsence
+        steps.decisions.announce(.load(.ended(isWhole: isWhole, isProved: isProved)))
         occupancy.positions.sweep(where: runs.wasOwn)
         if wasRepairing, standing == .leading { steps.decisions.act(.assertStatus) }
         occupancy.admissions.reviewAll()

@@ -30,7 +30,7 @@ package enum NodeAction {
     case standAside(RootConflict)
     /// Keep the status topic `online` as this run, or with nil let its will fire.
     case holdStatus(RunID?)
-    /// Let go of the status topic with no `offline`, since another gateway holds it now.
+    /// Let go of the status topic with no `offline`, since another gateway is about to hold it.
     case handOverStatus
     /// Publish `online` on the status topic again.
     case assertStatus
@@ -67,6 +67,8 @@ package enum Receipt: Equatable {
     case heartbeat(sentAt: Seconds)
     case claim(Subject)
     case withdrawal(Subject)
+    /// A refusal answers it too.
+    case write(Int)
 }
 
 /// What an operator should know.

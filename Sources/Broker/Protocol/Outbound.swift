@@ -1,6 +1,7 @@
 import MQTT
 import Rooms
 import Signals
+import Text
 import Time
 
 /// Turns what the hub sends and claims into publications.
@@ -8,6 +9,9 @@ final class Outbound {
     var settings: PresenceSettings
     /// The broker's limit on a packet, if it has named one.
     var largestPacket: Int?
+    /// How many messages the tasks and the tables have sent.
+    private(set) var writeCount = 0
+    private var awaitingAnswer: [Int: () -> Void] = [:]
     private let coverage: Coverage
     private let occupancy: Occupancy
     private let leadership: Leadership
@@ -54,24 +58,42 @@ final class Outbound {
         }
     }
 
-    /// It all goes in one line with the inputs' notes, which the next leader must have if it has what follows them.
-    func relay(_ message: Relayed, in room: RoomName) {
-        let publication = topics.publication(of: message, in: room)
-        if case .fix(let fix, let needsMember, _) = message {
-            positions.willRelay(fix, in: room, needsMember: needsMember, at: moment.wall)
-        }
+    /// It goes in one line with the cursor of the session that it has come from, which brings it again if this run ends.
+    func relay(_ message: Relayed, in room: RoomName, from origin: TaskFeed.Origin?) {
+        var publication = topics.publication(of: message, in: room)
+        let since = origin?.since.map { String($0.milliseconds) }
         switch message {
-        case .press, .fix: decisions.act(.send(publication, in: nil, .queued, asRun: false))
-        case .claim, .withdrawal: decisions.act(.publish(publication, in: nil))
+        case .fix(let fix, let needsMember, _):
+            positions.willRelay(fix, in: room, needsMember: needsMember, cause: origin?.number, at: moment.wall)
+            publication = publication.with("cause", origin?.number?.description).with("since", since)
+        case .press:
+            // Only a gateway is believed that a burst is none.
+            guard let start = origin?.since else { break }
+            let isPast = moment.wall.seconds > start.seconds + TaskFeed.past
+            publication = publication.with("since", since).with("past", isPast ? "true" : nil).by(run)
+        case .claim, .withdrawal: break
         }
+        write(publication, in: nil)
     }
 
     /// The topic is below the root.
-    func retain(_ message: Publication, in place: Place?) {
+    func retain(_ message: Publication, in place: Place?, then done: (() -> Void)? = nil) {
         var message = message
         message.topic = topics.topic(below: message.topic)
-        decisions.act(.publish(message.by(run), in: place))
+        write(message.by(run), in: place, then: done)
     }
+
+    /// For the tasks and the tables.
+    func write(_ message: Publication, in place: Place?, then done: (() -> Void)? = nil) {
+        writeCount += 1
+        guard let done, run != nil else { return decisions.act(.publish(message, in: place)) }
+        awaitingAnswer[writeCount] = done
+        decisions.act(.publish(message, in: place, .write(writeCount)))
+    }
+
+    func answered(write number: Int) { awaitingAnswer.removeValue(forKey: number)?() }
+
+    func runStopped() { awaitingAnswer = [:] }
 
     func claim(_ member: SharedSignal, in place: Place) throws(Refusal) {
         let subject = Subject.member(place, member.outline.user)
@@ -101,7 +123,12 @@ final class Outbound {
     func withdrawEverything() {
         positions.withdrawAll { occupancy.graces.length(in: $0.room) > 0 && rosters.isMember($0) }
         for subject in Array(ownClaims.walkSubjects()) { release(subject, .lost) }
-        if let run { decisions.act(.publish(.deletion(of: topics.heartbeat(run)).by(run), in: nil)) }
+        guard let run else { return }
+        // A leader that has stopped just before us may have left the status to us.
+        if !coverage.session.runs.hasSuccessor {
+            decisions.act(.publish(Publication(topics.status, Bytes("offline"), retained: true), in: nil))
+        }
+        decisions.act(.publish(.deletion(of: topics.heartbeat(run)).by(run), in: nil))
     }
 
     private func release(_ subject: Subject, _ departure: Departure) {

@@ -1,10 +1,16 @@
 import Text
+import Time
 
 /// A client that reconnects, and subscribes again, by itself.
 package protocol MQTTClient: AnyObject {
+    /// The last moment up to which some leader is known to have heard this broker. Nil if none is.
+    var heardUntil: Timestamp? { get }
+    /// The broker has kept all that was sent while nobody led, and that has been heard.
+    var hasMissedNothing: Bool { get }
+
     /// What is retained comes first, and it alone has the retain flag.
     func subscribe(to filter: String, hear: @escaping (Publication) -> Void) -> any ClientSubscription
-    /// Waits for a while if the broker is away, and is dropped if too much waits.
+    /// For an event.
     func publish(_ publication: Publication)
     /// Is never shed, though a later one on the same topic may take its place. It is dropped with the lead.
     func publishState(_ publication: Publication)

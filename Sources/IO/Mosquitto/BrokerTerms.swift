@@ -7,6 +7,9 @@ struct BrokerTerms {
     let maximumQoS: Int
     let hasSubscriptionIDs: Bool
     let largestPacket: Int?
+    /// In seconds, if it is not what was asked for.
+    let sessionExpiry: Int?
+    var isSessionResumed = false
 
     /// Why a gateway cannot work on these terms.
     func shortcoming(for settings: BrokerSettings) -> String? {

@@ -4,7 +4,7 @@ import Net
 import Text
 import Time
 
-/// One MQTT connection with a clean start, driven from our loop. It never reconnects: make another.
+/// One MQTT connection, driven from our loop. It never reconnects: make another.
 package final class MQTTConnection {
     package enum Event {
         case connected
@@ -18,6 +18,10 @@ package final class MQTTConnection {
     /// Bounds a turn, so that a storm from the broker cannot starve the apps' sockets.
     private static let readsPerTurn = 4096
     private static let timePerTurn: Seconds = 0.01
+    /// Of a kept session. More would gain little, and all of it may be repeated after a crash.
+    private static let largestBatch = 1000
+    /// Nobody has subscribed to it, so to unsubscribe is a packet that does nothing.
+    private static let idleFilter = "gangway/keepalive"
     /// Mosquitto disconnects whoever publishes to a topic with more.
     private static let mostSlashes = 200
 
@@ -25,13 +29,13 @@ package final class MQTTConnection {
     package private(set) var window = 0
     package private(set) var largestPacket: Int?
     package private(set) var maximumQoS = 1
-    /// While it is set, what the broker sends waits in the socket.
-    package var isPaused = false { didSet { if isPaused != oldValue { wire?.pauseReading(isPaused) } } }
     /// Told after each turn's reading whether that ran out of time.
     package var onRead: (_ isBehind: Bool) -> Void = { _ in }
     private let broker: Broker
     private let makeHandle: () throws(MQTTHandle.Failure) -> MQTTHandle
     private var report: ((Event) -> Void)?
+    /// For a kept session, whose messages go here and not to `report`.
+    private var session: HeldMessages?
     private var untried: [SocketAddress] = []
     private var wire: MQTTWire?
     /// The filters whose SUBSCRIBE is unanswered, by its packet id.
@@ -45,18 +49,21 @@ package final class MQTTConnection {
     /// Events are never reported from within a call on the connection.
     ///
     /// `receiveWindow` is how many messages the broker may have unacknowledged. With MQTT's usual 20, Mosquitto cuts a
-    /// retained replay short at 1,020.
+    /// retained replay short at 1,020. With no `session` it has a clean start, and acknowledges each message as it comes.
     package init(
         to broker: Broker, clientID: String, will: Publication? = nil, patience: Seconds = 5,
-        payloadLimit: Int = 1 << 20, receiveWindow: Int = 65_535, report: @escaping (Event) -> Void
+        payloadLimit: Int = 1 << 20, receiveWindow: Int = 65_535, session: HeldMessages? = nil,
+        report: @escaping (Event) -> Void
     ) {
         self.broker = broker
         self.report = report
         self.patience = patience
+        self.session = session
         keepalive = broker.settings.keepalive
-        makeHandle = { () throws(MQTTHandle.Failure) in
+        makeHandle = { [expiry = session?.expiry] () throws(MQTTHandle.Failure) in
             let handle = try MQTTHandle(
-                clientID: clientID, will: will, receiveWindow: receiveWindow, settings: broker.settings, tls: broker.tls
+                clientID: clientID, will: will, sessionExpiry: expiry, receiveWindow: receiveWindow,
+                settings: broker.settings, tls: broker.tls
             )
             handle.payloadLimit = payloadLimit
             return handle
@@ -72,8 +79,8 @@ package final class MQTTConnection {
     }
 
     package var isConnected: Bool { window > 0 }
-    /// The socket has not taken all that was published.
-    package var isBackedUp: Bool { wire?.handle.wantsWrite == true }
+    /// The socket has not taken all that was published. A kept session's connection is not written to until later.
+    package var isBackedUp: Bool { wire?.handle.wantsWrite == true && (session == nil || wire?.isStuck == true) }
 
     /// Gives the id that its acknowledgement will carry. The library queues without bound: keep within `window`.
     package func publish(_ publication: Publication) throws(PublishRefusal) -> Int {
@@ -96,7 +103,7 @@ package final class MQTTConnection {
     }
 
     package func unsubscribe(_ filter: String) {
-        perform { handle throws(MQTTHandle.Failure) in try handle.unsubscribe(filter) }
+        perform { handle throws(MQTTHandle.Failure) in _ = try handle.unsubscribe(filter) }
     }
 
     /// Sends the packets of `body` in as few TCP segments as they fit.
@@ -109,14 +116,27 @@ package final class MQTTConnection {
 
     /// Leaves in good order, so that the will is discarded. Nothing more is reported.
     package func disconnect() {
-        if isConnected { wire?.handle.disconnect() }
+        if isConnected, let wire, !wire.isHolding {
+            wire.handle.disconnect()
+            if session != nil { try? wire.handle.write() }
+        }
         abandon()
     }
 
     /// Closes the socket without a word, so that the will fires. Nothing more is reported.
     package func abandon() {
         report = nil
+        session = nil
         close("")
+    }
+
+    package func acknowledge() {
+        wire?.isHolding = false
+        writable()
+    }
+
+    package func confirm() {
+        perform { handle throws(MQTTHandle.Failure) in session?.awaitedID = try handle.unsubscribe(Self.idleFilter) }
     }
 
     private func dialNext(after failure: String) {
@@ -134,7 +154,11 @@ package final class MQTTConnection {
     private func writable() {
         // The library advances a TLS handshake only when asked to read.
         if wire?.handle.isHandshaking == true { return readable() }
-        perform { handle throws(MQTTHandle.Failure) in try handle.write() }
+        guard let wire, !wire.isHolding else { return }
+        batch { perform { handle throws(MQTTHandle.Failure) in try handle.write() } }
+        // The next batch's acknowledgements must not join those that the socket has yet to take.
+        wire.isStuck = wire.handle.wantsWrite
+        if session != nil, !wire.isStuck { wire.pauseReading(false) }
     }
 
     private func readable() {
@@ -149,13 +173,16 @@ package final class MQTTConnection {
             dispatchEvents(of: wire)
             guard self.wire === wire else { return }
             if let failure { return fail(failure) }
-            let isWithinTurn = !isPaused && reads < Self.readsPerTurn && Clock.monotonic < deadline
+            let isWithinTurn =
+                reads < (session == nil ? Self.readsPerTurn : Self.largestBatch) && Clock.monotonic < deadline
             guard wire.handle.hasBufferedInput || progressed && isWithinTurn else {
                 if progressed { hasFallenBehind = true }
+                if wire.isHolding { wire.pauseReading(true) }
+                session?.reportBatch()
                 return onRead(progressed)
             }
             // Each message is acknowledged by a write of its own.
-            if reads == 2 { wire.isCorked = true }
+            if reads == 2, session == nil { wire.isCorked = true }
         }
     }
 
@@ -166,10 +193,16 @@ package final class MQTTConnection {
             wire.hasAnswered = false
             switch wire.handle.events[index] {
             case .accepted(let terms): accepted(on: terms, by: wire)
-            case .refused(let code): close(BrokerTerms.refusal(reasonCode: code, by: broker.settings))
+            case .refused(let code):
+                session?.refusalCode = code
+                close(BrokerTerms.refusal(reasonCode: code, by: broker.settings))
+            case .unsubscribed(let id): session?.answered(id)
             case .subscribed(let id, let code):
                 guard let filter = subscribing.removeValue(forKey: id) else { break }
                 report?(.subscribed(filter: filter, refusal: code < 0x80 ? nil : MQTTHandle.describe(reasonCode: code)))
+            case .message(let message) where session != nil:
+                wire.isHolding = true
+                session?.add(message)
             case .message(let message):
                 wire.hasAnswered = message.id > 0
                 report?(.message(message))
@@ -189,6 +222,7 @@ package final class MQTTConnection {
         maximumQoS = terms.maximumQoS
         wire.handle.stopLogging()
         timer.start(after: Double(keepalive) / 5)
+        session?.opened(on: terms)
         report?(.connected)
     }
 
@@ -196,7 +230,7 @@ package final class MQTTConnection {
         guard isConnected else { return fail("no answer within \(Int(patience)) s") }
         timer.start(after: Double(keepalive) / 5)
         // A ping's answer would wait behind all that is unread. Any other packet shows as well that we are alive.
-        if hasFallenBehind { unsubscribe("gangway/keepalive") }
+        if hasFallenBehind { unsubscribe(Self.idleFilter) }
         hasFallenBehind = false
         perform { handle throws(MQTTHandle.Failure) in try handle.keepAlive() }
     }
@@ -224,3 +258,5 @@ package final class MQTTConnection {
         broker.loop.atEndOfTurn { [weak self] in if self != nil { report(.closed(reason: reason)) } }
     }
 }
+
+extension MQTTConnection: SessionConnection {}

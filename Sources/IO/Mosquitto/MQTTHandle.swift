@@ -15,6 +15,7 @@ final class MQTTHandle {
         case subscribed(id: Int, reasonCode: Int)
         case message(MQTTMessage)
         case acknowledged(id: Int, reasonCode: Int)
+        case unsubscribed(id: Int)
     }
 
     struct Failure: Error { let reason: String }
@@ -33,17 +34,24 @@ final class MQTTHandle {
     private var certificateFault: String?
     /// Until the broker has answered CONNECT.
     private var isOpening = true
+    /// Why the broker has said that it ends the connection.
+    private var partingCode = 0
     private let settings: BrokerSettings
     private let tls: TLSContext?
     private let earlierHandshakes: Int
 
-    init(clientID: String, will: Publication?, receiveWindow: Int, settings: BrokerSettings, tls: TLSContext?)
-        throws(Failure)
-    {
+    /// With a `sessionExpiry`, nothing is written but by `write`, not even an acknowledgement.
+    init(
+        clientID: String, will: Publication?, sessionExpiry: Int?, receiveWindow: Int, settings: BrokerSettings,
+        tls: TLSContext?
+    ) throws(Failure) {
         self.settings = settings
         self.tls = tls
         earlierHandshakes = Self.finishedHandshakes(of: tls)
-        if Self.isLibraryReady { client = mosquitto_new(clientID, true, Unmanaged.passUnretained(self).toOpaque()) }
+        let startsClean = sessionExpiry ?? 0 == 0
+        if Self.isLibraryReady {
+            client = mosquitto_new(clientID, startsClean, Unmanaged.passUnretained(self).toOpaque())
+        }
         guard client != nil else { throw Failure(reason: String(cString: strerror(errno))) }
         mosquitto_int_option(
             client, MOSQ_OPT_PROTOCOL_VERSION, settings.version == .five ? MQTT_PROTOCOL_V5 : MQTT_PROTOCOL_V311)
@@ -61,7 +69,20 @@ final class MQTTHandle {
             let properties = MQTTProperties.list(for: will)
             try check(mosquitto_will_set_v5(client, will.topic, size, will.payload, 1, will.isRetained, properties))
         }
+        if let sessionExpiry { askForSession(lasting: sessionExpiry) }
         installCallbacks()
+    }
+
+    /// The library has no call for either of these, so both rest on side effects, which tests pin.
+    private func askForSession(lasting expiry: Int) {
+        // It then leaves all writing to another thread, which we stand in for.
+        mosquitto_threaded_set(client, true)
+        guard settings.version == .five else { return }
+        var properties: OpaquePointer?
+        defer { mosquitto_property_free_all(&properties) }
+        mosquitto_property_add_int32(&properties, MQTT_PROP_SESSION_EXPIRY_INTERVAL.code, UInt32(clamping: expiry))
+        // Only the blocking call takes properties. It keeps them for the next, even when it fails for want of a host.
+        mosquitto_connect_bind_v5(client, nil, 0, 0, nil, properties)
     }
 
     deinit { mosquitto_destroy(client) }
@@ -75,7 +96,12 @@ final class MQTTHandle {
         return copy
     }
 
-    func read() throws(Failure) { try check(mosquitto_loop_read(client, 1)) }
+    func read() throws(Failure) {
+        try check(mosquitto_loop_read(client, 1))
+        // After a DISCONNECT the library closes its socket, and calls that and every later read a success.
+        guard mosquitto_socket(client) < 0 else { return }
+        throw Failure(reason: "it ended the connection: \(Self.describe(reasonCode: partingCode))")
+    }
 
     func write() throws(Failure) { try check(mosquitto_loop_write(client, 1)) }
 
@@ -113,7 +139,12 @@ final class MQTTHandle {
         return Int(packetID)
     }
 
-    func unsubscribe(_ filter: String) throws(Failure) { try check(mosquitto_unsubscribe(client, nil, filter)) }
+    /// Gives the id that the answer will carry.
+    func unsubscribe(_ filter: String) throws(Failure) -> Int {
+        var packetID: Int32 = 0
+        try check(mosquitto_unsubscribe(client, &packetID, filter))
+        return Int(packetID)
+    }
 
     func disconnect() { mosquitto_disconnect(client) }
 
@@ -203,15 +234,22 @@ final class MQTTHandle {
             handle.tlsComplaint = handle.tlsComplaint ?? text.fields(separatedBy: ":").last
             handle.certificateFault = handle.session.flatMap(TLSContext.verificationFailure)
         }
-        mosquitto_connect_v5_callback_set(client) { _, context, reason, _, properties in
+        mosquitto_connect_v5_callback_set(client) { _, context, reason, flags, properties in
             MQTTHandle.handle(context)?.isOpening = false
-            let terms = MQTTProperties.terms(inConnack: properties)
+            var terms = MQTTProperties.terms(inConnack: properties)
+            terms.isSessionResumed = flags & 1 != 0
             MQTTHandle.handle(context)?.events.append(
                 reason == 0 ? .accepted(terms) : .refused(reasonCode: Int(reason)))
         }
         mosquitto_subscribe_callback_set(client) { _, context, id, count, granted in
             guard count > 0, let granted else { return }
             MQTTHandle.handle(context)?.events.append(.subscribed(id: Int(id), reasonCode: Int(granted.pointee)))
+        }
+        mosquitto_unsubscribe_callback_set(client) { _, context, id in
+            MQTTHandle.handle(context)?.events.append(.unsubscribed(id: Int(id)))
+        }
+        mosquitto_disconnect_v5_callback_set(client) { _, context, reason, _ in
+            MQTTHandle.handle(context)?.partingCode = Int(reason)
         }
         mosquitto_publish_v5_callback_set(client) { _, context, id, reason, _ in
             MQTTHandle.handle(context)?.events.append(.acknowledged(id: Int(id), reasonCode: Int(reason)))

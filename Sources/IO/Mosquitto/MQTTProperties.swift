@@ -38,7 +38,12 @@ enum MQTTProperties {
     }
 
     static func terms(inConnack list: OpaquePointer?) -> BrokerTerms {
-        var (window, retains, maximumQoS, hasIdentifiers): (UInt16, UInt8, UInt8, UInt8) = (20, 1, 2, 1)
+        var window: UInt16 = 20
+        var retains: UInt8 = 1
+        var maximumQoS: UInt8 = 2
+        var hasIdentifiers: UInt8 = 1
+        var sessionExpiry = UInt32.max
+        mosquitto_property_read_int32(list, MQTT_PROP_SESSION_EXPIRY_INTERVAL.code, &sessionExpiry, false)
         var keepalive: UInt16 = 0
         var largestPacket: UInt32 = 0
         mosquitto_property_read_int32(list, MQTT_PROP_MAXIMUM_PACKET_SIZE.code, &largestPacket, false)
@@ -50,7 +55,8 @@ enum MQTTProperties {
         return BrokerTerms(
             window: Int(window), keepalive: keepalive > 0 ? Int(keepalive) : nil, retains: retains != 0,
             maximumQoS: Int(maximumQoS), hasSubscriptionIDs: hasIdentifiers != 0,
-            largestPacket: largestPacket > 0 ? Int(largestPacket) : nil)
+            largestPacket: largestPacket > 0 ? Int(largestPacket) : nil,
+            sessionExpiry: sessionExpiry < .max ? Int(sessionExpiry) : nil)
     }
 
     private static func take(_ text: UnsafeMutablePointer<CChar>?) -> String {

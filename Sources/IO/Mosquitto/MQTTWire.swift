@@ -45,9 +45,14 @@ final class MQTTWire {
 
     func pauseReading(_ isPaused: Bool) { if isPaused { reader.stop() } else { reader.start() } }
 
+    /// While it is set nothing is written, since any write would send the acknowledgements that the library has queued.
+    var isHolding = false
+    /// The socket did not take all of the last write.
+    var isStuck = false
+
     /// Any call into the library may have queued a packet.
     func watchForRoom() {
-        guard handle.wantsWrite != isWatchingForRoom else { return }
+        guard (handle.wantsWrite && !isHolding) != isWatchingForRoom else { return }
         isWatchingForRoom.toggle()
         if isWatchingForRoom { writer.start() } else { writer.stop() }
     }

@@ -30,6 +30,8 @@ package struct Signal: Equatable, Sendable {
     package var isGuest = false
     /// Of a guest: their id ends with their connection, so they cannot come back under it.
     package var isTransient = false
+    /// It may have waited for long to be read, and `takenAt` is the earliest at which it can have been sent.
+    package var mayHaveWaited = false
     /// When a gateway took a like or a reaction whose `time` is its sender's own.
     package var takenAt: Timestamp?
     /// How long a presence or position holds unless it is renewed.

@@ -105,6 +105,8 @@ package struct Totals: Equatable, Sendable {
     package var tally = Tally()
     /// Nil for those that a person has retained, until a leader writes them.
     package var since: Timestamp?
+    /// The last message that is in them, so that it is not counted again.
+    package var counted: MessageNumber?
 
     package init(since: Timestamp? = nil) { self.since = since }
 

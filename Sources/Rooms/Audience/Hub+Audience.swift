@@ -15,6 +15,9 @@ extension Hub {
 
     package var roomsWithViewers: [RoomName] { subscribedAddresses(of: Scoreboard.viewers).compactMap(Scoreboard.room) }
 
+    /// When the process stood still, if what it reads now may have piled up since then, and some room has a rate.
+    var recentStall: Timestamp? { rules.hasReactionRules ? stalls.start(at: scheduler.now) : nil }
+
     package var hasSanctions: Bool { sanctionCount > 0 }
 
     /// The one place at which a ban or a mute turns a user away. Joining and sending pass it by themselves, so a door asks
@@ -33,6 +36,18 @@ extension Hub {
         }
         drops[reason, default: 0] += 1
         throw refusal
+    }
+
+    /// A like or a reaction from a backlog, as the room's rules leave it. Nil if they turn it down.
+    package func admitted(_ cheer: Signal, in room: RoomName, since: Timestamp, by limiter: inout ReactionLimiter)
+        -> Signal?
+    {
+        var utterance = Utterance(cheer)
+        utterance.waitingSince = min(utterance.waitingSince ?? since, since)
+        guard objection(to: utterance, in: .room(room), at: scheduler.wall, by: &limiter) == nil else { return nil }
+        var admitted = cheer
+        rules.audience(of: room).removeUnlistedEmoji(from: &admitted)
+        return admitted
     }
 
     /// `takenAt` is a gateway's word, so that what has queued up on the way is no burst.
@@ -59,6 +74,8 @@ extension Hub {
             return (.muted, error)
         }
         guard rules.hasReactionRules else { return nil }
+        var utterance = utterance
+        utterance.waitingSince = utterance.waitingSince ?? recentStall
         return limiter.objection(to: utterance, in: room, under: rules.audience(of: room), at: time)
     }
 }

@@ -20,6 +20,8 @@ struct Utterance {
     var transientDoor: DoorID?
     /// Known only to the gateway whose app sent it.
     var address: ClientAddress?
+    /// It was sent at some time after this, and has waited to be read.
+    var waitingSince: Timestamp?
 
     init(_ signal: Signal, from address: ClientAddress? = nil) {
         user = signal.user
@@ -28,6 +30,7 @@ struct Utterance {
         isByGuest = signal.isGuest
         transientDoor = signal.isTransient ? signal.door : nil
         self.address = address
+        waitingSince = signal.mayHaveWaited ? signal.takenAt : nil
     }
 
     init(_ event: DoorEvent, namedFor kind: Signal.Kind?, by rules: (any DoorRules)?) {
@@ -38,7 +41,7 @@ struct Utterance {
 }
 
 /// Holds users to a room's `reactions`. A gateway has one for what its apps send, and one for all that it hears.
-struct ReactionLimiter {
+package struct ReactionLimiter {
     typealias Objection = (reason: DropReason, refusal: Refusal)
 
     private struct Crowd: Hashable {
@@ -54,6 +57,11 @@ struct ReactionLimiter {
 
     private var users = RateTable<Sender>()
     private var crowds = RateTable<Crowd>()
+    /// What each user has been let through beyond their rate, out of what they could have sent while it waited.
+    private var arrears: [Sender: (since: Timestamp, count: Int)] = [:]
+    private var hasNewArrears = false
+
+    package init() {}
 
     mutating func objection(to utterance: Utterance, in room: RoomName, under rules: AudienceRules, at time: Timestamp)
         -> Objection?
@@ -65,7 +73,9 @@ struct ReactionLimiter {
         // The user comes first, so that one who taps too fast does not use up what their neighbours share.
         let key = RoomUser(utterance.user ?? .anonymous, in: room)
         let sender = Sender(key: key, transientDoor: utterance.transientDoor)
-        if let rate = rules.perUser, !users.admits(sender, perSecond: rate, at: time.seconds) {
+        if let rate = rules.perUser, !users.admits(sender, perSecond: rate, at: time.seconds),
+            !isOwed(sender, perSecond: rate, since: utterance.waitingSince, at: time)
+        {
             let advice = key.user == .anonymous ? ", and all that name no user count as one" : ""
             let reason = "a user may send \(rate) likes and reactions a second" + advice
             return (.perUser, Refusal(reason, cause: .overRate))
@@ -80,7 +90,18 @@ struct ReactionLimiter {
         return nil
     }
 
+    private mutating func isOwed(_ sender: Sender, perSecond rate: Int, since: Timestamp?, at time: Timestamp) -> Bool {
+        guard let since else { return false }
+        let count = arrears[sender].flatMap { $0.since == since ? $0.count : nil } ?? 0
+        hasNewArrears = true
+        guard Double(count + 1) <= Double(rate) * (time.seconds - since.seconds) else { return false }
+        arrears[sender] = (since, count + 1)
+        return true
+    }
+
     mutating func forgetIdle(at now: Seconds) {
+        if !hasNewArrears, !arrears.isEmpty { arrears = [:] }
+        hasNewArrears = false
         users.forgetIdle(at: now)
         crowds.forgetIdle(at: now)
     }

@@ -17,6 +17,7 @@ final class PendingWrite<Value> {
     let value: Value?
     let pace: WritePace
     var property: UserProperty?
+    var onAnswer: (() -> Void)?
     /// It puts back what the broker has lost, which need not wait for a leader.
     var isRestoring = false
     /// For a record that had an end on the broker, and is only being written again.

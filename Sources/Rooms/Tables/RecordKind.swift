@@ -18,6 +18,15 @@ package protocol RecordKind {
     static func value(in payload: Bytes, at key: Key, limits: AppLimits) throws(Refusal) -> Value?
     static func payload(of value: Value, at key: Key) -> Bytes
 
+    /// What is kept beside the payload, where that is for others to read.
+    static func property(of value: Value) -> UserProperty?
+    static func readProperty(of message: Publication, into value: inout Value)
+    /// Its writes must reach the broker in their order with a kept session's cursor, so they cannot overtake by their room.
+    static var keepsOrderWithCursor: Bool { get }
+    /// It says how far the leader has got. A change that has not reached the broker when the lead is lost is dropped,
+    /// because what came before it may have been lost too, and the next leader does all of that again.
+    static var recordsProgress: Bool { get }
+
     /// The room under whose topics it lies. A record with none is known only to a gateway that hears everything.
     static func room(of key: Key) -> RoomName?
     /// Whose limit it counts against.
@@ -44,6 +53,11 @@ package protocol RecordKind {
 extension RecordKind {
     package static var lease: Seconds? { nil }
 
+    package static var keepsOrderWithCursor: Bool { recordsProgress }
+    package static var recordsProgress: Bool { false }
+
+    package static func property(of value: Value) -> UserProperty? { nil }
+    package static func readProperty(of message: Publication, into value: inout Value) {}
     package static func room(of key: Key) -> RoomName? { nil }
     package static func user(of key: Key) -> UserID? { nil }
     package static func lifetime(of value: Value, at key: Key, under rules: RoomRules, now: Timestamp) -> Seconds? {

@@ -76,7 +76,19 @@ package final class RetainedTable<Kind: RecordKind> {
         write(PendingWrite(value, pace: pace), at: key)
     }
 
-    /// The same for a deletion that must say more than an empty payload can.
+    /// The same, at once. `done` is called when the broker has answered, and never if this gateway does not lead.
+    package func setAtOnce(_ value: Value, for key: Key, then done: (() -> Void)?) {
+        let change = PendingWrite(value, pace: .always)
+        change.onAnswer = done
+        write(change, at: key)
+    }
+
+    /// Sends a change that is waiting for its turn.
+    package func hurry(_ key: Key) { send(key) }
+
+    package func hasRoom(for key: Key) -> Bool { (try? checkRoom(for: key)) != nil }
+
+    /// For a deletion that must say more than an empty payload can.
     package func delete(_ key: Key, saying property: UserProperty) {
         guard self[key] != nil else { return }
         let deletion = PendingWrite<Value>(nil, pace: .always)
@@ -123,11 +135,12 @@ package final class RetainedTable<Kind: RecordKind> {
         var message = Publication.deletion(of: Kind.topic(of: key))
         if let value = write.value {
             message.payload = Kind.payload(of: value, at: key)
+            if let property = Kind.property(of: value) { message.properties.append(property) }
             let rest = Kind.lease ?? min(lifetime(of: value, at: key) ?? .infinity, write.end - now)
             if rest.isFinite { message.expiry = Int(max(rest, 1).rounded(.up)) }
         }
         if let property = write.property { message.properties.append(property) }
-        tables.send(message, in: Kind.room(of: key))
+        tables.send(message, in: Kind.keepsOrderWithCursor ? nil : Kind.room(of: key), then: write.onAnswer.take())
     }
 
     /// Makes the broker agree with us.
@@ -288,7 +301,7 @@ extension RetainedTable: AnyTable {
 
     func hear(_ message: TableMessage) throws(Refusal) {
         let key = try Kind.key(of: message.content.topic)
-        let value: Value?
+        var value: Value?
         do { value = try Kind.value(in: message.content.payload, at: key, limits: tables.hub.rules.appLimits) } catch {
             // It has taken the place of the truth, and would mislead whoever loads the room next.
             if message.content.isRetained, rows[key]?.stored != nil {
@@ -296,6 +309,10 @@ extension RetainedTable: AnyTable {
                 restate(key)
             }
             throw error
+        }
+        if var read = value {
+            Kind.readProperty(of: message.content, into: &read)
+            value = read
         }
         try hear(value, at: key, in: message)
         if message.writer == .person { try Kind.review(value, in: message.content, now: tables.hub.scheduler.wall) }
@@ -337,6 +354,15 @@ extension RetainedTable: AnyTable {
 
     func sendAll() { written.forEach(send) }
 
+    func leadGivenUp() {
+        for key in written {
+            guard let write = rows[key]?.write, !write.isRestoring, Kind.recordsProgress || write.pace == .always else {
+                continue
+            }
+            change(key) { $0.write = nil }
+        }
+    }
+
     func loadStarted() { doubts.loadStarted() }
 
     func endDoubt(hasLostState: Bool, then finish: @escaping () -> Void) {
@@ -366,6 +392,8 @@ extension RetainedTable: AnyTable {
             return true
         }
     }
+
+    func loadProvedWhole() { if Kind.recordsProgress { removeAbsent(hadGap: false) } }
 
     func removeAbsent(hadGap: Bool) {
         let start = tables.loadStart

@@ -28,8 +28,8 @@ package struct TableMessage {
 /// The stages in which a gateway reads again all that it hears.
 package enum LoadStage: Sendable {
     case started
-    /// With `isWhole`, no retained message was left out.
-    case ended(isWhole: Bool)
+    /// With `isWhole`, no retained message seems to have been left out, and with `isProved` surely none was.
+    case ended(isWhole: Bool, isProved: Bool = false)
     /// What it did not bring is not on the broker. `hadGap` says that live messages were missed before it.
     case settled(hadGap: Bool)
 }

@@ -12,8 +12,11 @@ protocol AnyTable: AnyObject {
     func followRules()
     func leadTaken()
     func sendAll()
+    func leadGivenUp()
     func loadStarted()
     func endDoubt(hasLostState: Bool, then finish: @escaping () -> Void)
+    /// A leader judges a backlog by its records of progress at once, and cannot wait for the load to settle.
+    func loadProvedWhole()
     func removeAbsent(hadGap: Bool)
     func forget(_ scope: Scope)
 }
@@ -49,6 +52,7 @@ package final class Tables {
     private var hasUncountedChange = false
     private var nextCounting = -Seconds.infinity
     private var restoringTables = 0
+    private var hasLostState = false
 
     init(of hub: Hub) {
         self.hub = hub
@@ -67,13 +71,18 @@ package final class Tables {
 
     private func add(_ kind: (some RecordKind).Type) { _ = table(of: kind) }
 
+    /// No table is in the middle of being brought into step with the broker.
+    package var isAtRest: Bool { upkeep.isEmpty }
+
     // MARK: For a table
 
     var isFollowing: Bool { hub.standing == .following }
 
     var hearsEverything: Bool { hub.backend.hears(.everything) }
 
-    func send(_ message: Publication, in room: RoomName?) { hub.backend.retain(message, in: room.map(Place.room)) }
+    func send(_ message: Publication, in room: RoomName?, then done: (() -> Void)? = nil) {
+        hub.backend.retain(message, in: room.map(Place.room), then: done)
+    }
 
     func report(_ refusal: Refusal, on topic: String) { hub.backend.report(refusal, on: topic) }
 
@@ -97,7 +106,9 @@ package final class Tables {
     func loadReached(_ stage: LoadStage) {
         switch stage {
         case .started: loadStarted()
-        case .ended(let isWhole): if isInDoubt { judgeBroker(afterWholeLoad: isWhole) }
+        case .ended(let isWhole, let isProved):
+            if isInDoubt { judgeBroker(afterWholeLoad: isWhole) }
+            if isProved, !hasLostState { for table in all { table.loadProvedWhole() } }
         case .settled(let hadGap): for table in all { table.removeAbsent(hadGap: hadGap) }
         }
     }
@@ -113,9 +124,12 @@ package final class Tables {
         for table in all { table.leadTaken() }
     }
 
+    package func sendWhatWaits() { for table in all { table.sendAll() } }
+
     /// What the tasks have written in stopping is still sent.
     func giveUpLead() {
-        for table in all { table.sendAll() }
+        sendWhatWaits()
+        for table in all { table.leadGivenUp() }
         isLeading = false
     }
 
@@ -138,6 +152,7 @@ package final class Tables {
 
     private func loadStarted() {
         loadStart = messageCount
+        if restoringTables == 0 { hasLostState = false }
         if isInDoubt { brokersHistory = WriteHistory() }
         for table in all { table.loadStarted() }
     }
@@ -180,6 +195,7 @@ package final class Tables {
 
     private func endDoubt(hasLostState: Bool) {
         isInDoubt = false
+        self.hasLostState = hasLostState
         if hasLostState { hub.backend.reportLostState() }
         history.merge(brokersHistory)
         restoringTables += all.count

@@ -43,8 +43,8 @@ final class HomeAssistant: LeaderTask, RoomObserver {
         self.context = context
         discovery = Discovery(prefix: settings.prefix, topics: context.topics)
         slicedWork = context.hub.pacedWork()
-        patientUntil =
-            context.now + (context.hasJustStarted ? context.settings.inputs.compactMap(\.timeout).max() ?? 0 : 0)
+        let waits = context.settings.inputs.map { min($0.timeout ?? 0, context.timeUnheard(on: $0.broker)) }
+        patientUntil = context.now + (waits.max() ?? 0)
         slicedWork.forEach(context.hub.walkPresent()) { [self] in observe($0.signal, in: $0.room) }
         subscriptions = [
             context.client.subscribe(to: discovery.birthTopic) { [weak self] in self?.heardBirth($0) },

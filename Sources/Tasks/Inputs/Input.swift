@@ -43,7 +43,6 @@ final class Input: LeaderTask {
     private var names: [DeviceKey: String] = [:]
     private var groups: [RoomName: Set<UserID>] = [:]
     private var recentEvents: RecentEvents
-    private var pressIDs: PressIDs
     private var flaws = Reminders()
     private var quietUntil = -Seconds.infinity
     private var silenceEndsAt: Seconds?
@@ -60,10 +59,9 @@ final class Input: LeaderTask {
         let formerNames = rules.compactMap(\.formerName).filter { !namesInUse.contains($0) }
         claims = InputClaims(
             handle: handle, formerHandles: formerNames.map { InputHandle(named: $0, in: context.hub) },
-            timeout: rules.compactMap(\.timeout).max(), positions: positions, context: context)
+            broker: rules[0].broker, timeout: rules.compactMap(\.timeout).max(), positions: positions, context: context)
         notes = InputNotes(input: name, formerNames: formerNames, table: context.notes)
         recentEvents = RecentEvents(capacity: context.settings.limits.eventIDs)
-        pressIDs = PressIDs(input: name, at: context.wall)
         silenceEndsAt = tally.heard == 0 ? context.now + Self.patience : nil
         if let replaced = context.inputs.updateValue(self, forKey: name) {
             claims.takeOverAbsent(from: replaced.claims)
@@ -287,6 +285,7 @@ final class Input: LeaderTask {
         case .location(nil): return positions.clear(key, device: report.device)
         case .location:
             guard !recentEvents.isRepeat(signal, in: key.room, at: context.now) else { return false }
+            if signal.time == nil, timeOfDay == nil { signal.time = startOfOldBacklog }
             let source = InputPositions.Source(device: report.device, digest: origin.digest, timeOfDay: timeOfDay)
             return positions.take(
                 signal, of: key, from: source, isReplay: origin.isReplay, needsMember: claims.contains(key))
@@ -297,23 +296,31 @@ final class Input: LeaderTask {
     private func press(_ press: Signal, on device: DeviceKey, from origin: Origin) -> Bool {
         var press = press
         let room = device.user.room
+        var note: String?
         if let id = press.eventID {
             let last = notes[device.lastPressNote]
             guard last != .string(id) else { return false }
             if !origin.isReplay {
-                notes.writeAtOnce(.string(id), at: device.lastPressNote)
+                note = id
             } else if last == nil {
                 notes[device.lastPressNote] = .string(id)
             }
             // Each of a user's buttons counts for itself.
             press.eventID = device.device.map { "\($0)/\(id)" } ?? id
         }
+        // After the press, or a leader that died between the two would make the next take it for sent.
+        defer { if let note { notes.writeAtOnce(.string(note), at: device.lastPressNote) } }
         guard !origin.isReplay, context.now >= quietUntil else { return false }
-        press.time = press.time ?? context.wall
-        press.eventID = press.eventID ?? pressIDs.next(for: origin.message, at: context.wall)
+        press.time = press.time ?? startOfOldBacklog ?? context.wall
+        press.eventID = press.eventID ?? context.hub.feed.eventID(about: "\(name) \(room) \(press.user)")
         guard !recentEvents.isRepeat(press, in: room, at: context.now) else { return false }
         handle.send(press, in: room)
         return true
+    }
+
+    /// A broker puts no time on a message, and what has waited for long must not pass for fresh.
+    private var startOfOldBacklog: Timestamp? {
+        context.hub.feed.origin?.since.flatMap { context.wall.seconds > $0.seconds + TaskFeed.past ? $0 : nil }
     }
 
     private func remember(_ name: String, for device: DeviceKey) {

@@ -25,6 +25,7 @@ final class InputClaims {
     private let handle: InputHandle
     /// The longest of its rules'.
     private let timeout: Seconds?
+    private let broker: String?
     private let context: FleetContext
     private let positions: InputPositions
     private let slicedWork: SlicedWork
@@ -32,6 +33,8 @@ final class InputClaims {
     private var claims = ShardedDictionary<RoomUser, Claim>()
     /// Said offline before their claims' turn to be adopted had come.
     private var goneBeforeAdoption: Set<RoomUser> = []
+    /// Adopted from a leader that was sure of them. They stay so if the broker has kept all that was sent since.
+    private var inherited: [RoomUser] = []
     private var endings = Deadlines<RoomUser>()
     private var renewals = Deadlines<RoomUser>()
     /// While a user's hub is down, their claim is remembered and not published.
@@ -39,21 +42,23 @@ final class InputClaims {
 
     /// `formerHandles` are of the names under which release 0.2.0 kept the same claims.
     init(
-        handle: InputHandle, formerHandles: [InputHandle], timeout: Seconds?, positions: InputPositions,
+        handle: InputHandle, formerHandles: [InputHandle], broker: String?, timeout: Seconds?,
+        positions: InputPositions,
         context: FleetContext
     ) {
         self.handle = handle
         self.timeout = timeout
+        self.broker = broker
         self.positions = positions
         self.context = context
         slicedWork = context.hub.pacedWork()
         adoptions = formerHandles.isEmpty ? SlicedWork(.fleets, on: context.hub.scheduler) : context.hub.pacedWork()
-        let isPatient = context.hasJustStarted
-        adoptions.forEach(handle.walkClaims()) { [self] in adopt($0.presence, in: $0.room, isPatient: isPatient) }
+        let unheard = context.timeUnheard(on: broker)
+        adoptions.forEach(handle.walkClaims()) { [self] in adopt($0.presence, in: $0.room, unheardFor: unheard) }
         for former in formerHandles {
             adoptions.forEach(former.walkClaims()) { [self] in
                 let key = RoomUser($0.presence.user, in: $0.room)
-                adopt($0.presence, in: $0.room, isPatient: isPatient)
+                adopt($0.presence, in: $0.room, unheardFor: unheard)
                 publish(key)
                 former.withdrawClaim(of: key)
             }
@@ -71,6 +76,10 @@ final class InputClaims {
 
     func tick() {
         if adoptions.isEmpty { goneBeforeAdoption = [] }
+        if !inherited.isEmpty, context.client(of: broker)?.hasMissedNothing == true {
+            slicedWork.forEach(inherited, vouch)
+            inherited = []
+        }
         slicedWork.drain(next: { [self] in endings.popExpired(at: context.now) }, { [self] in offline($0) })
         slicedWork.drain(next: { [self] in renewals.popExpired(at: context.now) }, publish)
     }
@@ -106,6 +115,7 @@ final class InputClaims {
 
     /// The input may no longer hear some of its users, so each stays only as long as under a new leader.
     func doubtAll() {
+        inherited = []
         slicedWork.forEach(ShardedDictionary.walkKeys { self.claims }) { [self] key in
             guard renewals.contains(key) else { return }
             claims[key]?.isVouchedFor = false
@@ -130,7 +140,14 @@ final class InputClaims {
         if merged.name == nil || merged.devices.count < 2 { merged.name = presence.name ?? merged.name }
 
         let span = presence.ttl?.value ?? timeout
-        endings.set(key, at: span.map { context.now + $0 })
+        if let span, let since = context.hub.feed.origin?.since {
+            // A backlog shows only that the device was there at some time since it began.
+            let end = context.hub.scheduler.moment.instant(of: since) + span
+            guard known != nil || end > context.now else { return }
+            if !endings.contains(key) { endings.set(key, at: end) }
+        } else {
+            endings.set(key, at: span.map { context.now + $0 })
+        }
         let isStale = span.map { context.now - (known?.publishedAt ?? -.infinity) > $0 * Self.slack } ?? false
         let needsLease = span == nil && known?.timeout != nil
         guard isStale || needsLease || merged != before || known?.isVouchedFor == false else { return }
@@ -225,16 +242,22 @@ final class InputClaims {
 
     // MARK: The broker
 
-    /// Takes over a claim that an earlier leader made. It is not renewed until its user is heard of. After a start it
-    /// gets a whole timeout, since nobody was listening.
-    private func adopt(_ stored: Signal, in room: RoomName, isPatient: Bool) {
+    /// Takes over a claim that an earlier leader made. It is not renewed until its user is heard of, or it is known that
+    /// no will was missed. The time in which nobody was listening does not count towards its timeout.
+    private func adopt(_ stored: Signal, in room: RoomName, unheardFor unheard: Seconds) {
         let key = RoomUser(stored.user, in: room)
         guard claims[key] == nil, !goneBeforeAdoption.contains(key) else { return }
         let since = context.hub.scheduler.moment.instant(of: stored.time)
-        let silence = timeout.map { isPatient ? context.now + $0 : since + $0 * (1 + Self.slack) } ?? .infinity
+        let silence =
+            timeout.map { timeout in
+                let end = since + timeout * (1 + Self.slack)
+                return min(end + unheard, max(end, context.now + timeout))
+            } ?? .infinity
         endings.set(key, at: min(since + (stored.ttl?.value ?? Self.lease), silence))
         var presence = stored
-        if timeout != nil { presence.ttl = nil }
+        let isDoubted = stored.ttl?.value == Self.lease
+        if timeout != nil || isDoubted { presence.ttl = nil }
+        if timeout == nil, !isDoubted { inherited.append(key) }
         claims[key] = Claim(presence: SharedSignal(presence), timeout: timeout, isVouchedFor: false)
         if hubs.holdsBack(key) { withdraw(key) }
     }
@@ -249,7 +272,8 @@ final class InputClaims {
             ?? claim.timeout.map { $0 * (1 + Self.slack) + Self.lease }
         let ttl = span.map { Int($0.rounded(.up)) + 1 }
         presence.time = context.wall
-        presence.ttl = ttl.map { JSONNumber($0) }
+        // One that is in doubt says when it ends, so that the next leader does not take it for sure.
+        presence.ttl = (ttl ?? (claim.isVouchedFor ? nil : Int(Self.lease))).map { JSONNumber($0) }
         presence.eventID = nil
         handle.claim(presence, in: key.room, lasting: ttl ?? Int(Self.lease))
         if ttl == nil, claim.isVouchedFor { renewals.set(key, at: context.now + Self.lease / 2) }

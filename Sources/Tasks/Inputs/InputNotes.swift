@@ -39,7 +39,7 @@ struct InputNotes {
         nonmutating set { table.set(newValue, for: key(path), pace: .eachTick) }
     }
 
-    /// For a note that the next leader must have if it has what follows.
+    /// For a note that the next leader must have once the message behind it is acknowledged.
     func writeAtOnce(_ note: JSONValue, at path: [String]) {
         if table[key(path)] != note { table.set(note, for: key(path), pace: .always) }
     }

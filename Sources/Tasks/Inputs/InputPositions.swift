@@ -76,6 +76,12 @@ final class InputPositions {
     /// False if it changes nothing.
     func take(_ part: Signal, of key: RoomUser, from source: Source, isReplay: Bool, needsMember: Bool) -> Bool {
         let last = last(of: key)
+        // It has come again, since the last leader died before it was acknowledged.
+        if let number = context.hub.feed.origin?.number, let last, let cause = last.cause,
+            cause.isAfter(number) || cause == number && part.saysTheSame(as: last.fix.location)
+        {
+            return false
+        }
         guard let fix = whole(part, after: last?.fix.location, of: key, timeOfDay: source.timeOfDay) else {
             return false
         }

@@ -17,8 +17,8 @@ final class OutputTask: LeaderTask, RoomObserver {
         case done
     }
 
-    /// A leader that hands over writes its last records after the next has begun.
-    private static let handover: Seconds = 1
+    /// For the rest of what another gateway is writing.
+    private static let settling: Seconds = 1
 
     private let outputs: Outputs
     private let context: FleetContext
@@ -45,7 +45,7 @@ final class OutputTask: LeaderTask, RoomObserver {
         slicedWork = context.hub.pacedWork()
         outlines = OutputOutlines(rules.map(OutputOutline.init))
         brokers = Set(outlines.all.map(\.broker))
-        stage = .waiting(until: context.now + (context.hub.isHandingOver ? Self.handover : 0))
+        stage = .waiting(until: context.now)
         for case let broker? in brokers { connections[broker] = context.otherBroker(broker)?.connectionCount }
         // Before anything is retained by them.
         for outline in outlines.all where outline.retainedTopic != nil {
@@ -60,14 +60,19 @@ final class OutputTask: LeaderTask, RoomObserver {
         if case .waiting = stage { return }
         cancelComparison()
         awaitedRows = [:]
-        stage = .waiting(until: context.now + Self.handover)
+        stage = .waiting(until: context.now + Self.settling)
     }
 
     func hear(_ event: RoomEvent, in place: Place) {
         guard let room = place.room, !outputs.isEmpty else { return }
         if case .zone(let crossing) = event {
             say(.zone(crossing), in: room)
-        } else if let signal = event.signal {
+        } else if var signal = event.signal, !outputs.rules(for: room).isEmpty {
+            // A member's own id is that of their coming.
+            if signal.eventID == nil || signal.body == .presence(online: false) {
+                signal.eventID = context.hub.feed.eventID(about: "\(room) \(signal.user) \(signal.kind.rawValue)")
+            }
+            signal.time = signal.time ?? context.wall
             say(.signal(signal), in: room)
         }
     }
@@ -104,7 +109,11 @@ final class OutputTask: LeaderTask, RoomObserver {
         let key = RoomUser(user, in: room)
         let formerName = event.zone == nil ? nil : brokers.lazy.compactMap { self[key, on: $0].name }.first
         outputs.send(event, in: room, formerName: formerName)
-        for broker in brokers { note(event, of: key, on: broker) }
+        for broker in brokers {
+            note(event, of: key, on: broker)
+            // Or the next leader might say it again under another id.
+            if event.kind != .location { said.hurry(SaidRecord.Key(broker: broker, user: key)) }
+        }
     }
 
     private subscript(user: RoomUser, on broker: String?) -> Said {
@@ -155,9 +164,13 @@ final class OutputTask: LeaderTask, RoomObserver {
 
     private func truth(about key: RoomUser) -> Said {
         guard let state = context.state(of: key.room) else { return Said() }
+        // The room hears of a crossing only after the outputs have.
+        let zones = brokers.reduce(Set(state.zones(of: key.user).map(ExactText.init))) {
+            $0.union(self[key, on: $1].zones)
+        }
         return Said(
             isOnline: state.isMember(key.user), hasPosition: state.position(of: key.user) != nil,
-            zones: Set(state.zones(of: key.user).map(ExactText.init)))
+            zones: zones.filter { context.hub.visits[ZoneVisit(of: key.user, to: $0.text, in: key.room)] != nil })
     }
 
     private func walkTruth() -> some Sequence<(event: OutputEvent, room: RoomName)> {
@@ -168,7 +181,7 @@ final class OutputTask: LeaderTask, RoomObserver {
 
     private func advance() {
         switch stage {
-        case .waiting(let time): if context.now >= time { sayWhatIsSo() }
+        case .waiting(let time): if context.now >= time, !context.hub.feed.isBehind { sayWhatIsSo() }
         case .awaitingAbsences:
             guard context.hub.isSettled else { return }
             stage = .done
@@ -187,13 +200,36 @@ final class OutputTask: LeaderTask, RoomObserver {
             if !goneOutlines.all.isEmpty, let key = keys.next() {
                 deleteGoneTopics(about: key.user, on: key.broker)
             } else if !brokers.isEmpty, let (event, room) = truths.next() {
-                for broker in brokers { restate(event, in: room, on: broker, formerly: former) }
+                whenCurrent(event, in: room) { [self] event in
+                    for broker in brokers { restate(event, in: room, on: broker, formerly: former) }
+                }
             } else {
                 stage = .awaitingAbsences
                 storeOutlines()
                 return false
             }
             return true
+        }
+    }
+
+    /// Gives what has become of something that is so, once the outputs have had all that the rooms have about its user.
+    private func whenCurrent(_ event: OutputEvent, in room: RoomName, _ work: @escaping (OutputEvent) -> Void) {
+        guard let user = event.user else { return }
+        whenCurrent(about: RoomUser(user, in: room)) { [self] in
+            let state = context.state(of: room)
+            let present: OutputEvent? =
+                switch event {
+                case .zone(let crossing): context.hub.visits[crossing.visit(in: room)].map(OutputEvent.zone)
+                case .signal, .stats:
+                    (event.kind == .location ? state?.position(of: user) : state?.member(user)).map(OutputEvent.signal)
+                }
+            if let present { work(present) }
+        }
+    }
+
+    private func whenCurrent(about user: RoomUser, _ work: @escaping () -> Void) {
+        context.hub.feed.whenCurrent(about: user, in: slicedWork) { [weak self, comparison] in
+            if self?.comparison == comparison { work() }
         }
     }
 
@@ -219,11 +255,12 @@ final class OutputTask: LeaderTask, RoomObserver {
 
     private func lookForEndings(of user: RoomUser, on broker: String?) {
         guard !self[user, on: broker].retained.subtracting(truth(about: user)).isEmpty else {
-            takeBackWhatHasEnded(of: user, on: broker)
+            whenCurrent(about: user) { [self] in takeBackWhatHasEnded(of: user, on: broker) }
             return
         }
         context.hub.confirm(user) { [weak self, comparison] in
-            if self?.comparison == comparison { self?.takeBackWhatHasEnded(of: user, on: broker) }
+            guard let self, self.comparison == comparison else { return }
+            whenCurrent(about: user) { [self] in takeBackWhatHasEnded(of: user, on: broker) }
         }
     }
 

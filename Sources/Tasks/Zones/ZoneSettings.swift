@@ -29,6 +29,9 @@ package struct ZoneSettings {
         return rooms.compactMap { room, map in map.map { "\(room) has \($0.summary)" } }
     }
 
+    /// Those that have zones. Nil stands for every room that is not named.
+    package var rooms: [RoomName?] { named.filter { $0.value != nil }.map(\.key) + (template == nil ? [] : [nil]) }
+
     /// With no `room`, those of every room.
     package func names(in room: RoomName?) -> [String] {
         let maps = room.map { [self[$0]] } ?? Array(named.values) + [template]

@@ -65,14 +65,18 @@ final class ZoneTask: LeaderTask, RoomObserver {
             let crossings = track.visitor.judge(
                 location, among: map, reason: track.hasPosition ? nil : .first, at: hub.scheduler.moment)
             track.hasPosition = true
-            if !crossings.isEmpty || track.visitor.nextDwellEnd != dwellEnd { publish(crossings, of: track, at: key) }
+            // The position of a backlog may have ended since, with nobody there to hear it.
+            let isOfBacklog = hub.feed.origin?.since != nil
+            if isOfBacklog { track.reviewAt = track.reviewAt ?? now + Self.settling }
+            if !crossings.isEmpty || track.visitor.nextDwellEnd != dwellEnd || isOfBacklog {
+                publish(crossings, of: track, at: key)
+            }
         case .positionEnded(let user, _):
             let key = RoomUser(user, in: room)
             guard let track = tracks[key] else { return }
             track.hasPosition = false
             publish(track.visitor.leave(as: user, because: .ended, at: hub.scheduler.wall), of: track, at: key)
-        case .zone(let crossing): heard(crossing, in: room)
-        case .like, .reaction, .joined, .left, .doorEvent, .record, .subscribers, .stats, .seen: break
+        case .like, .reaction, .joined, .left, .zone, .doorEvent, .record, .subscribers, .stats, .seen: break
         }
     }
 
@@ -102,13 +106,14 @@ final class ZoneTask: LeaderTask, RoomObserver {
         schedule(track, at: key)
     }
 
-    private func heard(_ crossing: ZoneCrossing, in room: RoomName) {
-        let key = RoomUser(crossing.user, in: room)
+    /// Another leader has written it, or somebody has deleted it.
+    func visitChanged(_ visit: ZoneVisit) {
+        guard !hasStopped else { return }
+        let key = RoomUser(visit.user, in: visit.room)
         let track = track(of: key)
-        let isInside = hub.visits[crossing.visit(in: room)] != nil
-        if track.visitor.inside.contains(ExactText(crossing.zone)) != isInside || !track.hasPosition && isInside {
-            // It is not ours. Another leader wrote it, or somebody deleted it.
-            track.visitor.put(crossing.zone, isInside: isInside)
+        let isInside = hub.visits[visit] != nil
+        if track.visitor.inside.contains(ExactText(visit.zone)) != isInside || !track.hasPosition && isInside {
+            track.visitor.put(visit.zone, isInside: isInside)
             track.reviewAt = track.reviewAt ?? now + Self.settling
         }
         schedule(track, at: key)
@@ -116,6 +121,10 @@ final class ZoneTask: LeaderTask, RoomObserver {
 
     /// Judges a user as they stand, with no new position.
     private func review(_ key: RoomUser, reason: ZoneCrossing.Reason) {
+        hub.feed.whenCurrent(about: key, in: paced) { [self] in reviewNow(key, reason: reason) }
+    }
+
+    private func reviewNow(_ key: RoomUser, reason: ZoneCrossing.Reason) {
         let track = track(of: key)
         track.reviewAt = nil
         let moment = hub.scheduler.moment
@@ -137,20 +146,36 @@ final class ZoneTask: LeaderTask, RoomObserver {
     }
 
     private func endVisits(of key: RoomUser) {
-        guard !hasStopped, let track = tracks[key], location(of: key) == nil else { return }
+        guard !hasStopped, let track = tracks[key], location(of: key) == nil, hub.feed.isCurrent(about: key) else {
+            return
+        }
         track.reviewAt = nil
+        track.hasPosition = false
         publish(track.visitor.leave(as: key.user, because: .ended, at: hub.scheduler.wall), of: track, at: key)
     }
 
     private func publish(_ crossings: [ZoneCrossing], of track: Track, at key: RoomUser) {
-        for crossing in crossings {
+        if !crossings.isEmpty { hub.feed.checkpoint() }
+        for var crossing in crossings {
+            let visit = crossing.visit(in: key.room)
+            crossing.eventID = eventID(of: crossing, after: hub.visits[visit], in: key.room)
+            if !crossing.isInside || hub.visits.hasRoom(for: visit) {
+                // Before it is recorded, since a leader that dies between the two then only makes the next repeat it.
+                hub.feed.deliver(.zone(crossing), in: .room(key.room))
+            } else {
+                // The table is about to say that it is full.
+                track.visitor.put(crossing.zone, isInside: false)
+                track.reviewAt = now + Self.waitForPositions
+            }
             hub.visits.record(crossing, in: key.room)
-            guard crossing.isInside, hub.visits[crossing.visit(in: key.room)] == nil else { continue }
-            // The table is full, and has said so.
-            track.visitor.put(crossing.zone, isInside: false)
-            track.reviewAt = now + Self.waitForPositions
         }
         schedule(track, at: key)
+    }
+
+    /// A leaving may have no message behind it, so it is named after its entering.
+    private func eventID(of crossing: ZoneCrossing, after entering: ZoneCrossing?, in room: RoomName) -> String {
+        if !crossing.isInside, let entered = entering?.eventID { return TaskFeed.id(of: Bytes("left " + entered)) }
+        return hub.feed.eventID(about: "\(room) \(crossing.user) \(crossing.zone)")
     }
 
     private func schedule(_ track: Track, at key: RoomUser) {

@@ -18,7 +18,9 @@ FLEET = [f"van{number}" for number in range(3)]
 
 
 def sizes(small, large):
-    return pytest.mark.parametrize("count", [small, pytest.param(large, marks=pytest.mark.slow)])
+    return pytest.mark.parametrize(
+        "count", [small, pytest.param(large, marks=[pytest.mark.slow, pytest.mark.timeout(240)])]
+    )
 
 
 @pytest.fixture
@@ -207,6 +209,7 @@ def test_totals_that_are_cleared_stay_so_and_make_space_for_another_room(broker,
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(240)
 def test_the_stats_of_30000_rooms_with_one_like_each_are_deleted(broker, start_gateway):
     """Mosquitto would keep them after they had expired, until somebody subscribed."""
     gateway = start_gateway({"outputs": None})

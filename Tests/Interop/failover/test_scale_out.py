@@ -89,7 +89,8 @@ def test_a_loaded_room_goes_on_live(broker, first, third, yard):
     first.kill()
     app.expect(ADDED, {"user_id": "van13", "user_info": {"name": "van13", "id": "van13"}})
     app.expect(REMOVED, {"user_id": "ana"})
-    assert app.rest() == []
+    # Her position ends first if her will comes after her gateway's.
+    assert [event.name for event in app.rest()] in ([], ["client-location-ended"])
 
 
 def test_it_holds_nothing_of_rooms_that_it_does_not_serve(third, yard):
@@ -287,10 +288,11 @@ def test_each_like_comes_once_while_it_takes_the_lead(broker, gateways, third, y
 
 
 @pytest.mark.parametrize("will", ["", "offline"])
-def test_the_position_of_a_device_that_left_is_not_loaded(first, third, watcher, will):
+def test_the_position_of_a_device_that_left_is_not_loaded(broker, first, third, watcher, will):
     for signal, payload in [("presence", "online"), ("location", "1,2"), ("presence", will)]:
         watcher.publish(f"live/yard/{signal}/van", payload, retain=True)
-    first.settle()
+    topic = "live/yard/location/van"
+    wait_until(lambda: broker.retained(topic)[topic].payload != b"1,2", "the leader to say that it has ended")
     assert third.socketio_app("ana", "yard").rest() == []
     assert first.metric("positions") == 0
 

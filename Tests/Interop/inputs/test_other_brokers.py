@@ -84,7 +84,7 @@ def test_signals_come_from_it_and_go_to_it(broker, vendor, start_gateway, watche
     heard = [message.topic for message in watcher.rest()]
     assert [topic for topic in heard if "/like/" in topic or topic == "lamp"] == ["live/lobby/like/b"]
     assert {message.topic for message in theirs.rest()} == {"vans/a/gps", "vans/b/horn"}
-    assert vendor.log_lines(rf"as gangway\w+ \({'p5' if protocol == '5' else 'p2'}, c1")
+    assert vendor.log_lines(rf"as gangway\w+ \({'p5' if protocol == '5' else 'p2'}, c0")
     assert not vendor.log_lines("Will message specified")
     wait_until(lambda: gateway.metric("broker_published_total", broker="acme") == 1, "the output to be counted")
     gateway.expect_log("connected to the broker 'acme'")

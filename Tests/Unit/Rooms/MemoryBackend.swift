@@ -72,7 +72,7 @@ final class MemoryBackend: Backend {
         if case .confirmed(let answer) = delivery { scheduler.atEndOfTurn { answer(.success(())) } }
     }
 
-    func retain(_ message: Publication, in place: Place?) {
+    func retain(_ message: Publication, in place: Place?, then done: (() -> Void)?) {
         guard !losesWrites else { return }
         written.append(message)
         announce(.table(TableMessage(message, by: .thisRun)))
@@ -84,7 +84,7 @@ final class MemoryBackend: Backend {
 
     func reportLostState() {}
 
-    func relay(_ message: Relayed, in room: RoomName) {
+    func relay(_ message: Relayed, in room: RoomName, from origin: TaskFeed.Origin?) {
         relayed.append(message)
         switch message {
         case .press(let press): announce(press, in: room)

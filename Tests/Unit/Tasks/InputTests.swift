@@ -11,6 +11,8 @@ import Time
 
 /// A fleet's own topics, with no broker.
 private final class FleetTopics: MQTTClient {
+    var heardUntil: Timestamp?
+    var hasMissedNothing = false
     private final class Subscriber: ClientSubscription {
         let filter: String
         var hear: ((Publication) -> Void)?

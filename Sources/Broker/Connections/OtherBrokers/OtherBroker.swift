@@ -20,11 +20,9 @@ final class OtherBroker: RemoteClient {
     private(set) var problem: String?
     private(set) var isWanted = false
     private var broker: Broker
-    private let backpressure: Backpressure
     private let log: Log
     private let payloadLimit: Int
-    private let subscriptions: ForeignSubscriptions
-    private let resumption: SlicedWork
+    private let session: RemoteSession
     private var connection: MQTTConnection?
     private var connectedAt: Seconds?
     private var failingSince: Seconds?
@@ -39,21 +37,19 @@ final class OtherBroker: RemoteClient {
     private(set) var lastRefusal: (topic: String?, reason: String, time: Timestamp)?
     private lazy var retry = Timer(broker.loop) { [unowned self] in connect() }
 
-    /// While `backpressure` has no room our own broker is behind, and this one is not read.
-    init(_ settings: OtherBrokerSettings, on broker: Broker, backpressure: Backpressure, payloadLimit: Int, log: Log) {
+    init(_ settings: OtherBrokerSettings, on broker: Broker, session: RemoteSession, payloadLimit: Int, log: Log) {
         self.settings = settings
         self.broker = broker
-        self.backpressure = backpressure
+        self.session = session
         self.payloadLimit = payloadLimit
         self.log = log
-        subscriptions = ForeignSubscriptions(outside: nil, scheduler: broker.loop)
-        subscriptions.usesIDs = false
-        resumption = SlicedWork(.fleets, on: broker.loop, backpressure: backpressure)
     }
 
     var isConnected: Bool { connection?.isConnected == true }
     var isAway: Bool { failingSince.map { broker.loop.now > $0 + Self.blink } ?? false }
     var url: Endpoint { broker.url }
+    var heardUntil: Timestamp? { session.heardUntil }
+    var hasMissedNothing: Bool { session.hasMissedNothing }
     var connectionCount: Int { counts.connects }
     var waitingBytes: Int { waiting.eventBytes + waiting.stateBytes }
 
@@ -75,6 +71,13 @@ final class OtherBroker: RemoteClient {
         deliveries = []
     }
 
+    /// For a broker that is no longer in the file, which would otherwise fill our session for as long as it keeps that.
+    func discardSession() {
+        guard let terms = session.forget() else { return }
+        var farewell: MQTTConnection?
+        farewell = broker.openSession(terms, payloadLimit: 0) { _ in farewell.take()?.disconnect() }
+    }
+
     /// The same settings keep their connection, and use the new certificates for the next.
     func apply(_ settings: OtherBrokerSettings, on broker: Broker) {
         self.broker = broker
@@ -91,6 +94,7 @@ final class OtherBroker: RemoteClient {
     }
 
     func tick() {
+        session.tick()
         while let event = waiting.oldestEvent, isStale(event) {
             _ = waiting.takeEvent()
             lose(event.message, "it did not take it in time")
@@ -99,7 +103,7 @@ final class OtherBroker: RemoteClient {
     }
 
     func subscribe(to filter: String, hear: @escaping (Publication) -> Void) -> any ClientSubscription {
-        subscriptions.add(filter, hear: hear)
+        session.subscriptions.add(filter, hear: hear)
     }
 
     func publish(_ message: Publication) {
@@ -130,18 +134,27 @@ final class OtherBroker: RemoteClient {
 
     private func connect() {
         retry.stop()
-        connection = settings.connect(to: broker, payloadLimit: payloadLimit) { [weak self] in self?.heard($0) }
+        session.subscriptions.qos = settings.qos
+        session.findTerms(clientID: settings.clientID, backlog: settings.backlog) { [weak self] in self?.connect(on: $0)
+        }
     }
 
-    private func heard(_ event: MQTTConnection.Event) {
+    private func connect(on terms: SessionTerms) {
+        connection = broker.openSession(
+            terms, payloadLimit: payloadLimit, patience: 10,
+            acknowledged: { [weak self] in self?.acknowledged(id: $0, refusal: $1) },
+            report: { [weak self] in self?.heard($0) })
+    }
+
+    private func heard(_ event: SessionEvent) {
         switch event {
-        case .connected:
+        case .opened(let isResumed, let expiry):
             counts.connects += 1
             connectedAt = broker.loop.now
             failingSince = nil
             problem = nil
             log.info("connected to the broker '\(settings.name)' at \(url)")
-            subscriptions.connection = self
+            if let connection { session.opened(connection, isResumed: isResumed, expiry: expiry) }
             send()
         case .subscribed(let filter, let refusal?):
             lastRefusal = (filter, "the subscription was refused: \(refusal)", broker.loop.wall)
@@ -149,23 +162,20 @@ final class OtherBroker: RemoteClient {
                 "the broker '\(settings.name)' refused a subscription to \(filter): \(refusal). Ask for the right to read it"
             )
         case .subscribed: break
-        case .message(let message):
-            counts.heard += 1
-            subscriptions.heard(message)
-            if !backpressure.hasRoom { pause() }
-        case .acknowledged(let id, let refusal):
-            guard let index = inFlight.firstIndex(where: { $0.id == id }) else { return }
-            let message = inFlight.remove(at: index).entry.message
-            if let refusal { lose(message, refusal.description) } else { counts.published += 1 }
+        case .batch(let messages):
+            counts.heard += messages.count
+            session.received(messages)
             send()
-        case .closed(let reason): failed(reason)
+        case .confirmed: session.confirmed()
+        case .closed(let reason, _): failed(reason)
         }
     }
 
-    private func pause() {
-        guard let connection, !connection.isPaused else { return }
-        connection.isPaused = true
-        resumption.later { connection.isPaused = false }
+    private func acknowledged(id: Int, refusal: PublishRefusal?) {
+        guard let index = inFlight.firstIndex(where: { $0.id == id }) else { return }
+        let message = inFlight.remove(at: index).entry.message
+        if let refusal { lose(message, refusal.description) } else { counts.published += 1 }
+        send()
     }
 
     private func failed(_ reason: String) {
@@ -185,8 +195,8 @@ final class OtherBroker: RemoteClient {
     }
 
     private func hangUp() {
+        session.close()
         connection.take()?.disconnect()
-        subscriptions.connection = nil
         connectedAt = nil
         // The broker answers in order, so it had the first in hand.
         inFlight.first?.entry.failures += 1
@@ -242,14 +252,6 @@ final class OtherBroker: RemoteClient {
         lastRefusal = (message.topic, "a message was dropped: \(reason)", broker.loop.wall)
         log.warning("dropped a message on \(message.topic) for the broker '\(settings.name)': \(reason)")
     }
-}
-
-extension OtherBroker: ListeningConnection {
-    func subscribe(_ subscription: Subscription) {
-        connection?.subscribe(settings.subscription(to: subscription.filter))
-    }
-
-    func unsubscribe(_ filter: String) { connection?.unsubscribe(filter) }
 }
 
 extension OtherBrokerSettings {

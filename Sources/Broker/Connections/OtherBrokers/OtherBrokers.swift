@@ -1,3 +1,4 @@
+import BrokerProtocol
 import MQTT
 import Mosquitto
 import Net
@@ -27,20 +28,24 @@ package final class OtherBrokers {
 
         func tick() { broker?.tick() }
 
-        func stop(because reason: LeaderTaskEnd) { broker?.stop() }
+        func stop(because reason: LeaderTaskEnd) {
+            broker?.stop()
+            if reason == .ruleGone { broker?.discardSession() }
+        }
     }
 
     private let loop: EventLoop
-    private let backpressure: Backpressure
+    private unowned let hub: Hub
+    private let node: Node
     private let log: Log
     private let metrics: Metrics
     private var brokers: [String: OtherBroker] = [:]
     private var leads: LeaderTasks<String>?
 
-    /// `backpressure` says whether our own broker has room for what these send.
-    package init(hub: Hub, backpressure: Backpressure, loop: EventLoop, log: Log, metrics: Metrics) {
+    package init(hub: Hub, node: Node, loop: EventLoop, log: Log, metrics: Metrics) {
         self.loop = loop
-        self.backpressure = backpressure
+        self.hub = hub
+        self.node = node
         self.log = log
         self.metrics = metrics
         leads = hub.whileLeading([]) { [unowned self] in Lead(brokers[$0]) }
@@ -75,15 +80,19 @@ package final class OtherBrokers {
             for (entry, broker) in wanted {
                 let known = old.removeValue(forKey: entry.name)
                 known?.apply(entry, on: broker)
-                let client =
-                    known
-                    ?? OtherBroker(entry, on: broker, backpressure: backpressure, payloadLimit: payloadLimit, log: log)
+                let client = known ?? makeClient(for: entry, on: broker, payloadLimit: payloadLimit)
                 brokers[entry.name] = client
                 registerMetrics(of: client, named: entry.name)
             }
             for name in old.keys { metrics.removeSeries(labelled: "broker", name) }
             leads?.rules = wanted.map(\.0.name)
         }
+    }
+
+    private func makeClient(for entry: OtherBrokerSettings, on broker: Broker, payloadLimit: Int) -> OtherBroker {
+        let session = RemoteSession(named: entry.name, hub: hub, node: node)
+        session.notify = SessionReporter(of: entry.name, log: log, metrics: metrics).report
+        return OtherBroker(entry, on: broker, session: session, payloadLimit: payloadLimit, log: log)
     }
 
     private func registerMetrics(of broker: OtherBroker, named name: String) {

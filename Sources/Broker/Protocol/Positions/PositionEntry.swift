@@ -49,6 +49,8 @@ final class PositionEntry: HashableByIdentity {
     var isUnretained = false
     /// A load finds it ended unless its user is a member.
     var needsMember = false
+    /// Of an input's: the message that it was made from.
+    var cause: MessageNumber?
     /// Of a device's: what the broker has on its user's own topic.
     var copy = RetainedCopy()
     /// That copy says that it has ended.

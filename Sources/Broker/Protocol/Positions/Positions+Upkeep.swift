@@ -66,7 +66,8 @@ extension Positions {
         if hasLostItsSender(entry) { table.move(entry, to: .ended) }
         guard entry.isShown else { return delete(entry, as: run) }
         let room = entry.key.room
-        decisions.act(.publish(topics.publication(of: entry.location.signal, in: room).by(run), in: .room(room)))
+        let renewal = topics.publication(of: entry.location.signal, in: room).with("renewal", "true")
+        decisions.act(.publish(renewal.by(run), in: .room(room)))
     }
 
     func delete(_ entry: PositionEntry, as run: RunID?) {

@@ -35,7 +35,8 @@ final class Positions {
     func last(of key: RoomUser) -> KnownPosition? {
         if let sent = relayed[key] { return sent }
         guard let entry = table[key], !entry.isSpent, let fix = entry.lastFix else { return nil }
-        return KnownPosition(fix, needsMember: entry.needsMember, isEndOnRecord: entry.isEndOnRecord)
+        return KnownPosition(
+            fix, needsMember: entry.needsMember, isEndOnRecord: entry.isEndOnRecord, cause: entry.cause)
     }
 
     func passStarted() { pass += 1 }
@@ -70,14 +71,14 @@ final class Positions {
     }
 
     /// For an input's fix, or with no position its deletion.
-    func willRelay(_ fix: Signal, in room: RoomName, needsMember: Bool, at now: Timestamp) {
+    func willRelay(_ fix: Signal, in room: RoomName, needsMember: Bool, cause: MessageNumber?, at now: Timestamp) {
         let key = RoomUser(fix.user, in: room)
         guard fix.position != nil else { return relayed.remember(nil, of: key) }
         // Only a fix with no date needs the one before it.
         let earlier = fix.time == nil ? last(of: key)?.fix : nil
         var sent = earlier?.followed(by: fix, now: now) ?? LastFix(fix)
         sent.isShown = true
-        relayed.remember(KnownPosition(sent, needsMember: needsMember), of: key)
+        relayed.remember(KnownPosition(sent, needsMember: needsMember, cause: cause), of: key)
     }
 
     func sendingFailed(_ key: RoomUser) {
@@ -101,7 +102,12 @@ final class Positions {
         var fix = location
         if message.hasDateOfArrival { fix.time = nil }
         let known = table[key]
-        let verdict = Verdict(of: fix, after: known?.lastFix, ttl: defaultTTL, now: moment.wall)
+        var verdict = Verdict(of: fix, after: known?.lastFix, ttl: defaultTTL, now: moment.wall)
+        // A leader whose link had stalled may yet send what the next has sent again.
+        if !isReplay, let cause = message.cause, let last = known?.cause {
+            if cause == last, verdict.isUnchanged { return }
+            if last.isAfter(cause), verdict != .noFix { verdict = .late }
+        }
         if let known {
             if message.run != nil, isEcho(fix, of: known) { known.sending = nil }
             if holds(known, against: fix, verdict, in: message, isReplay: isReplay) { return }
@@ -168,6 +174,15 @@ final class Positions {
         guard !rosters.isMember(key), let entry = table[key], entry.isShown || entry.state == .expired else { return }
         noteLeaving(entry)
         end(entry, as: .ended)
+    }
+
+    /// The same for one who said so while no gateway was listening. A fix that has been heard since is later than that.
+    func userLeftUnheard(_ key: RoomUser) {
+        guard let entry = table[key], entry.isFromReplay, entry.owner == nil, !entry.isEndOnRecord, !entry.isSpent
+        else { return }
+        entry.needsMember = true
+        copies.overtaken(entry)
+        if entry.isShown { end(entry, as: .ended) }
     }
 
     /// A device's position stays on the broker, which must then say that it ended with its user.
@@ -326,6 +341,7 @@ final class Positions {
         entry.pass = pass
         entry.isUnretained = !message.isRetained
         entry.needsMember = message.needsMember
+        entry.cause = message.cause ?? entry.cause
         entry.isSpent = false
         if message.isRetained {
             entry.retainedUntil = owner == nil ? message.expiry.map { now + Double($0) } ?? .infinity : .infinity

@@ -1,11 +1,7 @@
 import Rooms
 import Time
 
-/// Where this gateway stands among the others, and how the lead passes.
-///
-/// A leader that is stopping hands over before it goes, so that no message falls between two leaders or to both. Its
-/// heartbeat says `leaving`. The next in line subscribes to what a leader needs, and says `standing-by`. The leader then
-/// says `resigned`, and both change at that heartbeat.
+/// Where this gateway stands among the others. The oldest run that is ready leads until it ends, however that comes about.
 final class Leadership {
     enum Phase {
         case serving
@@ -15,15 +11,13 @@ final class Leadership {
         case withdrawn
     }
 
-    var phase = Phase.serving
+    private(set) var phase = Phase.serving
     private(set) var standing = Standing.unready
     private let runs: RunTable
     private let liveness: Liveness
     private let coverage: Coverage
     private let steps: Steps
     private var isHoldingEverything = false
-    /// When it found that it is to take over from a leader that is stopping.
-    private var heirSince: Seconds?
 
     init(runs: RunTable, liveness: Liveness, coverage: Coverage, steps: Steps) {
         self.runs = runs
@@ -34,29 +28,35 @@ final class Leadership {
 
     var hasWithdrawn: Bool { phase == .withdrawn }
     var isReady: Bool { runs.own != nil && coverage.rounds.hasLoaded && !hasWithdrawn }
-    /// True while it still leads, and there is a gateway that could take over.
-    var isAwaitingSuccessor: Bool { phase != .serving && standing == .leading && runs.hasStayingPeer }
+
+    /// The others are told, so that one more of them begins to hear everything.
+    func prepareToStop() {
+        guard phase == .serving else { return }
+        phase = .leaving
+        runs.isStopping = true
+        liveness.beat(at: steps.moment)
+    }
+
+    func withdraw() {
+        phase = .withdrawn
+        review()
+    }
 
     func review() {
         if !hasWithdrawn {
             liveness.setReadiness(isReady, at: steps.moment)
             reviewBreadth()
-            reviewHandover()
         }
         let fresh = currentStanding
         guard fresh != standing else { return }
-        let decisions = steps.decisions
-        let isTakingOver = fresh == .leading && runs.role == .standingBy && runs.hasResignedPeer
-        if standing == .leading, runs.hasResigned {
-            decisions.act(.handOverStatus)
-            decisions.announce(.handover)
-        } else if fresh == .leading || standing == .leading {
-            decisions.act(.holdStatus(fresh == .leading ? runs.own : nil))
-            if isTakingOver { decisions.announce(.handover) }
+        if fresh == .leading {
+            steps.decisions.act(.holdStatus(runs.own))
+        } else if standing == .leading {
+            steps.decisions.act(hasWithdrawn && runs.hasSuccessor ? .handOverStatus : .holdStatus(nil))
         }
         standing = fresh
         runs.isLeading = fresh == .leading
-        decisions.announce(.standing(fresh))
+        steps.decisions.announce(.standing(fresh))
     }
 
     private var currentStanding: Standing {
@@ -66,38 +66,12 @@ final class Leadership {
         return runs.leader == runs.own ? .undecided : .following
     }
 
-    /// The leader hears everything, and so does the next in line, so that it can take over with no gap.
+    /// The leader hears everything, and so does the next in line, so that it can take over with nothing to load.
     private func reviewBreadth() {
         guard coverage.knowsGateways else { return }
         let isInLine = runs.olderCount < 2 || runs.mayLead(at: steps.now)
         guard isInLine != isHoldingEverything else { return }
         isHoldingEverything = isInLine
         if isInLine { coverage.hold(.everything) } else { coverage.release(.everything) }
-    }
-
-    private func reviewHandover() {
-        guard runs.own != nil else { return }
-        let isHeir = phase == .serving && isReady && runs.isHeir && coverage.watches.knowsEverything
-        if !isHeir {
-            heirSince = nil
-        } else if heirSince == nil {
-            heirSince = steps.now
-            steps.decisions.announce(.handoverExpected)
-        }
-        let role = currentRole
-        guard role != runs.role else { return }
-        runs.role = role
-        runs.hasResigned = false
-        liveness.beat(at: steps.moment)
-    }
-
-    private var currentRole: HandoverRole? {
-        guard phase == .serving else {
-            let isRelieved = runs.role == .resigned && runs.hasPeerThatCouldLead || runs.hasStandby
-            return isRelieved ? .resigned : .leaving
-        }
-        // Its subscriptions go by another connection, and must be there first.
-        guard let heirSince, steps.now >= heirSince + Timing.tick else { return nil }
-        return .standingBy
     }
 }

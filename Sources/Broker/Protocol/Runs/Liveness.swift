@@ -36,8 +36,6 @@ final class Liveness {
         self.decisions = decisions
     }
 
-    var hasHeardEveryBeat: Bool { unheardBeats?.isEmpty != false }
-
     /// False once the others must have given this run up, as after a long pause.
     func isAlive(at now: Seconds) -> Bool { now < lastAcknowledged + Timing.silence }
 
@@ -84,7 +82,10 @@ final class Liveness {
         if !isReplay { compareClock(of: run, with: fields?["time"], at: moment) }
         if let count = fields?["replayed"]?.number.flatMap({ Int(exactly: $0.value) }) { runs.noteReplay(of: count) }
         defer { runs.note(appID: fields?["app_id"]?.string, of: run) }
-        defer { runs.note(fields?["handover"]?.string.flatMap(HandoverRole.init), of: run) }
+        defer {
+            runs.note(
+                isStopping: fields?["stopping"]?.bool == true, claimsSession: fields?["session"]?.bool == true, of: run)
+        }
         switch runs.heard(run, isLive: !isReplay, isReady: isReady, uptime: fields?["uptime"]?.number?.value, at: now) {
         case .none: return []
         case .hasEnded:
@@ -125,7 +126,9 @@ final class Liveness {
             let sentAt = fields["uptime"]?.number?.value
         else { return [] }
         if fields["ready"]?.bool == true { runs.heardOwnReadiness(at: now) }
-        if fields["handover"]?.string == HandoverRole.resigned.rawValue { runs.hasResigned = runs.role == .resigned }
+        if fields["session"]?.bool == true, sentAt + 0.001 >= runs.claimedSessionAt {
+            runs.hasHeardOwnClaimToSession = true
+        }
         let hasMissedOne = unheardBeats?.contains { $0 < sentAt } == true
         unheardBeats = unheardBeats?.filter { $0 > sentAt } ?? []
         guard !hasMissedOne else {
@@ -166,7 +169,8 @@ final class Liveness {
         unheardBeats?.append(uptime)
         let payload: JSONObject = [
             "run": run.description, "online": true, "time": moment.wall, "uptime": uptime,
-            "ready": runs.isOwnReady && runs.role != .resigned, "handover": runs.role?.rawValue,
+            "ready": runs.isOwnReady, "stopping": runs.isStopping ? true : nil,
+            "session": runs.claimsSession ? true : nil,
             "protocol": RootIdentity.protocolNumber, "app_id": identity.appID,
             "replayed": runs.longestReplay > 0 ? runs.longestReplay : nil,
         ]

@@ -25,8 +25,6 @@ final class RunMonitor {
         self.steps = steps
     }
 
-    func hasHeard(since time: Seconds) -> Bool { lastHeard ?? -.infinity > time }
-
     func runStarted(_ run: RunID) {
         runs.start(run, at: steps.now)
         proofs.runStarted(run)
@@ -38,6 +36,8 @@ final class RunMonitor {
     func runStopped() {
         stoppedListening()
         occupancy.ownClaims.runStopped()
+        // Those that have not come back may never have been sent, and their causes will be delivered again.
+        occupancy.positions.relayed = RelayedFixes()
         follow(liveness.runStopped(at: steps.now))
     }
 

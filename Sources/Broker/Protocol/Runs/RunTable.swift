@@ -1,12 +1,6 @@
 import Text
 import Time
 
-/// A run's part in a planned change of leader, as its heartbeat says.
-enum HandoverRole: String {
-    case leaving, resigned
-    case standingBy = "standing-by"
-}
-
 /// Which runs are online, which have ended for good, and which leads.
 final class RunTable {
     private struct Peer {
@@ -19,10 +13,10 @@ final class RunTable {
         var uptime: Seconds?
         /// Set by its will.
         var endsAt: Seconds?
-        var role: HandoverRole?
+        var isStopping = false
+        var claimsSession = false
         var appID: String?
 
-        var isStopping: Bool { role == .leaving || role == .resigned }
         var couldLead: Bool { isProven && isReady && endsAt == nil }
     }
 
@@ -33,9 +27,10 @@ final class RunTable {
 
     /// This gateway has taken the lead, and so writes what only one may.
     var isLeading = false
-    var role: HandoverRole?
-    /// The heartbeat that says so has come back.
-    var hasResigned = false
+    var isStopping = false
+    var claimsSession = false
+    var claimedSessionAt: Seconds = 0
+    var hasHeardOwnClaimToSession = false
     private(set) var own: RunID?
     private(set) var startedAt: Seconds = 0
     private(set) var isOwnReady = false
@@ -66,21 +61,14 @@ final class RunTable {
     /// The oldest run that is ready, and was heard live.
     var leader: RunID? {
         online.first { run in
-            peers[run]?.couldLead ?? (isOwnReady && !hasResigned)
+            peers[run]?.couldLead ?? isOwnReady
         }
     }
 
-    var hasPeerThatCouldLead: Bool { peers.values.contains(where: \.couldLead) }
-    var hasStayingPeer: Bool { peers.values.contains { $0.couldLead && !$0.isStopping } }
-    var hasStandby: Bool { peers.values.contains { $0.couldLead && $0.role == .standingBy } }
-    var hasResignedPeer: Bool { peers.values.contains { $0.role == .resigned } }
+    /// Another gateway could lead, and is not stopping.
+    var hasSuccessor: Bool { peers.values.contains { $0.couldLead && !$0.isStopping } }
 
-    /// There are runs before this one in the line for the lead, and all of them are stopping.
-    var isHeir: Bool {
-        guard let own else { return false }
-        let older = peers.filter { $0.key < own && ($0.value.couldLead || $0.value.role == .resigned) }
-        return !older.isEmpty && older.values.allSatisfy(\.isStopping)
-    }
+    var isSessionClaimedByPeer: Bool { peers.values.contains { $0.claimsSession && $0.isProven && $0.endsAt == nil } }
 
     /// How many runs stand before this one in the line for the lead, ready or not.
     var olderCount: Int {
@@ -89,7 +77,7 @@ final class RunTable {
 
     /// No run that is ready comes before this one.
     var isFirstInLine: Bool {
-        guard let own, !hasResigned else { return false }
+        guard let own else { return false }
         return !peers.contains { $0.value.isReady && $0.value.endsAt == nil && ($0.key < own || !isOwnReady) }
     }
 
@@ -111,8 +99,6 @@ final class RunTable {
         own = run
         startedAt = now
         longestReplay = 0
-        role = nil
-        hasResigned = false
     }
 
     func noteReplay(of count: Int) { longestReplay = max(longestReplay, count) }
@@ -139,7 +125,10 @@ final class RunTable {
         return isReady && !known.isReady ? .becameReady : .none
     }
 
-    func note(_ role: HandoverRole?, of run: RunID) { peers[run]?.role = role }
+    func note(isStopping: Bool, claimsSession: Bool, of run: RunID) {
+        peers[run]?.isStopping = isStopping
+        peers[run]?.claimsSession = claimsSession
+    }
 
     func note(appID: String?, of run: RunID) { peers[run]?.appID = appID }
 

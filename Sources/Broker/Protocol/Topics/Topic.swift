@@ -137,6 +137,9 @@ package struct Topics {
         return topic.utf8.dropFirst(prefix.utf8.count).count { $0 == "/" } == 2
     }
 
+    /// Below the root. Nil for a topic that is not under it.
+    func path(of topic: String) -> String? { topic.removing(prefix: prefix) }
+
     package func contains(_ topic: String) -> Bool { topic.begins(with: prefix) }
 
     package func totals(_ room: RoomName) -> String { topic(below: TotalsRecord.topic(of: room)) }

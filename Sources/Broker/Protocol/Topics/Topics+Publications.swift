@@ -78,8 +78,14 @@ extension Publication {
     var marksEnd: Bool { self[property: "ended"] != nil }
     /// Of a restated position: it came with no date, and its `time` says when.
     var hasDateOfArrival: Bool { self[property: "undated"] != nil }
-    /// Of an input's position: its device has said the same again, which is no news to whoever has it.
+    /// Of a position: its input or its gateway says the same again, which is no news to whoever has it.
     var isRenewal: Bool { self[property: "renewal"] != nil }
+    /// Of an input's position: the message that it was made from.
+    var cause: MessageNumber? { self[property: "cause"].flatMap(MessageNumber.init) }
+    /// A gateway has made it from something that had waited in a backlog, or through a stall.
+    var mayHaveWaited: Bool { self[property: "since"] != nil }
+    /// Of an input's like or reaction: it has waited so long that apps are not to be shown it.
+    var isPast: Bool { self[property: "past"] != nil }
 
     /// Of a position's deletion: its user took it back, where otherwise a gateway is clearing up.
     var isWithdrawal: Bool { self[property: "withdrawn"] != nil }
@@ -90,7 +96,7 @@ extension Publication {
     /// Adds what a gateway knows of a signal's sender, which is no part of the payload that apps are sent.
     func describingSender(of signal: Signal) -> Self {
         with("guest", signal.isGuest ? (signal.isTransient ? "transient" : "true") : nil)
-            .with("taken", signal.takenAt.map { String($0.milliseconds) })
+            .with(signal.mayHaveWaited ? "since" : "taken", signal.takenAt.map { String($0.milliseconds) })
     }
 
     /// The reverse of that. Only a gateway is believed.
@@ -101,7 +107,9 @@ extension Publication {
             signal.isGuest = true
             signal.isTransient = guest == "transient"
         }
-        signal.takenAt = self[property: "taken"].flatMap { Int($0) }.map(Timestamp.init(milliseconds:))
+        signal.mayHaveWaited = mayHaveWaited
+        signal.takenAt = self[property: mayHaveWaited ? "since" : "taken"].flatMap { Int($0) }.map(
+            Timestamp.init(milliseconds:))
         return signal
     }
 

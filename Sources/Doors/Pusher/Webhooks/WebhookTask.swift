@@ -10,11 +10,11 @@ final class WebhookTask: LeaderTask, RoomObserver {
 
     init(_ webhooks: Webhooks) {
         self.webhooks = webhooks
-        if webhooks.context.hub.isHandingOver { _ = webhooks.takeAll() } else { webhooks.sendDue() }
+        webhooks.sendDue()
     }
 
     func stop(because reason: LeaderTaskEnd) {
-        if webhooks.context.hub.isHandingOver { webhooks.takeAll().forEach(webhooks.send) }
+        webhooks.takeAll().forEach(webhooks.send)
     }
 
     private var app: PusherSettings { webhooks.context.settings }

@@ -1,4 +1,5 @@
 import Formats
+import MQTT
 import Signals
 import Text
 
@@ -7,6 +8,7 @@ package enum TotalsRecord: RecordKind {
     package typealias Key = RoomName
 
     package static let filter = "+/totals"
+    package static let keepsOrderWithCursor = true
 
     package static func room(of key: Key) -> RoomName? { key }
 
@@ -15,6 +17,14 @@ package enum TotalsRecord: RecordKind {
     }
 
     package static func payload(of totals: Totals, at key: Key) -> Bytes { totals.fields.encoded() }
+
+    package static func property(of totals: Totals) -> UserProperty? {
+        totals.counted.map { UserProperty(name: "counted", value: $0.description) }
+    }
+
+    package static func readProperty(of message: Publication, into totals: inout Totals) {
+        totals.counted = message[property: "counted"].flatMap(MessageNumber.init)
+    }
 
     /// Made-up rooms cannot take the place of one that the file names.
     package static func limit(for room: Key, under rules: RoomRules) -> TableLimit? {

@@ -7,6 +7,7 @@ import Text
 /// A user's entering of a zone, for as long as they are in it.
 package enum VisitRecord: RecordKind {
     package static let filter = "+/zone/+/+"
+    package static let recordsProgress = true
 
     package static func parts(of visit: ZoneVisit) -> [String] { [visit.room.text, visit.zone, visit.user.text] }
 

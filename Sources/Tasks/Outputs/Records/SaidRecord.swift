@@ -32,6 +32,7 @@ enum SaidRecord: RecordKind {
     }
 
     static let filter = Tables.privateFolder + "said/+/+/+"
+    static let recordsProgress = true
     private static let ownBroker = "~"
 
     static func parts(of key: Key) -> [String] { [key.broker ?? ownBroker, key.user.room.text, key.user.user.text] }

@@ -37,7 +37,8 @@ struct KeeperCheck {
             let likes = field("likes", on: "live/\(room)/totals")?.number?.integer ?? 0
             let most = truth.mostLikes(in: room)
             let isExact = isCalm && !truth.unsureResets.contains(room)
-            if likes > most || isExact && likes < most {
+            let least = isExact ? most : truth.leastLikes["live/\(room)/totals"] ?? 0
+            if likes > most || likes < least {
                 Issue.record("\(label): \(room) has \(likes) of \(most) likes")
             }
         }

@@ -1,6 +1,7 @@
 import Gateway
 import JSON
 import MQTT
+import Rooms
 import Signals
 import Testing
 import Text
@@ -35,7 +36,11 @@ final class KeeperSchedule {
     private var words: [String: String] = [:]
     private var changedAt: [RoomUser: Seconds] = [:]
     private var resetAt: [RoomName: Seconds] = [:]
+    /// The gateways that surely heard the last change to each ban, and each room's last reset.
+    private var hearersOfBan: [RoomUser: [ModelKeeper]] = [:]
+    private var hearersOfReset: [RoomName: [ModelKeeper]] = [:]
     private var oldSave: ModelBroker.Store = [:]
+    private var savedSessions: [String: ModelSession] = [:]
     private var brokerReturnsAt: Seconds = 0
     /// A gateway that remembers what the broker has lost. It is spared until it has had time to restore that.
     private var witness: ModelKeeper?
@@ -68,8 +73,10 @@ final class KeeperSchedule {
             if random.chance(0.08) { save() }
             advance(by: 0.25)
         }
+        let quietAt = broker.now + Self.quiet
+        if !isCalm, random.chance(0.5) { loseStateLast() }
         // Where losses cannot be seen, they are repaired only by the next routine load.
-        pass(Self.quiet + (broker.habits.numbering == .beforeDropping ? 0 : 90))
+        pass(quietAt - broker.now + (broker.habits.numbering == .beforeDropping ? 0 : 90))
         check("once quiet")
         gateways.append(newGateway())
         for gateway in gateways { gateway.hub.watch(.everything) }
@@ -167,6 +174,7 @@ final class KeeperSchedule {
         }
         broker.publish(Publication("live/\(troll.room)/ban/\(troll.user)", fields?.encoded() ?? [], retained: true))
         changedAt[troll] = broker.now
+        hearersOfBan[troll] = gateways.filter(\.isSound)
         if isHeardAfterLoss { truth.unsureBans.remove(troll) } else { truth.unsureBans.insert(troll) }
     }
 
@@ -177,6 +185,7 @@ final class KeeperSchedule {
         broker.publish(Publication("live/\(room)/totals", [], retained: true))
         truth.likesSinceReset[room] = 0
         resetAt[room] = broker.now
+        hearersOfReset[room] = gateways.filter(\.isSound)
         // A leader that misses it writes its own count over it.
         if !isWatched { truth.unsureResets.insert(room) }
     }
@@ -219,6 +228,7 @@ final class KeeperSchedule {
         }
         broker.trace("SAVE")
         oldSave = broker.store
+        savedSessions = broker.sessions
     }
 
     private func noteLoss(of gateway: ModelKeeper) {
@@ -268,16 +278,40 @@ final class KeeperSchedule {
         for gateway in gateways { gateway.link.disconnect() }
     }
 
+    /// When no later change can hide what is not restored.
+    private func loseStateLast() {
+        pass(13)
+        let totals = broker.retained { $0.hasSuffix("/totals") }
+        restartBroker(losingState: true)
+        guard witness != nil, !broker.isUp else { return }
+        for message in totals {
+            truth.leastLikes[message.topic] = (try? JSONValue(parsing: message.payload))?["likes"]?.number?.integer
+        }
+    }
+
     private func loseState() {
         witness = isWatched ? gateways.first { $0.isSound && $0.stoppingSince == nil && $0.hub.isSettled } : nil
         let certainUntil = witness == nil ? -.infinity : broker.now - Self.moment
         truth.unsureBans.formUnion(trolls.filter { changedAt[$0] ?? 0 > certainUntil })
         truth.unsureResets.formUnion(rooms.filter { resetAt[$0] ?? 0 > certainUntil })
+        // One that started after an erasure cannot tell an old record from a new one.
+        for (troll, hearers) in hearersOfBan where !hearers.contains(where: { $0 === witness }) {
+            if truth.bans[troll] == nil || truth.bans[troll]?.until ?? .infinity < broker.now + Self.quiet {
+                truth.unsureBans.insert(troll)
+            }
+        }
+        for (room, hearers) in hearersOfReset where !hearers.contains(where: { $0 === witness }) {
+            if witness?.hub.score(of: room).totals.isEmpty != false { truth.unsureResets.insert(room) }
+        }
         if witness == nil {
             truth.unsureWords.formUnion(users)
             truth.hasLostRecords = true
         }
-        broker.store = random.chance(0.4) ? [:] : oldSave
+        let isEmpty = random.chance(0.4)
+        broker.store = isEmpty ? [:] : oldSave
+        for holder in broker.holders.values { holder.cut() }
+        savedSessions = isEmpty ? [:] : savedSessions
+        broker.sessions = savedSessions
         broker.trace("LOSS down to \(broker.store.count) messages, with the witness \(witness?.link.name ?? "-")")
         oldSave = broker.store
         restoredAt = brokerReturnsAt + 6

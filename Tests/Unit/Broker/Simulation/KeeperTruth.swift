@@ -15,6 +15,8 @@ struct KeeperTruth {
     var bans: [RoomUser: Ban] = [:]
     var likesEver: [RoomName: Int] = [:]
     var likesSinceReset: [RoomName: Int] = [:]
+    /// By topic, what the broker had when it last lost its state, if that must come back.
+    var leastLikes: [String: Int] = [:]
     /// When each user last went, if a leader surely saw that and the broker has not lost it since.
     var departures: [RoomUser: Seconds] = [:]
 

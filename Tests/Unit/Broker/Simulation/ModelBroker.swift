@@ -48,6 +48,8 @@ final class ModelBroker {
     /// It is firing every will, and is about to drop its clients.
     var isStopping = false
     var store: Store = [:]
+    var sessions: [String: ModelSession] = [:]
+    var holders: [String: ModelSessionLink] = [:]
     var onPublish: (Publication) -> Void = { _ in }
     /// What a wildcard's replay leaves out, for no reason that a client could see.
     var overlooks: (String) -> Bool = { _ in false }
@@ -85,6 +87,14 @@ final class ModelBroker {
             )
             let expires = message.expiry.map { now + Double($0) } ?? .infinity
             store[message.topic] = message.payload.isEmpty ? nil : (message, expires)
+        }
+        for (key, session) in sessions {
+            let matching = session.filters.filter { Self.fits(message.topic, $0.filter) }
+            for subscription in habits.mergesOverlaps ? Array(matching.prefix(1)) : matching {
+                var live = message
+                live.isRetained = message.isRetained && subscription.mode == .liveOnly
+                sessions[key]?.add(live, by: subscription)
+            }
         }
         for connection in connections {
             var matching = connection.filters.filter { Self.fits(message.topic, $0.filter) }
@@ -125,6 +135,15 @@ final class ModelBroker {
         }
         if replay.count > habits.replaysAtOnce {
             connection.backgroundReplays.append((subscription, Array(replay.dropFirst(habits.replaysAtOnce)), now))
+        }
+    }
+
+    func subscribe(session key: String, to subscription: Subscription) {
+        sessions[key]?.filters.removeAll { $0.filter == subscription.filter }
+        sessions[key]?.filters.append(subscription)
+        guard subscription.mode == .withReplay else { return }
+        for message in retained(where: { Self.fits($0, subscription.filter) }) {
+            sessions[key]?.add(message, by: subscription)
         }
     }
 
@@ -188,6 +207,7 @@ final class ModelBroker {
 
     func goDown() {
         isUp = false
+        for holder in holders.values { holder.cut() }
         connections = []
         lateWills = []
     }

@@ -35,6 +35,7 @@ final class ModelGateway: RoomListener {
 
     private let broker: ModelBroker
     private(set) var handles: [RoomName: RoomHandle] = [:]
+    private let session: RootSession
     private var heardLikes: Set<String> = []
     private var fleets: FleetTasks?
 
@@ -49,8 +50,9 @@ final class ModelGateway: RoomListener {
         settings.graces = RoomCatalog(template: scenario.grace)
         link.node.apply(settings)
         if scenario.countsSubscribers { hub.watch(.address(Self.channel)) }
+        session = link.keepSession(for: hub)
         let context = FleetContext(
-            hub: hub, client: link, topics: link.node.topics, log: Log { _ in }, metrics: Metrics())
+            hub: hub, client: session, topics: link.node.topics, log: Log { _ in }, metrics: Metrics())
         fleets = scenario.fleets.map { FleetTasks(settings: $0, context: context) }
         link.onPublish = { [unowned self] in noteClaim($0) }
         link.onRestart = { [unowned self] in
@@ -110,6 +112,8 @@ final class ModelGateway: RoomListener {
 
     func stop() {
         while !sockets.isEmpty { leave(socket: 0, .lost) }
+        session.finish {}
+        while exchange() {}
         link.node.withdrawEverything()
         while exchange() {}
         link.disconnect()
@@ -139,6 +143,7 @@ final class ModelGateway: RoomListener {
         // It cannot recover from a fault of its own while the broker is away.
         if !broker.isUp && broker.now < max(troubledAt, frozenUntil) + 8 { troubledAt = max(troubledAt, broker.now) }
         link.tick()
+        session.tick()
         hub.tick()
     }
 

@@ -15,23 +15,30 @@ import Zones
 final class ModelKeeper {
     let link: ModelLink
     let hub: Hub
+    let session: RootSession
     var frozenUntil: Seconds = 0
     /// Until when a fault may keep it from hearing all.
     var troubledUntil: Seconds = 0
     private(set) var stoppingSince: Seconds?
 
     private let broker: ModelBroker
+    private var hasFinished = false
     private let fleets: FleetTasks
     private let zones: ZoneTasks
 
-    init(_ configuration: Configuration, broker: ModelBroker, vendor: ModelVendor, post: @escaping (String) -> Void) {
+    init(
+        _ configuration: Configuration, broker: ModelBroker, vendor: ModelVendor, site: String = "",
+        post: @escaping (String) -> Void
+    ) {
         self.broker = broker
         link = ModelLink(broker: broker, uptime: 0)
         hub = Hub(backend: link.node, rules: configuration.roomRules, scheduler: link.clock)
+        session = link.keepSession(for: hub, site: site)
+        session.wanted = configuration.keptTopics
         let remote = ModelRemote(to: vendor, beside: broker)
         hub.whileLeading { remote }
         let context = FleetContext(
-            hub: hub, client: link, topics: link.node.topics, log: Log { _ in }, metrics: Metrics())
+            hub: hub, client: session, topics: link.node.topics, log: Log { _ in }, metrics: Metrics())
         context.otherBroker = { _ in remote }
         context.onPost = { post($0.text ?? "") }
         fleets = FleetTasks(settings: configuration.fleets, context: context)
@@ -42,11 +49,15 @@ final class ModelKeeper {
     var isLeading: Bool { hub.standing == .leading }
     var knowsEverything: Bool { hub.isLoaded(.everything) && hub.standing.isReady }
 
-    var isSound: Bool { broker.now > max(troubledUntil, frozenUntil) && knowsEverything && link.node.isRosterComplete }
+    var isSound: Bool {
+        broker.now > max(troubledUntil, frozenUntil) && knowsEverything && link.node.isRosterComplete
+            && !session.isBehind
+    }
 
     func reload(_ configuration: Configuration) {
         link.readClock()
         hub.apply(configuration.roomRules)
+        session.wanted = configuration.keptTopics
         fleets.apply(configuration.fleets)
         zones.apply(configuration.zones)
     }
@@ -54,6 +65,7 @@ final class ModelKeeper {
     func tick() {
         guard !isFrozen else { return }
         link.tick()
+        session.tick()
         hub.tick()
     }
 
@@ -61,20 +73,22 @@ final class ModelKeeper {
 
     func prepareToStop() {
         link.readClock()
-        stoppingSince = stoppingSince ?? broker.now
+        guard stoppingSince == nil else { return }
+        stoppingSince = broker.now
         link.node.prepareToStop()
+        session.finish { [weak self] in self?.hasFinished = true }
     }
 
     var mayStop: Bool {
         guard let stoppingSince, broker.now > stoppingSince, !isFrozen else { return false }
-        return !link.node.isAwaitingSuccessor || broker.now > stoppingSince + 3
+        return hasFinished || !isLeading || broker.now > stoppingSince + 3
     }
 
     func stop() {
         link.readClock()
         link.node.withdrawEverything()
         let now = broker.now
-        for delay in [0, 0.1, 0.2] {
+        for delay in [0, 0.1, 0.2, 0.3, 0.4] {
             broker.now = now + delay
             while exchange() {}
         }
@@ -87,7 +101,7 @@ final class ModelKeeper {
         let tables = [
             records(of: BanRecord.self), records(of: TotalsRecord.self), records(of: SeenRecord.self),
             records(of: VisitRecord.self), records(of: SaidRecord.self), records(of: SaidStatsRecord.self),
-            records(of: OutlineRecord.self),
+            records(of: OutlineRecord.self), records(of: SessionRecord.self), records(of: CursorRecord.self),
         ]
         return Dictionary(uniqueKeysWithValues: tables.joined().map { ($0.key, $0.value) })
     }

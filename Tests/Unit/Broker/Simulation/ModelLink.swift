@@ -1,5 +1,6 @@
 import MQTT
 import Mosquitto
+import Rooms
 import Telemetry
 import Testing
 import Time
@@ -7,7 +8,7 @@ import Time
 @testable import BrokerConnections
 @testable import BrokerProtocol
 
-/// A real node, outbox and subscriptions, with the model broker in place of their connections.
+/// A real node, outbox and kept session, with the model broker in place of their connections.
 final class ModelLink {
     private enum Request {
         case publish(Publication, id: Int)
@@ -34,11 +35,11 @@ final class ModelLink {
 
     private let broker: ModelBroker
     private let publisher: Publisher
-    private let subscriptions: ForeignSubscriptions
     private let guarantees: BrokerGuarantees
     private var requests = Wire<Request>()
     private var listenerRequests = Wire<Request>()
     private var readers: [Reader: ReaderLink] = [:]
+    private var sessionLinks: [ModelSessionLink] = []
     private var wills: [Subject: Publication] = [:]
     private var connectsAt: Seconds = 0
     private var lastID = 0
@@ -56,8 +57,6 @@ final class ModelLink {
         clock.stepsInSlice = 1
         node = Node(settings: settings, eventIDPrefix: "", scheduler: clock)
         publisher = Publisher(for: node, limit: 1 << 20, scheduler: clock, log: Log { _ in }, metrics: Metrics())
-        subscriptions = ForeignSubscriptions(outside: node.topics, scheduler: clock)
-        subscriptions.usesIDs = guarantees.copiesForEachFilter
         node.perform = { [unowned self] in perform($0) }
     }
 
@@ -68,6 +67,16 @@ final class ModelLink {
         return [.deletion(of: node.topics.heartbeat(run))] + wills.values.sorted { $0.topic < $1.topic }
     }
 
+    func keepSession(for hub: Hub, site: String = "") -> RootSession {
+        RootSession(hub: hub, node: node, backlog: 3600) { [unowned self] terms, report in
+            let link = ModelSessionLink(terms, site: site, broker: broker, report: report)
+            sessionLinks.append(link)
+            return link
+        }
+    }
+
+    func loseSession() { for link in sessionLinks where !link.isOver { link.throwOff() } }
+
     func readClock() { clock.elapsed = broker.now }
 
     /// With a `willDelay`, the broker is slow to notice, as after a power cut.
@@ -75,6 +84,7 @@ final class ModelLink {
         readClock()
         if broker.isUp { for will in allWills { broker.fire(will, after: willDelay) } }
         listen(on: nil)
+        for link in sessionLinks { link.cut() }
         requests = Wire()
         wills = [:]
         publisher.disconnected()
@@ -105,7 +115,6 @@ final class ModelLink {
         if broker.isUp && broker.now >= connectsAt { connect() }
         node.tick()
         publisher.tick()
-        if node.isRosterComplete { subscriptions.tick() }
     }
 
     /// Moves one packet in each direction of each connection. False if there was none.
@@ -121,6 +130,8 @@ final class ModelLink {
             hear(packet)
             hasWorked = true
         }
+        sessionLinks.removeAll(where: \.isOver)
+        for link in sessionLinks where link.exchange() { hasWorked = true }
         return readers.isEmpty ? hasWorked : Array(readers.keys).filter(exchange).count > 0 || hasWorked
     }
 
@@ -129,7 +140,6 @@ final class ModelLink {
         case .subscribed(let filter): node.subscribed(to: filter, isGranted: true)
         case .message(let message):
             node.received(message)
-            subscriptions.heard(message)
         }
     }
 
@@ -175,7 +185,6 @@ final class ModelLink {
         listener = fresh
         listenerRequests = Wire()
         publisher.isListening = false
-        subscriptions.connection = fresh == nil ? nil : self
     }
 
     private func serve(_ request: Request) {
@@ -183,6 +192,7 @@ final class ModelLink {
         case .publish(let message, let id):
             broker.publish(message)
             onPublish(message)
+            guard node.run != nil else { return }
             publisher.acknowledged(id: id, refusal: nil)
         case .fence(let fence): broker.publish(fence)
         case .subscribe(let subscription): if let listener { broker.subscribe(listener, to: subscription) }
@@ -216,7 +226,6 @@ final class ModelLink {
             broker.trace("\(name) notes \(notice)")
             guard case .dropped(let count) = notice else { return }
             countedLosses += count
-            subscriptions.messagesLost()
         case .holdStatus, .handOverStatus, .assertStatus: break
         }
     }
@@ -224,7 +233,7 @@ final class ModelLink {
     private func request(_ request: Request) { if node.run != nil { requests.send(request, due: broker.arrival) } }
 }
 
-extension ModelLink: Speaker, ListeningConnection {
+extension ModelLink: Speaker {
     var window: Int { 20 }
 
     func publish(_ publication: Publication) throws(PublishRefusal) -> Int {
@@ -238,13 +247,4 @@ extension ModelLink: Speaker, ListeningConnection {
         listenerRequests.send(.subscribe(subscription), due: broker.arrival)
     }
     func unsubscribe(_ filter: String) { listenerRequests.send(.unsubscribe(filter), due: broker.arrival) }
-}
-
-extension ModelLink: MQTTClient {
-    func subscribe(to filter: String, hear: @escaping (Publication) -> Void) -> any ClientSubscription {
-        subscriptions.add(filter, hear: hear)
-    }
-
-    func publish(_ publication: Publication) { publisher.publish(publication, in: nil, .queued, asRun: false) }
-    func publishState(_ publication: Publication) { publisher.publishState(publication, in: nil) }
 }

@@ -15,6 +15,8 @@ final class ModelVendor {
 
 /// A leader's connection to the vendor, with the real queue, and a few messages in each tick.
 final class ModelRemote: RemoteClient, LeaderTask {
+    let heardUntil: Timestamp? = nil
+    let hasMissedNothing = false
     private struct NoSubscription: ClientSubscription { func cancel() {} }
 
     private(set) var connectionCount = 0

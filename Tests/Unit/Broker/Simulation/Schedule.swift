@@ -82,9 +82,7 @@ final class Schedule {
 
     private func replaceStoppedGateways() {
         for (index, gateway) in gateways.enumerated() where broker.now > gateway.stoppingSince ?? .infinity {
-            guard !gateway.isFrozen,
-                !gateway.link.node.isAwaitingSuccessor || broker.now - 3 > gateway.stoppingSince ?? 0
-            else { continue }
+            guard !gateway.isFrozen else { continue }
             if isSound(gateway) { for (key, _) in gateway.sockets { noteLoss(of: key, on: gateway) } }
             gateway.stop()
             gateways[index] = newGateway()

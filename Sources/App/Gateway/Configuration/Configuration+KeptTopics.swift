@@ -1,0 +1,20 @@
+import BrokerProtocol
+import Signals
+
+extension Configuration {
+    /// The signals that the broker is to keep for the leader's tasks while nobody leads.
+    package var keptTopics: KeptTopics {
+        var kept = KeptTopics()
+        let audiences = roomRules.audiences
+        for (room, rules) in audiences.named.map({ (Optional($0), $1) }) + [(nil, audiences.template)] {
+            if rules?.keepsTotals == true {
+                kept.add(.like, in: room)
+                kept.add(.reaction, in: room)
+            }
+            if rules?.remember ?? 0 > 0 { kept.add(.presence, in: room) }
+        }
+        for room in zones.rooms { kept.add(.location, in: room) }
+        fleets.addNeeds(to: &kept)
+        return kept
+    }
+}

@@ -1,0 +1,35 @@
+import MQTT
+
+/// Extends one connection's packet ids, which go round every 65,535, into counts that never repeat.
+struct Numbering {
+    private static let ids = 65_535
+
+    /// Of the last message.
+    private(set) var count: Int
+    /// The broker has had our acknowledgements up to here.
+    private(set) var confirmed: Int
+    private var hasBegun = false
+    private var lastJump = 0
+
+    init(confirmed: Int) {
+        self.confirmed = confirmed
+        count = confirmed
+    }
+
+    /// Some brokers give a message whichever id is free, and then an id does not tell a repeat from a new message.
+    var isConsecutiveSinceConfirmed: Bool { lastJump <= confirmed }
+
+    /// Says how many ids were left out before this one. Before the first, that cannot be known.
+    mutating func take(id: Int) -> Int {
+        let skipped = ((id - 1 - count) % Self.ids + Self.ids) % Self.ids
+        count += skipped + 1
+        // The broker would not have sent it with more than a window unacknowledged.
+        confirm(upTo: count - SessionTerms.window)
+        defer { hasBegun = true }
+        guard hasBegun, skipped > 0 else { return 0 }
+        lastJump = count
+        return skipped
+    }
+
+    mutating func confirm(upTo acknowledged: Int) { confirmed = max(confirmed, acknowledged) }
+}
