@@ -249,7 +249,7 @@ final class OutputTask: LeaderTask, RoomObserver {
     private func retainAll(on broker: String) {
         guard outlines.all.contains(where: { $0.broker == broker && $0.retainedTopic != nil }) else { return }
         slicedWork.forEach(walkTruth()) { [self] event, room in
-            outputs.send(event, in: room) { $0.retainsUsers(on: broker) }
+            whenCurrent(event, in: room) { [self] in outputs.send($0, in: room) { $0.retainsUsers(on: broker) } }
         }
     }
 

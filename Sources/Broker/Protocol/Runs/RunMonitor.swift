@@ -36,8 +36,6 @@ final class RunMonitor {
     func runStopped() {
         stoppedListening()
         occupancy.ownClaims.runStopped()
-        // Those that have not come back may never have been sent, and their causes will be delivered again.
-        occupancy.positions.relayed = RelayedFixes()
         follow(liveness.runStopped(at: steps.now))
     }
 
@@ -51,6 +49,8 @@ final class RunMonitor {
     func stoppedListening() {
         lastHeard = nil
         liveness.stoppedListening()
+        // The next load shows which of them reached the broker, and the causes of the rest are delivered again.
+        occupancy.positions.relayed = RelayedFixes()
         occupancy.positions.mayBeOutOfStep = true
         coverage.stoppedListening()
         leadership.review()
