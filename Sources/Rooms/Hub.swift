@@ -34,7 +34,7 @@ package final class Hub {
     private(set) lazy var graces = tables.table(of: GraceRecord.self)
     private(set) lazy var seen = Sightings(self)
     var limiters = (sending: ReactionLimiter(), hearing: ReactionLimiter())
-    var stalls = Stalls()
+    var stalls: Stalls
     var sanctionCount = 0
     var departedGuests = DepartedGuests()
     private(set) var mirrors: [DoorRecordTable] = []
@@ -47,6 +47,7 @@ package final class Hub {
         self.rules = rules
         self.scheduler = scheduler
         slicedWork = SlicedWork(.control, on: scheduler)
+        stalls = Stalls(at: scheduler.moment)
         loaded = LoadedScopes(on: scheduler)
         backend.listener = self
         for door in rules.doors where door.isOn {

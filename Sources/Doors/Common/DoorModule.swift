@@ -34,6 +34,8 @@ package protocol DoorModule: DoorRules, SendableMetatype {
     var openEntrances: [String] { get }
     /// What tells its app from another, if it serves one. It is no secret.
     var appID: String? { get }
+    /// Whether the leader tells a backend of all that its apps send, and so must miss none of it.
+    var reportsWhatAppsSend: Bool { get }
     /// Loads every certificate file as serving would.
     func checkCertificates() throws(NetProblem)
 
@@ -58,6 +60,7 @@ extension DoorModule {
 
     package static func narrow(_ policy: inout SignalPolicy, for entry: RoomEntry) {}
     package var appID: String? { nil }
+    package var reportsWhatAppsSend: Bool { false }
     package func staying(despite wanted: Self) -> Self { self }
     package func checkCertificates() throws(NetProblem) {}
     package func describe(_ room: RoomName?, in context: inout FormatContext) {}

@@ -35,6 +35,8 @@ package struct PusherModule: DoorModule {
 
     package var appID: String? { settings.appID }
 
+    package var reportsWhatAppsSend: Bool { settings.webhooks.contains { $0.events.contains(.clientEvent) } }
+
     package func checkCertificates() throws(NetProblem) {
         for webhook in settings.webhooks { try webhook.target.checkCertificates() }
     }

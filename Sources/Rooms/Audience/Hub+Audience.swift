@@ -50,6 +50,14 @@ extension Hub {
         return admitted
     }
 
+    /// The same for a door's own event, with the place that it belongs to.
+    package func place(admitting event: DoorEvent, since: Timestamp, by limiter: inout ReactionLimiter) -> Place? {
+        guard let (place, kind) = try? rules.route(event) else { return nil }
+        var utterance = Utterance(event, namedFor: kind, by: rules[event.address.door]?.rules)
+        utterance.waitingSince = since
+        return objection(to: utterance, in: place, at: scheduler.wall, by: &limiter) == nil ? place : nil
+    }
+
     /// `takenAt` is a gateway's word, so that what has queued up on the way is no burst.
     func passes(_ utterance: Utterance, in place: Place, takenAt: Timestamp? = nil) -> Bool {
         guard rules.hasReactionRules || hasSanctions else { return true }

@@ -6,8 +6,10 @@ struct Stalls {
     private static let shortest: Seconds = 0.75
     private static let catchingUp: Seconds = 1
 
-    private var lastTick: Moment?
+    private var lastTick: Moment
     private var last: (start: Timestamp, caughtUpAt: Seconds)?
+
+    init(at moment: Moment) { lastTick = moment }
 
     mutating func ticked(at moment: Moment) {
         _ = start(at: moment.now)
@@ -16,7 +18,7 @@ struct Stalls {
 
     /// Of the stall that is being caught up with, if there is one.
     mutating func start(at now: Seconds) -> Timestamp? {
-        if let lastTick, now > lastTick.now + Self.shortest, last?.start != lastTick.wall {
+        if now > lastTick.now + Self.shortest, last?.start != lastTick.wall {
             last = (lastTick.wall, now + Self.catchingUp)
         }
         return last.flatMap { now < $0.caughtUpAt ? $0.start : nil }

@@ -1,4 +1,4 @@
-"""A gateway that is told to stop hands over first, and sends its apps away gradually."""
+"""A gateway that is told to stop leaves the rest to the next leader, and sends its apps away gradually."""
 
 import threading
 import time
@@ -39,7 +39,7 @@ def test_nothing_is_lost_or_repeated_when_each_leader_stops_in_turn(scope, broke
     try:
         for leader in (first, second):
             time.sleep(0.5)
-            assert leader.stop() == 0 and leader.log_lines("has taken over the lead")
+            assert leader.stop() == 0 and leader.log_lines("leaving the lead to another gateway")
         time.sleep(0.5)
     finally:
         is_over.set()

@@ -1,4 +1,5 @@
 import os
+import re
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -112,6 +113,16 @@ class Gateway(Process):
 
     def wait_until_ready(self, timeout: float = PATIENCE) -> None:
         wait_until(lambda: self.ready, "the gateway to be ready", timeout)
+        self._wait_for_session("behind", timeout)
+
+    def _wait_for_session(self, gauges: str, timeout: float = PATIENCE) -> None:
+        """A leader's tasks hear the broker on a connection of their own, a moment after the rooms."""
+
+        def is_busy() -> bool:
+            return bool(re.search(rf"^gangway_session_({gauges}) [1-9]", self.admin("/metrics").text, re.MULTILINE))
+
+        # It may answer once between two batches.
+        wait_until(lambda: not is_busy() and not is_busy(), "the kept session to be dealt with", timeout)
 
     def metric(self, name: str, **labels: str) -> float:
         """The sum of the series with those labels. The name may leave out `gangway_`."""
@@ -132,6 +143,7 @@ class Gateway(Process):
         watcher.inbox.rest(lambda fence: watcher.publish(self.topic(f"{room}/location/{fence}"), "nowhere"))
         self._settled_at = time.monotonic()
         watcher.close()
+        self._wait_for_session("behind|waiting")
 
     def topic(self, path: str) -> str:
         return f"{self.config['mqtt'].get('root', 'live')}/{path}"

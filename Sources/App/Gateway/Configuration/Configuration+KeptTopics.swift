@@ -14,6 +14,9 @@ extension Configuration {
             if rules?.remember ?? 0 > 0 { kept.add(.presence, in: room) }
         }
         for room in zones.rooms { kept.add(.location, in: room) }
+        for door in doors.all where door.module.reportsWhatAppsSend {
+            kept.addWhatAppsSend(through: type(of: door.module).id)
+        }
         fleets.addNeeds(to: &kept)
         return kept
     }

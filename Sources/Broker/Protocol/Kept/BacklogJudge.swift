@@ -23,7 +23,7 @@ final class BacklogJudge {
 
     /// The message was sent at some time after `since`. One that cannot be read has no events. One that
     /// `isStored` may be of a gateway whose key has gone with it.
-    func judge(_ received: Publication, since: Timestamp, isStored: Bool, deliver: (RoomEvent, RoomName) -> Void) {
+    func judge(_ received: Publication, since: Timestamp, isStored: Bool, deliver: (RoomEvent, Place) -> Void) {
         guard let (incoming, message) = node.inbound.read(received, wasStored: isStored) else { return }
         judge(incoming, in: message, since: since, deliver: deliver)
     }
@@ -40,27 +40,29 @@ final class BacklogJudge {
     }
 
     private func judge(
-        _ incoming: Incoming, in message: Publication, since: Timestamp, deliver: (RoomEvent, RoomName) -> Void
+        _ incoming: Incoming, in message: Publication, since: Timestamp, deliver: (RoomEvent, Place) -> Void
     ) {
         switch incoming {
         case .signal(let signal, let room):
             guard var cheer = hub.admitted(signal, in: room, since: since, by: &limiter) else { return }
             cheer.time = cheer.time ?? since
-            deliver(RoomEvent(cheer, except: message.exceptedSocket), room)
+            deliver(RoomEvent(cheer, except: message.exceptedSocket), .room(room))
         case .location(var fix, let room):
             guard isNews(&fix, in: room, message) else { return }
             fix.time = fix.time ?? since
-            deliver(.moved(fix, except: message.exceptedSocket), room)
+            deliver(.moved(fix, except: message.exceptedSocket), .room(room))
         case .deviceClaim(let claim):
             guard claim.presence.body == .presence(online: false), let room = claim.place.room,
                 hub.state(of: .room(room))?.isMember(claim.presence.user) == false
             else { return }
             let key = RoomUser(claim.presence.user, in: room)
             if departed.count < hub.rules.limits.members { departed[key] = since }
-            deliver(.positionEnded(key.user, isLeaving: true), room)
+            deliver(.positionEnded(key.user, isLeaving: true), .room(room))
+        case .doorEvent(let event):
+            if let place = hub.place(admitting: event, since: since, by: &limiter) { deliver(.doorEvent(event), place) }
         case .batch(let records):
             for case .success(let record) in records { judge(record, in: message, since: since, deliver: deliver) }
-        case .pastSignal, .table, .gatewayState, .doorEvent, .record, .heartbeat, .fence, .status, .nothing: break
+        case .pastSignal, .table, .gatewayState, .record, .heartbeat, .fence, .status, .nothing: break
         }
     }
 

@@ -100,6 +100,8 @@ final class KeptSession {
     var heardUntil: Timestamp? { record.flatMap(cursor(of:))?.time }
     /// The id that a later connection must have to resume it.
     var clientID: String? { record?.clientID }
+    /// A batch that only awaits its acknowledgement counts as one.
+    var messagesInHand: Int { isBetweenBatches ? 0 : max(link?.batch.count ?? 0, 1) }
     var isBetweenBatches: Bool { link?.stage ?? .reading == .reading }
 
     /// Waits until the tables are what the broker has, since a backlog is judged by them. `close` ends the wait.

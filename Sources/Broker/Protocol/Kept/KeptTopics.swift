@@ -8,6 +8,8 @@ package struct KeptTopics: Equatable {
     private static let mostRooms = 50
 
     private var inEveryRoom: Set<Signal.Kind> = []
+    /// Those whose own events are kept, at every address.
+    private var doors: Set<DoorID> = []
     private var rooms: [Signal.Kind: Set<RoomName>] = [:]
 
     package init() {}
@@ -15,6 +17,7 @@ package struct KeptTopics: Equatable {
     /// Those of these filters that it could have made.
     init(filters: some Sequence<String>, under topics: Topics) {
         for filter in filters {
+            if let door = Self.door(ofEvent: filter, under: topics) { doors.insert(door) }
             guard let (room, kind) = Self.levels(of: filter, under: topics) else { continue }
             add(kind, in: RoomName(room))
         }
@@ -32,17 +35,30 @@ package struct KeptTopics: Equatable {
         rooms[kind, default: []].insert(room)
     }
 
+    /// All that apps can send through a door.
+    package mutating func addWhatAppsSend(through door: DoorID) {
+        doors.insert(door)
+        for kind in [Signal.Kind.like, .reaction, .location] { add(kind, in: nil) }
+    }
+
     func filters(under topics: Topics) -> [String] {
         let everywhere = inEveryRoom.map { "+/\($0.rawValue)/#" }
         let named = rooms.flatMap { kind, rooms in rooms.map { "\($0)/\(kind.rawValue)/#" } }
-        return (everywhere + named).sorted().map(topics.topic(below:))
+        let events = doors.map { "_doors/\($0)/+/event/+" }
+        return (everywhere + named + events).sorted().map(topics.topic(below:))
     }
 
     func includes(_ topic: String, under topics: Topics) -> Bool {
+        if !doors.isEmpty, let door = Self.door(ofEvent: topic, under: topics) { return doors.contains(door) }
         guard !inEveryRoom.isEmpty || !rooms.isEmpty, let (room, kind) = Self.levels(of: topic, under: topics) else {
             return false
         }
         return inEveryRoom.contains(kind) || RoomName(room).map { rooms[kind]?.contains($0) } == true
+    }
+
+    private static func door(ofEvent topic: String, under topics: Topics) -> DoorID? {
+        guard let levels = topics.path(of: topic)?.removing(prefix: "_doors/")?.fields(separatedBy: "/") else { return nil }
+        return levels.count == 4 && levels[2] == "event" ? DoorID(levels[0]) : nil
     }
 
     private static func levels(of topic: String, under topics: Topics) -> (room: String, kind: Signal.Kind)? {

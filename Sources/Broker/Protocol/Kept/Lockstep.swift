@@ -11,7 +11,7 @@ import Signals
 final class Lockstep {
     enum Source {
         case both
-        /// The hub's likes, reactions and moves are dropped. Its other events wait for the end of the stretch.
+        /// What the hub makes of the kept messages is dropped. Its other events wait for the end of the stretch.
         case session
         /// The session's copies are passed over.
         case listener
@@ -32,7 +32,7 @@ final class Lockstep {
 
     private enum Role {
         case onItsOwn
-        /// A like, a reaction or a move that the message before it has caused.
+        /// The message before it says just this, such as a like.
         case ofMessage
         /// The same, of a message that has waited on its way here. The hub, which judges by the present, may have left
         /// something out, so the session's copy is judged apart and this only holds its place.
@@ -66,6 +66,7 @@ final class Lockstep {
     /// Of the stretch that the session is in.
     var source: Source { stretches[passed.session]?.source ?? .session }
     var isWaiting: Bool { !waiting.isEmpty }
+    var waitingCount: Int { waiting.count }
     /// With events that no session could bring, and that so cannot be dropped.
     var isSwamped: Bool { waiting.count > 25 * Self.mostWaiting }
 
@@ -231,8 +232,8 @@ extension RoomEvent {
     /// Whether it can be read from its message alone.
     var isKept: Bool {
         switch self {
-        case .like, .reaction, .moved: true
-        case .positionEnded, .joined, .left, .doorEvent, .record, .subscribers, .stats, .zone, .seen: false
+        case .like, .reaction, .moved, .doorEvent: true
+        case .positionEnded, .joined, .left, .record, .subscribers, .stats, .zone, .seen: false
         }
     }
 

@@ -60,6 +60,9 @@ package final class RootSession {
         hub.beforeLeading { [unowned self] in Lead(of: self) }
     }
 
+    /// Messages and events that have come, and whose effects the broker does not have yet.
+    package var waitingCount: Int { isLeading ? session.messagesInHand + (spell?.lockstep.waitingCount ?? 0) : 0 }
+
     /// For a gateway that is stopping. It deals with all that has been sent so far, and leaves the rest to the next leader.
     package func finish(then done: @escaping () -> Void) {
         isFinishing = true

@@ -151,7 +151,7 @@ final class SessionSpell {
         let stretchStart = lockstep.source == .session ? markerTimes[lockstep.passed.session] : nil
         let since = session.backlogSince ?? stretchStart ?? hub.scheduler.wall
         hub.feed.origin?.since = since
-        judge.judge(message, since: since, isStored: lockstep.passed.session == 0) { deliver($0, .room($1)) }
+        judge.judge(message, since: since, isStored: lockstep.passed.session == 0, deliver: deliver)
     }
 
     private func pass(_ event: RoomEvent, in place: Place, isOfMessage: Bool) {
