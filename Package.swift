@@ -29,7 +29,7 @@ let package = Package(
             name: "EngineIO", dependencies: ["Containers", "Crypto", "JSON", "Net", "Telemetry", "Text", "Time"],
             path: "Sources/IO/EngineIO"),
         .target(
-            name: "Webhooks", dependencies: ["Crypto", "Net", "Telemetry", "Text", "Time"], path: "Sources/IO/Webhooks"),
+            name: "Webhooks", dependencies: ["Crypto", "Net", "Time"], path: "Sources/IO/Webhooks"),
 
         .target(name: "Signals", dependencies: ["Containers", "JSON", "Text", "Time"], path: "Sources/Model/Signals"),
         .target(
@@ -44,6 +44,12 @@ let package = Package(
             name: "Rooms",
             dependencies: ["Containers", "Crypto", "Formats", "JSON", "MQTT", "Signals", "Text", "Time"],
             path: "Sources/Rooms"),
+        .target(
+            name: "Posts",
+            dependencies: [
+                "Containers", "Crypto", "JSON", "MQTT", "Net", "Rooms", "Signals", "Telemetry", "Text", "Time",
+                "Webhooks",
+            ], path: "Sources/Posts"),
 
         .target(
             name: "BrokerProtocol",
@@ -59,13 +65,15 @@ let package = Package(
         .target(
             name: "Doors",
             dependencies: [
-                "Config", "Containers", "Crypto", "Formats", "JSON", "Net", "Rooms", "Signals", "Telemetry", "Text",
+                "Config", "Containers", "Crypto", "Formats", "JSON", "Net", "Posts", "Rooms", "Signals", "Telemetry",
+                "Text",
                 "Time",
             ], path: "Sources/Doors/Common"),
         .target(
             name: "Pusher",
             dependencies: [
-                "Config", "Containers", "Crypto", "Doors", "Formats", "JSON", "Net", "Rooms", "Signals", "Telemetry",
+                "Config", "Containers", "Crypto", "Doors", "Formats", "JSON", "Net", "Posts", "Rooms", "Signals",
+                "Telemetry",
                 "Text", "Time", "Webhooks",
             ], path: "Sources/Doors/Pusher"),
         .target(
@@ -89,7 +97,7 @@ let package = Package(
         .target(
             name: "Tasks",
             dependencies: [
-                "BrokerProtocol", "Config", "Containers", "Crypto", "Formats", "JSON", "MQTT", "Net", "Rooms",
+                "BrokerProtocol", "Config", "Containers", "Crypto", "Formats", "JSON", "MQTT", "Net", "Posts", "Rooms",
                 "Signals", "Telemetry", "Text", "Time", "Webhooks",
             ], path: "Sources/Tasks", exclude: ["Zones"]),
         // Apart, so that it alone links GEOS.
@@ -108,7 +116,8 @@ let package = Package(
             name: "Gateway",
             dependencies: [
                 "Admin", "BrokerConnections", "BrokerProtocol", "Config", "Doors", "Formats", "HTTPDoor", "JSON",
-                "MQTT", "Mosquitto", "Net", "Pusher", "Rooms", "Signals", "SocketIO", "Tasks", "Telemetry", "Text",
+                "MQTT", "Mosquitto", "Net", "Posts", "Pusher", "Rooms", "Signals", "SocketIO", "Tasks", "Telemetry",
+                "Text",
                 "Time", "VideoSDK", "Zones",
             ], path: "Sources/App/Gateway"),
         .executableTarget(
@@ -129,7 +138,8 @@ let package = Package(
             dependencies: [
                 "BrokerConnections", "BrokerProtocol", "CMosquitto", "Config", "Containers", "Crypto", "Doors",
                 "EngineIO", "Formats", "Gateway", "HTTPDoor", "JSON", "MQTT", "Mosquitto",
-                "Net", "Protobuf", "Pusher", "Rooms", "Signals", "SocketIO", "Tasks", "Telemetry", "Text", "Time",
+                "Net", "Posts", "Protobuf", "Pusher", "Rooms", "Signals", "SocketIO", "Tasks", "Telemetry", "Text",
+                "Time",
                 "VideoSDK", "Webhooks", "Zones",
             ], path: "Tests/Unit", exclude: ["Fixtures"]),
     ],

@@ -110,6 +110,9 @@ package final class Hub {
 
     package func observeAll(_ observer: any RoomObserver) { observers.append(observer) }
 
+    /// Tells the operator, in the log and on `_errors`. The topic is below the root.
+    package func report(_ refusal: Refusal, on topic: String) { backend.report(refusal, on: topic) }
+
     // MARK: Doors' addresses
 
     /// Over all gateways, once the address or its door's counts have loaded.

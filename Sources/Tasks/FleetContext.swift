@@ -1,19 +1,19 @@
 import BrokerProtocol
 import MQTT
-import Net
+import Posts
 import Rooms
 import Signals
 import Telemetry
 import Text
 import Time
+import Webhooks
 
 /// What every task of the fleets works with.
 package final class FleetContext {
     package var otherBroker: (_ name: String) -> (any RemoteClient)? = { _ in nil }
-    /// For posts to URLs. A simulation has none.
-    package var loop: EventLoop?
-    /// Is shown each body that is queued for a URL.
-    package var onPost: (Bytes) -> Void = { _ in }
+    /// Makes what posts to one URL.
+    package var makePoster: (() -> any HTTPPoster)?
+    package let posts: PostOffice
     var settings = FleetSettings()
     /// Those that are at work, by name.
     var inputs: [String: Input] = [:]
@@ -32,6 +32,7 @@ package final class FleetContext {
         self.log = log
         self.metrics = metrics
         self.topics = topics
+        posts = PostOffice(hub: hub, log: log, metrics: metrics)
         inputCounts = InputCounts(metrics)
         notes = hub.tables.table(of: NoteRecord.self)
     }

@@ -1,5 +1,5 @@
+import Posts
 import Rooms
-import Webhooks
 
 /// Inputs, outputs, room stats and Home Assistant. Each is a leader's task, and a client of the hub and of a broker.
 package final class FleetTasks {
@@ -35,11 +35,10 @@ package final class FleetTasks {
         }
     }
 
-    package var hasUnsentPosts: Bool { outputs.senders.contains { $0.unsentCount > 0 } }
+    package var posts: PostOffice { context.posts }
 
-    package func hurryPosts() { for sender in outputs.senders { sender.hurry() } }
-
-    package func giveUpUnsentPosts() { for sender in outputs.senders { sender.reportUnsent(while: "stopping") } }
+    /// For a gateway that is stopping, while there is still time to post them.
+    package func sayLastStats() { stats?.endSecondsEarly() }
 
     private func compareOutputsAgain() { for case let task as OutputTask in outputTasks.tasks { task.compareAgain() } }
 

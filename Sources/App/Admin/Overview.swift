@@ -24,6 +24,8 @@ package protocol Overview: AnyObject {
     var gateways: [(run: String, leads: Bool, isThis: Bool)] { get }
     var inputStatuses: [SourceStatus] { get }
     var otherBrokerStatuses: [SourceStatus] { get }
+    /// The URLs and other brokers that events wait for.
+    var receiverStatuses: [SourceStatus] { get }
     var rooms: [RoomName] { get }
 
     /// When the user last said that they are at their position, by the loop's clock.

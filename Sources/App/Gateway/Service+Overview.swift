@@ -32,6 +32,15 @@ extension Service: Overview {
         }
     }
 
+    var receiverStatuses: [SourceStatus] {
+        fleetContext.posts.statuses.map { receiver in
+            var status = SourceStatus(name: receiver.name, counts: receiver.counts)
+            status.queue = (receiver.address, receiver.delay, receiver.isStopped)
+            status.lastRefusal = receiver.lastFailure.map { (nil, $0.reason, $0.time) }
+            return status
+        }
+    }
+
     func lastReport(ofPosition key: RoomUser) -> Seconds? {
         bridge.node.instant(ofPosition: key).map { max($0, fleetContext.lastRepeat(ofPosition: key) ?? $0) }
     }

@@ -56,10 +56,10 @@ final class Service {
         try otherBrokers.prepare(configuration.mqtt)()
         fleetContext = FleetContext(hub: hub, client: session, topics: node.topics, log: log, metrics: metrics)
         fleetContext.otherBroker = { [otherBrokers] in otherBrokers[$0] }
-        fleetContext.loop = loop
+        fleetContext.makePoster = { HTTPClient(loop) }
         fleets = FleetTasks(settings: configuration.fleets, context: fleetContext)
         zones = ZoneTasks(configuration.zones, hub: hub)
-        let context = DoorContext(hub: hub, loop: loop, log: log, metrics: metrics)
+        let context = DoorContext(hub: hub, posts: fleetContext.posts, loop: loop, log: log, metrics: metrics)
         doors = configuration.doors.all.compactMap { $0.module.open(in: context) }
         network = Network(loop: loop, limits: configuration.net, log: log, metrics: metrics)
         network.trustedProxies = configuration.trustedProxies

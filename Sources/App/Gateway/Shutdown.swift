@@ -2,18 +2,23 @@ import BrokerConnections
 import BrokerProtocol
 import Doors
 import Net
+import Posts
 import Tasks
 import Telemetry
 import Time
 
 /// Stops a gateway in steps, each of which waits for something and has a limit.
 final class Shutdown {
-    /// For the broker to acknowledge our withdrawals, for posts to be sent, and for clients to read their last.
+    /// For the broker to acknowledge our withdrawals, and for clients to read their last.
     static let patience: Seconds = 5
     /// For each step of finishing with the kept session.
     private static let sessionPatience: Seconds = 2
+    /// For the posts under way to be answered.
+    private static let postPatience: Seconds = 5
+    /// The part of that in which the last gateway begins new ones.
+    private static let lastDeliveries: Seconds = 3
 
-    static let longestBesideDrain = patience + 3 * sessionPatience
+    static let longestBesideDrain = patience + postPatience + 3 * sessionPatience
 
     private let bridge: MQTTBridge
     private let session: RootSession
@@ -40,6 +45,7 @@ final class Shutdown {
         self.done = done
     }
 
+    private var posts: PostOffice { fleets.posts }
     private var now: Seconds { network.loop.now }
 
     /// The first half of the drain is for a load balancer to notice that we are not ready.
@@ -47,8 +53,6 @@ final class Shutdown {
         if drain > 0 {
             log.info("stopping: not ready; listening for \(drain / 2) s more, then closing sockets over as long again")
         }
-        for door in doors { door.hurryUnsentWork() }
-        fleets.hurryPosts()
         drainEnd = now + drain
         bridge.node.prepareToStop()
         wait { [self] in
@@ -91,6 +95,25 @@ final class Shutdown {
                 if now >= start + 2 * Self.sessionPatience { session.cutFinishingShort() }
                 return isFinished || bridge.node.standing != .leading || now >= start + 3 * Self.sessionPatience
             } then: { [self] in
+                finishPosts()
+            }
+        }
+    }
+
+    /// The next leader starts from the table as soon as our heartbeat has gone, and would repeat what is still in it.
+    private func finishPosts() {
+        let start = now
+        let isLast = bridge.node.onlineRuns.count <= 1
+        fleets.sayLastStats()
+        posts.hurry()
+        wait { [self] in
+            !isLast || !posts.hasDeliverable || now >= start + Self.lastDeliveries
+        } then: { [self] in
+            posts.hold()
+            wait { [self] in
+                !posts.isSending || now >= start + Self.postPatience
+            } then: { [self] in
+                posts.logWhatIsLeft()
                 withdraw(until: now + Self.patience)
             }
         }
@@ -104,17 +127,11 @@ final class Shutdown {
         } then: { [self] in
             bridge.disconnect()
             wait { [self] in
-                !hasUnsentWork || now >= deadline
+                !network.hasUnsentBytes || now >= deadline
             } then: { [self] in
-                for door in doors { door.giveUpUnsentWork() }
-                fleets.giveUpUnsentPosts()
                 done()
             }
         }
-    }
-
-    private var hasUnsentWork: Bool {
-        network.hasUnsentBytes || doors.contains(where: \.hasUnsentWork) || fleets.hasUnsentPosts
     }
 
     private func wait(until isReady: @escaping () -> Bool, then next: @escaping () -> Void) {

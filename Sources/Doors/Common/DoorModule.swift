@@ -1,6 +1,7 @@
 import Config
 import Formats
 import Net
+import Posts
 import Rooms
 import Signals
 import Telemetry
@@ -77,19 +78,11 @@ package protocol Door: HTTPHandler {
     var dismissals: [() -> Void] { get }
     /// Does that to every socket, and to any that comes later.
     func shutDown()
-    /// Whether the process should stay for a moment, as for a webhook.
-    var hasUnsentWork: Bool { get }
-    /// The process will soon be gone, so such work cannot sit out a long pause.
-    func hurryUnsentWork()
-    func giveUpUnsentWork()
 }
 
 extension Door {
     package var dismissals: [() -> Void] { [] }
-    package var hasUnsentWork: Bool { false }
 
-    package func hurryUnsentWork() {}
-    package func giveUpUnsentWork() {}
     package func applyOwn(among doors: DoorSettings) { doors.module(Module.self).map(apply) }
 }
 
@@ -105,12 +98,14 @@ package struct DoorSurroundings {
 /// What a door is given when it opens.
 package struct DoorContext {
     package let hub: Hub
+    package let posts: PostOffice
     package let loop: EventLoop
     package let log: Log
     package let metrics: Metrics
 
-    package init(hub: Hub, loop: EventLoop, log: Log, metrics: Metrics) {
+    package init(hub: Hub, posts: PostOffice, loop: EventLoop, log: Log, metrics: Metrics) {
         self.hub = hub
+        self.posts = posts
         self.loop = loop
         self.log = log
         self.metrics = metrics

@@ -6,12 +6,12 @@ final class PusherDoor: Door {
     private let context: PusherContext
     private let sockets: SocketTable
     private let handlers: [any HTTPHandler]
-    private let webhooks: Webhooks?
+    private let webhooks: Webhooks
 
     init(_ settings: PusherSettings, in door: DoorContext) {
         context = PusherContext(settings: settings, in: door)
-        webhooks = Webhooks(context, metrics: door.metrics)
-        let channels = ChannelTable(context, onCacheMiss: webhooks?.cacheMissed ?? { _ in })
+        webhooks = Webhooks(context, office: door.posts)
+        let channels = ChannelTable(context, onCacheMiss: webhooks.cacheMissed)
         let users = UserTable(context)
         let sender = EventSender(context)
         sockets = SocketTable(context, channels: channels, users: users, sender: sender)
@@ -34,6 +34,7 @@ final class PusherDoor: Door {
         let old = context.settings
         let new = module.settings
         context.settings = new
+        webhooks.followSettings()
         if new.watchlists != old.watchlists { sockets.users.watchlistsSwitched() }
         if new.secrets != old.secrets || new.guestChannel != old.guestChannel {
             sockets.reconnect { !$0.isAdmitted(under: new) }
@@ -48,11 +49,6 @@ final class PusherDoor: Door {
     }
 
     var dismissals: [() -> Void] { sockets.dismissals }
-    var hasUnsentWork: Bool { webhooks?.hasUnsent == true }
 
     func shutDown() { sockets.shutDown() }
-
-    func hurryUnsentWork() { webhooks?.hurry() }
-
-    func giveUpUnsentWork() { webhooks?.shutDown() }
 }

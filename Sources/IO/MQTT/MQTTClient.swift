@@ -18,6 +18,7 @@ package protocol MQTTClient: AnyObject {
 
 /// A client of a broker that may come and go while the gateway stays ready.
 package protocol RemoteClient: MQTTClient {
+    var isConnected: Bool { get }
     /// It has had no connection for more than a moment.
     var isAway: Bool { get }
     /// A broker that has been connected again may have lost what it retained.
@@ -25,6 +26,15 @@ package protocol RemoteClient: MQTTClient {
 
     /// Does the work once the broker has all the state that has been published so far.
     func whenStateIsDelivered(_ work: @escaping () -> Void)
+    /// Publishes on the present connection, for a caller that keeps the message until it has been answered.
+    func deliver(_ publication: Publication, then done: @escaping (DeliveryResult) -> Void)
+}
+
+package enum DeliveryResult {
+    case acknowledged
+    case refused(String)
+    /// The connection has ended. If the broker had this message in hand, the message may be why.
+    case interrupted(wasInHand: Bool)
 }
 
 package protocol ClientSubscription {

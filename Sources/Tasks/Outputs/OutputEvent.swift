@@ -1,3 +1,4 @@
+import Crypto
 import Formats
 import JSON
 import Rooms
@@ -24,7 +25,7 @@ package enum OutputEvent: Equatable, Sendable {
 
         /// The placeholders that it can fill.
         var fields: [String] {
-            let ofSignals = ["user", "name", "info", "event_id", "via", "data"]
+            let ofSignals = ["user", "name", "info", "via", "data"]
             let own: [String] =
                 switch self {
                 case .like, .reaction: ofSignals + ["emoji"]
@@ -33,14 +34,14 @@ package enum OutputEvent: Equatable, Sendable {
                 case .enter, .leave: ["user", "name", "zone", "inside", "lat", "lon", "reason"]
                 case .stats: ["members", "viewers", "likes", "reactions", "totals"]
                 }
-            return ["signal", "event", "room", "time"] + own
+            return ["signal", "event", "room", "time", "event_id"] + own
         }
     }
 
     case signal(Signal)
     case zone(ZoneCrossing)
     /// Viewers and totals are known only where the room keeps totals.
-    case stats(Score, hasTotals: Bool)
+    case stats(Score, hasTotals: Bool, id: String? = nil, time: Timestamp? = nil)
 
     package var kind: Kind {
         switch self {
@@ -73,17 +74,50 @@ package enum OutputEvent: Equatable, Sendable {
 
     var name: String? { if case .signal(let signal) = self { signal.name } else { nil } }
 
+    var id: String? {
+        switch self {
+        case .signal(let signal): signal.eventID
+        case .zone(let crossing): crossing.eventID
+        case .stats(_, _, let id, _): id
+        }
+    }
+
+    /// With a random id if it has none, and with the present time if it has none.
+    func stamped(at now: Timestamp) -> Self {
+        let id = id ?? randomBytes(12).hex
+        switch self {
+        case .signal(var signal):
+            signal.eventID = id
+            signal.time = signal.time ?? now
+            return .signal(signal)
+        case .zone(var crossing):
+            crossing.eventID = id
+            crossing.time = crossing.time ?? now
+            return .zone(crossing)
+        case .stats(let score, let hasTotals, _, let time):
+            return .stats(score, hasTotals: hasTotals, id: id, time: time ?? now)
+        }
+    }
+
+    /// What tells it from every other event. Devices choose their own ids, so the id alone would not.
+    func identity(in room: RoomName) -> [String] {
+        [room.text, user?.text ?? "", kind.rawValue, zone ?? "", endsPosition ? "ended" : "", id ?? ""]
+    }
+
     /// Our own form.
     func fields(in room: RoomName) -> JSONObject {
         switch self {
         case .signal(let signal):
             let written = try? JSONValue(parsing: SignalPayload.write(signal, room: room), maxDepth: .max)
-            return written?.object ?? SignalPayload.endOfPosition(of: signal.user, in: room)
+            if let fields = written?.object { return fields }
+            let stamp: JSONObject = ["event_id": signal.eventID, "time": signal.time]
+            return JSONObject(fields: SignalPayload.endOfPosition(of: signal.user, in: room).fields + stamp.fields)
         case .zone(let crossing): return crossing.fields(in: room)
-        case .stats(let score, let hasTotals):
+        case .stats(let score, let hasTotals, let id, let time):
             let head: JSONObject = ["signal": "stats", "room": room]
+            let stamp: JSONObject = ["event_id": id, "time": time]
             let counts = score.fields.fields.filter { hasTotals || $0.key != "viewers" && $0.key != "totals" }
-            return JSONObject(fields: head.fields + counts)
+            return JSONObject(fields: head.fields + counts + stamp.fields)
         }
     }
 

@@ -19,6 +19,8 @@ extension OutputRule {
         let payload = ValueType<String>.text.map { text throws(Complaint) in try PayloadTemplate(text, content: content)
         }
         template = section.live.value("payload", payload)
+        batch = section.live.value("batch", .integer(1...10_000))
+        limits = QueueLimits(section)
 
         if kinds.isEmpty { section.complain(about: "signals", "is empty", "Name some, or leave it out for all.") }
         guard destination != nil else { return nil }
@@ -26,6 +28,7 @@ extension OutputRule {
         guard !section.hasProblems else { return }
         checkZones(section)
         checkPayload(section)
+        checkWaiting(section)
         guard let topic else { return }
         check(topic, section)
         if brokers.areSame(topic.broker, nil), topic.canReach(root: root, with: kinds, in: room) {
@@ -52,7 +55,7 @@ extension OutputRule {
         }
         switch (name, target) {
         case (.some, nil):
-            if !section.has("url") { refuse(["secret", "ca", "timeout", "queue"], whichNeed: "url") }
+            if !section.has("url") { refuse(["secret", "ca", "timeout", "batch"], whichNeed: "url") }
             return .topic(topic)
         case (nil, let target?):
             if !section.has("topic") { refuse(["broker", "qos", "retain"], whichNeed: "topic") }
@@ -87,6 +90,19 @@ extension OutputRule {
             section.complain(about: "zones", "is empty", "Name some, or leave it out for all.")
         } else if !hasZones {
             section.complain(about: "zones", "has nothing to choose from", "Add zone, enter or leave to 'signals'.")
+        }
+    }
+
+    private func checkWaiting(_ section: Section) {
+        if batch != nil, contentType != "application/json" {
+            section.complain(
+                about: "batch", "makes a JSON array, and this output posts text", "Leave it out, or post JSON.")
+        }
+        guard target == nil, awaitedBroker == nil else { return }
+        for key in ["retry", "queue"] where section.has(key) {
+            section.complain(
+                about: key, "is only for an output with a 'url', or one that sends events to a 'broker' at QoS 1",
+                "Leave it out.")
         }
     }
 

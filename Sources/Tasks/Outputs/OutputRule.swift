@@ -23,6 +23,9 @@ package struct OutputRule: Equatable, Sendable {
     /// In place of the format.
     package var template: PayloadTemplate?
     package var destination: Destination
+    /// The most events in one request, which is then a JSON array. Nil posts each by itself.
+    package var batch: Int?
+    package var limits = QueueLimits()
 
     package var topic: OutputTopic? { if case .topic(let topic) = destination { topic } else { nil } }
     package var target: WebhookTarget? { if case .url(let target, _) = destination { target } else { nil } }

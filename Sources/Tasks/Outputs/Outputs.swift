@@ -1,19 +1,17 @@
-import Crypto
 import MQTT
+import Posts
 import Rooms
 import Signals
-import Telemetry
 import Text
-import Time
-import Webhooks
 
-/// Sends events by the output rules. It outlasts a spell as the leader, so that what was queued then is still posted.
+/// Sends events by the output rules.
 final class Outputs {
     private struct Output {
         /// Its place in the file, from 1, which is the order in which they send.
         let number: Int
         let rule: OutputRule
-        var sender: WebhookSender?
+        /// Where its events wait, if they are for a URL or another broker.
+        var receiver: PostReceiver?
     }
 
     /// Whether any rule asks for them.
@@ -37,8 +35,6 @@ final class Outputs {
     var isEmpty: Bool { all.isEmpty }
     var storedOutlines: OutputOutlines { OutputOutlines(outlines.walkKeys().compactMap { outlines[$0] }) }
 
-    var senders: [WebhookSender] { all.compactMap(\.sender) }
-
     func wantsStats(of room: RoomName) -> Bool {
         wantsStats && outputs(for: room).contains { $0.rule.kinds.contains(.stats) }
     }
@@ -50,71 +46,60 @@ final class Outputs {
         _ event: OutputEvent, in room: RoomName, formerName: String? = nil,
         by isChosen: (OutputRule) -> Bool = { _ in true }
     ) {
-        for output in outputs(for: room) where isChosen(output.rule) {
+        let chosen = outputs(for: room).filter { isChosen($0.rule) }
+        guard !chosen.isEmpty else { return }
+        let now = context.wall
+        let stamped = event.stamped(at: now)
+        for output in chosen {
             let rule = output.rule
             let name = rule.template == nil ? nil : event.user.flatMap { self.name(of: $0, in: room) } ?? formerName
-            let payload = rule.payload(of: event, in: room, name: name, settings: context.settings, now: context.wall)
-            if let payload, rule.target != nil {
-                output.sender?.send(payload, kind: event.kind.signal + " event")
-                context.onPost(payload)
-            }
+            // Other formats are read by apps, which a field that their sender did not give could upset.
+            let shown = rule.format == .gangway ? stamped : event
+            let payload = rule.payload(of: shown, in: room, name: name, settings: context.settings, now: now)
+            if let payload, rule.target != nil { post(payload, of: stamped, in: room, by: output) }
             for message in rule.publications(of: event, in: room, payload: payload) {
-                let client = context.client(of: rule.topic?.broker)
-                let isState = message.isRetained && event.kind != .like && event.kind != .reaction
-                if isState { client?.publishState(message) } else { client?.publish(message) }
+                publish(message, of: stamped, in: room, by: output)
             }
         }
     }
 
-    /// A queue stays with its rule, or else goes to a new rule that posts the same type of content to the same URL.
     func apply(_ rules: [OutputRule]) {
-        var unused = all.filter { $0.sender != nil }
-        for old in unused { context.metrics.removeSeries(labelled: "output", "\(old.number)") }
-        func takeSender(where fits: (OutputRule) -> Bool) -> WebhookSender? {
-            unused.firstIndex { fits($0.rule) }.flatMap { unused.remove(at: $0).sender }
+        // The rules that share a queue have the route of the first of them.
+        let owners = rules.indices.map { index in
+            rules[index].awaitedBroker == nil ? index : rules.firstIndex(where: rules[index].sharesQueue) ?? index
         }
-        all = rules.enumerated().map { index, rule in
-            Output(number: index + 1, rule: rule, sender: takeSender { $0 == rule })
+        let routes = Set(owners).sorted().compactMap { index -> (owner: Int, route: Route)? in
+            let rule = rules[index]
+            let route =
+                rule.urlRoute(number: index + 1, context: context)
+                ?? rule.brokerRoute(number: index + 1, among: rules, context: context)
+            return route.map { (index, $0) }
         }
-        for (index, output) in all.enumerated() {
-            let rule = output.rule
-            let kept =
-                output.sender ?? takeSender { $0.target?.url == rule.target?.url && $0.contentType == rule.contentType }
-            all[index].sender = sender(for: output, reusing: kept)
-        }
-        for old in unused { old.sender?.reportUnsent(while: "removing a rule") }
+        let receivers = context.posts.setRoutes(routes.map(\.route), of: .outputs)
+        let byOwner = Dictionary(uniqueKeysWithValues: zip(routes.map(\.owner), receivers))
+        all = rules.indices.map { Output(number: $0 + 1, rule: rules[$0], receiver: byOwner[owners[$0]]) }
         byRoom = Dictionary(grouping: all, by: \.rule.room)
         wantsStats = rules.contains { $0.kinds.contains(.stats) }
     }
 
-    private func sender(for output: Output, reusing kept: WebhookSender?) -> WebhookSender? {
-        guard case .url(let target, let keys) = output.rule.destination, let loop = context.loop else { return nil }
-        let name = "output \(output.number)"
-        let compose = Self.composer(type: output.rule.contentType, keys: keys)
-        let sender =
-            kept
-            ?? WebhookSender(
-                to: target, called: name, of: "outputs", batches: false, loop: loop, log: context.log, compose: compose)
-        sender.target = target
-        sender.name = name
-        sender.compose = compose
-        sender.addMetrics(named: "output", label: "output", "\(output.number)", to: context.metrics)
-        return sender
+    private func publish(_ message: Publication, of event: OutputEvent, in room: RoomName, by output: Output) {
+        let mirrorsState = output.rule.topic?.retain == true && event.kind != .like && event.kind != .reaction
+        if output.receiver != nil, !mirrorsState {
+            post(BrokerCarrier.body(of: message), of: event, in: room, by: output)
+            return
+        }
+        let client = context.client(of: output.rule.topic?.broker)
+        if mirrorsState, message.isRetained { client?.publishState(message) } else { client?.publish(message) }
     }
 
-    /// The headers are those of Standard Webhooks. Each attempt has its own time, so a receiver can refuse an old one.
-    private static func composer(type: String, keys: [WebhookKey]) -> WebhookSender.Composer {
-        { events, id in
-            let body = Bytes(events.joined())
-            let timestamp = Int(Clock.wall.seconds)
-            // libcurl leaves out a header that has no value.
-            let signature = keys.map { $0.signature(of: body, id: id, timestamp: timestamp) }.joined(separator: " ")
-            let headers: KeyValuePairs = [
-                "Content-Type": type, "webhook-id": id, "webhook-timestamp": "\(timestamp)",
-                "webhook-signature": signature,
-            ]
-            return (headers, body)
-        }
+    private func post(_ body: Bytes, of event: OutputEvent, in room: RoomName, by output: Output) {
+        // The tasks write what they have said of the other events next, and that must not reach the broker first.
+        let mayGather = event.kind == .like || event.kind == .reaction || event.kind == .location && !event.endsPosition
+        if !mayGather { context.posts.writeGathered() }
+        // Rules for another broker share a queue, where one event may be a post for each.
+        let rule = output.rule.topic == nil ? [] : ["\(output.number)"]
+        let sender = event.user?.text ?? room.text
+        output.receiver?.send(body, event: event.identity(in: room) + rule, from: sender, mayGather: mayGather)
     }
 
     private func outputs(for room: RoomName) -> [Output] {

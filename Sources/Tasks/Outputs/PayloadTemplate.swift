@@ -26,10 +26,12 @@ package struct PayloadTemplate: Equatable, Sendable {
     }
 
     package let content: Content
+    let text: String
     private let pieces: [Piece]
 
     /// Unless `content` says, it is JSON if it begins as an object, an array or a string does.
     package init(_ text: String, content: Content? = nil) throws(Complaint) {
+        self.text = text
         // YAML's `|` and `>` leave a line end, which nobody means.
         let bytes = Bytes(text.removing(suffix: "\n") ?? text)
         pieces = try Self.pieces(of: bytes)

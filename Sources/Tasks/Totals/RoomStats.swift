@@ -73,10 +73,12 @@ final class RoomStats: LeaderTask, RoomObserver {
         slicedWork.forEach(Array(current.keys), endSecond)
     }
 
+    /// Twice, since there may be no next leader to say that a busy second is over.
+    func endSecondsEarly() { for _ in 0..<2 { Array(current.keys).forEach(endSecond) } }
+
     func stop(because reason: LeaderTaskEnd) {
         slicedWork.cancelAll()
-        // Twice, since there may be no next leader to say that a busy second is over.
-        for _ in 0..<2 { Array(current.keys).forEach(endSecond) }
+        endSecondsEarly()
         feed.stop()
         guard reason == .shutdown else { return }
         for room in Array(table.walkKeys()) { table.set(nil, for: room) }

@@ -64,9 +64,9 @@ def test_a_departure_that_was_waiting_is_told_once(scope, start_gateway):
     app.join("ana")
     app.close()
     assert first.stop() == 0
-    time.sleep(3.5)
+    told = [receiver.events.next(timeout=20) for _ in range(2)]
     second.pusher_app().join("last")
-    assert [(event["name"], event["user_id"]) for event in receiver.next(3)] == [
+    assert [(event["name"], event["user_id"]) for event in told + receiver.next(1)] == [
         ("member_added", "ana"),
         ("member_removed", "ana"),
         ("member_added", "last"),

@@ -2,6 +2,7 @@
 
 import json
 import time
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -41,4 +42,7 @@ def test_a_newcomer_finds_the_truth(broker, start_gateway, case):
         written = {message.json["user"]: message.json for message in broker.retained("shown/#").values()}
         for user, fields in then["positions"].items():
             found = written[user] | lobby.positions[user]
+            # An output gives an undated position the time at which it came.
+            if abs(datetime.fromisoformat(found["time"]).timestamp() - time.time()) < 120:
+                found["time"] = None
             assert {key: found.get(key) for key in fields} == fields

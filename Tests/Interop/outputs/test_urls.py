@@ -60,7 +60,7 @@ def test_a_post_is_signed_with_each_secret_that_is_listed(scope, broker, start_g
     assert (post.is_signed_with(KEY), post.is_signed_with(b"s3cret")) == (True, False)
 
 
-def test_a_stuck_url_loses_only_its_own_newest(scope, broker, start_gateway):
+def test_a_stuck_url_loses_only_its_own_oldest(scope, broker, start_gateway):
     stuck, healthy = Backend(scope), Backend(scope)
     stuck.answering.clear()
     nobody = f"http://127.0.0.1:{scope.port()}/"
@@ -72,7 +72,7 @@ def test_a_stuck_url_loses_only_its_own_newest(scope, broker, start_gateway):
     stuck.answering.set()
     wait_until(lambda: gateway.metric("output_queue", output="1") == 0, "the queue to empty")
     like(broker, "f")
-    assert stuck.next(3) == list("abf")
+    assert stuck.next(3) == list("aef")
 
 
 def test_only_a_trusted_certificate_is_posted_to(scope, broker, start_gateway, authority):
@@ -96,7 +96,8 @@ def test_queued_posts_outlast_a_reload_and_are_sent_before_the_exit(scope, broke
     like(broker, "d")
     gateway.settle()
     assert gateway.metric("output_queue", output="1") == 4 and gateway.metric("output_queue") == 8
-    assert gateway.log_lines("removing a rule while 3 events wait for output 1")
+    assert gateway.log_lines("gave up on 3 events that waited for output 1")
+    assert gateway.metric("posts_orphaned_total") == 3
 
     gateway.signal(SIGTERM)
     app.expect_close()
@@ -114,7 +115,7 @@ def test_a_stopping_gateway_does_not_sit_out_a_long_pause(scope, broker, start_g
     backend.next(4)
     wait_until(lambda: gateway.log_lines("again in 8 s"), "the long pause")
     assert gateway.stop() == 0
-    assert backend.next(1) == ["ana"] and not gateway.log_lines("events wait")
+    assert backend.next(1) == ["ana"] and not gateway.log_lines("wait on the broker")
 
 
 @pytest.mark.slow
@@ -131,7 +132,9 @@ def test_a_restart_posts_nothing_that_has_not_changed(scope, broker, start_gatew
     stats.rest()
     stats.inbox.take(lambda message: message.payload, "the new leader's first second")
     broker.publish("live/lobby/location/van12", "", retain=True)
-    assert backend.posts.next().json == {"signal": "location", "room": "lobby", "user": "van12", "ended": True}
+    ending = backend.posts.next().json
+    assert ending.pop("event_id") and ending.pop("time")
+    assert ending == {"signal": "location", "room": "lobby", "user": "van12", "ended": True}
     assert backend.posts.next().json["reason"] == "ended"
 
 

@@ -2,6 +2,7 @@ import Config
 import Doors
 import Formats
 import Gateway
+import Posts
 import Rooms
 import Signals
 import Telemetry
@@ -23,7 +24,8 @@ final class MemoryGateway {
         file = try ConfigFile(Bytes(yaml), path: "bridge.yml", environment: [:])
         backend = MemoryBackend(scheduler: scheduler)
         hub = Hub(backend: backend, rules: file.settings.roomRules, scheduler: scheduler)
-        let context = DoorContext(hub: hub, loop: EventLoop(), log: Log { _ in }, metrics: Metrics())
+        let posts = PostOffice(hub: hub, log: Log { _ in }, metrics: Metrics())
+        let context = DoorContext(hub: hub, posts: posts, loop: EventLoop(), log: Log { _ in }, metrics: Metrics())
         doors = file.settings.doors.all.compactMap { $0.module.open(in: context) }
         network = Network(loop: context.loop, limits: NetLimits(), log: context.log, metrics: context.metrics)
         become(standing)

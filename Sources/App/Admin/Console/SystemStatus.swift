@@ -34,6 +34,7 @@ struct SystemStatus {
             "leads": hub.standing == .leading, "knowsAllRooms": hub.isLoaded(.everything),
             "rooms": busiestRooms(overview, hub: hub),
             "inputs": overview.inputStatuses.map { $0.fields(for: access) },
+            "receivers": overview.receiverStatuses.map { $0.fields(for: access) },
             "brokers": overview.otherBrokerStatuses.map { $0.fields(for: access) },
         ]
         guard access == .full else { return message }

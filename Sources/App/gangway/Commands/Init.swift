@@ -56,6 +56,12 @@ extension Command {
           secret: "\(randomBytes(32).hex)"
           api_key: "\(randomBytes(32).hex)"
 
+        # To post signals to your backend. A Standard Webhooks library checks them with this secret.
+        # outputs:
+        #   - url: https://example.com/hooks
+        #     signals: [presence]
+        #     secret: "whsec_\(randomBytes(32).base64)"
+
         # Every door asks for a signature or a token; `gangway token` makes one.
         # These rooms suit a large audience. Apps get counts and a sample of the likes, and are not told of each join.
         # For a small group whose members see each other, add presence to `receive`. For a map, add location to both lists.

@@ -20,6 +20,13 @@ static inline long curl_response_status(CURL *easy) {
     return status;
 }
 
+// In seconds, whether the answer gave those or a date. It is zero if the answer gave neither.
+static inline long curl_retry_after(CURL *easy) {
+    curl_off_t seconds = 0;
+    curl_easy_getinfo(easy, CURLINFO_RETRY_AFTER, &seconds);
+    return seconds;
+}
+
 static inline void curl_set_loop(CURLM *multi, curl_socket_callback watch, curl_multi_timer_callback timer, void *context) {
     curl_multi_setopt(multi, CURLMOPT_SOCKETFUNCTION, watch);
     curl_multi_setopt(multi, CURLMOPT_SOCKETDATA, context);

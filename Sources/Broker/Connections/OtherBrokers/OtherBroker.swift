@@ -119,6 +119,11 @@ final class OtherBroker: RemoteClient {
         sendSoon()
     }
 
+    func deliver(_ message: Publication, then done: @escaping (DeliveryResult) -> Void) {
+        waiting.add(post: message, at: broker.loop.now, answer: done)
+        sendSoon()
+    }
+
     func whenStateIsDelivered(_ work: @escaping () -> Void) { deliveries.append((waiting.lastNumber, work)) }
 
     private func sendSoon() {
@@ -173,8 +178,8 @@ final class OtherBroker: RemoteClient {
 
     private func acknowledged(id: Int, refusal: PublishRefusal?) {
         guard let index = inFlight.firstIndex(where: { $0.id == id }) else { return }
-        let message = inFlight.remove(at: index).entry.message
-        if let refusal { lose(message, refusal.description) } else { counts.published += 1 }
+        let entry = inFlight.remove(at: index).entry
+        if let refusal { refused(entry, refusal.description) } else { published(entry) }
         send()
     }
 
@@ -201,8 +206,11 @@ final class OtherBroker: RemoteClient {
         // The broker answers in order, so it had the first in hand.
         inFlight.first?.entry.failures += 1
         var again: [WaitingMessages.Entry] = []
+        var posts: [WaitingMessages.Entry] = []
         for (_, entry) in inFlight {
-            if entry.isState, entry.failures < Self.mostFailures {
+            if entry.answer != nil {
+                posts.append(entry)
+            } else if entry.isState, entry.failures < Self.mostFailures {
                 again.append(entry)
             } else {
                 lose(entry.message, "the connection ended before it was acknowledged")
@@ -210,6 +218,7 @@ final class OtherBroker: RemoteClient {
         }
         waiting.putBack(again)
         inFlight = []
+        for post in posts + waiting.takePosts() { post.answer?(.interrupted(wasInHand: post.failures > 0)) }
     }
 
     // MARK: Publishing
@@ -225,9 +234,9 @@ final class OtherBroker: RemoteClient {
             message.qos = min(message.qos, settings.qos, connection.maximumQoS)
             do {
                 let id = try connection.publish(message)
-                if message.qos > 0 { inFlight.append((id, entry)) } else { counts.published += 1 }
+                if message.qos > 0 { inFlight.append((id, entry)) } else { published(entry) }
             } catch {
-                lose(message, error.description)
+                refused(entry, error.description)
             }
         }
         reportDeliveries()
@@ -244,7 +253,17 @@ final class OtherBroker: RemoteClient {
 
     /// What is retained is still worth having late.
     private func isStale(_ entry: WaitingMessages.Entry) -> Bool {
-        !entry.message.isRetained && broker.loop.now > entry.since + Timing.outboxWait
+        entry.answer == nil && !entry.message.isRetained && broker.loop.now > entry.since + Timing.outboxWait
+    }
+
+    private func published(_ entry: WaitingMessages.Entry) {
+        counts.published += 1
+        entry.answer?(.acknowledged)
+    }
+
+    private func refused(_ entry: WaitingMessages.Entry, _ reason: String) {
+        lose(entry.message, reason)
+        entry.answer?(.refused(reason))
     }
 
     private func lose(_ message: Publication, _ reason: String) {

@@ -3,7 +3,8 @@ import MQTT
 import Text
 import Time
 
-/// What waits for someone else's broker, in order. Events may be shed, and state never is.
+/// What waits for someone else's broker, in order. Events may be shed. State never is, nor is a post, whose
+/// sender bounds how many there are.
 struct WaitingMessages {
     final class Entry {
         let number: Int
@@ -12,6 +13,8 @@ struct WaitingMessages {
         fileprivate(set) var message: Publication
         /// How many connections have ended while it was on its way.
         var failures = 0
+        /// Of a message that its sender keeps, and sends again if need be.
+        fileprivate(set) var answer: ((DeliveryResult) -> Void)?
 
         fileprivate init(_ message: Publication, number: Int, since: Seconds, isState: Bool) {
             self.message = message
@@ -31,6 +34,7 @@ struct WaitingMessages {
     private(set) var stateBytes = 0
     private var events = Queue<Entry>()
     private var states = Queue<Entry>()
+    private var posts = Queue<Entry>()
     private var latestStates = ShardedDictionary<ExactText, Entry>()
 
     var oldestEvent: Entry? { events.first }
@@ -47,6 +51,18 @@ struct WaitingMessages {
         append(Entry(message, number: lastNumber, since: now, isState: isState))
     }
 
+    mutating func add(post message: Publication, at now: Seconds, answer: @escaping (DeliveryResult) -> Void) {
+        lastNumber += 1
+        let entry = Entry(message, number: lastNumber, since: now, isState: false)
+        entry.answer = answer
+        posts.append(entry)
+    }
+
+    mutating func takePosts() -> [Entry] {
+        defer { posts = Queue() }
+        return Array(posts)
+    }
+
     /// For state that was on its way when a connection ended.
     mutating func putBack(_ entries: [Entry]) {
         guard !entries.isEmpty else { return }
@@ -57,6 +73,9 @@ struct WaitingMessages {
     }
 
     mutating func takeNext() -> Entry? {
+        if let post = posts.first, post.number < min(states.first?.number ?? .max, events.first?.number ?? .max) {
+            return posts.popFirst()
+        }
         guard let state = states.first, state.number < events.first?.number ?? .max else { return takeEvent() }
         _ = states.popFirst()
         stateBytes -= state.size

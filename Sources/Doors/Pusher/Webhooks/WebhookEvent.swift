@@ -31,6 +31,9 @@ struct WebhookEvent: Equatable {
         self.init(.clientEvent, channel, ["event": name, "data": data, "socket_id": socket, "user_id": user])
     }
 
+    /// Whose share of a full queue it takes.
+    var sender: String { details["user_id"]?.string ?? details["socket_id"]?.string ?? channel.text }
+
     var encoded: Bytes {
         let head: JSONObject = ["name": kind.rawValue, "channel": channel]
         return JSONObject(fields: head.fields + details.fields).encoded()

@@ -8,6 +8,7 @@ extension WebhookSettings {
         let prefix = section.live.value("channel_prefix", .channelPrefix)
         let batches = section.live.value("batch", .boolean)
         let target = WebhookTarget(url, with: section)
+        let limits = QueueLimits(section)
         if events == [] { section.complain(about: "events", "is empty", "Name some, or leave it out for all.") }
 
         guard let target else { return nil }
@@ -15,6 +16,7 @@ extension WebhookSettings {
         self.events = events ?? self.events
         self.channelPrefix = prefix ?? self.channelPrefix
         self.batches = batches ?? self.batches
+        self.limits = limits
     }
 }
 

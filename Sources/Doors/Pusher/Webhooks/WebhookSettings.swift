@@ -7,6 +7,7 @@ package struct WebhookSettings: Equatable, Sendable {
     package var events = WebhookKind.allCases
     package var channelPrefix = ""
     package var batches = false
+    package var limits = QueueLimits()
 
     func wants(_ kind: WebhookKind, on channel: ChannelName) -> Bool {
         events.contains(kind) && channel.text.begins(with: channelPrefix)

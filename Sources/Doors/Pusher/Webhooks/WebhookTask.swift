@@ -3,27 +3,17 @@ import Rooms
 import Signals
 import Time
 
-/// Tells the app's backends of changes as they fall due, and of client events and cache misses.
+/// Tells the app's backends of client events and cache misses.
 final class WebhookTask: LeaderTask, RoomObserver {
     private let webhooks: Webhooks
     private var misses = RecentMisses()
 
-    init(_ webhooks: Webhooks) {
-        self.webhooks = webhooks
-        webhooks.sendDue()
-    }
-
-    func stop(because reason: LeaderTaskEnd) {
-        webhooks.takeAll().forEach(webhooks.send)
-    }
+    init(_ webhooks: Webhooks) { self.webhooks = webhooks }
 
     private var app: PusherSettings { webhooks.context.settings }
     private var now: Seconds { webhooks.context.loop.now }
 
-    func tick() {
-        misses.forget(at: now)
-        webhooks.sendDue()
-    }
+    func tick() { misses.forget(at: now) }
 
     func hear(_ event: RoomEvent, in place: Place) {
         if let sent = event.clientEvent(names: app.channels.names(in: place.room)) {
@@ -34,12 +24,11 @@ final class WebhookTask: LeaderTask, RoomObserver {
             return
         }
         switch event {
-        case .joined, .left, .subscribers: webhooks.sendDue()
         case .record(let record): miss(in: record).map(webhooks.send)
         case .doorEvent(let event): clientEvent(in: event).map(webhooks.send)
         case .like(let signal, let socket), .reaction(let signal, let socket), .moved(let signal, let socket):
             clientEvent(in: signal, from: socket, in: place).map(webhooks.send)
-        case .positionEnded, .stats, .zone, .seen: break
+        case .joined, .left, .subscribers, .positionEnded, .stats, .zone, .seen: break
         }
     }
 

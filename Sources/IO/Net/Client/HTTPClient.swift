@@ -41,9 +41,16 @@ package final class HTTPClient {
             curl_slist_free_all(headers)
         }
 
+        /// Of its headers it has only `Retry-After`, in seconds.
+        private var response: HTTPResponse {
+            let response = HTTPResponse(status: curl_response_status(easy), body: received)
+            let delay = curl_retry_after(easy)
+            return delay > 0 ? response.adding("Retry-After", "\(delay)") : response
+        }
+
         func answer(after result: CURLcode) -> Answer {
             switch result {
-            case CURLE_OK: .success(HTTPResponse(status: curl_response_status(easy), body: received))
+            case CURLE_OK: .success(response)
             case CURLE_WRITE_ERROR: .failure(NetProblem("the answer is over \(bodyLimit) bytes"))
             default: .failure(NetProblem(String(cString: curl_easy_strerror(result))))
             }

@@ -2,16 +2,22 @@ import Crypto
 import Webhooks
 
 extension WebhookTarget {
-    /// Reads `ca`, `timeout` and `queue`, for their problems even where there is no `url`.
+    /// Reads `ca` and `timeout`, for their problems even where there is no `url`.
     package init?(_ url: WebhookTarget?, with section: Section) {
         let authority = section.live.value("ca", .file)
         let timeout = section.live.value("timeout", .duration(0.1...300))
-        let queueLimit = section.live.value("queue", .count)
         guard let url else { return nil }
         self = url
         self.authority = authority
         self.timeout = timeout ?? self.timeout
-        self.queueLimit = queueLimit ?? self.queueLimit
+    }
+}
+
+extension QueueLimits {
+    package init(_ section: Section) {
+        self.init()
+        section.live.set(&retry, "retry", .duration(1...31_536_000))
+        section.live.set(&count, "queue", .count)
     }
 }
 

@@ -158,7 +158,7 @@ def test_a_receiver_that_hangs_or_is_down_costs_only_its_own_events(start_gatewa
     assert gateway.metric("pusher_webhook_failures_total", receiver="2") >= 1
     assert "is full" in gateway.log
     hung.answering.set()
-    assert hung.next(2) == [occupied("a"), occupied("b")]
+    assert hung.next(2) == [occupied("a"), occupied("e")]
 
 
 def test_a_request_times_out_and_does_not_hold_up_a_stop(start_gateway, receiver):
@@ -168,7 +168,7 @@ def test_a_request_times_out_and_does_not_hold_up_a_stop(start_gateway, receiver
     assert receiver.requests.next().events == receiver.requests.next().events == [occupied("a")]
     assert gateway.stop() == 0
     assert "Timeout" in gateway.log
-    assert "stopping while 1 events wait" in gateway.log
+    assert "wait on the broker for the next leader" in gateway.log
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
 import Config
 import Gateway
 import MQTT
+import Net
 import Signals
 import Telemetry
 import Text
@@ -8,6 +9,7 @@ import Time
 import Zones
 
 @testable import BrokerProtocol
+@testable import Posts
 @testable import Rooms
 @testable import Tasks
 
@@ -16,6 +18,10 @@ final class ModelKeeper {
     let link: ModelLink
     let hub: Hub
     let session: RootSession
+    let posts: PostOffice
+    let metrics = Metrics()
+    /// What answers at every URL.
+    var backend: (HTTPClient.Post) -> HTTPResponse
     var frozenUntil: Seconds = 0
     /// Until when a fault may keep it from hearing all.
     var troubledUntil: Seconds = 0
@@ -38,11 +44,19 @@ final class ModelKeeper {
         let remote = ModelRemote(to: vendor, beside: broker)
         hub.whileLeading { remote }
         let context = FleetContext(
-            hub: hub, client: session, topics: link.node.topics, log: Log { _ in }, metrics: Metrics())
+            hub: hub, client: session, topics: link.node.topics, log: Log { _ in }, metrics: metrics)
         context.otherBroker = { _ in remote }
-        context.onPost = { post($0.text ?? "") }
+        posts = context.posts
+        backend = { request in
+            post(request.body.text ?? "")
+            return HTTPResponse(status: 200)
+        }
+        weak var keeper: ModelKeeper?
+        let poster = ModelPoster(on: link.clock) { keeper?.backend($0) ?? HTTPResponse(status: 503) }
+        context.makePoster = { poster }
         fleets = FleetTasks(settings: configuration.fleets, context: context)
         zones = ZoneTasks(configuration.zones, hub: hub)
+        keeper = self
     }
 
     var isFrozen: Bool { broker.now < frozenUntil }
@@ -86,6 +100,7 @@ final class ModelKeeper {
 
     func stop() {
         link.readClock()
+        posts.hold()
         link.node.withdrawEverything()
         let now = broker.now
         for delay in [0, 0.1, 0.2, 0.3, 0.4] {
@@ -102,6 +117,7 @@ final class ModelKeeper {
             records(of: BanRecord.self), records(of: TotalsRecord.self), records(of: SeenRecord.self),
             records(of: VisitRecord.self), records(of: SaidRecord.self), records(of: SaidStatsRecord.self),
             records(of: OutlineRecord.self), records(of: SessionRecord.self), records(of: CursorRecord.self),
+            records(of: PostRecord.self), records(of: QueueRecord.self),
         ]
         return Dictionary(uniqueKeysWithValues: tables.joined().map { ($0.key, $0.value) })
     }

@@ -5,9 +5,11 @@ import Time
 
 @testable import BrokerConnections
 
-/// Someone else's broker, which only retains.
+/// Someone else's broker.
 final class ModelVendor {
     var store: [String: String] = [:]
+    /// The topic and the payload of each message that it did not retain.
+    var events: [String] = []
     var returnsAt: Seconds = 0
     /// A connection lasts until this changes.
     var outages = 0
@@ -32,6 +34,7 @@ final class ModelRemote: RemoteClient, LeaderTask {
     }
 
     var isAway: Bool { outagesAtConnecting != vendor.outages }
+    var isConnected: Bool { !isAway }
 
     func subscribe(to filter: String, hear: @escaping (Publication) -> Void) -> any ClientSubscription {
         NoSubscription()
@@ -41,14 +44,25 @@ final class ModelRemote: RemoteClient, LeaderTask {
     func publishState(_ message: Publication) { waiting.add(message, isState: true, at: broker.now) }
     func whenStateIsDelivered(_ work: @escaping () -> Void) { deliveries.append((waiting.lastNumber, work)) }
 
+    func deliver(_ message: Publication, then done: @escaping (DeliveryResult) -> Void) {
+        waiting.add(post: message, at: broker.now, answer: done)
+    }
+
     func tick() {
+        if isAway { for post in waiting.takePosts() { post.answer?(.interrupted(wasInHand: false)) } }
         guard broker.now >= vendor.returnsAt else { return }
         if isAway {
             outagesAtConnecting = vendor.outages
             connectionCount += 1
         }
         for _ in 0..<broker.random.number(2...8) {
-            guard let message = waiting.takeNext()?.message, message.isRetained else { continue }
+            guard let entry = waiting.takeNext() else { break }
+            let message = entry.message
+            entry.answer?(.acknowledged)
+            guard message.isRetained else {
+                vendor.events.append("\(message.topic) \(message.payload.text ?? "")")
+                continue
+            }
             broker.trace("vendor \(message.topic) = \(message.payload.text ?? "")")
             vendor.store[message.topic] = message.payload.isEmpty ? nil : message.payload.text
         }
