@@ -1,4 +1,3 @@
-import Crypto
 import Telemetry
 import Text
 import Time
@@ -50,11 +49,6 @@ package final class PostReceiver {
     /// repeat. Its row is written before this returns, unless it `mayGather` with others until the end of the turn.
     package func send(_ body: Bytes, event: [String], from sender: String, mayGather: Bool) {
         queue?.add(body, event: event, from: ExactText(sender), mayGather: mayGather)
-    }
-
-    /// For an event that has no id of its own.
-    package func send(_ body: Bytes, from sender: String, mayGather: Bool) {
-        send(body, event: [randomBytes(16).hex], from: sender, mayGather: mayGather)
     }
 
     func addMetrics(to metrics: Metrics) {

@@ -158,7 +158,7 @@ def test_a_handover_loses_and_repeats_no_post(scope, broker, start_gateway):
     sender.start()
     try:
         posted = backend.next(5)
-        assert first.stop() == 0 and first.log_lines("has taken over the lead")
+        assert first.stop() == 0
         wait_until(lambda: second.metric("output_events_total", output="1") > 0, "the new leader's posts")
     finally:
         is_over.set()

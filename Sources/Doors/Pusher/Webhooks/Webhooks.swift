@@ -60,8 +60,9 @@ final class Webhooks: RoomObserver {
     }
 
     func send(_ event: WebhookEvent) {
+        let id = context.hub.feed.eventID(about: "\(event.kind.rawValue) \(event.channel)")
         for (settings, queue) in receivers where settings.wants(event.kind, on: event.channel) {
-            queue.send(event.encoded, from: event.sender, mayGather: event.kind == .clientEvent)
+            queue.send(event.encoded, event: [id], from: event.sender, mayGather: event.kind == .clientEvent)
         }
     }
 
