@@ -31,7 +31,9 @@ class Post:
 class Backend:
     """An output's URL. It answers with `statuses` and then 200, and not at all while `answering` is clear."""
 
-    def __init__(self, scope: Scope, *statuses: int, identity: Identity | None = None) -> None:
+    def __init__(
+        self, scope: Scope, *statuses: int, identity: Identity | None = None, retry_after: str | None = None
+    ) -> None:
         self.posts = posts = Inbox[Post]()
         self.answering = answering = threading.Event()
         answering.set()
@@ -45,6 +47,8 @@ class Backend:
                 posts.put(Post(self.path, dict(self.headers), body))
                 answering.wait()
                 self.send_response_only(answers.pop(0) if answers else 200)
+                if retry_after:
+                    self.send_header("Retry-After", retry_after)
                 self.send_header("Content-Length", "0")
                 self.end_headers()
 

@@ -194,9 +194,9 @@ def test_its_devices_leave_while_it_is_away_and_return_with_it(broker, vendor, s
 
 
 @pytest.mark.slow
-def test_what_waits_for_it_is_bounded_and_counted(broker, vendor, start_gateway):
+def test_what_waits_for_it_at_qos_0_is_bounded_and_counted(broker, vendor, start_gateway):
     vendor.stop()
-    lamps = [LAMP | {"topic": f"{'x' * 200}/{number}"} for number in range(10)]
+    lamps = [LAMP | {"topic": f"{'x' * 200}/{number}", "qos": 0} for number in range(10)]
     gateway = leader_of(start_gateway(config(vendor, outputs=lamps)))
     for batch in range(3):
         flood(broker.port, [(f"live/lobby/like/u{batch}-{number}", "") for number in range(500)])
@@ -212,10 +212,10 @@ def test_what_waits_for_it_is_bounded_and_counted(broker, vendor, start_gateway)
 
 
 @pytest.mark.slow
-def test_only_what_is_retained_waits_for_long(broker, vendor, start_gateway):
+def test_at_qos_0_only_what_is_retained_waits_for_long(broker, vendor, start_gateway):
     vendor.stop()
     pins = {"broker": "acme", "topic": "map/{user}", "format": "geojson", "signals": ["location"], "retain": True}
-    gateway = leader_of(start_gateway(config(vendor, outputs=[pins, LAMP])))
+    gateway = leader_of(start_gateway(config(vendor, outputs=[pins, LAMP | {"qos": 0}])))
     broker.publish("live/lobby/location/ana", "1,2")
     broker.publish("live/lobby/like/ana")
     time.sleep(11)

@@ -248,7 +248,10 @@ def test_production(scope):
     subprocess.run(["promtool", "check", "rules", rules], check=True)
     console, token = guide.printed("The console").split("?token=")
     metrics = requests.get(f"{console}metrics", headers={"Authorization": f"Bearer {token}"}, timeout=PATIENCE).text
-    assert set(re.findall(r"gangway_\w+", rules.read_text())) <= set(re.findall(r"# TYPE (\w+)", metrics))
+    # The guide has no receiver of posts, so their metrics are checked with the outputs.
+    assert set(re.findall(r"gangway_(?!output_|pusher_webhook_)\w+", rules.read_text())) <= set(
+        re.findall(r"# TYPE (\w+)", metrics)
+    )
     guide.press_ctrl_c()
 
 

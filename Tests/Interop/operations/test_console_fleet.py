@@ -107,6 +107,17 @@ def test_a_van_is_found_followed_and_remembered(browser, broker, start_gateway):
     assert browser.box("#map")["bottom"] < 900
 
 
+def test_a_queue_shows_what_waits_and_for_how_long(scope, browser, broker, start_gateway):
+    origin = f"http://127.0.0.1:{scope.port()}"
+    gateway = start_gateway({"outputs": [{"url": origin + "/hush", "signals": "like"}]})
+    browser.open(gateway.admin_url + "/#lobby")
+    browser.expect("#sources li", "Up to date")
+    flood(broker.port, [("live/lobby/like/ana", "")] * 3)
+    browser.expect("#sources li", "waiting3delivered0")
+    browser.expect("#sources .pill.bad", " s behind")
+    assert browser.texts("#sources .address") == [origin]
+
+
 def test_sources_show_their_counts_and_refusals_fold(scope, browser, broker, start_gateway):
     vendor = Broker(scope).start()
     config = {"brokers": {"acme": {"url": vendor.url}}, "inputs": [GPS | {"broker": "acme"}]}

@@ -10,7 +10,7 @@ from functools import partial
 from http import HTTPStatus
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
-SECRET = os.environ["HOOK_SECRET"].encode()
+SECRET = base64.b64decode(os.environ["HOOK_SECRET"].removeprefix("whsec_"))
 LARGEST_BODY = 65536
 OLDEST_SECONDS = 300
 

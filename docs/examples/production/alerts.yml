@@ -8,3 +8,18 @@ groups:
       - { alert: GangwayRefusedItsFile, expr: gangway_reload_failed == 1 }
       - { alert: GangwayCannotPublish, expr: "increase(gangway_mqtt_unsent_total[5m]) > 0" }
       - { alert: GangwayMissesMessages, expr: "increase(gangway_mqtt_dropped_by_broker_total[5m]) > 0" }
+
+      # The first two fire while there is still time to mend the receiver.
+      - alert: GangwayPostsAreLate
+        expr: >-
+          gangway_output_oldest_seconds > clamp_max(gangway_output_retry_seconds / 2, 300)
+          or gangway_pusher_webhook_oldest_seconds > clamp_max(gangway_pusher_webhook_retry_seconds / 2, 300)
+      - alert: GangwayQueueIsFilling
+        expr: gangway_output_queue_percent > 50 or gangway_pusher_webhook_queue_percent > 50
+      - alert: GangwayReceiverIsStopped
+        expr: gangway_output_stopped == 1 or gangway_pusher_webhook_stopped == 1
+      - alert: GangwayGaveUpPosts
+        expr: >-
+          increase(gangway_output_events_total{outcome!="delivered"}[5m]) > 0
+          or increase(gangway_pusher_webhook_events_total{outcome!="delivered"}[5m]) > 0
+          or increase(gangway_posts_orphaned_total[5m]) > 0

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from harness import GANGWAY, Gateway, wait_until
+from harness.faults import leader_of
 from harness.webhooks import WebhookReceiver
 
 
@@ -120,6 +121,37 @@ def test_what_happened_without_the_broker_is_told_when_it_is_back(start_gateway,
     broker.start()
     assert receiver.next(2) == [occupied("before"), occupied("during")]
     assert rest(receiver, gateway) == []
+
+
+def test_webhooks_outlast_a_crash_and_the_next_gateway_tells_only_the_difference(start_gateway, broker, receiver):
+    config = hooks(only(receiver, "member_added", "member_removed"))
+    broker.publish("live/lobby/presence/before", "online", retain=True)
+    gateway = leader_of(start_gateway(config))
+    receiver.answering.clear()
+    for user in ("stays", "goes"):
+        broker.publish(f"live/lobby/presence/{user}", "online", retain=True)
+    wait_until(lambda: len(broker.retained("live/_gateways/_tables/pusher-said/#")) == 3, "all to be on record")
+    first = receiver.requests.next()
+    gateway.kill()
+    receiver.answering.set()
+    receiver.next(1)
+    broker.publish("live/lobby/presence/goes", "offline", retain=True)
+    broker.publish("live/lobby/presence/comes", "online", retain=True)
+
+    gateway = start_gateway(config)
+    told = [receiver.events.next(timeout=30) for _ in range(4)]
+    assert [(event["name"], event["user_id"]) for event in told] == [
+        ("member_added", "stays"),
+        ("member_added", "goes"),
+        ("member_added", "comes"),
+        ("member_removed", "goes"),
+    ]
+    assert receiver.requests.next().headers["webhook-id"] == first.headers["webhook-id"]
+
+    assert gateway.stop() == 0
+    gateway.configure({"pusher": {"webhooks": None}})
+    gateway.start()
+    wait_until(lambda: not broker.retained("live/_gateways/_tables/pusher-said/#"), "the table to be cleared", 30)
 
 
 def test_a_filtered_batch_is_signed_as_it_is_sent(start_gateway, scope, receiver):
