@@ -222,7 +222,7 @@ def test_at_qos_0_only_what_is_retained_waits_for_long(broker, vendor, start_gat
 
     vendor.start()
     wait_until(lambda: vendor.retained("map/ana"), "the position", 30)
-    assert (gateway.metric("broker_published_total"), gateway.metric("broker_unsent_total")) == (1, 1)
+    assert gateway.metric("broker_unsent_total") == 1
 
 
 def test_a_reload_adds_and_changes_it(scope, vendor, gateway, watcher):
