@@ -157,6 +157,8 @@ extension Node {
         steps.take {
             // We will not hear our own apps leave, and the next leader will not have heard it as a leader.
             occupancy.claims.announceOwnLeaving { occupancy.graces.length(in: $0) > 0 }
+            occupancy.claims.copies.restateAll()
+            occupancy.positions.copies.restateAll()
             for work in upkeep.all { work.cancelAll() }
             leadership.withdraw()
         }

@@ -83,6 +83,9 @@ package final class TaskFeed {
         if let source { source.hear(event, in: place) } else { deliver(event, in: place) }
     }
 
+    /// What has waited for the backlog to end need not wait for a tick too.
+    package func caughtUp() { tick() }
+
     func tick() {
         for group in groups { group.tick() }
         guard !isBehind else { return }

@@ -144,7 +144,8 @@ def test_the_pins_of_a_rule_that_has_gone_are_deleted(broker, start_gateway):
     gateway.configure({"outputs": None})
     gateway.start()
     expect_pins(broker, [])
-    wait_until(lambda: len(broker.retained("live/_gateways/_tables/+/+/#")) == 0, "the tables to be empty")
+    tables = [f"live/_gateways/_tables/{name}/#" for name in ("said", "outputs")]
+    wait_until(lambda: not any(broker.retained(table) for table in tables), "the tables to be empty")
 
 
 def test_a_lamp_on_another_broker_is_dimmed_by_a_stop(broker, vendor, start_gateway):

@@ -42,10 +42,10 @@ def test_a_recipe_does_what_it_shows(scope, rules, session, acl):
             subprocess.run([*shlex.split(line[2:]), *broker.address], check=True, timeout=10)
             continue
         topic, shown = line.split(" ", 1)
-        message = watcher.inbox.next()
+        message = watcher.inbox.take(lambda message: "restated" not in message.properties, topic)
         assert re.fullmatch(re.escape(topic).replace("…", "[^/]+"), message.topic)
         assert message.payload == b"" if shown == "(null)" else json.loads(shown).items() <= message.json.items()
 
     assert gateway.metric("input_refused_total") == 0
     gateway.settle()
-    assert watcher.rest() == []
+    assert [message for message in watcher.rest() if "restated" not in message.properties] == []

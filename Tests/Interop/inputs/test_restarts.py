@@ -22,8 +22,8 @@ def fix(lat, age=0):
 def interrupted(request, start_gateway):
     """Starts a leader with some rules, and gives it with a function that gives the next leader."""
 
-    def start(*rules):
-        config = {"inputs": list(rules), "outputs": None}
+    def start(*rules, backlog="1h"):
+        config = {"inputs": list(rules), "outputs": None, "mqtt": {"backlog": backlog}}
         first = leader_of(start_gateway(config))
         second = start_gateway(config) if request.param != "a restart" else None
 
@@ -97,8 +97,18 @@ def test_a_claim_with_its_own_ttl_ends(broker, interrupted):
     assert lobby_of(leader).members == set()
 
 
-def test_an_adopted_claim_is_renewed_only_once_its_device_is_heard_of(broker, interrupted):
+def test_an_adopted_claim_is_renewed_when_no_will_can_have_been_missed(broker, interrupted):
     gateway, interrupt = interrupted(OWNTRACKS)
+    broker.publish("owntracks/parked/phone", fix(1))
+    gateway.settle()
+    watcher = broker.watch("live/lobby/presence/#")
+    watcher.rest()
+    interrupt()
+    watcher.expect("live/lobby/presence/parked/+", online=True)
+
+
+def test_otherwise_it_is_renewed_only_once_its_device_is_heard_of(broker, interrupted):
+    gateway, interrupt = interrupted(OWNTRACKS, backlog=0)
     for user in ("quiet", "talker"):
         broker.publish(f"owntracks/{user}/phone", fix(1))
     gateway.settle()

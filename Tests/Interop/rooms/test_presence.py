@@ -77,7 +77,8 @@ def test_a_clean_stop_withdraws_everything(broker, start_gateway, watcher, numbe
     assert pusher_app.expect_close() == 4100
     watcher.expect("live/_status", "offline")
     left = {topic: message.text for topic, message in broker.retained("#").items() if not topic.endswith("/stats")}
-    lasting = tuple(f"live/_gateways/_tables/{table}" for table in ("app_id", "history", "outputs/"))
+    tables = ("app_id", "history", "outputs/", "sessions/", "cursors/")
+    lasting = tuple(f"live/_gateways/_tables/{table}" for table in tables)
     left = {topic: text for topic, text in left.items() if not topic.startswith(lasting)}
     assert left == {"live/_status": "offline", "live/lobby/location/van12": "1,2"}
 

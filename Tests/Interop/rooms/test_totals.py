@@ -96,13 +96,10 @@ def test_likes_that_waited_for_the_broker_are_counted(broker, start_gateway):
     assert totals_reach(gateway, 13)["likes"] == 13
 
 
-def test_a_leader_that_has_resigned_leads_again_if_its_successor_dies(broker, start_gateway):
-    first, second = (start_gateway(TOTALS | {"shutdown": {"drain": "1m"}}) for _ in range(2))
-    leader_of(first, second)
+def test_a_leader_goes_on_counting_while_it_drains(broker, start_gateway):
+    first = leader_of(start_gateway(TOTALS | {"shutdown": {"drain": "1m"}}))
     first.signal(SIGTERM)
-    first.expect_log("has taken over the lead")
-    second.kill()
-    leader_of(first)
+    first.expect_log("stopping: not ready")
     like(broker, 5)
     assert totals_reach(first, 5)["likes"] == 5
 

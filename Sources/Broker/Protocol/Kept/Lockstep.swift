@@ -18,7 +18,7 @@ final class Lockstep {
     }
 
     struct Stretch {
-        let topics: KeptTopics
+        var topics: KeptTopics
         var source: Source
     }
 
@@ -84,6 +84,12 @@ final class Lockstep {
         stretches[passed.session]?.source = source
         if source == .session { dropListenersCopies() }
         releaseWhatNeedNotWait()
+    }
+
+    /// For the first stretch, of a session that was resumed with these subscriptions.
+    func relyOnBacklog(of kept: KeptTopics) {
+        stretches[0]?.topics = kept
+        rely(on: .session)
     }
 
     /// All that is kept is now the next leader's, and the rest need wait for nothing.

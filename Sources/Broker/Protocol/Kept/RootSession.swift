@@ -20,6 +20,7 @@ package final class RootSession {
     private unowned let hub: Hub
     private unowned let node: Node
     private let open: Opener
+    private let markerTopic: String
     private let session: KeptSession
     private let subscriptions: ForeignSubscriptions
     private var spell: SessionSpell?
@@ -39,6 +40,7 @@ package final class RootSession {
         self.node = node
         self.backlog = backlog
         self.open = open
+        markerTopic = node.topics.topic(below: Marker.path)
         session = KeptSession(named: "mqtt", hub: hub, node: node)
         subscriptions = ForeignSubscriptions(scheduler: hub.scheduler)
         recentCheers = RecentEvents(capacity: hub.rules.limits.eventIDs)
@@ -118,7 +120,7 @@ package final class RootSession {
     }
 
     private func makeSpell() -> SessionSpell {
-        SessionSpell(of: session, hub: hub, node: node) { [unowned self] in deliver($0, in: $1) }
+        SessionSpell(of: session, keeping: wanted, hub: hub, node: node) { [unowned self] in deliver($0, in: $1) }
     }
 
     // MARK: The connection
@@ -202,13 +204,19 @@ package final class RootSession {
     }
 
     private func listenerHeard(_ message: Publication) {
-        if let spell { return spell.listenerHeard(message) }
-        // A session does not follow the leader to a bridged broker. There, only our listener has what comes after this.
-        guard message.topic.utf8.last == Marker.path.utf8.last, node.topics.path(of: message.topic) == Marker.path,
-            Marker(message)?.isLast == true, node.hearsEverything
-        else { return }
-        spell = makeSpell()
-        deadline = hub.scheduler.now + Self.longestStop
+        if !isLeading { prepareToLead(hearing: message) }
+        spell?.listenerHeard(message)
+    }
+
+    /// Where the session turns out to be missing, as in a broker that is bridged or has restarted empty, only our listener
+    /// has what was sent while nobody led. So that is kept from when nobody is known to.
+    private func prepareToLead(hearing message: Publication) {
+        if message.topic == markerTopic, Marker(message)?.isLast == true, node.hearsEverything {
+            spell = makeSpell()
+            deadline = hub.scheduler.now + Self.longestStop
+        } else if deadline == .infinity {
+            spell = hub.standing == .following ? nil : spell ?? makeSpell()
+        }
     }
 
     private func listenerFinishedMessage() {

@@ -19,6 +19,7 @@ final class SessionSpell {
     private unowned let hub: Hub
     private unowned let node: Node
     private let session: KeptSession
+    private let markerTopic: String
     private let deliver: (RoomEvent, Place) -> Void
     private let slicedWork: SlicedWork
     private var lastJudge: (judge: BacklogJudge, lastUsed: Seconds)?
@@ -34,13 +35,15 @@ final class SessionSpell {
     private var lastCopies: (message: Publication, subscriptions: [Int?])?
     private var ending: (marker: Int?, done: () -> Void)?
 
-    init(of session: KeptSession, hub: Hub, node: Node, deliver: @escaping (RoomEvent, Place) -> Void) {
+    init(of session: KeptSession, keeping wanted: KeptTopics, hub: Hub, node: Node, deliver: @escaping (RoomEvent, Place) -> Void) {
         self.session = session
         self.hub = hub
         self.node = node
         self.deliver = deliver
+        markerTopic = node.topics.topic(below: Marker.path)
         slicedWork = hub.pacedWork()
-        let inherited = session.record?.filters.map(\.text) ?? []
+        // A gateway that has just started has yet to load the record.
+        let inherited = wanted.filters(under: node.topics) + (session.record?.filters.map(\.text) ?? [])
         lockstep = Lockstep(keeping: KeptTopics(filters: inherited, under: node.topics), under: node.topics)
         lockstep.deliver = { [unowned self] in pass($0, in: $1, isOfMessage: $2) }
         lockstep.onUnorderedEnd = { [unowned self] in restorePosition(of: $0) }
@@ -48,12 +51,11 @@ final class SessionSpell {
 
     var isBehind: Bool { !hasCaughtUp || lockstep.source == .session && ending == nil }
 
-    private var markerTopic: String { node.topics.topic(below: Marker.path) }
-
     /// A session that is new has nothing of what the listener has heard so far.
     func sessionOpened(isResumed: Bool) {
         isOpen = true
-        lockstep.rely(on: isResumed ? .session : .listener)
+        let inherited = KeptTopics(filters: session.record?.filters.map(\.text) ?? [], under: node.topics)
+        if isResumed { lockstep.relyOnBacklog(of: inherited) } else { lockstep.rely(on: .listener) }
         subscribe()
     }
 
@@ -220,6 +222,7 @@ final class SessionSpell {
             unwanted.sorted().forEach(session.unsubscribe)
             session.dropInheritedFilters(where: node.topics.contains)
         }
+        if !hasCaughtUp { slicedWork.later(hub.feed.caughtUp) }
         hasCaughtUp = true
     }
 }
