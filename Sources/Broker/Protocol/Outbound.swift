@@ -69,7 +69,7 @@ final class Outbound {
         case .press:
             // Only a gateway is believed that a burst is none.
             guard let start = origin?.since else { break }
-            let isPast = moment.wall.seconds > start.seconds + TaskFeed.past
+            let isPast = TaskFeed.isPast(start, at: moment.wall)
             publication = publication.with("since", since).with("past", isPast ? "true" : nil).by(run)
         case .claim, .withdrawal: break
         }

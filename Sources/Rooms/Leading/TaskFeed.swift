@@ -33,9 +33,6 @@ package final class TaskFeed {
         }
     }
 
-    /// A backlog that began longer ago than this is not the present any more.
-    package static let past: Seconds = 10
-
     /// The message that is being dealt with, if the present event has come from one.
     package var origin: Origin?
     /// With none, the tasks hear the hub at once.
@@ -57,6 +54,10 @@ package final class TaskFeed {
         // A broker that returns to an old save gives the same numbers to other messages.
         return Self.id(of: Bytes("\(number) \(earlier) \(subject) ") + payload.prefix(256))
     }
+
+    /// Whether a backlog that began then is not the present any more. A broker puts no time on a message, and what has
+    /// waited for long must not pass for fresh.
+    package static func isPast(_ since: Timestamp, at now: Timestamp) -> Bool { now.seconds > since.seconds + 10 }
 
     package static func id(of bytes: Bytes) -> String { Bytes(Digest.sha1(bytes).prefix(12)).base64URL }
 

@@ -318,9 +318,8 @@ final class Input: LeaderTask {
         return true
     }
 
-    /// A broker puts no time on a message, and what has waited for long must not pass for fresh.
     private var startOfOldBacklog: Timestamp? {
-        context.hub.feed.origin?.since.flatMap { context.wall.seconds > $0.seconds + TaskFeed.past ? $0 : nil }
+        context.hub.feed.origin?.since.flatMap { TaskFeed.isPast($0, at: context.wall) ? $0 : nil }
     }
 
     private func remember(_ name: String, for device: DeviceKey) {

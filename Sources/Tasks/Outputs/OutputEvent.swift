@@ -1,4 +1,3 @@
-import Crypto
 import Formats
 import JSON
 import Rooms
@@ -82,9 +81,10 @@ package enum OutputEvent: Equatable, Sendable {
         }
     }
 
-    /// With a random id if it has none, and with the present time if it has none.
-    func stamped(at now: Timestamp) -> Self {
-        let id = id ?? randomBytes(12).hex
+    /// With a new id if it has none of its own, and with the present time if it has none.
+    func stamped(at now: Timestamp, newID: () -> String) -> Self {
+        // A member who goes has the id of their coming.
+        let id = (kind == .offline ? nil : id) ?? newID()
         switch self {
         case .signal(var signal):
             signal.eventID = id

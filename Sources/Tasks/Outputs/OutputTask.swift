@@ -67,12 +67,7 @@ final class OutputTask: LeaderTask, RoomObserver {
         guard let room = place.room, !outputs.isEmpty else { return }
         if case .zone(let crossing) = event {
             say(.zone(crossing), in: room)
-        } else if var signal = event.signal, !outputs.rules(for: room).isEmpty {
-            // A member's own id is that of their coming.
-            if signal.eventID == nil || signal.body == .presence(online: false) {
-                signal.eventID = context.hub.feed.eventID(about: "\(room) \(signal.user) \(signal.kind.rawValue)")
-            }
-            signal.time = signal.time ?? context.wall
+        } else if let signal = event.signal {
             say(.signal(signal), in: room)
         }
     }

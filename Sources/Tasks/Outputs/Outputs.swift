@@ -49,7 +49,9 @@ final class Outputs {
         let chosen = outputs(for: room).filter { isChosen($0.rule) }
         guard !chosen.isEmpty else { return }
         let now = context.wall
-        let stamped = event.stamped(at: now)
+        let stamped = event.stamped(at: now) {
+            context.hub.feed.eventID(about: "\(room) \(event.user?.text ?? "") \(event.kind.rawValue)")
+        }
         for output in chosen {
             let rule = output.rule
             let name = rule.template == nil ? nil : event.user.flatMap { self.name(of: $0, in: room) } ?? formerName

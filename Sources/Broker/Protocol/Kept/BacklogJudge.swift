@@ -45,11 +45,11 @@ final class BacklogJudge {
         switch incoming {
         case .signal(let signal, let room):
             guard var cheer = hub.admitted(signal, in: room, since: since, by: &limiter) else { return }
-            cheer.time = cheer.time ?? since
+            cheer.time = cheer.time ?? date(sentAfter: since)
             deliver(RoomEvent(cheer, except: message.exceptedSocket), .room(room))
         case .location(var fix, let room):
             guard isNews(&fix, in: room, message) else { return }
-            fix.time = fix.time ?? since
+            fix.time = fix.time ?? date(sentAfter: since)
             deliver(.moved(fix, except: message.exceptedSocket), .room(room))
         case .deviceClaim(let claim):
             guard claim.presence.body == .presence(online: false), let room = claim.place.room,
@@ -64,6 +64,10 @@ final class BacklogJudge {
             for case .success(let record) in records { judge(record, in: message, since: since, deliver: deliver) }
         case .pastSignal, .table, .gatewayState, .record, .heartbeat, .fence, .status, .nothing: break
         }
+    }
+
+    private func date(sentAfter since: Timestamp) -> Timestamp? {
+        TaskFeed.isPast(since, at: hub.scheduler.wall) ? since : nil
     }
 
     private func isNews(_ fix: inout Signal, in room: RoomName, _ message: Publication) -> Bool {

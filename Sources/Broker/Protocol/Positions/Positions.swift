@@ -103,8 +103,10 @@ final class Positions {
         if message.hasDateOfArrival { fix.time = nil }
         let known = table[key]
         var verdict = Verdict(of: fix, after: known?.lastFix, ttl: defaultTTL, now: moment.wall)
+        let cause = isReplay ? nil : message.cause
+        if let cause, relayed[key]??.fix.location.time == fix.time { relayed.heardBack(cause, of: key) }
         // A leader whose link had stalled may yet send what the next has sent again.
-        if !isReplay, let cause = message.cause, let last = known?.cause {
+        if let cause, let last = known?.cause {
             if cause == last, verdict.isUnchanged { return }
             if last.isAfter(cause), verdict != .noFix { verdict = .late }
         }

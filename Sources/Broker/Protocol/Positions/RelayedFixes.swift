@@ -20,6 +20,13 @@ struct RelayedFixes {
 
     mutating func remember(_ position: KnownPosition?, of key: RoomUser) { lately[key] = .some(position) }
 
+    /// From then on the table knows better, since the position may end.
+    mutating func heardBack(_ cause: MessageNumber, of key: RoomUser) {
+        guard self[key]??.cause == cause else { return }
+        lately[key] = nil
+        before[key] = nil
+    }
+
     /// While the broker is behind they are kept longer, for as long as they may wait for it.
     mutating func forgetOld(at now: Seconds, isBrokerBehind: Bool) {
         guard now >= nextForgetting + (isBrokerBehind ? Timing.outboxWait : 0) else { return }
