@@ -9,6 +9,8 @@ extension Stage {
             allow_anonymous true
             set_tcp_nodelay true
             max_queued_messages 1000000
+            max_queued_bytes 536870912
+            upgrade_outgoing_qos true
             max_inflight_messages 256
             max_packet_size 4194304
             listener \(port) 127.0.0.1
@@ -44,6 +46,12 @@ extension Stage {
         let socket = try Socket(port: port)
         try socket.get("/readyz")
         return try socket.responseStatus() == 200
+    }
+
+    /// Outputs begin only then.
+    func waitUntilLeading(_ gateway: Ports) throws {
+        try wait(for: "the gateway to lead") { try Metrics(port: gateway.admin)["leader"] == 1 }
+        try waitUntilIdle()
     }
 
     /// Starts nginx, which deals WebSockets among these ports, and returns its own.
