@@ -178,8 +178,8 @@ def test_the_check_passes_on_the_shipped_files(scope):
     result = check(shipped_broker(scope))
     assert (result.returncode, result.stderr) == (0, "")
     lines = result.stdout.splitlines()
-    assert lines[8].startswith("not proved: the topics outside the root")
-    assert lines[1:8] == [
+    assert lines[13].startswith("not proved: the topics outside the root")
+    assert lines[1:13] == [
         "login: ok",
         "ACLs: ok",
         "retain: ok",
@@ -187,6 +187,11 @@ def test_the_check_passes_on_the_shipped_files(scope):
         "packet ids: they show what it drops, so losses are counted and repaired at once",
         "replay order: a replay ends before what follows it",
         "overlapping filters: a copy for each",
+        "session: kept for 3600 s after its connection ends",
+        "takeover: the next connection gets exactly what was not acknowledged, with the same packet ids",
+        "QoS 0: kept too",
+        "queue: kept all of 1100 messages, which is more than Mosquitto's default",
+        "leader's crash: a message is acknowledged only once the broker has what it caused",
     ]
 
 

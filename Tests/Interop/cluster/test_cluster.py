@@ -261,5 +261,9 @@ def test_the_check_passes_on_each_node_and_does_not_rely_on_packet_ids(cluster):
         lines = [line.removeprefix(prefix) for line in result.stdout.splitlines() if line.startswith(prefix)]
         assert lines[:4] == ["login: ok", "ACLs: ok", "retain: ok", "will: ok"]
         findings = dict(line.split(": ", 1) for line in lines[4:])
-        assert list(findings) == ["packet ids", "replay order", "overlapping filters"]
+        assert list(findings)[:3] == ["packet ids", "replay order", "overlapping filters"]
+        assert findings["session"].startswith("kept for ONLY 300 s of the 3600 s")
+        assert findings["queue"].startswith("kept all")
+        assert findings["next node"].startswith("the session follows")
+        assert findings["leader's crash"].startswith("MAY lose")
         assert "not relied on" in findings["packet ids"]

@@ -32,7 +32,8 @@ extension Command {
                 for line in rights { _ = Console.print("  " + line) }
             }
             for other in configuration.mqtt.otherBrokers {
-                isSound = report(try other.check(filters: configuration.fleets.filters(on: other.name))) && isSound
+                let check = try OtherBrokerCheck(settings: other, filters: configuration.fleets.filters(on: other.name))
+                isSound = report(check.run(), under: "brokers.\(other.name): ") && isSound
             }
             return isSound ? ExitStatus.success : ExitStatus.failure
         } catch {
@@ -56,5 +57,5 @@ extension Command {
 
 extension Flag {
     fileprivate static let broker = Flag(
-        name: "--broker", help: "Also try the broker: login, ACLs, retain, will and what it guarantees")
+        name: "--broker", help: "Also try the broker: login, ACLs, retain, will, and what it keeps")
 }

@@ -1,5 +1,4 @@
 import BrokerProtocol
-import Crypto
 import MQTT
 import Mosquitto
 import Net
@@ -270,22 +269,5 @@ final class OtherBroker: RemoteClient {
         counts.unsent += 1
         lastRefusal = (message.topic, "a message was dropped: \(reason)", broker.loop.wall)
         log.warning("dropped a message on \(message.topic) for the broker '\(settings.name)': \(reason)")
-    }
-}
-
-extension OtherBrokerSettings {
-    func connect(to broker: Broker, payloadLimit: Int, report: @escaping (MQTTConnection.Event) -> Void)
-        -> MQTTConnection
-    {
-        // MQTT 3.1.1 promises to take only 23 letters and digits.
-        MQTTConnection(
-            to: broker, clientID: clientID ?? "gangway" + randomBytes(8).hex, patience: 10, payloadLimit: payloadLimit,
-            report: report)
-    }
-
-    func subscription(to filter: String) -> Subscription {
-        var subscription = Subscription(filter, mode: .withReplay)
-        subscription.qos = qos
-        return subscription
     }
 }
