@@ -39,6 +39,8 @@ package protocol Backend: AnyObject {
     func claims(ofInput name: String) -> AnySequence<(room: RoomName, presence: Signal)>
     /// The last that was relayed or heard, even if it has ended.
     func lastPosition(of key: RoomUser) -> KnownPosition?
+    /// When the position that is shown was taken, by the loop's clock. One with no date counts from its arrival.
+    func instant(ofPosition key: RoomUser) -> Seconds?
 
     /// Claims that a user is present, unless this gateway does already. Each call is followed by `claimed`.
     func claim(_ member: SharedSignal, in place: Place) throws(Refusal)
@@ -58,6 +60,8 @@ package protocol Backend: AnyObject {
     func report(_ refusal: Refusal, on topic: String)
     /// The same for a topic of another fleet's.
     func report(_ refusal: Refusal, onForeign topic: String)
+    /// Tells the operator of trouble with a topic below the root, where no message was refused.
+    func warn(_ reason: Refusal, about topic: String)
     /// Tells the operator that the tables are being restored.
     func reportLostState()
 }
@@ -120,7 +124,7 @@ package enum BackendEvent {
     /// The broker will not take this gateway's claim.
     case claimRefused(UserID, Place, Refusal)
     case doorEvent(DoorEvent)
-    case record(DoorRecord, isRetained: Bool)
+    case record(DoorRecord, TableMessage)
     /// The sum over all gateways.
     case subscribers(DoorAddress, count: Int)
     /// A grace has begun, or with nil has ended.

@@ -1,4 +1,6 @@
+import MQTT
 import Signals
+import Text
 
 /// Hands each event from the backend to the one room that it concerns.
 extension Hub: BackendListener {
@@ -23,7 +25,7 @@ extension Hub: BackendListener {
                 membership.refuse(because: reason)
             }
         case .doorEvent(let event): route(event)
-        case .record(let record, let isRetained): route(record, isRetained: isRetained)
+        case .record(let record, let message): route(record, in: message)
         case .subscribers(let address, let count): setTotal(count, at: address)
         case .grace(let grace, let key): graces.set(grace, for: key)
         case .table(let message): tables.hear(message)
@@ -46,6 +48,11 @@ extension Hub: BackendListener {
             if isNews, visit.message?.writer == .person { feed.hear(.zone(visit.crossing), in: place) }
         }
         seen.table.observe { [unowned self] seen in rooms[.room(seen.key.room)]?.announceSeen(seen.key.user) }
+        doorRecords.observe { [unowned self] in recordIndex(of: $0.key)?.follow($0.key) }
+    }
+
+    private func recordIndex(of key: RecordKey) -> DoorRecordIndex? {
+        key.path.first.flatMap { recordIndex(of: $0.text, at: key.address.door) }
     }
 
     private func change(_ place: Place, _ body: (Room) -> Void) {
@@ -58,7 +65,7 @@ extension Hub: BackendListener {
     }
 
     private func deliver(_ event: RoomEvent, in place: Place, namedFor kind: Signal.Kind? = nil) {
-        for mirror in mirrors { mirror.keepRecord(leftBy: event, in: place, namedFor: kind) }
+        for index in recordIndexes { index.keepRecord(leftBy: event, in: place, namedFor: kind) }
         if let room = rooms[place] { room.deliver(event, namedFor: kind) } else { tellObservers(event, in: place) }
     }
 
@@ -84,16 +91,21 @@ extension Hub: BackendListener {
         }
     }
 
-    private func route(_ record: DoorRecord, isRetained: Bool) {
-        let mirror = record.path.first.flatMap { self.mirror(of: $0, at: record.address.door) }
+    private func route(_ record: DoorRecord, in message: TableMessage) {
+        let key = RecordKey(address: record.address, path: record.path)
+        let index = recordIndex(of: key)
         do {
-            guard let (place, time) = try rules.route(record) else { return }
-            mirror?.heard(record, in: place, madeAt: time)
+            guard let place = try rules.route(record)?.place else { return }
+            if let index {
+                tables.hear(message)
+                // The table does not announce a record that only has a new end.
+                index.follow(key)
+            }
             deliver(.record(record), in: place)
         } catch {
             // Clearing a retained message from a wrong topic is the remedy, not another mistake.
-            guard !(isRetained && record.payload.isEmpty) else { return }
-            if isRetained { mirror?.leftOneOut() }
+            guard !message.content.isDeletion else { return }
+            if message.content.isRetained { index?.noteRefusal() }
             backend.report(error, at: record.address, path: record.path, isFromApp: false)
         }
     }

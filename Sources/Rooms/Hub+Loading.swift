@@ -46,13 +46,5 @@ extension Hub {
     func letGo(of scope: Scope) {
         loaded.remove(scope)
         tables.forget(scope)
-        switch scope {
-        case .place(.door(let address)):
-            for record in rooms[place(of: address)]?.records.all(at: address) ?? [] {
-                mirror(of: record.key.path[0].text, at: address.door)?.forgetUnlessHeard(record)
-            }
-        case .place(.room), .subscriberCounts: break
-        case .everything: for mirror in mirrors { mirror.forgetAllUnheard() }
-        }
     }
 }

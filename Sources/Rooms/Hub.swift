@@ -32,12 +32,13 @@ package final class Hub {
     package private(set) lazy var visits = tables.table(of: VisitRecord.self)
     private(set) lazy var totals = tables.table(of: TotalsRecord.self)
     private(set) lazy var graces = tables.table(of: GraceRecord.self)
+    private(set) lazy var doorRecords = tables.table(of: DoorRecordRow.self)
     private(set) lazy var seen = Sightings(self)
     var limiters = (sending: ReactionLimiter(), hearing: ReactionLimiter())
     var stalls: Stalls
     var sanctionCount = 0
     var departedGuests = DepartedGuests()
-    private(set) var mirrors: [DoorRecordTable] = []
+    private(set) var recordIndexes: [DoorRecordIndex] = []
     private let slicedWork: SlicedWork
     private var observers: [any RoomObserver] = []
     private var awaitingReadiness: [() -> Void] = []
@@ -51,9 +52,8 @@ package final class Hub {
         loaded = LoadedScopes(on: scheduler)
         backend.listener = self
         for door in rules.doors where door.isOn {
-            mirrors += door.recordKinds.compactMap { DoorRecordTable($0, of: door.id, hub: self) }
+            recordIndexes += door.recordKinds.compactMap { DoorRecordIndex($0, of: door.id, hub: self) }
         }
-        for mirror in mirrors { whileLeading { RecordWriter(mirror) } }
         followTables()
         TotalsTask.install(in: self)
     }
@@ -127,8 +127,8 @@ package final class Hub {
         backend.setSubscriberCount(count, at: address)
     }
 
-    package func mirror(of folder: String, at door: DoorID) -> DoorRecordTable? {
-        mirrors.first { $0.door == door && $0.kind.folder == folder }
+    package func recordIndex(of folder: String, at door: DoorID) -> DoorRecordIndex? {
+        recordIndexes.first { $0.door == door && $0.kind.folder == folder }
     }
 
     // MARK: Leading
@@ -171,7 +171,7 @@ package final class Hub {
     package func apply(_ rules: RoomRules) {
         self.rules = rules
         limiters = (ReactionLimiter(), ReactionLimiter())
-        for mirror in mirrors { mirror.followRules() }
+        for index in recordIndexes { index.followRules() }
         tables.followRules()
         refreshRooms()
     }
@@ -182,7 +182,6 @@ package final class Hub {
         stalls.ticked(at: scheduler.moment)
         loaded.tick(isReady: standing.isReady)
         for roomView in sampling { roomView.passSample(at: now) }
-        for mirror in mirrors { mirror.removeExpired(at: now) }
         feed.tick()
         for scoreboard in scoreboards { scoreboard.tick(at: now) }
         tables.tick()

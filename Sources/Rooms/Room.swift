@@ -145,6 +145,7 @@ final class Room {
             return false
         }
         if positions.updateValue(location, forKey: user) == nil { hub.census.positions += 1 }
+        hub.seen.shown(location.outline, in: place)
         return true
     }
 

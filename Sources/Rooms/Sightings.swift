@@ -1,3 +1,4 @@
+import Containers
 import Signals
 import Time
 
@@ -7,6 +8,8 @@ import Time
 final class Sightings {
     let table: RetainedTable<SeenRecord>
     private unowned let hub: Hub
+    /// When each position that is shown and has no date of its own arrived.
+    private var arrivals = ShardedDictionary<RoomUser, Timestamp>()
 
     init(_ hub: Hub) {
         self.hub = hub
@@ -28,12 +31,35 @@ final class Sightings {
         remember(LastSeen(key.user, name: member.name ?? known?.name, time: time, location: known?.location), of: key)
     }
 
-    /// Someone with a position and no presence was last seen at their last fix.
+    /// The backend may have forgotten a position by the time that it ends, so it is asked now.
+    func shown(_ location: Signal, in place: Place) {
+        guard let room = place.room, location.time == nil || !arrivals.isEmpty else { return }
+        let key = RoomUser(location.user, in: room)
+        arrivals[key] = location.time == nil && hub.rules.audience(of: room).remember > 0 ? arrival(of: key) : nil
+    }
+
     func ended(_ location: Signal, of member: Signal?, in place: Place, at end: Timestamp) {
+        guard let room = place.room else { return }
+        let key = RoomUser(location.user, in: room)
+        let arrival = arrivals.removeValue(forKey: key) ?? arrival(of: key)
+        remember(location, arrivedAt: arrival, of: member, in: place, at: end)
+    }
+
+    private func arrival(of key: RoomUser) -> Timestamp? {
+        let moment = hub.scheduler.moment
+        return hub.backend.instant(ofPosition: key).flatMap {
+            Timestamp(seconds: moment.wall.seconds - (moment.now - $0))
+        }
+    }
+
+    /// Someone with a position and no presence was last seen at their last fix.
+    private func remember(
+        _ location: Signal, arrivedAt arrival: Timestamp?, of member: Signal?, in place: Place, at end: Timestamp
+    ) {
         guard let key = key(of: member ?? location, in: place) else { return }
         let known = self[key]
         let heard = member?.lastHeard(at: end)
-        let taken = location.time ?? heard ?? end
+        let taken = location.time ?? min(arrival ?? heard ?? end, end)
         var dated = location
         dated.time = taken
         let name = member?.name ?? location.name ?? known?.name
@@ -46,7 +72,9 @@ final class Sightings {
         guard hub.state(of: .room(key.room))?.isMember(key.user) == false, self[key].map({ $0.time < time }) != false
         else { return }
         let member = Signal(.presence(online: true), user: key.user, name: location?.name)
-        if let location { ended(location, of: member, in: .room(key.room), at: time) }
+        // A position that we have only loaded had arrived before they went.
+        if let arrival = arrivals[key] { arrivals[key] = min(arrival, time) }
+        if let location { remember(location, arrivedAt: arrivals[key], of: member, in: .room(key.room), at: time) }
         left(member, from: .room(key.room), at: time)
     }
 

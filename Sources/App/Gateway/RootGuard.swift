@@ -24,7 +24,7 @@ final class RootGuard {
     }
 
     /// For `/readyz`, which anyone may read, so it does not say where the broker is.
-    var objection: String? { bridge.conflict.map { explain($0, options: []) } }
+    var objection: String? { bridge.conflict.map { explain($0, options: nil) } }
 
     /// A gateway that is serving would have to stop if it took another app's id.
     func checkReload(to wanted: RootIdentity) throws(NetProblem) {
@@ -34,7 +34,8 @@ final class RootGuard {
         throw NetProblem(explain(conflict, appID: appID, options: brokerOptions()))
     }
 
-    private func explain(_ conflict: RootConflict, appID: String? = nil, options: [String]) -> String {
+    /// Without the broker's options it gives no command, which might reach another broker.
+    private func explain(_ conflict: RootConflict, appID: String? = nil, options: [String]?) -> String {
         let topics = bridge.node.topics
         let appID = appID ?? bridge.node.identity.appID ?? ""
         let danger = "Two apps on one root would share their private channels, so give each its own mqtt.root."
@@ -48,10 +49,11 @@ final class RootGuard {
             return "pusher.app_id is '\(appID)', but gateway run \(run) on the root '\(topics.root)' serves the app "
                 + "'\(theirs)'. \(danger) If the app's id has changed, stop that gateway"
         case .recordedApp(let recorded):
-            let command = ["mosquitto_pub"] + options + ["-q 1 -r -t '\(topics.appRecord)' -m \(appID)"]
+            let message = "-q 1 -r -t '\(topics.appRecord)' -m \(appID)"
+            let command = options.map { (["mosquitto_pub"] + $0 + [message]).joined(separator: " ") }
             return "pusher.app_id is '\(appID)', but the root '\(topics.root)' has the app '\(recorded)' on record. "
                 + "\(danger) If the app's id has changed, change the record, which stops the gateways that have the "
-                + "old id: \(command.joined(separator: " "))"
+                + "old id: \(command ?? "see this gateway's log for the command")"
         }
     }
 }

@@ -177,6 +177,7 @@ package final class MQTTBridge {
         case .notice(let notice):
             reporter.report(notice)
             if case .refused(let topic, let reason) = notice { onRefusal(topic, reason) }
+            if case .warning(let topic, let reason) = notice { onRefusal(topic, reason) }
         }
     }
 

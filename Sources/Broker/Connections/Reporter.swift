@@ -26,6 +26,7 @@ final class Reporter {
         case .refused(let topic, let reason):
             refused.add()
             log.warning("refused a payload on \(topic): \(reason)")
+        case .warning(let topic, let reason): log.warning("\(topic): \(reason)")
         case .dropped(let count):
             dropped.add(count)
             log.warning("the broker dropped \(count) messages for us. Raise max_queued_messages in mosquitto.conf")

@@ -19,6 +19,16 @@ final class ErrorTopic {
     /// Of what every gateway hears and refuses, only one says so on the topic.
     func report(_ reason: Refusal, on topic: String, isHeardByAll: Bool) {
         steps.decisions.act(.notice(.refused(topic: topic, reason)))
+        publish(reason, on: topic, isHeardByAll: isHeardByAll)
+    }
+
+    /// For a record that could not be kept, or a message that took effect and may be a mistake.
+    func warn(_ reason: Refusal, about topic: String) {
+        steps.decisions.act(.notice(.warning(topic: topic, reason)))
+        publish(reason, on: topic, isHeardByAll: true)
+    }
+
+    private func publish(_ reason: Refusal, on topic: String, isHeardByAll: Bool) {
         // Leading alone would miss what is refused while loading.
         guard !isHeardByAll || runs.isLeading || runs.isFirstInLine, budget.admits(at: steps.now) else { return }
         let error: JSONObject = ["topic": topic, "reason": reason.description]

@@ -112,9 +112,7 @@ final class Inbound {
             throw Refusal("\(failures.count) of its records: \(first)", cause: first.cause)
         case .deviceClaim(let claim): try hear(claim, message, isReplay: isReplay)
         case .table(let path):
-            var content = message
-            content.topic = path
-            decisions.announce(.table(TableMessage(content, by: isReplay ? .unknown : writer(of: message))))
+            decisions.announce(.table(tableMessage(message, isReplay: isReplay)))
             if path.matches(filter: GraceRecord.filter) { hearGrace(at: path, message) }
         case .gatewayState(let subject, let run):
             try claims.heardGateway(
@@ -122,7 +120,7 @@ final class Inbound {
                 at: moment.now)
             if run == runs.own { occupancy.admissions.review(subject) }
         case .doorEvent(let event): decisions.announce(.doorEvent(event))
-        case .record(let record): decisions.announce(.record(record, isRetained: message.isRetained))
+        case .record(let record): decisions.announce(.record(record, tableMessage(message, isReplay: isReplay)))
         case .heartbeat(let run):
             monitor.follow(monitor.liveness.heard(message, of: run, isReplay: isReplay, at: moment))
             leadership.review()
@@ -176,6 +174,12 @@ final class Inbound {
             let grace = try? GraceRecord.value(in: message.payload, at: key, limits: settings.appLimits)
         else { return }
         occupancy.rosters.addInGrace(message.run == nil ? grace.withoutDoor : grace, of: key)
+    }
+
+    private func tableMessage(_ message: Publication, isReplay: Bool) -> TableMessage {
+        var content = message
+        content.topic = topics.path(of: message.topic) ?? message.topic
+        return TableMessage(content, by: isReplay ? .unknown : writer(of: message))
     }
 
     private func writer(of message: Publication) -> TableMessage.Writer {

@@ -343,6 +343,10 @@ extension Node: Backend {
         steps.takeLater { inbound.refuse(topic, refusal) }
     }
 
+    package func warn(_ reason: Refusal, about topic: String) {
+        steps.takeLater { errors.warn(reason, about: topics.topic(below: topic)) }
+    }
+
     package func reportLostState() { steps.takeLater { steps.decisions.act(.notice(.stateLost)) } }
 }
 

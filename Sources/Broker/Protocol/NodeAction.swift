@@ -74,6 +74,8 @@ package enum Receipt: Equatable {
 /// What an operator should know.
 package enum Notice: Equatable {
     case refused(topic: String, Refusal)
+    /// Something is amiss on a topic, though no message was refused.
+    case warning(topic: String, Refusal)
     case dropped(count: Int)
     case loaded(LoadOutcome)
     case runEnded(RunID, wasSilent: Bool)

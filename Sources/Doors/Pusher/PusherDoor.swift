@@ -17,7 +17,7 @@ final class PusherDoor: Door {
         sockets = SocketTable(context, channels: channels, users: users, sender: sender)
         handlers = [sockets, APIRoutes(context, sender: sender), GuestRoutes(context)]
 
-        let cache = door.hub.mirror(of: ChannelCache.folder, at: .pusher)
+        let cache = door.hub.recordIndex(of: ChannelCache.folder, at: .pusher)
         cache?.onEviction = { [log = door.log] in
             log.warning("pusher: dropped the oldest cached event (pusher.cached_channels, pusher.cache_size)")
         }

@@ -16,7 +16,7 @@ final class VideoSDKDoor: Door {
         }
 
         entrance = module.isOn ? Entrance(VideoSDKContext(settings: module.settings, in: door)) : nil
-        guard let entrance, let history = door.hub.mirror(of: History.folder, at: .videosdk) else { return }
+        guard let entrance, let history = door.hub.recordIndex(of: History.folder, at: .videosdk) else { return }
         let evictions = door.metrics.counter("videosdk_history_evictions", "Persisted messages dropped at a limit.")
         history.onEviction = { evictions.add() }
         door.metrics.gauge("videosdk_sockets", "Open VideoSDK sockets.") { entrance.socketCount }

@@ -1,4 +1,3 @@
-import Containers
 import Signals
 import Text
 import Time
@@ -15,7 +14,7 @@ extension RecordKey {
     init(address: DoorAddress, path: [String]) { self.init(address: address, path: path.map(ExactText.init)) }
 }
 
-final class StoredRecord: HashableByIdentity {
+final class StoredRecord {
     /// Dated records go by their own time and name, so that gateways agree on the oldest however each came to hear them.
     typealias Age = (time: Timestamp, name: ExactText, arrival: Int)
 
@@ -24,8 +23,6 @@ final class StoredRecord: HashableByIdentity {
     let age: Age
     var place: Place
     var expiry: Seconds
-    /// When it was kept ahead of the broker's copy, until that has come.
-    var awaitedSince: Seconds?
 
     init(_ record: DoorRecord, in place: Place, age: Age, expiry: Seconds) {
         key = RecordKey(address: record.address, path: record.path)
@@ -36,13 +33,12 @@ final class StoredRecord: HashableByIdentity {
     }
 
     var size: Int { key.address.name.utf8.count + payload.count }
-    var deletion: DoorRecord { DoorRecord(address: key.address, path: key.path.map(\.text), payload: []) }
+    var content: DoorRecord { DoorRecord(address: key.address, path: key.path.map(\.text), payload: payload) }
 
     /// Nil once it has expired.
     func current(at now: Seconds) -> DoorRecord? {
         guard expiry > now else { return nil }
-        var record = deletion
-        record.payload = payload
+        var record = content
         record.lifetime = expiry.isFinite ? Int((expiry - now).rounded(.up)) : nil
         return record
     }
@@ -64,10 +60,6 @@ struct RoomRecords {
     func count(in folder: RecordKey) -> Int { folders[folder]?.records.count ?? 0 }
 
     func all(in folder: RecordKey) -> [StoredRecord] { folders[folder].map { Array($0.records.values) } ?? [] }
-
-    func all(at address: DoorAddress) -> [StoredRecord] {
-        folders.filter { $0.key.address == address }.flatMap(\.value.records.values)
-    }
 
     /// The oldest record of a folder that is over its limits.
     func excess(in key: RecordKey, over limits: RecordLimits) -> StoredRecord? {

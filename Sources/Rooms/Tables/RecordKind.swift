@@ -8,7 +8,8 @@ package protocol RecordKind {
     associatedtype Key: Hashable
     associatedtype Value: Equatable
 
-    /// Its topics below the root, with a `+` for each part of a key. A private table's begin with `Tables.privateFolder`.
+    /// Its topics below the root, with a `+` for each part of a key, or a last `#` for all the rest. A private table's
+    /// begin with `Tables.privateFolder`. A kind whose topics lie under a room must be among `Tables.roomKinds`.
     static var filter: String { get }
 
     /// What stands for each `+`, unescaped.
@@ -27,8 +28,8 @@ package protocol RecordKind {
     /// because what came before it may have been lost too, and the next leader does all of that again.
     static var recordsProgress: Bool { get }
 
-    /// The room under whose topics it lies. A record with none is known only to a gateway that hears everything.
-    static func room(of key: Key) -> RoomName?
+    /// The room or address under whose topics it lies. One with none is known only to a gateway that hears everything.
+    static func place(of key: Key) -> Place?
     /// Whose limit it counts against.
     static func user(of key: Key) -> UserID?
 
@@ -36,8 +37,8 @@ package protocol RecordKind {
     static func limit(for key: Key, under rules: RoomRules) -> TableLimit?
     /// How long it has left by today's rules, which is no time if it has lost its rule. Nil is for ever.
     static func lifetime(of value: Value, at key: Key, under rules: RoomRules, now: Timestamp) -> Seconds?
-    /// How long the broker keeps a record that nobody writes again. A table with a lease is never restored.
-    static var lease: Seconds? { get }
+    /// By default its records are `restored`.
+    static var retention: Retention { get }
     /// Whether the leader writes it again before its lease is over.
     static func isRenewed(_ value: Value) -> Bool
     /// Whether a leader should give up what it holds for what another leader has just written.
@@ -45,20 +46,32 @@ package protocol RecordKind {
     /// Whether what a leader has written since the broker lost its state gives way to what is restored from before.
     static func givesWay(_ held: Value, toRestored value: Value) -> Bool
     /// What to write where the broker is behind what we remember, because it has gone back or has missed our write.
-    static func restoring(_ remembered: Value?, over saved: Value, at key: Key) -> Value?
-    /// Throws for a message that has taken effect, and may not do what its sender meant.
-    static func review(_ value: Value?, in message: Publication, now: Timestamp) throws(Refusal)
+    static func merging(_ remembered: Value?, withOutdated saved: Value, at key: Key) -> Value?
+    /// Throws for a person's message that must have no effect.
+    static func check(_ value: Value?, in message: Publication) throws(Refusal)
+    /// For a person's message that has taken effect, and may not do what they meant.
+    static func warning(about value: Value?, in message: Publication, now: Timestamp) -> String?
+}
+
+/// What keeps a kind's records on the broker.
+package enum Retention: Equatable, Sendable {
+    /// Each change counts in the `WriteHistory`, and gateways restore the records if the broker loses them.
+    case restored
+    /// The broker forgets a record that nobody has written for so long. Changes are not counted, and nothing is restored.
+    case leased(Seconds)
+
+    var lease: Seconds? { if case .leased(let lease) = self { lease } else { nil } }
 }
 
 extension RecordKind {
-    package static var lease: Seconds? { nil }
+    package static var retention: Retention { .restored }
 
     package static var keepsOrderWithCursor: Bool { recordsProgress }
     package static var recordsProgress: Bool { false }
 
     package static func property(of value: Value) -> UserProperty? { nil }
     package static func readProperty(of message: Publication, into value: inout Value) {}
-    package static func room(of key: Key) -> RoomName? { nil }
+    package static func place(of key: Key) -> Place? { nil }
     package static func user(of key: Key) -> UserID? { nil }
     package static func lifetime(of value: Value, at key: Key, under rules: RoomRules, now: Timestamp) -> Seconds? {
         nil
@@ -66,20 +79,31 @@ extension RecordKind {
     package static func isRenewed(_ value: Value) -> Bool { false }
     package static func replaces(_ value: Value, _ held: Value) -> Bool { true }
     package static func givesWay(_ held: Value, toRestored value: Value) -> Bool { false }
-    package static func restoring(_ remembered: Value?, over saved: Value, at key: Key) -> Value? { remembered }
-    package static func review(_ value: Value?, in message: Publication, now: Timestamp) throws(Refusal) {}
+    package static func merging(_ remembered: Value?, withOutdated saved: Value, at key: Key) -> Value? { remembered }
+    package static func check(_ value: Value?, in message: Publication) throws(Refusal) {}
+    package static func warning(about value: Value?, in message: Publication, now: Timestamp) -> String? { nil }
 
     /// Below the root.
     package static func topic(of key: Key) -> String {
         var parts = parts(of: key)[...]
-        return filter.fields(separatedBy: "/").map { $0 == "+" ? TopicLevel.escape(parts.popFirst() ?? "") : $0 }
-            .joined(separator: "/")
+        let levels = filter.fields(separatedBy: "/").map { level -> String in
+            switch level {
+            case "+": TopicLevel.escape(parts.popFirst() ?? "")
+            case "#": parts.map(TopicLevel.escape).joined(separator: "/")
+            default: level
+            }
+        }
+        return levels.joined(separator: "/")
     }
 
     /// Of a topic below the root that the filter matches.
     package static func key(of topic: String) throws(Refusal) -> Key {
-        let levels = zip(filter.fields(separatedBy: "/"), topic.fields(separatedBy: "/"))
-        return try key(from: levels.filter { $0.0 == "+" }.map { TopicLevel.unescape($0.1) })
+        let pattern = filter.fields(separatedBy: "/")
+        let parts = topic.fields(separatedBy: "/").enumerated().filter { index, _ in
+            let level = pattern[min(index, pattern.count - 1)]
+            return level == "+" || level == "#"
+        }
+        return try key(from: parts.map { TopicLevel.unescape($0.element) })
     }
 }
 

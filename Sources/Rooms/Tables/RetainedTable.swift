@@ -5,8 +5,11 @@ import Time
 
 /// The records of one kind that the broker retains, and the changes that this gateway wants to make to them.
 ///
-/// Any gateway may `set` a record, and only the leader sends it. Another holds the change until it hears that the record
-/// has been written, so that it can make good what a leader dies without writing.
+/// Any gateway may `set` a record, and only the leader sends that. Another holds the change until it hears that the record
+/// has been written, so that it can make good what a leader dies without writing. What the broker has lost is restored by
+/// any gateway that remembers it.
+///
+/// This type hears and expires the records. `TableWriter` sends the changes, and `TableConflicts` doubts the broker.
 package final class RetainedTable<Kind: RecordKind> {
     package typealias Key = Kind.Key
     package typealias Value = Kind.Value
@@ -23,35 +26,30 @@ package final class RetainedTable<Kind: RecordKind> {
         package var isForeign: Bool { message?.writer != .thisRun || message?.isRestoring == true }
     }
 
-    private struct Row {
-        var stored: Value?
-        var end = Seconds.infinity
-        var isRetained = true
-        /// The number of the last message about it.
-        var heard = 0
-        var write: PendingWrite<Value>?
-
-        var value: Value? { write == nil ? stored : write?.value }
-    }
-
-    /// A change that is not back by then has been lost, or its leader has died.
-    private static var patience: Seconds { 30 }
     /// The part of a lease after which it is renewed.
     private static var renewal: Double { 0.7 }
+    /// How long the copy of a record that was evicted ahead of it is still looked out for.
+    private static var evictionMemory: Seconds { 60 }
 
     private unowned let tables: Tables
-    private var rows = ShardedDictionary<Key, Row>()
-    private var byRoom = Groups<RoomName, Key>()
-    private var byUser = Counts<UserID>()
+    private let rows: TableRows<Kind>
+    private let writer: TableWriter<Kind>
+    private let conflicts: TableConflicts<Kind>
     private var ends = Deadlines<Key>()
     private var renewals = Deadlines<Key>()
-    /// Every key with a write is here, under the time at which to look at that again.
-    private var reviews = Deadlines<Key>()
-    private var written: Set<Key> = []
-    private var doubts = Doubts<Kind>()
     private var observers: [(Change) -> Void] = []
 
-    init(in tables: Tables) { self.tables = tables }
+    init(in tables: Tables) {
+        self.tables = tables
+        rows = TableRows()
+        writer = TableWriter(of: rows, in: tables)
+        conflicts = TableConflicts(of: rows, writer: writer, in: tables)
+        writer.onLapse = { [unowned self] key in
+            announce(Change(key: key, value: self[key], oldValue: self[key], message: nil))
+        }
+    }
+
+    private var now: Seconds { tables.hub.scheduler.now }
 
     // MARK: Reading
 
@@ -61,237 +59,144 @@ package final class RetainedTable<Kind: RecordKind> {
     package var isEmpty: Bool { rows.isEmpty }
 
     /// For a walk over many turns. A key that comes may have no value by then.
-    package func walkKeys() -> AnyIterator<Key> { ShardedDictionary.walkKeys { self.rows } }
+    package func walkKeys() -> AnyIterator<Key> { rows.walkKeys() }
 
-    package func keys(in room: RoomName) -> Set<Key> { byRoom[room] }
+    package func keys(in room: RoomName) -> Set<Key> { rows.byPlace[.room(room)] }
 
     package func observe(_ observer: @escaping (Change) -> Void) { observers.append(observer) }
+
+    /// When the value at a key expires.
+    func end(of key: Key) -> Seconds? { rows[key].map { $0.write?.end ?? $0.end } }
 
     // MARK: Writing
 
     /// Nil deletes it. At a limit nothing is written, and the operator is told.
     package func set(_ value: Value?, for key: Key, pace: WritePace = .promptly) {
         guard value != self[key] || pace == .always && value != nil else { return }
-        do { try checkRoom(for: key) } catch { return tables.report(error, on: Kind.topic(of: key)) }
-        write(PendingWrite(value, pace: pace), at: key)
+        do { try rows.checkRoom(for: key, under: tables.hub.rules) } catch {
+            return tables.warn(Refusal("not kept, because \(error)", cause: error.cause), about: Kind.topic(of: key))
+        }
+        writer.start(PendingWrite(value, pace: pace), at: key)
     }
 
     /// The same, at once. `done` is called when the broker has answered, and never if this gateway does not lead.
     package func setAtOnce(_ value: Value, for key: Key, then done: (() -> Void)?) {
-        let change = PendingWrite(value, pace: .always)
-        change.onAnswer = done
-        write(change, at: key)
+        let write = PendingWrite(value, pace: .always)
+        write.onAnswer = done
+        writer.start(write, at: key)
     }
 
     /// Sends a change that is waiting for its turn.
-    package func hurry(_ key: Key) { send(key) }
+    package func hurry(_ key: Key) { writer.send(key) }
 
-    package func hasRoom(for key: Key) -> Bool { (try? checkRoom(for: key)) != nil }
+    package func hasRoom(for key: Key) -> Bool { (try? rows.checkRoom(for: key, under: tables.hub.rules)) != nil }
 
     /// For a deletion that must say more than an empty payload can.
     package func delete(_ key: Key, saying property: UserProperty) {
         guard self[key] != nil else { return }
         let deletion = PendingWrite<Value>(nil, pace: .always)
         deletion.property = property
-        write(deletion, at: key)
+        writer.start(deletion, at: key)
     }
 
     /// For a record with a lease that lasts only while it is used.
     package func renewIfOld(_ key: Key) {
-        guard let lease = Kind.lease, let row = rows[key], row.write == nil, row.end < now + lease * Self.renewal else {
-            return
-        }
-        restate(key)
+        guard let lease = Kind.retention.lease, let row = rows[key], row.write == nil else { return }
+        if row.end < now + lease * Self.renewal { writer.republish(key) }
     }
 
-    private func write(_ write: PendingWrite<Value>, at key: Key) {
-        write.follow(rows[key]?.write)
-        change(key) { $0.write = write }
-        reviews.set(key, at: now + Self.patience)
-        guard maySend(write) else { return }
-        switch write.pace {
-        case .always: send(key)
-        case .promptly: sendInTurn(key)
-        case .eachTick: reviews.set(key, at: now)
-        }
+    /// For a record that an event leaves behind on every gateway. Its life starts again, even if it says the same.
+    func anticipate(_ value: Value, for key: Key, writtenBy author: Anticipation.Author) {
+        let hasCome = author == .sender && self[key] == value
+        guard !hasCome else { return }
+        let write = PendingWrite(value, pace: .promptly)
+        // A sender writes each key once, so there is no earlier change to be mistaken for this one.
+        let prevailsUntil = author == .leader ? now + Anticipation.copyDelay : now
+        write.anticipation = Anticipation(author: author, prevailsUntil: prevailsUntil)
+        write.end = now + tables.lifetime(of: value, at: key, as: Kind.self)
+        writer.start(write, at: key)
     }
 
-    private func maySend(_ write: PendingWrite<Value>) -> Bool { tables.isLeading || write.isRestoring }
-
-    private func sendInTurn(_ key: Key) {
-        guard let write = rows[key]?.write, !write.isQueued else { return }
-        write.isQueued = true
-        tables.sending.later { [self] in
-            rows[key]?.write?.isQueued = false
-            send(key)
-        }
+    /// For a record that every gateway drops to make room. The leader deletes it from the broker.
+    func evict(_ key: Key) {
+        let isCopyDue = rows[key]?.write?.value != nil
+        guard isCopyDue || tables.isLeading else { return drop(key) }
+        let deletion = PendingWrite<Value>(nil, pace: .promptly)
+        deletion.end = now + Self.evictionMemory
+        deletion.anticipation = Anticipation(author: .leader, prevailsUntil: isCopyDue ? deletion.end : now)
+        writer.start(deletion, at: key)
+        rows.change(key) { $0.stored = nil }
+        ends.cancel(key)
     }
 
-    private func send(_ key: Key) {
-        guard let write = rows[key]?.write, !write.isSent, maySend(write) else { return }
-        write.isSent = true
-        write.unechoed += 1
-        reviews.set(key, at: now + Self.patience)
-        var message = Publication.deletion(of: Kind.topic(of: key))
-        if let value = write.value {
-            message.payload = Kind.payload(of: value, at: key)
-            if let property = Kind.property(of: value) { message.properties.append(property) }
-            let rest = Kind.lease ?? min(lifetime(of: value, at: key) ?? .infinity, write.end - now)
-            if rest.isFinite { message.expiry = Int(max(rest, 1).rounded(.up)) }
-        }
-        if let property = write.property { message.properties.append(property) }
-        tables.send(message, in: Kind.keepsOrderWithCursor ? nil : Kind.room(of: key), then: write.onAnswer.take())
-    }
-
-    /// Makes the broker agree with us.
-    private func restate(_ key: Key) { write(rewriting(self[key], at: key), at: key) }
-
-    /// With a mark, a gateway that remembers more can tell that it is out of date.
-    private func restore(_ value: Value?, at key: Key, marked mark: WriteHistory.Mark?) {
-        let again = rewriting(value, at: key)
-        again.isRestoring = true
-        again.property = mark.map { UserProperty(name: WriteHistory.Mark.property, value: $0.text) }
-        write(again, at: key)
-    }
-
-    private func rewriting(_ value: Value?, at key: Key) -> PendingWrite<Value> {
-        let again = PendingWrite(value, pace: .promptly)
-        if let row = rows[key], value != nil, row.stored == value { again.end = row.end }
-        return again
-    }
-
-    private func reviewWrite(at key: Key) {
-        guard let write = rows[key]?.write else { return }
-        if maySend(write) {
-            write.takeAsLost()
-            send(key)
-        } else if tables.isFollowing {
-            change(key) { $0.write = nil }
-        } else {
-            reviews.set(key, at: now + Self.patience)
-        }
+    /// Leaves the record to the broker, and tells no observer.
+    func drop(_ key: Key) {
+        rows.change(key) { $0 = .init() }
+        ends.cancel(key)
+        renewals.cancel(key)
     }
 
     // MARK: Hearing
 
     private func hear(_ value: Value?, at key: Key, in message: TableMessage) throws(Refusal) {
-        let row = rows[key]
-        if value != nil { try checkRoom(for: key) }
-        doubts.disputed[key] = nil
-        if isDisputed(value, at: key, in: message) {
-            doubts.disputed[key] = (value, message)
-            return
-        }
-        if let objection = doubts.objection(to: value, over: row?.value, at: key, in: message, among: tables) {
-            rows[key]?.heard = tables.messageCount
-            switch objection {
-            case .isBehind: restate(key)
-            case .wasWrittenSince: restore(row?.value, at: key, marked: nil)
-            case .isRememberedBetter: restore(row?.value, at: key, marked: tables.historyBeforeLoss.mark)
-            }
-            return
-        }
-        if Kind.lease == nil { doubts.note(message, at: key, now: now) }
-        guard let write = row?.write else { return store(value, at: key, by: message) }
-        settle(write, at: key, against: value, in: message)
+        if value != nil { try rows.checkRoom(for: key, under: tables.hub.rules) }
+        guard conflicts.admit(value, at: key, in: message) else { return }
+        guard let write = rows[key]?.write else { return store(value, at: key, by: message) }
+        writer.settle(write, at: key, against: value, in: message)
         // Our own value may hold more than its payload says.
         let isEcho = message.writer == .thisRun && rows[key]?.write == nil && (value == nil) == (write.value == nil)
-        store(isEcho ? write.value : value, at: key, by: message)
-    }
-
-    private func isDisputed(_ value: Value?, at key: Key, in message: TableMessage) -> Bool {
-        guard message.writer == .unknown, tables.isInDoubt, Kind.lease == nil else { return false }
-        let row = rows[key]
-        guard value != row?.stored, value != row?.value else { return false }
-        return row?.stored != nil || doubts.erased.contains(key)
-    }
-
-    /// Decides what becomes of our write, now that a message about its key has come.
-    private func settle(_ write: PendingWrite<Value>, at key: Key, against value: Value?, in message: TableMessage) {
-        switch message.writer {
-        case .thisRun:
-            write.unechoed = max(write.unechoed - 1, 0)
-            guard write.isSent, write.unechoed == 0 else { return }
-        case .unknown:
-            guard value != rows[key]?.stored || value == write.value && write.isSent else { return }
-        case .person, .anotherRun:
-            // Ours is on its way and will land on top of this, which is the later decision.
-            guard write.unechoed == 0 || !tables.isLeading else {
-                return self.write(PendingWrite(value, pace: .promptly), at: key)
-            }
-        }
-        rows[key]?.write = nil
+        store(isEcho && write.isSent ? write.value : value, at: key, by: message)
     }
 
     private func store(_ heard: Value?, at key: Key, by message: TableMessage?) {
         let oldValue = rows[key]?.stored
         let expiry = message?.content.expiry.map(Seconds.init)
-        let rest = heard.map { min(lifetime(of: $0, at: key) ?? .infinity, expiry ?? .infinity) } ?? 0
+        let rest = heard.map { min(tables.lifetime(of: $0, at: key, as: Kind.self), expiry ?? .infinity) } ?? 0
         let value = rest > 0 ? heard : nil
-        change(key) { row in
+        rows.change(key) { row in
             row.stored = value
             row.end = now + rest
             row.isRetained = message?.content.isRetained ?? true
             row.heard = tables.messageCount
         }
         ends.set(key, at: value != nil && rest.isFinite ? now + rest : nil)
-        if let lease = Kind.lease {
+        switch Kind.retention {
+        case .leased(let lease):
             let isRenewed = value.map(Kind.isRenewed) ?? false
             renewals.set(key, at: isRenewed ? now + (expiry ?? lease) - lease * (1 - Self.renewal) : nil)
-        } else if value != oldValue {
-            if value == nil { doubts.erased.insert(key, at: now) }
+        case .restored:
+            guard value != oldValue else { break }
+            if value == nil { conflicts.noteErasure(at: key) }
             tables.noteChange()
         }
         if value == nil, heard != nil { deleteFromBroker(key) }
-        let change = Change(key: key, value: value, oldValue: oldValue, message: message)
-        if value != oldValue || message?.writer == .person { for observer in observers { observer(change) } }
+        if value != oldValue || message?.writer == .person {
+            announce(Change(key: key, value: value, oldValue: oldValue, message: message))
+        }
     }
 
-    // MARK: Upkeep
+    private func announce(_ change: Change) { for observer in observers { observer(change) } }
 
-    private var now: Seconds { tables.hub.scheduler.now }
-
-    private func lifetime(of value: Value, at key: Key) -> Seconds? {
-        Kind.lifetime(of: value, at: key, under: tables.hub.rules, now: tables.hub.scheduler.wall)
-    }
+    // MARK: Expiring and forgetting
 
     private func expire(_ key: Key) {
         store(nil, at: key, by: nil)
-        guard tables.isLeading, Kind.lease == nil else { return deleteFromBroker(key) }
+        guard tables.isLeading, Kind.retention == .restored else { return deleteFromBroker(key) }
         // Somebody may have written it afresh while messages were being dropped.
         tables.hub.backend.confirm(.record(Kind.topic(of: key))) { [self] in deleteFromBroker(key) }
     }
 
     /// Mosquitto keeps an expired message in memory until somebody subscribes to it.
-    private func deleteFromBroker(_ key: Key) { if rows[key] == nil { restate(key) } }
+    private func deleteFromBroker(_ key: Key) { if rows[key] == nil { writer.republish(key) } }
 
-    private func checkRoom(for key: Key) throws(Refusal) {
-        guard rows[key] == nil, let limit = Kind.limit(for: key, under: tables.hub.rules) else { return }
-        guard rows.count < limit.count else { throw limit.refusal }
-        let most = tables.hub.rules.limits.topicsPerUser
-        guard let user = Kind.user(of: key), byUser[user] >= most else { return }
-        throw .unavailable("this user has \(most) records of this kind already (limits.topics_per_user)")
-    }
-
-    /// Every change to a row goes through here, which keeps the indexes in step, and removes a row that holds nothing.
-    private func change(_ key: Key, _ body: (inout Row) -> Void) {
-        let known = rows[key]
-        var row = known ?? Row()
-        body(&row)
-        let isKept = row.stored != nil || row.write != nil
-        rows[key] = isKept ? row : nil
-        if row.write == nil {
-            reviews.cancel(key)
-            written.remove(key)
-        } else {
-            written.insert(key)
-        }
-        guard isKept != (known != nil) else { return }
-        if let room = Kind.room(of: key) {
-            if isKept { byRoom.insert(key, under: room) } else { byRoom.remove(key, from: room) }
-        }
-        if let user = Kind.user(of: key) {
-            if isKept { byUser.add(user) } else { byUser.remove(user) }
+    /// A copy that is not kept in step is worse than none. One that has been heard again meanwhile is in step.
+    private func forget(_ keys: some Sequence<Key>, where isUnheard: @escaping (Key) -> Bool) {
+        let lastMessage = tables.messageCount
+        tables.upkeep.forEach(keys) { [self] key in
+            guard let row = rows[key], row.heard <= lastMessage, isUnheard(key) else { return }
+            drop(key)
+            guard row.stored != nil || row.write?.anticipation != nil else { return }
+            announce(Change(key: key, value: nil, oldValue: row.stored, message: nil))
         }
     }
 }
@@ -300,97 +205,58 @@ extension RetainedTable: AnyTable {
     var filter: String { Kind.filter }
 
     func hear(_ message: TableMessage) throws(Refusal) {
-        let key = try Kind.key(of: message.content.topic)
+        let content = message.content
+        let key = try Kind.key(of: content.topic)
         var value: Value?
-        do { value = try Kind.value(in: message.content.payload, at: key, limits: tables.hub.rules.appLimits) } catch {
+        do { value = try Kind.value(in: content.payload, at: key, limits: tables.hub.rules.appLimits) } catch {
             // It has taken the place of the truth, and would mislead whoever loads the room next.
-            if message.content.isRetained, rows[key]?.stored != nil {
-                rows[key]?.heard = tables.messageCount
-                restate(key)
+            if content.isRetained, rows[key]?.stored != nil {
+                rows.noteHeard(key, inMessage: tables.messageCount)
+                writer.republish(key)
             }
             throw error
         }
         if var read = value {
-            Kind.readProperty(of: message.content, into: &read)
+            Kind.readProperty(of: content, into: &read)
             value = read
         }
+        guard message.writer == .person else { return try hear(value, at: key, in: message) }
+        try Kind.check(value, in: content)
         try hear(value, at: key, in: message)
-        if message.writer == .person { try Kind.review(value, in: message.content, now: tables.hub.scheduler.wall) }
+        if let warning = Kind.warning(about: value, in: content, now: tables.hub.scheduler.wall) {
+            tables.warn(Refusal(warning), about: content.topic)
+        }
     }
 
     func tick() {
-        doubts.forgetOld(at: now)
+        conflicts.tick()
         tables.upkeep.drain(next: { [self] in ends.popExpired(at: now) }, expire)
-        tables.upkeep.drain { [self] in
-            guard let key = reviews.popExpired(at: now) else { return false }
-            tables.sending.forEach([key], reviewWrite)
-            return true
-        }
+        writer.tick()
         guard tables.isLeading else { return }
-        tables.upkeep.drain(next: { [self] in renewals.popExpired(at: now) }, { [self] in restate($0) })
+        tables.upkeep.drain(next: { [self] in renewals.popExpired(at: now) }, writer.republish)
     }
 
     func followRules() {
         tables.upkeep.forEach(walkKeys()) { [self] key in
-            guard let row = rows[key], let value = row.stored, let rest = lifetime(of: value, at: key) else { return }
+            guard let row = rows[key], let value = row.stored else { return }
+            let rest = tables.lifetime(of: value, at: key, as: Kind.self)
             // The broker keeps it no longer than it was told to.
-            ends.set(key, at: min(now + rest, row.end))
+            if rest.isFinite { ends.set(key, at: min(now + rest, row.end)) }
         }
     }
 
-    func leadTaken() {
-        tables.upkeep.forEach(written) { [self] key in
-            guard let row = rows[key], let lost = row.write else { return }
-            lost.takeAsLost()
-            // Whatever was published along with this change may have been lost too.
-            if let stored = row.stored, case let value = Kind.restoring(lost.value, over: stored, at: key),
-                value != lost.value
-            {
-                write(PendingWrite(value, pace: .promptly), at: key)
-            }
-            sendInTurn(key)
-        }
-    }
+    func leadTaken() { writer.leadTaken() }
 
-    func sendAll() { written.forEach(send) }
+    func sendAll() { writer.sendAll() }
 
-    func leadGivenUp() {
-        for key in written {
-            guard let write = rows[key]?.write, !write.isRestoring, Kind.recordsProgress || write.pace == .always else {
-                continue
-            }
-            change(key) { $0.write = nil }
-        }
-    }
+    func leadGivenUp() { writer.leadGivenUp() }
 
-    func loadStarted() { doubts.loadStarted() }
+    func loadStarted() { conflicts.loadStarted() }
 
     func endDoubt(hasLostState: Bool, then finish: @escaping () -> Void) {
-        let disputes = doubts.disputed
-        doubts.disputed = [:]
-        guard hasLostState, Kind.lease == nil else {
-            for dispute in disputes.values { tables.hear(dispute.message) }
-            finish()
-            return
-        }
-        let start = tables.loadStart
-        let mark = tables.historyBeforeLoss.mark
-        let others = walkKeys().lazy.filter { disputes[$0] == nil }
-        var keys = [AnySequence(disputes.keys), AnySequence(others)].joined().makeIterator()
-        tables.upkeep.drain { [self] in
-            guard let key = keys.next() else {
-                finish()
-                return false
-            }
-            let row = rows[key]
-            guard row?.heard ?? 0 <= start else { return true }
-            if let saved = disputes[key]?.value {
-                restore(Kind.restoring(row?.value, over: saved, at: key), at: key, marked: mark)
-            } else if let row, row.stored != nil, row.isRetained {
-                restore(row.value, at: key, marked: mark)
-            }
-            return true
-        }
+        if hasLostState, Kind.retention == .restored { return conflicts.restoreAll(then: finish) }
+        for message in conflicts.takeDisputedMessages() { tables.hear(message) }
+        finish()
     }
 
     func loadProvedWhole() { if Kind.recordsProgress { removeAbsent(hadGap: false) } }
@@ -406,27 +272,15 @@ extension RetainedTable: AnyTable {
     }
 
     func forget(_ scope: Scope) {
-        let hub = tables.hub
-        let isUnheard = { (room: RoomName?) in !hub.backend.hears(room.map { .place(.room($0)) } ?? .everything) }
+        let backend = tables.hub.backend
         switch scope {
-        case .place(.room(let room)): if isUnheard(room) { forget(byRoom[room]) { _ in true } }
-        case .place(.door), .subscriberCounts: break
+        case .place(let place):
+            let keys = rows.byPlace[place]
+            if !keys.isEmpty, !backend.hears(scope) { forget(keys) { _ in true } }
+        case .subscriberCounts: break
         case .everything:
-            let heardRooms = Set(byRoom.keys.filter { !isUnheard($0) })
-            forget(walkKeys()) { Kind.room(of: $0).map(heardRooms.contains) != true }
-        }
-    }
-
-    /// A copy that is not kept in step is worse than none. One that has been heard again meanwhile is in step.
-    private func forget(_ keys: some Sequence<Key>, where isUnheard: @escaping (Key) -> Bool) {
-        let lastMessage = tables.messageCount
-        tables.upkeep.forEach(keys) { [self] key in
-            guard let row = rows[key], row.heard <= lastMessage, isUnheard(key) else { return }
-            change(key) { $0 = Row() }
-            ends.cancel(key)
-            renewals.cancel(key)
-            let change = Change(key: key, value: nil, oldValue: row.stored, message: nil)
-            if row.stored != nil { for observer in observers { observer(change) } }
+            let heardPlaces = Set(rows.byPlace.keys.filter { backend.hears(.place($0)) })
+            forget(walkKeys()) { Kind.place(of: $0).map(heardPlaces.contains) != true }
         }
     }
 }

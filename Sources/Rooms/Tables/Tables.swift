@@ -25,6 +25,8 @@ protocol AnyTable: AnyObject {
 package final class Tables {
     /// The released ACL keeps devices out of here. Shallower names would match its patterns.
     package static let privateFolder = "_gateways/_tables/"
+    /// The inputs' notes are a private table too, on the topics where 0.2.0 stored them.
+    package static let notesFilter = "_gateways/_notes/+"
     /// Those that lie among a room's own topics, where the manual shows them.
     package static var roomKinds: [any RecordKind.Type] {
         [BanRecord.self, GraceRecord.self, TotalsRecord.self, StatsRecord.self, SeenRecord.self, VisitRecord.self]
@@ -53,23 +55,30 @@ package final class Tables {
     private var nextCounting = -Seconds.infinity
     private var restoringTables = 0
     private var hasLostState = false
+    private var hasBegunLoading = false
 
     init(of hub: Hub) {
         self.hub = hub
         upkeep = SlicedWork(.presence, on: hub.scheduler)
         sending = SlicedWork(.presence, on: hub.scheduler, backpressure: hub.backend.backpressure)
         for kind in Self.roomKinds { add(kind) }
+        add(DoorRecordRow.self)
     }
 
-    /// A private table must be asked for before the gateway connects, or it would miss the load.
+    /// A private table must first be asked for before the gateway connects. One that missed the load would pass for empty.
     package func table<Kind>(of kind: Kind.Type) -> RetainedTable<Kind> {
         if let known = all.lazy.compactMap({ $0 as? RetainedTable<Kind> }).first { return known }
-        let table = RetainedTable<Kind>(in: self)
-        all.append(table)
-        return table
+        guard Kind.filter.begins(with: Self.privateFolder) || Kind.filter == Self.notesFilter else {
+            fatalError("nothing loads \(Kind.filter). Put it under Tables.privateFolder, or among Tables.roomKinds")
+        }
+        guard !hasBegunLoading else {
+            fatalError("the table of \(Kind.filter) has missed its load. Ask for it before the gateway connects")
+        }
+        add(kind)
+        return table(of: kind)
     }
 
-    private func add(_ kind: (some RecordKind).Type) { _ = table(of: kind) }
+    private func add<Kind: RecordKind>(_ kind: Kind.Type) { all.append(RetainedTable<Kind>(in: self)) }
 
     /// No table is in the middle of being brought into step with the broker.
     package var isAtRest: Bool { upkeep.isEmpty }
@@ -80,11 +89,16 @@ package final class Tables {
 
     var hearsEverything: Bool { hub.backend.hears(.everything) }
 
-    func send(_ message: Publication, in room: RoomName?, then done: (() -> Void)? = nil) {
-        hub.backend.retain(message, in: room.map(Place.room), then: done)
+    func send(_ message: Publication, in place: Place?, then done: (() -> Void)? = nil) {
+        hub.backend.retain(message, in: place, then: done)
     }
 
-    func report(_ refusal: Refusal, on topic: String) { hub.backend.report(refusal, on: topic) }
+    func warn(_ reason: Refusal, about topic: String) { hub.backend.warn(reason, about: topic) }
+
+    /// How long a record has left by today's rules.
+    func lifetime<Kind: RecordKind>(of value: Kind.Value, at key: Kind.Key, as kind: Kind.Type) -> Seconds {
+        Kind.lifetime(of: value, at: key, under: hub.rules, now: hub.scheduler.wall) ?? .infinity
+    }
 
     func noteChange() {
         if !hasUncountedChange, isLeading { hub.scheduler.atEndOfTurn(countChange) }
@@ -99,7 +113,7 @@ package final class Tables {
         guard topic != Self.historyTopic else { return hearHistory(message) }
         do { try all.first { topic.matches(filter: $0.filter) }?.hear(message) } catch {
             // Clearing a retained message from a wrong topic is the remedy, not another mistake.
-            if !message.content.isDeletion { report(error, on: topic) }
+            if !message.content.isDeletion { hub.backend.report(error, on: topic) }
         }
     }
 
@@ -151,6 +165,7 @@ package final class Tables {
     // MARK: The history
 
     private func loadStarted() {
+        hasBegunLoading = true
         loadStart = messageCount
         if restoringTables == 0 { hasLostState = false }
         if isInDoubt { brokersHistory = WriteHistory() }

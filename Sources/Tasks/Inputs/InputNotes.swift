@@ -6,8 +6,8 @@ import Time
 
 /// What an input must know across a restart or a change of leader. It is forgotten a month after its last use.
 enum NoteRecord: RecordKind {
-    static let filter = "_gateways/_notes/+"
-    static var lease: Seconds? { 30 * 86_400 }
+    static let filter = Tables.notesFilter
+    static let retention = Retention.leased(30 * 86_400)
 
     static func parts(of key: ExactText) -> [String] { [key.text] }
     static func key(from parts: [String]) -> ExactText { ExactText(parts[0]) }

@@ -48,7 +48,7 @@ final class OutputTask: LeaderTask, RoomObserver {
         stage = .waiting(until: context.now)
         for case let broker? in brokers { connections[broker] = context.otherBroker(broker)?.connectionCount }
         // Before anything is retained by them.
-        for outline in outlines.all where outline.retainedTopic != nil {
+        for outline in outlines.all where outline.retainsAnything {
             outputs.outlines.set(outline, for: outline.id)
         }
         findGoneRules()
@@ -191,7 +191,10 @@ final class OutputTask: LeaderTask, RoomObserver {
         let former = OutputOutlines(outputs.storedOutlines.all.filter { $0.retainedTopic == nil })
         let keys = said.walkKeys()
         var truths = walkTruth().makeIterator()
+        let goneStats = GoneStats(
+            outputs.storedOutlines.all.subtracting(outlines.all), outputs: outputs, context: context)
         slicedWork.drain { [self] in
+            if goneStats.deleteNext() { return true }
             if !goneOutlines.all.isEmpty, let key = keys.next() {
                 deleteGoneTopics(about: key.user, on: key.broker)
             } else if !brokers.isEmpty, let (event, room) = truths.next() {
@@ -305,7 +308,7 @@ final class OutputTask: LeaderTask, RoomObserver {
     private func storeOutlines() {
         for outline in outlines.all { outputs.outlines.set(outline, for: outline.id) }
         for outline in outputs.storedOutlines.all.subtracting(outlines.all) {
-            guard outline.retainedTopic != nil, let broker = outline.broker.flatMap(context.otherBroker) else {
+            guard outline.retainsAnything, let broker = outline.broker.flatMap(context.otherBroker) else {
                 forget(outline)
                 continue
             }

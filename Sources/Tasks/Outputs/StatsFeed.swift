@@ -30,7 +30,7 @@ final class StatsFeed {
     func startOver() {
         stop()
         formerOutlines = outputs.storedOutlines
-        let retaining = context.settings.outputs.filter { $0.kinds.contains(.stats) && $0.topic?.retain == true }
+        let retaining = context.settings.outputs.filter(\.retainsStats)
         brokers = Set(retaining.compactMap { $0.topic?.broker }).compactMap(context.otherBroker).map { client in
             // What waits for a first connection is sent by that.
             (

@@ -148,6 +148,19 @@ def test_the_pins_of_a_rule_that_has_gone_are_deleted(broker, start_gateway):
     wait_until(lambda: not any(broker.retained(table) for table in tables), "the tables to be empty")
 
 
+@pytest.mark.parametrize("scope_of_rule", [{"room": "lobby"}, {}])
+def test_the_retained_stats_of_a_rule_that_has_gone_are_deleted(broker, start_gateway, scope_of_rule):
+    board = {"signals": "stats", "topic": "board/{room}", "retain": True} | scope_of_rule
+    wall = board | {"topic": "wall/{room}"}
+    gateway = start_gateway({"outputs": [board, wall]})
+    come(broker, FLEET)
+    wait_until(lambda: broker.retained("board/#") and broker.retained("wall/#"), "the stats")
+    gateway.reload({"outputs": [wall | {"payload": "{members}"}]})
+    wait_until(lambda: not broker.retained("board/#"), "the board to be cleared")
+    gateway.settle()
+    assert list(broker.retained("wall/#")) == ["wall/lobby"]
+
+
 def test_a_lamp_on_another_broker_is_dimmed_by_a_stop(broker, vendor, start_gateway):
     rule = {"broker": "acme", "signals": "stats", "topic": "lamp", "payload": "{likes}"}
     gateway, lamp = start_gateway({"brokers": {"acme": {"url": vendor.url}}, "outputs": [rule]}), vendor.watch("lamp")

@@ -159,6 +159,8 @@ def test_the_command_in_the_log_gives_the_root_to_the_new_id(broker, start_gatew
     on_record(broker)
     new = waiting(broker, OTHER_APP)
     command = new.expect_log("mosquitto_pub").partition("old id: ")[2]
+    assert_does_no_work(new, "has the app '1' on record")
+    assert "see this gateway's log for the command" in new.admin("/readyz").text
 
     subprocess.run(shlex.split(command), check=True, timeout=PATIENCE)
 

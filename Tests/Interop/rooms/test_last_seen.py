@@ -1,5 +1,8 @@
 """`presence.remember`."""
 
+import time
+from datetime import datetime
+
 import pytest
 
 from harness import wait_until
@@ -41,6 +44,18 @@ def test_a_device_is_remembered_through_a_restart_until_it_is_erased(broker, gat
     gateway.restart()
     gateway.settle()
     assert not backend.find("van1") and broker.retained("live/vans/seen/#") == {}
+
+
+@pytest.mark.parametrize("retain", [True, False])
+def test_a_fix_with_no_date_is_remembered_as_of_its_arrival(broker, gateway, retain):
+    broker.publish("live/vans/presence/van1", "online", retain=True)
+    broker.publish("live/vans/location/van1", "52.1,5.2", retain=retain)
+    wait_until(lambda: WebClient(gateway).find("van1").get("position"), "the position")
+    time.sleep(1.5)
+    broker.publish("live/vans/presence/van1", "offline", retain=True)
+    seen = record(broker, "van1").json
+    age = datetime.fromisoformat(seen["last_seen"]) - datetime.fromisoformat(seen["position"]["time"])
+    assert age.total_seconds() > 1
 
 
 def test_apps_are_remembered_when_their_gateway_stops_but_guests_are_not(broker, gateway):

@@ -120,6 +120,22 @@ def test_a_mistaken_ban_is_named(broker, gateway, watcher, payload, retain, caus
     assert cause in watcher.expect("live/_errors").json["reason"]
 
 
+def test_an_empty_message_that_is_not_retained_lifts_no_ban(broker, gateway, watcher):
+    troll = gateway.socketio_app("troll")
+    broker.publish(BAN, "mute", retain=True)
+    broker.publish(BAN, "")
+    assert "lifts nothing" in watcher.expect("live/_errors", topic=BAN).json["reason"]
+    assert troll.call("like") == {"error": "this user is muted in the room lobby"}
+
+
+def test_a_ban_that_is_not_retained_holds_and_is_not_called_refused(broker, gateway):
+    troll = gateway.socketio_app("troll")
+    broker.publish(BAN, "mute")
+    gateway.expect_log(f"{BAN}: it holds for now")
+    assert troll.call("like") == {"error": "this user is muted in the room lobby"}
+    assert gateway.log_lines(f"refused a payload on {BAN}") == []
+
+
 def test_only_listed_reactions_pass_and_count_as_they_are_listed(broker, start_gateway):
     gateway = start_gateway(lobby(totals=True, reactions={"allow": ["❤️", "👍"]}))
     viewer, sender, member = gateway.socketio_app(), gateway.socketio_app("ana"), gateway.pusher_app()

@@ -144,7 +144,8 @@ def test_an_empty_message_starts_again_and_a_number_is_counted_on_from(broker, s
 def test_totals_stay_small(broker, start_gateway):
     gateway = start_gateway({"rooms": {"lobby": {"totals": True}, "{room}": {"totals": True}}, "limits": {"rooms": 3}})
     flood(broker.port, [(f"live/made-up{n}/like/troll", "") for n in range(50)])
-    gateway.expect_log("rooms with totals already .limits.rooms.")
+    gateway.expect_log("/totals: not kept, because there are 3 rooms with totals already .limits.rooms.")
+    assert gateway.log_lines("refused a payload") == []
     flood(broker.port, [("live/lobby/reaction/troll", f"e{n}") for n in range(300)] + [("live/lobby/like/ana", "")])
     reactions = totals_reach(gateway, 1)["reactions"]
     assert len(reactions) <= 101 and sum(reactions.values()) == 300

@@ -1,7 +1,9 @@
 import MQTT
-import Rooms
 import Signals
+import Text
 import Time
+
+@testable import Rooms
 
 /// The backend of a lone gateway whose broker never fails: what is published comes back at the end of the turn.
 final class MemoryBackend: Backend {
@@ -41,10 +43,16 @@ final class MemoryBackend: Backend {
         }
     }
 
-    func retain(_ record: DoorRecord) {
+    func retain(_ record: DoorRecord, by writer: TableMessage.Writer = .person) {
         records.removeAll { $0.address == record.address && $0.path == record.path }
         if !record.payload.isEmpty { records.append(record) }
-        announce(.record(record, isRetained: true))
+        announce(record, by: writer)
+    }
+
+    private func announce(_ record: DoorRecord, by writer: TableMessage.Writer) {
+        let topic = DoorRecordRow.topic(of: RecordKey(address: record.address, path: record.path))
+        let message = Publication(topic, record.payload, retained: true, expiry: record.lifetime)
+        announce(.record(record, TableMessage(message, by: writer)))
     }
 
     func confirm(_ inquiry: Inquiry, then work: @escaping () -> Void) { work() }
@@ -64,7 +72,7 @@ final class MemoryBackend: Backend {
         case .event(var event):
             event.isByGateway = true
             announce(.doorEvent(event))
-        case .record(let record): retain(record)
+        case .record(let record): retain(record, by: .thisRun)
         case .sanction(let sanction, let key):
             let message = Publication(BanRecord.topic(of: key), sanction?.fields.encoded() ?? [], retained: true)
             announce(.table(TableMessage(message, by: .person)))
@@ -75,12 +83,19 @@ final class MemoryBackend: Backend {
     func retain(_ message: Publication, in place: Place?, then done: (() -> Void)?) {
         guard !losesWrites else { return }
         written.append(message)
-        announce(.table(TableMessage(message, by: .thisRun)))
+        guard message.topic.matches(filter: DoorRecordRow.filter), let key = try? DoorRecordRow.key(of: message.topic)
+        else { return announce(.table(TableMessage(message, by: .thisRun))) }
+        let path = key.path.map(\.text)
+        retain(
+            DoorRecord(address: key.address, path: path, payload: message.payload, lifetime: message.expiry),
+            by: .thisRun)
     }
 
     func report(_ refusal: Refusal, on topic: String) { reports.append(refusal) }
 
     func report(_ refusal: Refusal, onForeign topic: String) { reports.append(refusal) }
+
+    func warn(_ reason: Refusal, about topic: String) { reports.append(reason) }
 
     func reportLostState() {}
 
@@ -110,6 +125,8 @@ final class MemoryBackend: Backend {
 
     func lastPosition(of key: RoomUser) -> KnownPosition? { positions[key] }
 
+    func instant(ofPosition key: RoomUser) -> Seconds? { nil }
+
     func claim(_ member: SharedSignal, in place: Place) throws(Refusal) {
         if let refusal { throw refusal }
         if claims[place, default: []].insert(member.signal.user).inserted { announce(.present(member, place)) }
@@ -128,7 +145,7 @@ final class MemoryBackend: Backend {
 
     func replayRecords(of door: DoorID, in folder: String) {
         for record in records where record.address.door == door && record.path.first == folder {
-            announce(.record(record, isRetained: true))
+            announce(record, by: .unknown)
         }
     }
 

@@ -17,7 +17,7 @@ enum CursorRecord: RecordKind {
 
     static let filter = Tables.privateFolder + "cursors/+"
     static let recordsProgress = true
-    static var lease: Seconds? { SessionRecord.lease }
+    static let retention = SessionRecord.retention
 
     static func parts(of key: String) -> [String] { [key] }
     static func key(from parts: [String]) -> String { parts[0] }

@@ -27,7 +27,7 @@ enum SessionRecord: RecordKind {
 
     static let filter = Tables.privateFolder + "sessions/+"
     static let recordsProgress = true
-    static var lease: Seconds? { 30 * 86_400 }
+    static let retention = Retention.leased(30 * 86_400)
 
     static func parts(of key: String) -> [String] { [key] }
     static func key(from parts: [String]) -> String { parts[0] }

@@ -91,7 +91,7 @@ package struct Topics {
         }
         let stages = [
             ["_gateways/+"], [BanRecord.filter, "+/presence/#"], ["+/location/#"],
-            ["_doors/#", "+/like/#", "+/reaction/#", Tables.privateFolder + "#", "_gateways/_notes/+"] + laterTables,
+            ["_doors/#", "+/like/#", "+/reaction/#", Tables.privateFolder + "#", Tables.notesFilter] + laterTables,
         ]
         return stages.map { $0.map(topic(below:)) }
     }

@@ -11,7 +11,7 @@ package enum BanRecord: RecordKind {
 
     package static let filter = "+/ban/+"
 
-    package static func room(of key: Key) -> RoomName? { key.room }
+    package static func place(of key: Key) -> Place? { .room(key.room) }
     /// A troll may be banned from any number of rooms.
     package static func user(of key: Key) -> UserID? { nil }
 
@@ -30,11 +30,17 @@ package enum BanRecord: RecordKind {
         sanction.until.map { $0.seconds - now.seconds }
     }
 
-    package static func review(_ sanction: Sanction?, in message: Publication, now: Timestamp) throws(Refusal) {
+    /// The broker would still have the ban, for the next gateway that loads the room.
+    package static func check(_ sanction: Sanction?, in message: Publication) throws(Refusal) {
+        if sanction == nil, !message.isRetained { throw Refusal("it is not retained, so it lifts nothing. Add -r") }
+    }
+
+    package static func warning(about sanction: Sanction?, in message: Publication, now: Timestamp) -> String? {
         if let until = sanction?.until, until <= now {
-            throw Refusal("its 'until', \(until), is over, so the user is neither banned nor muted")
+            return "its 'until', \(until), is over, so the user is neither banned nor muted"
         }
-        guard !message.isRetained else { return }
-        throw Refusal("it is not retained, so a gateway that loads the room later will not know of it. Add -r")
+        guard !message.isRetained else { return nil }
+        return
+            "it holds for now, but is not retained, so a gateway that loads the room later will not know of it. Add -r"
     }
 }

@@ -35,7 +35,7 @@ package enum GraceRecord: RecordKind {
     /// It is among the user's claims, so that a device which follows those finds them online. No input has such a name.
     package static let filter = "+/presence/+/~~grace"
 
-    package static func room(of key: Key) -> RoomName? { key.room }
+    package static func place(of key: Key) -> Place? { .room(key.room) }
 
     package static func value(in payload: Bytes, at key: Key, limits: AppLimits) throws(Refusal) -> Value? {
         var presence = try SignalPayload.read(payload, as: .presence, user: key.user, limits: limits.withEnvelope)

@@ -10,7 +10,7 @@ package enum SeenRecord: RecordKind {
 
     package static let filter = "+/seen/+"
 
-    package static func room(of key: Key) -> RoomName? { key.room }
+    package static func place(of key: Key) -> Place? { .room(key.room) }
 
     package static func value(in payload: Bytes, at key: Key, limits: AppLimits) throws(Refusal) -> LastSeen? {
         try LastSeen(JSONValue(payload: payload, limits: limits.withEnvelope), of: key.user)

@@ -27,9 +27,9 @@ package enum StatsRecord: RecordKind {
     }
 
     package static let filter = "+/stats"
-    package static var lease: Seconds? { 60 }
+    package static let retention = Retention.leased(60)
 
-    package static func room(of key: Key) -> RoomName? { key }
+    package static func place(of key: Key) -> Place? { .room(key) }
 
     package static func value(in payload: Bytes, at key: Key, limits: AppLimits) -> Value? { Value(payload) }
     package static func payload(of stats: Value, at key: Key) -> Bytes { stats.payload }

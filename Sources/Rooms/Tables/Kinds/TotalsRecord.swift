@@ -10,7 +10,7 @@ package enum TotalsRecord: RecordKind {
     package static let filter = "+/totals"
     package static let keepsOrderWithCursor = true
 
-    package static func room(of key: Key) -> RoomName? { key }
+    package static func place(of key: Key) -> Place? { .room(key) }
 
     package static func value(in payload: Bytes, at key: Key, limits: AppLimits) throws(Refusal) -> Totals? {
         payload.isEmpty ? nil : try Totals(payload, limits: limits)

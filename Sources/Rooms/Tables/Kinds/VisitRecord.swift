@@ -15,7 +15,7 @@ package enum VisitRecord: RecordKind {
         ZoneVisit(of: try UserID(checking: parts[2]), to: parts[1], in: try RoomName(checking: parts[0]))
     }
 
-    package static func room(of visit: ZoneVisit) -> RoomName? { visit.room }
+    package static func place(of visit: ZoneVisit) -> Place? { .room(visit.room) }
     package static func user(of visit: ZoneVisit) -> UserID? { visit.user }
 
     package static func value(in payload: Bytes, at visit: ZoneVisit, limits: AppLimits) throws(Refusal)

@@ -12,11 +12,15 @@ struct OutputOutline: Hashable {
     let zones: Set<ExactText>?
     /// The template, if it retains a message for each user.
     let retainedTopic: String?
+    /// The template, if it retains each room's stats.
+    let statsTopic: String?
+
+    var retainsAnything: Bool { retainedTopic != nil || statsTopic != nil }
 
     var fields: JSONObject {
         [
             "room": room, "broker": broker, "signals": kinds.map(\.rawValue).sorted(),
-            "zones": zones?.sorted().map(\.text), "topic": retainedTopic,
+            "zones": zones?.sorted().map(\.text), "topic": retainedTopic, "stats_topic": statsTopic,
         ]
     }
 
@@ -44,7 +48,8 @@ extension OutputOutline {
         if rule.target == nil, !rule.mirrorsUsers { kinds.remove(.location) }
         self.init(
             room: rule.room, broker: rule.topic?.broker, kinds: kinds, zones: rule.zones,
-            retainedTopic: rule.mirrorsUsers ? rule.topic?.template.description : nil)
+            retainedTopic: rule.mirrorsUsers ? rule.topic?.template.description : nil,
+            statsTopic: rule.retainsStats ? rule.topic?.template.description : nil)
     }
 }
 
@@ -61,14 +66,17 @@ enum OutlineRecord: RecordKind {
         let zones = fields["zones"]?.array?.compactMap { $0.string.map(ExactText.init) }
         return OutputOutline(
             room: fields["room"]?.string.flatMap(RoomName.init), broker: fields["broker"]?.string, kinds: Set(kinds),
-            zones: zones.map(Set.init), retainedTopic: fields["topic"]?.string)
+            zones: zones.map(Set.init), retainedTopic: fields["topic"]?.string,
+            statsTopic: fields["stats_topic"]?.string)
     }
 
     static func payload(of outline: OutputOutline, at id: String) -> Bytes { outline.fields.encoded() }
 
     /// The broker has what a rule that has gone retained, too. The leader deletes that, and then the outline.
-    static func restoring(_ remembered: OutputOutline?, over saved: OutputOutline, at id: String) -> OutputOutline? {
-        saved.retainedTopic == nil ? remembered : saved
+    static func merging(_ remembered: OutputOutline?, withOutdated saved: OutputOutline, at id: String)
+        -> OutputOutline?
+    {
+        saved.retainsAnything ? saved : remembered
     }
 
     /// Only bridge.yml makes them.

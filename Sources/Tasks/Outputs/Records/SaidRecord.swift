@@ -52,7 +52,7 @@ enum SaidRecord: RecordKind {
             zones: names("zones") ?? [], name: fields["name"]?.string, revivedZones: names("revived"))
     }
 
-    static func restoring(_ remembered: Value?, over saved: Value, at key: Key) -> Value? {
+    static func merging(_ remembered: Value?, withOutdated saved: Value, at key: Key) -> Value? {
         guard key.broker == nil else { return remembered }
         var said = remembered ?? Value(name: saved.name)
         said.revivedZones = saved.retained.zones.union(said.revivedZones ?? [])

@@ -32,7 +32,7 @@ enum SaidStatsRecord: RecordKind {
     }
 
     /// The broker retains the old stats again, so they are said afresh, as after a busy second.
-    static func restoring(_ remembered: Value?, over saved: Value, at key: Key) -> Value? {
+    static func merging(_ remembered: Value?, withOutdated saved: Value, at key: Key) -> Value? {
         var said = remembered ?? saved
         said.isBusy = true
         return said

@@ -90,6 +90,19 @@ def test_history_keeps_the_newest_here_and_on_the_broker(broker, start_gateway, 
     assert ana.subscribe("CHAT") == ["c", "d"]
 
 
+def test_history_is_restored_to_a_broker_that_has_lost_it(broker, gateway):
+    ana = ProtooApp(gateway, "ana").join()
+    ana.publish("CHAT", "kept", persist=True)
+    before = wait_until(lambda: broker.retained(HISTORY), "the record")
+    wait_until(lambda: broker.retained("live/_gateways/_tables/history"), "the tables' history")
+    gateway.settle()
+    broker.stop()
+    wait_until(lambda: not gateway.ready, "the gateway to miss the broker")
+    broker.start()
+    after = wait_until(lambda: broker.retained(HISTORY), "the record to be restored")
+    assert {topic: m.text for topic, m in after.items()} == {topic: m.text for topic, m in before.items()}
+
+
 def test_history_expires(broker, start_gateway):
     ana = ProtooApp(start_gateway(with_history(lifetime="1s")), "ana").join("CHAT")
     ana.publish("CHAT", "brief", persist=True)

@@ -20,12 +20,15 @@ final class PendingWrite<Value> {
     var onAnswer: (() -> Void)?
     /// It puts back what the broker has lost, which need not wait for a leader.
     var isRestoring = false
-    /// For a record that had an end on the broker, and is only being written again.
+    var anticipation: Anticipation?
+    /// For a record whose life began before it is sent.
     var end = Seconds.infinity
     var isQueued = false
     var isSent = false
     /// How many of our messages about this record are on their way.
     var unechoed = 0
+    /// When the last of them left.
+    var lastSending = -Seconds.infinity
 
     init(_ value: Value?, pace: WritePace) {
         self.value = value
@@ -36,6 +39,7 @@ final class PendingWrite<Value> {
     func follow(_ earlier: PendingWrite?) {
         isQueued = earlier?.isQueued ?? false
         unechoed = earlier?.unechoed ?? 0
+        lastSending = earlier?.lastSending ?? -.infinity
     }
 
     func takeAsLost() {
