@@ -77,7 +77,9 @@ def test_stats_have_viewers_and_totals_only_where_totals_are_kept(broker, start_
         return watcher.inbox.take(lambda m: m.topic == f"counts/{room}" and matches(m.json), "the stats").json
 
     counts = {"signal": "stats", "room": "other", "members": 0, "likes": 0, "reactions": {"🎉": 1}}
-    assert next_in("other", lambda stats: True) == counts
+    first = next_in("other", lambda stats: True)
+    assert first.pop("event_id") and first.pop("time")
+    assert first == counts
     assert next_in("lobby", lambda stats: stats["totals"]["reactions"])["totals"]["reactions"] == {"🎉": 1}
     gateway.socketio_app("ana")
     next_in("lobby", lambda stats: stats["members"] == 1)
