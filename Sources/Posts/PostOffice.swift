@@ -19,7 +19,7 @@ package final class PostOffice {
         orphaned = metrics.counter("posts_orphaned", "Events that were given up because their rule had gone.")
         _ = hub.tables.table(of: QueueRecord.self)
         hub.tables.table(of: PostRecord.self).observe { [weak self] change in
-            if change.isForeign { self?.task?.rowChanged(at: change.key) }
+            if change.isForeign { self?.task?.rowChanged(change) }
         }
         hub.feed.beforeEachCheckpoint { [weak self] in self?.writeGathered() }
         hub.whileLeading { [self, unowned hub] in

@@ -111,6 +111,9 @@ final class PostQueue {
         rows.writeStrikes()
     }
 
+    /// A load has not brought it. That is no proof that its posts were delivered.
+    func rowMissing(_ name: String) { rows.writeAgain(name) }
+
     /// Another gateway has written or deleted a row, or a load has found it changed.
     func rowChanged(_ name: String, exists: Bool) {
         let fresh = exists ? rows.adopt(name) : []

@@ -91,7 +91,9 @@ final class PostRows {
         return fresh
     }
 
-    /// For a row that the broker no longer has. False if we held nothing in it.
+    func writeAgain(_ name: String) { if rows[name] != nil { outdated.insert(name) } }
+
+    /// For a row that somebody else has deleted. False if we held nothing in it.
     func forget(_ name: String) -> Bool {
         outdated.remove(name)
         guard let posts = rows.removeValue(forKey: name) else { return false }

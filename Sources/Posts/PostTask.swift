@@ -51,13 +51,14 @@ final class PostTask: LeaderTask {
         giveUp(queue.id, of: receiver.nameAndAddress, in: receiver.family.part)
     }
 
-    func rowChanged(at key: PostRecord.Key) {
+    func rowChanged(_ change: RetainedTable<PostRecord>.Change) {
+        let key = change.key
         let exists = posts[key] != nil
-        if let queue = receivers[key.queue]?.queue {
-            queue.rowChanged(key.row, exists: exists)
-        } else if exists {
-            noteOrphan(key.queue)
+        guard let queue = receivers[key.queue]?.queue else {
+            if exists { noteOrphan(key.queue) }
+            return
         }
+        if change.message == nil { queue.rowMissing(key.row) } else { queue.rowChanged(key.row, exists: exists) }
     }
 
     func tick() {

@@ -89,6 +89,21 @@ import Time
         #expect(world.delivered == quoted(["ben"]) && world.count("abandoned") == 1 && world.rows.isEmpty)
     }
 
+    @Test("Rows that a load does not bring are written again")
+    func missingRows() throws {
+        let world = try PostWorld(PostWorld.likes())
+        world.answerAll(with: 503)
+        world.like("ana", "ben")
+        world.pass(2)
+        for row in world.rows { world.broker.store[row.topic] = nil }
+        world.leader?.link.loseListener()
+        world.pass(20)
+        world.killLeader()
+        world.answerAll(with: 200)
+        world.pass(5)
+        #expect(world.delivered == quoted(["ana", "ben"]))
+    }
+
     @Test("Retry-After is heeded")
     func retryAfter() throws {
         let world = try PostWorld(PostWorld.likes())
