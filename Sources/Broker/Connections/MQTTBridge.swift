@@ -71,7 +71,8 @@ package final class MQTTBridge {
             [unowned session] in
             session.isBehind ? 1 : 0
         }
-        metrics.gauge("session_waiting", "Messages that the leader has read and not yet dealt with.") { [unowned session] in
+        metrics.gauge("session_waiting", "Messages that the leader has read and not yet dealt with.") {
+            [unowned session] in
             session.waitingCount
         }
         return session

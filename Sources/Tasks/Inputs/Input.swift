@@ -285,7 +285,7 @@ final class Input: LeaderTask {
         case .location(nil): return positions.clear(key, device: report.device)
         case .location:
             guard !recentEvents.isRepeat(signal, in: key.room, at: context.now) else { return false }
-            if signal.time == nil, timeOfDay == nil { signal.time = startOfOldBacklog }
+            if signal.time == nil, timeOfDay == nil, !origin.isReplay { signal.time = startOfOldBacklog }
             let source = InputPositions.Source(device: report.device, digest: origin.digest, timeOfDay: timeOfDay)
             return positions.take(
                 signal, of: key, from: source, isReplay: origin.isReplay, needsMember: claims.contains(key))

@@ -25,7 +25,9 @@ final class OutputTask: LeaderTask, RoomObserver {
     private let said: RetainedTable<SaidRecord>
     private let slicedWork: SlicedWork
     private let outlines: OutputOutlines
-    /// Nil stands for URLs and our own broker.
+    /// Those of the last leader, or from before a reload.
+    private let inheritedOutlines: OutputOutlines
+    /// Nil stands for all but what other brokers retain.
     private let brokers: Set<String?>
     /// How often each of the other brokers had been connected when it was last sent all that it should retain.
     private var connections: [String: Int] = [:]
@@ -44,6 +46,7 @@ final class OutputTask: LeaderTask, RoomObserver {
         said = outputs.said
         slicedWork = context.hub.pacedWork()
         outlines = OutputOutlines(rules.map(OutputOutline.init))
+        inheritedOutlines = outputs.storedOutlines
         brokers = Set(outlines.all.map(\.broker))
         stage = .waiting(until: context.now)
         for case let broker? in brokers { connections[broker] = context.otherBroker(broker)?.connectionCount }
@@ -103,12 +106,22 @@ final class OutputTask: LeaderTask, RoomObserver {
         }
         let key = RoomUser(user, in: room)
         let formerName = event.zone == nil ? nil : brokers.lazy.compactMap { self[key, on: $0].name }.first
-        outputs.send(event, in: room, formerName: formerName)
+        let isRepeat = repeatsLastWord(event, about: key)
+        outputs.send(event, in: room, formerName: formerName) { !isRepeat || $0.topic?.retain == true }
         for broker in brokers {
             note(event, of: key, on: broker)
             // Or the next leader might say it again under another id.
             if event.kind != .location { said.hurry(SaidRecord.Key(broker: broker, user: key)) }
         }
+    }
+
+    /// As when the change before it has passed while nobody led.
+    private func repeatsLastWord(_ event: OutputEvent, about user: RoomUser) -> Bool {
+        guard event.kind == .online || event.kind == .offline,
+            inheritedOutlines.follow(.online, in: user.room, on: nil),
+            said.hasRoom(for: SaidRecord.Key(broker: nil, user: user))
+        else { return false }
+        return self[user, on: nil].isOnline == (event.kind == .online)
     }
 
     private subscript(user: RoomUser, on broker: String?) -> Said {
@@ -240,7 +253,7 @@ final class OutputTask: LeaderTask, RoomObserver {
         var after = before
         after.note(event)
         let isMissed = after != before && formerly.follow(event.kind, in: room, on: broker)
-        outputs.send(event, in: room) { $0.topic?.broker == broker && (isMissed || $0.mirrorsUsers) }
+        outputs.send(event, in: room) { $0.brokerOfLastWord == broker && (isMissed || $0.mirrorsUsers) }
         note(event, of: user, on: broker)
     }
 
@@ -276,7 +289,7 @@ final class OutputTask: LeaderTask, RoomObserver {
             outputs.send(event, in: user.room, formerName: before.name) { $0.retainsUsers(on: broker) }
         }
         for event in ended.endings(of: user.user, at: context.wall) {
-            outputs.send(event, in: user.room, formerName: before.name) { $0.topic?.broker == broker }
+            outputs.send(event, in: user.room, formerName: before.name) { $0.brokerOfLastWord == broker }
             note(event, of: user, on: broker)
         }
         if ended.isOnline || revived.isOnline, let location = context.state(of: user.room)?.position(of: user.user) {

@@ -19,6 +19,9 @@ from .records import Arrival, Body
 
 def bodies_in(payload: bytes, *, is_batch: bool = False) -> list[Body]:
     """What is not of the promised form is kept as text, which the oracle reports as invented."""
+    # On a topic, that is the end of a position. It names no user, so there is nothing to check.
+    if not payload:
+        return []
     with suppress(ValueError):
         value = json.loads(payload)
         bodies = value if is_batch else [value]

@@ -4,7 +4,9 @@ import Testing
 
 @Suite("Numbering a kept session's messages")
 struct NumberingTests {
-    @Test("A message has the same count on any later connection, however often the ids have gone round", arguments: 1...20)
+    @Test(
+        "A message has the same count on any later connection, however often the ids have gone round", arguments: 1...20
+    )
     func sameCount(seed: Int) {
         var random = SeededGenerator(seed: seed)
         var numbering = Numbering(confirmed: 0)

@@ -57,7 +57,9 @@ package struct KeptTopics: Equatable {
     }
 
     private static func door(ofEvent topic: String, under topics: Topics) -> DoorID? {
-        guard let levels = topics.path(of: topic)?.removing(prefix: "_doors/")?.fields(separatedBy: "/") else { return nil }
+        guard let levels = topics.path(of: topic)?.removing(prefix: "_doors/")?.fields(separatedBy: "/") else {
+            return nil
+        }
         return levels.count == 4 && levels[2] == "event" ? DoorID(levels[0]) : nil
     }
 

@@ -35,7 +35,10 @@ final class SessionSpell {
     private var lastCopies: (message: Publication, subscriptions: [Int?])?
     private var ending: (marker: Int?, done: () -> Void)?
 
-    init(of session: KeptSession, keeping wanted: KeptTopics, hub: Hub, node: Node, deliver: @escaping (RoomEvent, Place) -> Void) {
+    init(
+        of session: KeptSession, keeping wanted: KeptTopics, hub: Hub, node: Node,
+        deliver: @escaping (RoomEvent, Place) -> Void
+    ) {
         self.session = session
         self.hub = hub
         self.node = node

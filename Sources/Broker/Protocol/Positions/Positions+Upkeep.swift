@@ -7,7 +7,7 @@ extension Positions {
     func tick() {
         upkeep.local.drain(next: { [self] in table.popDue(at: upkeep.now) }, { [self] in tend($0, at: upkeep.now) })
         copies.tick()
-        relayed.forgetOld(at: upkeep.now, isBrokerBehind: !upkeep.backpressure.hasRoom)
+        relayed.forgetOld(at: upkeep.now)
     }
 
     func isLookingAfterAny(in room: RoomName) -> Bool { table.all(in: room).contains(where: isLookedAfter) }

@@ -104,7 +104,7 @@ final class Positions {
         let known = table[key]
         var verdict = Verdict(of: fix, after: known?.lastFix, ttl: defaultTTL, now: moment.wall)
         let cause = isReplay ? nil : message.cause
-        if let cause, relayed[key]??.fix.location.time == fix.time { relayed.heardBack(cause, of: key) }
+        if !isReplay, !message.isRestated { relayed.heard(fix, of: key, cause: cause) }
         // A leader whose link had stalled may yet send what the next has sent again.
         if let cause, let last = known?.cause {
             if cause == last, verdict.isUnchanged { return }

@@ -2,17 +2,17 @@ import Rooms
 import Signals
 import Time
 
-/// The fixes that inputs have sent lately, so that a device's next is judged against its last, heard back or not.
+/// The fixes that inputs have sent and that have not come back, so that a device's next is judged against its last.
 struct RelayedFixes {
-    /// The least time for which one is remembered.
-    private static let echoDelay: Seconds = 1
+    /// One that has not come back by then was refused.
+    private static let patience: Seconds = 30
 
     /// Nil for one that was cleared.
     private var lately: [RoomUser: KnownPosition?] = [:]
     private var before: [RoomUser: KnownPosition?] = [:]
     private var nextForgetting: Seconds = 0
 
-    /// Nil if none has been sent, and `.some(nil)` if the last was a deletion.
+    /// Nil if none is on its way, and `.some(nil)` if the last was a deletion.
     subscript(key: RoomUser) -> KnownPosition?? {
         if let recent = lately[key] { return .some(recent) }
         return before[key]
@@ -20,18 +20,18 @@ struct RelayedFixes {
 
     mutating func remember(_ position: KnownPosition?, of key: RoomUser) { lately[key] = .some(position) }
 
-    /// From then on the table knows better, since the position may end.
-    mutating func heardBack(_ cause: MessageNumber, of key: RoomUser) {
-        guard self[key]??.cause == cause else { return }
+    mutating func heard(_ fix: Signal, of key: RoomUser, cause: MessageNumber?) {
+        guard !lately.isEmpty || !before.isEmpty, let last = self[key] else { return }
+        let isEcho = last.map { $0.cause == cause && $0.fix.location.body == fix.body } ?? (fix.position == nil)
+        guard isEcho else { return }
         lately[key] = nil
         before[key] = nil
     }
 
-    /// While the broker is behind they are kept longer, for as long as they may wait for it.
-    mutating func forgetOld(at now: Seconds, isBrokerBehind: Bool) {
-        guard now >= nextForgetting + (isBrokerBehind ? Timing.outboxWait : 0) else { return }
+    mutating func forgetOld(at now: Seconds) {
+        guard now >= nextForgetting else { return }
         before = lately
         lately = [:]
-        nextForgetting = now + Self.echoDelay
+        nextForgetting = now + Self.patience
     }
 }

@@ -47,7 +47,7 @@ extension OutputOutline {
         // Positions that pass on a topic have no last word.
         if rule.target == nil, !rule.mirrorsUsers { kinds.remove(.location) }
         self.init(
-            room: rule.room, broker: rule.topic?.broker, kinds: kinds, zones: rule.zones,
+            room: rule.room, broker: rule.brokerOfLastWord, kinds: kinds, zones: rule.zones,
             retainedTopic: rule.mirrorsUsers ? rule.topic?.template.description : nil,
             statsTopic: rule.retainsStats ? rule.topic?.template.description : nil)
     }
