@@ -14,6 +14,8 @@ package protocol Backend: AnyObject {
     /// All that it hears was loaded whole, and the other gateways have had time to come back. So whoever is not in a
     /// room is truly not there.
     var isSettled: Bool { get }
+    /// The last load showed no sign of having been cut short.
+    var isRosterComplete: Bool { get }
 
     /// Does the work once all that the broker retains of this has been heard, which is at once after a load that was
     /// proved whole. The work is dropped if the broker is lost first.

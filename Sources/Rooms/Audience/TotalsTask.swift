@@ -55,6 +55,8 @@ final class TotalsTask: LeaderTask, RoomObserver {
 
     func stop(because reason: LeaderTaskEnd) {
         slicedWork.cancelAll()
+        // There is no time to hear the answer, and these counts would be lost for certain.
+        if reason == .shutdown, hub.backend.isRosterComplete { newRooms = newRooms.mapValues { _ in true } }
         Array(unwritten.keys).forEach(write)
         unwritten = [:]
     }

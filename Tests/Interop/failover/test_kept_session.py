@@ -125,7 +125,8 @@ def test_an_old_backlog_of_an_input_is_counted_and_not_shown_or_taken_for_fresh(
     gateway.start()
     assert totals_reach(gateway, 1)["likes"] == 1
     assert gateway.metric("signals_total", signal="like") == 0
-    assert relayed.expect("live/lobby/location/bus").json["time"] < time.strftime("%FT%T", time.gmtime(time.time() - 10))
+    ten_seconds_ago = time.strftime("%FT%T", time.gmtime(time.time() - 10))
+    assert relayed.expect("live/lobby/location/bus").json["time"] < ten_seconds_ago
 
 
 def test_a_clean_restart_of_the_broker_loses_nothing(scope):

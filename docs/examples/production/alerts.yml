@@ -7,6 +7,8 @@ groups:
       - { alert: GangwayNotOneLeader, expr: sum(gangway_leader) != 1, for: 1m }
       - { alert: GangwayRefusedItsFile, expr: gangway_reload_failed == 1 }
       - { alert: GangwayCannotPublish, expr: "increase(gangway_mqtt_unsent_total[5m]) > 0" }
+      - { alert: GangwayLostBacklog, expr: "increase(gangway_sessions_lost_total[5m]) + increase(gangway_session_messages_lost_total[5m]) > 0" }
+      - { alert: GangwayIsBehind, expr: "gangway_session_behind == 1", for: 2m }
       - { alert: GangwayMissesMessages, expr: "increase(gangway_mqtt_dropped_by_broker_total[5m]) > 0" }
 
       # The first two fire while there is still time to mend the receiver.
