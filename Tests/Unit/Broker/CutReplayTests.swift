@@ -74,7 +74,7 @@ import Time
         let world = try World()
         world.broker.habits.replayRate = 120
         if isFresh { try world.restart() }
-        world.pass(75) { if world.isComplete || !isFresh { #expect(world.members == World.fleet) } }
+        world.pass(90) { if world.isComplete || !isFresh { #expect(world.members == World.fleet) } }
         #expect(world.posts == [] && !world.isComplete)
     }
 
