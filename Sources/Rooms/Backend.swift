@@ -16,6 +16,8 @@ package protocol Backend: AnyObject {
     var isSettled: Bool { get }
     /// The last load showed no sign of having been cut short.
     var isRosterComplete: Bool { get }
+    /// Another gateway could lead, and is not stopping.
+    var hasSuccessor: Bool { get }
 
     /// Does the work once all that the broker retains of this has been heard, which is at once after a load that was
     /// proved whole. The work is dropped if the broker is lost first.

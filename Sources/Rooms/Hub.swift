@@ -138,6 +138,8 @@ package final class Hub {
 
     package var backpressure: Backpressure { backend.backpressure }
 
+    package var hasSuccessor: Bool { backend.hasSuccessor }
+
     /// A broker may cut a replay short without a sign, so ask this before concluding that a user has gone.
     package func confirm(_ user: RoomUser, then work: @escaping () -> Void) { backend.confirm(.user(user), then: work) }
 

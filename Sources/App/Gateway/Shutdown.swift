@@ -103,7 +103,7 @@ final class Shutdown {
     /// The next leader starts from the table as soon as our heartbeat has gone, and would repeat what is still in it.
     private func finishPosts() {
         let start = now
-        let isLast = bridge.node.onlineRuns.count <= 1
+        let isLast = !bridge.node.hasSuccessor
         fleets.sayLastStats()
         posts.hurry()
         wait { [self] in

@@ -166,7 +166,8 @@ final class Publisher {
     }
 
     private func send() {
-        guard let (connection, run) = speaker else { return }
+        // After a long freeze, another leader has done all this again, and the next tick ends the run.
+        guard let (connection, run) = speaker, node.isAlive else { return }
         while let item = outbox.next(window: min(connection.window, Self.largestWindow), heartbeatsOnly: !isListening) {
             guard item.deadline > scheduler.now else {
                 lose([item], .expired, "the broker did not take it in time")

@@ -79,6 +79,14 @@ final class Inbound {
         return incoming.map { ($0, message) }
     }
 
+    /// Whether it is an input's fix that a later leader has sent already, as when the link of the one before had stalled.
+    func isOvertakenRelay(_ message: Publication) -> Bool {
+        guard let cause = message.cause,
+            case .signal(.location, let room, let user?) = try? topics.meaning(of: message.topic)
+        else { return false }
+        return positions.table[RoomUser(user, in: room)]?.cause?.isAfter(cause) == true
+    }
+
     /// What is read again was reported when it was first read.
     func refuse(_ topic: String, _ reason: Refusal) {
         if !isRereading { errors.report(reason, on: topic, isHeardByAll: true) }

@@ -171,10 +171,10 @@ extension Node {
 
 extension Node {
     var guarantees: BrokerGuarantees { coverage.session.guarantees }
-    var hasSuccessor: Bool { runs.hasSuccessor }
+    package var hasSuccessor: Bool { runs.hasSuccessor }
     var writeCount: Int { outbound.writeCount }
     /// False once the others must have given this run up.
-    var isAlive: Bool { runs.own != nil && monitor.liveness.isAlive(at: upkeep.now) }
+    package var isAlive: Bool { runs.own != nil && monitor.liveness.isAlive(at: upkeep.now) }
 
     var mayUseSessions: Bool { sessionTurn.hasCome }
 

@@ -80,7 +80,7 @@ final class RoomStats: LeaderTask, RoomObserver {
         slicedWork.cancelAll()
         endSecondsEarly()
         feed.stop()
-        guard reason == .shutdown else { return }
+        guard reason == .shutdown, !context.hub.hasSuccessor else { return }
         for room in Array(table.walkKeys()) { table.set(nil, for: room) }
     }
 

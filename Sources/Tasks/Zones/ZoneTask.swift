@@ -11,7 +11,9 @@ final class ZoneTask: LeaderTask, RoomObserver {
     private final class Track {
         /// As the table of visits has it.
         var visitor: Visitor
-        var hasPosition = false
+        var hasPosition = false { didSet { if !hasPosition { lastFix = nil } } }
+        /// The last that this leader has judged. The room's may be older, when the listener has missed some.
+        var lastFix: (body: Signal.Body, time: Timestamp?)?
         /// Set while what the broker retains may not agree with the position.
         var reviewAt: Seconds?
 
@@ -30,6 +32,7 @@ final class ZoneTask: LeaderTask, RoomObserver {
     private let startedAt: Seconds
     private var tracks = ShardedDictionary<RoomUser, Track>()
     private var reviews = Deadlines<RoomUser>()
+    private var doubted = Deadlines<ZoneVisit>()
     private var isReviewing = false
     private var hasStopped = false
 
@@ -65,6 +68,7 @@ final class ZoneTask: LeaderTask, RoomObserver {
             let crossings = track.visitor.judge(
                 location, among: map, reason: track.hasPosition ? nil : .first, at: hub.scheduler.moment)
             track.hasPosition = true
+            track.lastFix = (location.body, location.time)
             // The position of a backlog may have ended since, with nobody there to hear it.
             let isOfBacklog = hub.feed.origin?.since != nil
             if isOfBacklog { track.reviewAt = track.reviewAt ?? now + Self.settling }
@@ -81,6 +85,7 @@ final class ZoneTask: LeaderTask, RoomObserver {
     }
 
     func tick() {
+        local.drain(next: { [self] in doubted.popExpired(at: now) }, follow)
         guard !isReviewing else { return }
         isReviewing = true
         paced.drain { [self] in
@@ -107,8 +112,14 @@ final class ZoneTask: LeaderTask, RoomObserver {
     }
 
     /// Another leader has written it, or somebody has deleted it.
-    func visitChanged(_ visit: ZoneVisit) {
+    func visitChanged(_ visit: ZoneVisit, isByPerson: Bool) {
         guard !hasStopped else { return }
+        let hasJudged = tracks[RoomUser(visit.user, in: visit.room)]?.lastFix != nil
+        // A load races with our own writes, and is right again once those have come back.
+        if hasJudged, !isByPerson { doubted.set(visit, at: now + Self.settling) } else { follow(visit) }
+    }
+
+    private func follow(_ visit: ZoneVisit) {
         let key = RoomUser(visit.user, in: visit.room)
         let track = track(of: key)
         let isInside = hub.visits[visit] != nil
@@ -132,7 +143,11 @@ final class ZoneTask: LeaderTask, RoomObserver {
             track.hasPosition = false
             return publish(track.visitor.leave(as: key.user, because: .edited, at: moment.wall), of: track, at: key)
         }
-        if let location = location(of: key) {
+        if var location = location(of: key) {
+            if let last = track.lastFix {
+                location.body = last.body
+                location.time = last.time
+            }
             track.hasPosition = true
             publish(track.visitor.judge(location, among: map, reason: reason, at: moment), of: track, at: key)
         } else if now < startedAt + Self.waitForPositions {

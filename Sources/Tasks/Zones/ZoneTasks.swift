@@ -9,7 +9,9 @@ package final class ZoneTasks {
     package init(_ settings: ZoneSettings, hub: Hub) {
         self.settings = settings
         self.hub = hub
-        hub.visits.observe { [weak self] in if $0.isForeign { self?.task?.visitChanged($0.key) } }
+        hub.visits.observe { [weak self] in
+            if $0.isForeign { self?.task?.visitChanged($0.key, isByPerson: $0.message?.writer == .person) }
+        }
         // Even without zones, for the visits that an earlier configuration left.
         hub.whileLeading { [unowned self] in
             let started = ZoneTask(self.settings, hub: self.hub)

@@ -20,6 +20,7 @@ final class MemoryBackend: Backend {
     /// While it is set, what the tables write never arrives.
     var losesWrites = false
     var isSettled = true
+    var hasSuccessor = false
     var isRosterComplete = true
     let backpressure = Backpressure()
     /// What inputs have said, in order, and what the broker would have of that.

@@ -26,7 +26,7 @@ final class Lockstep {
 
     private enum Item {
         case marker(Int)
-        case message(Publication)
+        case message(Publication, isRepeat: Bool)
         case event(RoomEvent, Place, Role)
     }
 
@@ -105,13 +105,13 @@ final class Lockstep {
     // MARK: The listener's side
 
     /// A live message, before the hub's events about it.
-    func listenerHeard(_ message: Publication) {
+    func listenerHeard(_ message: Publication, isRepeat: Bool) {
         guard let stretch = stretches[passed.listener], stretch.topics.includes(message.topic, under: topics) else {
             return
         }
         role = message.mayHaveWaited ? .standIn : .ofMessage
         guard stretch.source == .both else { return }
-        waiting.append(.message(message))
+        waiting.append(.message(message, isRepeat: isRepeat))
         guard waiting.count > Self.mostWaiting else { return }
         for number in passed.session...max(passed.session, passed.listener) { stretches[number]?.source = .session }
         dropListenersCopies()
@@ -154,13 +154,14 @@ final class Lockstep {
         case .both: break
         }
         guard let next = waiting.first else { return .mustWait }
-        guard case .message(let copy) = next, copy.payload == message.payload, copy.topic == message.topic else {
+        guard case .message(let copy, let isRepeat) = next, copy.payload == message.payload, copy.topic == message.topic
+        else {
             // One of the two has lost something.
             rely(on: .session)
             return .mustBeJudged
         }
         _ = waiting.popFirst()
-        guard !message.mayHaveWaited else { return .mustBeJudged }
+        guard !message.mayHaveWaited || isRepeat else { return .mustBeJudged }
         releaseEvents(ofMessageInHand: true)
         return .done
     }

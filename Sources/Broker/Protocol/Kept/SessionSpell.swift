@@ -106,7 +106,10 @@ final class SessionSpell {
         if !lockstep.isWaiting, session.isBetweenBatches, lockstep.passed.session == lockstep.lastMarker {
             lastProgress = hub.scheduler.now
         }
-        guard message.topic == markerTopic else { return lockstep.listenerHeard(message) }
+        guard message.topic == markerTopic else {
+            lockstep.listenerHeard(message, isRepeat: message.mayHaveWaited && node.inbound.isOvertakenRelay(message))
+            return
+        }
         if let marker = Marker(message), marker.spell == name { lockstep.listenerHeard(marker: marker.number) }
     }
 
