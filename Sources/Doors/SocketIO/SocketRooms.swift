@@ -44,7 +44,8 @@ final class SocketRooms: SocketApplication {
         guard let token = request.auth["token"], token != .null, token != .string("") else {
             return decide(request, with: .success(nil))
         }
-        verifier.verify(token.string ?? "", from: request.caller, while: { request.isWaiting }) { [self] verdict in
+        let isWaiting = { request.isWaiting }
+        verifier.verify(token.string ?? "", from: request.caller, while: isWaiting) { [self] verdict in
             decide(request, with: verdict.map(Optional.some))
         }
     }

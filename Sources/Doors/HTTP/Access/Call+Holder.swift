@@ -18,7 +18,8 @@ extension Call {
             let inQuery = "that is no token: ?token= takes a token, and never the API key"
             throw WebError(401, inHeader == nil ? inQuery : "that is neither the API key nor a token")
         }
-        door.verifier.verify(text, from: caller, while: { !self.hasHungUp }) { [self] verdict in
+        let isWaiting = { !self.hasHungUp }
+        door.verifier.verify(text, from: caller, while: isWaiting) { [self] verdict in
             attempt { () throws(WebError) in
                 let token = try verdict.mapError(WebError.init).get()
                 let follower = token.follower.map { Credentials.Holder.follower($0, token) }
