@@ -19,7 +19,7 @@ package final class Hub {
     package internal(set) var census = Census()
     /// What this gateway has turned down by a room's rules, from its own apps or from the broker.
     package internal(set) var drops: [DropReason: Int] = [:]
-    package let feed = TaskFeed()
+    package let feed: TaskFeed
 
     let backend: any Backend
     let loaded: LoadedScopes
@@ -48,6 +48,7 @@ package final class Hub {
         self.rules = rules
         self.scheduler = scheduler
         slicedWork = SlicedWork(.control, on: scheduler)
+        feed = TaskFeed(on: scheduler)
         stalls = Stalls(at: scheduler.moment)
         loaded = LoadedScopes(on: scheduler)
         backend.listener = self

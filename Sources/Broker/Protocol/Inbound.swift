@@ -72,11 +72,10 @@ final class Inbound {
     }
 
     /// What a live message says, and the message with only those marks that can be believed. It changes nothing.
-    func read(_ received: Publication, wasStored: Bool) -> (Incoming, Publication)? {
+    func read(_ received: Publication, wasStored: Bool) throws(Refusal) -> (Incoming, Publication) {
         let message = proofs.vetted(received, wasStored: wasStored)
         let now = coverage.session.upkeep.wall
-        let incoming = try? Incoming(message, isReplay: false, topics: topics, limits: settings.appLimits, now: now)
-        return incoming.map { ($0, message) }
+        return (try Incoming(message, isReplay: false, topics: topics, limits: settings.appLimits, now: now), message)
     }
 
     /// Whether it is an input's fix that a later leader has sent already, as when the link of the one before had stalled.

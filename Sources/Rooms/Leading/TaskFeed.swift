@@ -38,8 +38,16 @@ package final class TaskFeed {
     /// With none, the tasks hear the hub at once.
     package weak var source: (any TaskSource)?
     var groups: [any LeaderTaskGroup] = []
+    private let scheduler: any Scheduler
     private var gatherers: [() -> Void] = []
     private var postponed: [(user: RoomUser, slicedWork: SlicedWork, work: () -> Void)] = []
+
+    init(on scheduler: any Scheduler) { self.scheduler = scheduler }
+
+    /// What to date the present message by, if it has no date and has waited for long.
+    package var timeOfOldBacklog: Timestamp? {
+        origin?.since.flatMap { Self.isPast($0, at: scheduler.wall) ? $0 : nil }
+    }
 
     package var isBehind: Bool { source?.isBehind ?? false }
 

@@ -285,7 +285,9 @@ final class Input: LeaderTask {
         case .location(nil): return positions.clear(key, device: report.device)
         case .location:
             guard !recentEvents.isRepeat(signal, in: key.room, at: context.now) else { return false }
-            if signal.time == nil, timeOfDay == nil, !origin.isReplay { signal.time = startOfOldBacklog }
+            if signal.time == nil, timeOfDay == nil, !origin.isReplay {
+                signal.time = context.hub.feed.timeOfOldBacklog
+            }
             let source = InputPositions.Source(device: report.device, digest: origin.digest, timeOfDay: timeOfDay)
             return positions.take(
                 signal, of: key, from: source, isReplay: origin.isReplay, needsMember: claims.contains(key))
@@ -311,15 +313,11 @@ final class Input: LeaderTask {
         // After the press, or a leader that died between the two would make the next take it for sent.
         defer { if let note { notes.writeAtOnce(.string(note), at: device.lastPressNote) } }
         guard !origin.isReplay, context.now >= quietUntil else { return false }
-        press.time = press.time ?? startOfOldBacklog ?? context.wall
+        press.time = press.time ?? context.hub.feed.timeOfOldBacklog ?? context.wall
         press.eventID = press.eventID ?? context.hub.feed.eventID(about: "\(name) \(room) \(press.user)")
         guard !recentEvents.isRepeat(press, in: room, at: context.now) else { return false }
         handle.send(press, in: room)
         return true
-    }
-
-    private var startOfOldBacklog: Timestamp? {
-        context.hub.feed.origin?.since.flatMap { TaskFeed.isPast($0, at: context.wall) ? $0 : nil }
     }
 
     private func remember(_ name: String, for device: DeviceKey) {

@@ -64,6 +64,7 @@ final class ZoneTask: LeaderTask, RoomObserver {
             guard let map = settings[room] else { return }
             let key = RoomUser(location.user, in: room)
             let track = track(of: key)
+            guard !isOlderThanVisit(location, of: track, at: key) else { return }
             let dwellEnd = track.visitor.nextDwellEnd
             let crossings = track.visitor.judge(
                 location, among: map, reason: track.hasPosition ? nil : .first, at: hub.scheduler.moment)
@@ -79,7 +80,8 @@ final class ZoneTask: LeaderTask, RoomObserver {
             let key = RoomUser(user, in: room)
             guard let track = tracks[key] else { return }
             track.hasPosition = false
-            publish(track.visitor.leave(as: user, because: .ended, at: hub.scheduler.wall), of: track, at: key)
+            let time = hub.feed.timeOfOldBacklog ?? hub.scheduler.wall
+            publish(track.visitor.leave(as: user, because: .ended, at: time), of: track, at: key)
         case .like, .reaction, .joined, .left, .zone, .doorEvent, .record, .subscribers, .stats, .seen: break
         }
     }
@@ -103,6 +105,16 @@ final class ZoneTask: LeaderTask, RoomObserver {
     }
 
     private var now: Seconds { hub.scheduler.now }
+
+    /// Nobody knows the fix before a backlog's first, but a visit shows that one was at least as new as its entering.
+    private func isOlderThanVisit(_ fix: Signal, of track: Track, at key: RoomUser) -> Bool {
+        guard track.lastFix == nil, hub.feed.origin?.since != nil, let time = fix.time,
+            time != hub.feed.timeOfOldBacklog
+        else { return false }
+        return track.visitor.inside.contains { zone in
+            hub.visits[ZoneVisit(of: key.user, to: zone.text, in: key.room)]?.time.map { time < $0 } == true
+        }
+    }
 
     private func takeOver(_ key: RoomUser) {
         let track = track(of: key)

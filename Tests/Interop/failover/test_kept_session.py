@@ -52,6 +52,29 @@ def test_likes_fixes_and_crossings_wait_for_the_next_gateway(broker, watcher, st
     assert gateway.metric("sessions_lost_total") == gateway.metric("session_messages_lost_total") == 0
 
 
+def test_a_late_fix_at_the_head_of_a_backlog_ends_no_visit(broker, watcher, start_gateway):
+    gateway = start_gateway(lobby(zones=DEPOT) | {"outputs": [{"topic": "events", "signals": ["zone"]}]})
+    now = int(time.time())
+    watcher.publish("live/lobby/location/van", {"lat": 1, "lon": 1, "time": now}, retain=True)
+    gateway.settle()
+    gateway.kill()
+    events = broker.watch("events")
+    watcher.publish("live/lobby/location/van", {"lat": 2, "lon": 1, "time": now - 600}, retain=True)
+    watcher.publish("live/lobby/location/van", {"lat": 1, "lon": 1, "time": now + 1}, retain=True)
+    gateway.start().settle()
+    assert events.rest() == []
+
+
+def test_what_is_refused_in_a_backlog_is_reported(broker, gateway):
+    gateway.configure(lobby(zones=DEPOT))
+    gateway.restart()
+    gateway.stop()
+    broker.publish("live/lobby/location/van", '{"a":')
+    errors = broker.watch("live/_errors")
+    gateway.start()
+    errors.expect("live/_errors", topic="live/lobby/location/van")
+
+
 def test_a_batch_is_not_acknowledged_before_the_broker_has_what_it_caused(scope):
     """This rests on libmosquitto's writing nothing by itself once it is told of threads."""
     broker = Broker(scope, "log_type all").start()

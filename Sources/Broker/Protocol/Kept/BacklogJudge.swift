@@ -24,8 +24,13 @@ final class BacklogJudge {
     /// The message was sent at some time after `since`. One that cannot be read has no events. One that
     /// `isStored` may be of a gateway whose key has gone with it.
     func judge(_ received: Publication, since: Timestamp, isStored: Bool, deliver: (RoomEvent, Place) -> Void) {
-        guard let (incoming, message) = node.inbound.read(received, wasStored: isStored) else { return }
-        judge(incoming, in: message, since: since, deliver: deliver)
+        do {
+            let (incoming, message) = try node.inbound.read(received, wasStored: isStored)
+            judge(incoming, in: message, since: since, deliver: deliver)
+        } catch {
+            // The listener has reported any other, or a load will.
+            if isStored, !received.isRetained { node.report(error, onForeign: received.topic) }
+        }
     }
 
     /// For the end of a backlog. What the broker retains does not show that a position has ended with its user, nor when
@@ -45,11 +50,11 @@ final class BacklogJudge {
         switch incoming {
         case .signal(let signal, let room):
             guard var cheer = hub.admitted(signal, in: room, since: since, by: &limiter) else { return }
-            cheer.time = cheer.time ?? date(sentAfter: since)
+            cheer.time = cheer.time ?? hub.feed.timeOfOldBacklog
             deliver(RoomEvent(cheer, except: message.exceptedSocket), .room(room))
         case .location(var fix, let room):
             guard isNews(&fix, in: room, message) else { return }
-            fix.time = fix.time ?? date(sentAfter: since)
+            fix.time = fix.time ?? hub.feed.timeOfOldBacklog
             deliver(.moved(fix, except: message.exceptedSocket), .room(room))
         case .deviceClaim(let claim):
             guard claim.presence.body == .presence(online: false), let room = claim.place.room,
@@ -64,10 +69,6 @@ final class BacklogJudge {
             for case .success(let record) in records { judge(record, in: message, since: since, deliver: deliver) }
         case .pastSignal, .table, .gatewayState, .record, .heartbeat, .fence, .status, .nothing: break
         }
-    }
-
-    private func date(sentAfter since: Timestamp) -> Timestamp? {
-        TaskFeed.isPast(since, at: hub.scheduler.wall) ? since : nil
     }
 
     private func isNews(_ fix: inout Signal, in room: RoomName, _ message: Publication) -> Bool {

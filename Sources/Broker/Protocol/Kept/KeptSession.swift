@@ -48,7 +48,7 @@ final class KeptSession {
         var batch = Queue<(message: MQTTMessage, number: MessageNumber?)>()
         var stage = Stage.reading
         /// The node's count of writes, as of the last cursor whose answer was awaited.
-        var committedWrites = 0
+        var committedWrites: Int?
         var acknowledged = 0
         var awaitingConfirmation: Int?
         var nextConfirming: Seconds = 0
@@ -161,6 +161,8 @@ final class KeptSession {
         guard let link else { return }
         for message in messages {
             let skipped = message.id > 0 ? link.numbering.take(id: message.id) : 0
+            // The next leader must learn of a jump before it is acknowledged.
+            if skipped > 0 { link.committedWrites = nil }
             if skipped > 0, showsLosses {
                 hasDroppedNothing = false
                 notify(.dropped(count: skipped))

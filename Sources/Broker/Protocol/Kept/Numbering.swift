@@ -1,8 +1,9 @@
-import MQTT
-
 /// Extends one connection's packet ids, which go round every 65,535, into counts that never repeat.
 struct Numbering {
     private static let ids = 65_535
+    /// Any further behind, the next leader could take a new message for a repeat. This way it errs the other way, and only
+    /// after a gap, since the broker sends far fewer without an acknowledgement.
+    private static let mostUnconfirmed = 55_000
 
     /// Of the last message.
     private(set) var count: Int
@@ -23,8 +24,7 @@ struct Numbering {
     mutating func take(id: Int) -> Int {
         let skipped = ((id - 1 - count) % Self.ids + Self.ids) % Self.ids
         count += skipped + 1
-        // The broker would not have sent it with more than a window unacknowledged.
-        confirm(upTo: count - SessionTerms.window)
+        confirm(upTo: count - Self.mostUnconfirmed)
         defer { hasBegun = true }
         guard hasBegun, skipped > 0 else { return 0 }
         lastJump = count
