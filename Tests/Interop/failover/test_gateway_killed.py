@@ -21,7 +21,7 @@ def test_a_plain_subscriber_sees_100_members_leave_within_a_second(broker, gatew
         subscriber.expect_log("^live/_status offline")
 
     # A subscriber count has no will: it expires, unless a leader sweeps it first.
-    lasting = re.compile(r"/stats$|/_tables/(app_id|history|outputs/.*)$")
+    lasting = re.compile(r"/stats$|/_tables/(app_id|history|(outputs|sessions|cursors)/.*)$")
     left = {topic: message for topic, message in broker.retained("live/#").items() if not lasting.search(topic)}
     counts = [left.pop(topic) for topic in list(left) if "/subscribers/@" in topic]
     assert all(count.expiry for count in counts)
