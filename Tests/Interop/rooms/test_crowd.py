@@ -5,7 +5,6 @@ import socket
 
 import pytest
 import websocket
-
 from harness import PATIENCE, wait_until
 from harness.engineio_wire import PollingSession
 from harness.flood import flood
@@ -29,7 +28,9 @@ def test_apps_get_a_sample_with_the_rare_emoji_while_mqtt_and_stats_stay_exact(b
     while counted < 300:
         counted += stats.inbox.next().json["likes"]
     assert counted == 300
-    assert sum(message.json[0] == "like" for message in mirror.rest()) == 300
+    for _ in range(300):
+        mirror.inbox.take(lambda message: message.json[0] == "like", "a like on MQTT")
+    assert [message.json[0] for message in mirror.rest() if message.json[0] == "like"] == []
     assert 0 < len(pusher.rest()) < 30
 
 
