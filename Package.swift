@@ -42,7 +42,7 @@ let package = Package(
 
         .target(
             name: "Rooms",
-            dependencies: ["Containers", "Crypto", "Formats", "JSON", "MQTT", "Signals", "Text", "Time"],
+            dependencies: ["Config", "Containers", "Crypto", "Formats", "JSON", "MQTT", "Signals", "Text", "Time"],
             path: "Sources/Rooms"),
         .target(
             name: "Posts",
@@ -85,7 +85,8 @@ let package = Package(
         .target(
             name: "VideoSDK",
             dependencies: [
-                "Config", "Crypto", "Doors", "Formats", "JSON", "Net", "Rooms", "Signals", "Telemetry", "Text", "Time",
+                "Config", "Containers", "Crypto", "Doors", "Formats", "JSON", "Net", "Rooms", "Signals", "Telemetry",
+                "Text", "Time",
             ], path: "Sources/Doors/VideoSDK"),
         .target(
             name: "HTTPDoor",
@@ -155,7 +156,7 @@ for library in [
 // Its program links only against libFuzzer. Outside `make fuzz` the rest is a test target, so that it keeps compiling.
 let fuzzed: [Target.Dependency] = [
     "BrokerProtocol", "Config", "Crypto", "Doors", "EngineIO", "Formats", "Gateway", "HTTPDoor", "JSON", "MQTT", "Net",
-    "Protobuf", "Pusher", "Signals", "SocketIO", "Tasks", "Text", "Time", "VideoSDK", "Zones",
+    "Protobuf", "Pusher", "Rooms", "Signals", "SocketIO", "Tasks", "Text", "Time", "VideoSDK", "Zones",
 ]
 package.targets.append(
     Context.environment["GANGWAY_FUZZ"] == nil

@@ -1,5 +1,7 @@
+import JSON
 import MQTT
 import Signals
+import Text
 import Time
 
 /// What carries signals between gateways and keeps the rooms' state: the broker, or in a test an array.
@@ -23,6 +25,11 @@ package protocol Backend: AnyObject {
     /// proved whole. The work is dropped if the broker is lost first.
     func confirm(_ inquiry: Inquiry, then work: @escaping () -> Void)
 
+    /// Gives the topics, below the root, that the broker retains in a room, apart from gateways' claims.
+    func survey(_ room: RoomName, then work: @escaping ([String]) -> Void)
+    /// Drops the room's positions, its graces and its devices' claims. Each goes by its own event.
+    func empty(_ room: RoomName, members: [UserID])
+
     /// Has a scope heard and loaded, until a while after as many calls of `unwatch`.
     func watch(_ scope: Scope)
     func unwatch(_ scope: Scope)
@@ -31,7 +38,11 @@ package protocol Backend: AnyObject {
 
     /// Throws when a limit is reached. A signal is given its event id here. What is published in one place
     /// keeps its order, but a quiet place may overtake a busy one.
-    func publish(_ message: Outgoing, in place: Place, _ delivery: Delivery) throws(Refusal)
+    func publish(_ message: Outgoing, in place: Place?, _ delivery: Delivery) throws(Refusal)
+
+    /// Publishes it below the root, and has its answer brought back.
+    func ask(_ question: Publication)
+    func answer(_ question: Publication, with payload: Bytes)
 
     /// For the tables. The topic is below the root. It is never shed, and never kept for a later connection.
     /// `done` is called once the broker has answered it, and so all before it in the same place.
@@ -71,7 +82,10 @@ package protocol Backend: AnyObject {
 }
 
 package protocol BackendListener: AnyObject {
+    var rules: RoomRules { get }
+
     func hear(_ event: BackendEvent)
+    func grace(in room: RoomName) -> Seconds
 }
 
 package enum Outgoing: Equatable {
@@ -82,8 +96,8 @@ package enum Outgoing: Equatable {
     case event(DoorEvent)
     /// An empty payload deletes it.
     case record(DoorRecord)
-    /// Nil lifts it.
-    case sanction(Sanction?, RoomUser)
+    /// Its topic is below the root.
+    case plain(Publication)
 }
 
 /// Something that a load did not bring, and that is about to be taken for gone.
@@ -128,6 +142,11 @@ package enum BackendEvent {
     /// The broker will not take this gateway's claim.
     case claimRefused(UserID, Place, Refusal)
     case doorEvent(DoorEvent)
+    case announcement(Announcement, RoomName)
+    /// The leader has cleared away a room that has ended.
+    case lastStats(JSONObject, RoomName)
+    case question(Publication, name: String)
+    case answer(Publication)
     case record(DoorRecord, TableMessage)
     /// The sum over all gateways.
     case subscribers(DoorAddress, count: Int)

@@ -14,6 +14,12 @@ package protocol DoorRules {
     /// Whether an address that is no room has members of its own.
     func hasRoster(at address: DoorAddress) -> Bool
     var recordKinds: [DoorRecordKind] { get }
+    /// Whether a room's entry for it has the keys `open` and `signed_in`.
+    var canBeOpen: Bool { get }
+    /// For a room whose entry rules out what its lists would allow.
+    func narrow(_ policy: inout SignalPolicy, in room: RoomName)
+    /// Throws for a name that its apps take for something else, or can send themselves.
+    func checkAnnouncement(named name: String, in room: RoomName) throws(Refusal)
 }
 
 extension DoorRules {
@@ -21,4 +27,7 @@ extension DoorRules {
     package func emoji(in event: DoorEvent) -> String? { nil }
     package func hasRoster(at address: DoorAddress) -> Bool { false }
     package var recordKinds: [DoorRecordKind] { [] }
+    package var canBeOpen: Bool { false }
+    package func narrow(_ policy: inout SignalPolicy, in room: RoomName) {}
+    package func checkAnnouncement(named name: String, in room: RoomName) throws(Refusal) {}
 }

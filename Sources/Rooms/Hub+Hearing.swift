@@ -1,12 +1,17 @@
 import MQTT
 import Signals
 import Text
+import Time
 
 /// Hands each event from the backend to the one room that it concerns.
 extension Hub: BackendListener {
     package func hear(_ event: BackendEvent) {
         switch event {
         case .signal(var signal, let room, let except):
+            guard isThere(.room(room)) else {
+                if signal.door == nil { report(.noRoom(room), on: "\(room)/\(signal.kind)") }
+                return
+            }
             let takenAt = signal.door == nil || signal.mayHaveWaited ? nil : signal.takenAt ?? signal.time
             guard passes(Utterance(signal), in: .room(room), takenAt: takenAt) else { return }
             if rules.hasReactionRules { rules.audience(of: room).removeUnlistedEmoji(from: &signal) }
@@ -25,6 +30,10 @@ extension Hub: BackendListener {
                 membership.refuse(because: reason)
             }
         case .doorEvent(let event): route(event)
+        case .announcement(let announcement, let room): route(announcement, in: room)
+        case .lastStats(let stats, let room): managed.heardLastStats(stats, of: room)
+        case .question(let question, let name): questions.hear(question: question, named: name)
+        case .answer(let answer): questions.hear(answer: answer)
         case .record(let record, let message): route(record, in: message)
         case .subscribers(let address, let count): setTotal(count, at: address)
         case .grace(let grace, let key): graces.set(grace, for: key)
@@ -36,10 +45,23 @@ extension Hub: BackendListener {
         }
     }
 
+    package func grace(in room: RoomName) -> Seconds { exists(room) ? rules.audience(of: room).grace : 0 }
+
+    func followSanction(on user: UserID, in place: Place) {
+        if rooms[place] != nil { change(place) { $0.followSanction(on: user) } }
+    }
+
     /// The rooms follow the broker's copy of these, so that every gateway's apps are told the same.
     func followTables() {
-        tables.table(of: BanRecord.self).observe { [unowned self] ban in
-            if ban.value != ban.oldValue { change(.room(ban.key.room)) { $0.impose(ban.value, on: ban.key) } }
+        bans.observe { [unowned self] ban in
+            guard ban.value != ban.oldValue else { return }
+            sanctionCount += ban.growth
+            followSanction(on: ban.key.user, in: .room(ban.key.room))
+        }
+        globalBans.observe { [unowned self] ban in
+            guard ban.value != ban.oldValue else { return }
+            sanctionCount += ban.growth
+            globalBanWalk.add(ban.key)
         }
         visits.observe { [unowned self] visit in
             let place = Place.room(visit.key.room)
@@ -60,7 +82,10 @@ extension Hub: BackendListener {
         let wasOccupied = room.isOccupied
         body(room)
         let isOccupied = room.isOccupied
-        if isOccupied != wasOccupied { census.occupiedRooms += isOccupied ? 1 : -1 }
+        if isOccupied != wasOccupied {
+            census.occupiedRooms += isOccupied ? 1 : -1
+            place.room.map(roomList.review)
+        }
         if !isOccupied { forgetIfUnused(room) }
     }
 
@@ -82,13 +107,30 @@ extension Hub: BackendListener {
 
     private func route(_ event: DoorEvent) {
         do {
-            guard let (place, kind) = try rules.route(event),
+            guard let (place, kind) = try rules.route(event), isThere(place),
                 passes(.init(event, namedFor: kind, by: rules[event.address.door]?.rules), in: place)
             else { return }
             deliver(.doorEvent(event), in: place, namedFor: kind)
         } catch {
             backend.report(error, at: event.address, path: ["event", event.name], isFromApp: false)
         }
+    }
+
+    private func route(_ announcement: Announcement, in room: RoomName) {
+        do {
+            try checkExists(.room(room))
+            try rules.check(announcement, in: room)
+            rooms[.room(room)]?.tellViews(.announcement(announcement))
+        } catch {
+            report(error, on: RoomTopic.announcement(announcement.name, in: room))
+        }
+    }
+
+    /// For something that was sent there, which is counted as dropped if it is not.
+    private func isThere(_ place: Place) -> Bool {
+        guard (try? checkExists(place)) == nil else { return true }
+        drops[.noRoom, default: 0] += 1
+        return false
     }
 
     private func route(_ record: DoorRecord, in message: TableMessage) {
@@ -114,6 +156,7 @@ extension Hub: BackendListener {
         let before = subscriberCount(at: address)
         subscriberCounts[address] = count > 0 ? count : nil
         if let room = Scoreboard.room(at: address) {
+            if before == 0 || count == 0 { roomList.review(room) }
             return tellObservers(.subscribers(address, from: before, to: count), in: .room(room))
         }
         guard let place = try? rules[address.door]?.rules.place(of: address) else { return }

@@ -14,5 +14,7 @@ extension Hub {
         return AnyIterator(walks.joined().makeIterator())
     }
 
+    package func memberCount(in name: RoomName) -> Int { rooms[.room(name)]?.members.count ?? 0 }
+
     package func positionCount(in name: RoomName) -> Int { rooms[.room(name)]?.positions.count ?? 0 }
 }

@@ -1,4 +1,6 @@
 import Containers
+import JSON
+import MQTT
 import Signals
 import Time
 
@@ -34,6 +36,13 @@ package final class Hub {
     private(set) lazy var graces = tables.table(of: GraceRecord.self)
     private(set) lazy var doorRecords = tables.table(of: DoorRecordRow.self)
     private(set) lazy var seen = Sightings(self)
+    package private(set) lazy var bans = tables.table(of: BanRecord.self)
+    package private(set) lazy var globalBans = tables.table(of: GlobalBanRecord.self)
+    private(set) lazy var globalBanWalk = GlobalBanWalk(self)
+    package private(set) lazy var managed = ManagedRooms(of: self)
+    package private(set) lazy var questions = Questions(of: self)
+    package private(set) lazy var roomList = RoomList(of: self)
+    var forgetters: [(RoomUser) -> Void] = []
     var limiters = (sending: ReactionLimiter(), hearing: ReactionLimiter())
     var stalls: Stalls
     var sanctionCount = 0
@@ -56,7 +65,10 @@ package final class Hub {
             recordIndexes += door.recordKinds.compactMap { DoorRecordIndex($0, of: door.id, hub: self) }
         }
         followTables()
+        adopt(rules)
+        _ = roomList
         TotalsTask.install(in: self)
+        EndingTask.install(in: self)
     }
 
     // MARK: Rooms
@@ -95,9 +107,6 @@ package final class Hub {
         return RoomState(rooms[place], at: place, in: self, showing: SignalPolicy.everything.receive)
     }
 
-    /// Those with a member or a position.
-    package var occupiedRooms: [RoomName] { rooms.values.compactMap { $0.isOccupied ? $0.place.room : nil } }
-
     /// Every member's presence and every position, for a walk over many turns.
     package func walkPresent() -> some Sequence<(signal: Signal, room: RoomName)> {
         walkRooms().lazy.flatMap { room in
@@ -110,6 +119,14 @@ package final class Hub {
     package func walkRoomNames() -> some Sequence<RoomName> { walkRooms().lazy.compactMap(\.place.room) }
 
     package func observeAll(_ observer: any RoomObserver) { observers.append(observer) }
+
+    /// It is refused if some of the room's apps could forge it.
+    package func announce(_ announcement: Announcement, in room: RoomName, _ delivery: Delivery) throws(Refusal) {
+        try checkExists(.room(room))
+        try rules.check(announcement, in: room)
+        let message = Publication(RoomTopic.announcement(announcement.name, in: room), announcement.data.encoded())
+        try backend.publish(.plain(message), in: .room(room), delivery)
+    }
 
     /// Tells the operator, in the log and on `_errors`. The topic is below the root.
     package func report(_ refusal: Refusal, on topic: String) { backend.report(refusal, on: topic) }
@@ -172,11 +189,22 @@ package final class Hub {
 
     /// Whatever follows from the rules follows the new ones, for those who are in a room already too.
     package func apply(_ rules: RoomRules) {
-        self.rules = rules
+        adopt(rules)
         limiters = (ReactionLimiter(), ReactionLimiter())
         for index in recordIndexes { index.followRules() }
         tables.followRules()
         refreshRooms()
+        let listed = [
+            AnySequence(roomList.all), AnySequence(walkRoomNames()), AnySequence(managed.settings.walkKeys()),
+        ]
+        slicedWork.forEach(listed.joined(), roomList.review)
+        managed.task?.reviewAll()
+    }
+
+    private func adopt(_ fresh: RoomRules) {
+        var rules = fresh
+        rules.managedSettings = { [unowned managed] in managed.settingsInForce(in: $0) }
+        self.rules = rules
     }
 
     /// Call it four times a second.
@@ -188,6 +216,8 @@ package final class Hub {
         feed.tick()
         for scoreboard in scoreboards { scoreboard.tick(at: now) }
         tables.tick()
+        managed.tick()
+        questions.tick()
         departedGuests.forgetOld(at: now)
         limiters.sending.forgetIdle(at: now)
         limiters.hearing.forgetIdle(at: now)
@@ -239,7 +269,7 @@ package final class Hub {
         }
     }
 
-    private func walkRooms() -> some Sequence<Room> {
+    func walkRooms() -> some Sequence<Room> {
         ShardedDictionary.walkKeys { self.rooms }.lazy.compactMap { self.rooms[$0] }
     }
 

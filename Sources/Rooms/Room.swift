@@ -12,7 +12,7 @@ final class Room {
     private(set) var positions = ShardedDictionary<UserID, SharedSignal>()
     var records = RoomRecords()
 
-    private(set) var moderation: Moderation?
+    private var moderation = Moderation()
     private(set) var whereabouts: Whereabouts?
     private(set) var scoreboard: Scoreboard?
 
@@ -29,8 +29,11 @@ final class Room {
 
     var isUnused: Bool {
         !isOccupied && roomViews.isEmpty && followers.isEmpty && attendance.isEmpty && records.isEmpty
-            && moderation == nil && whereabouts == nil
+            && moderation.isEmpty && whereabouts == nil
     }
+
+    /// Those who are banned too.
+    var everyMember: [UserID] { members.keys + moderation.members.keys }
 
     var viewerCount: Int { roomViews.reduce(0) { $0 + $1.viewerCount } }
 
@@ -65,13 +68,21 @@ final class Room {
 
     /// The rules have changed, or the room has loaded.
     func refresh() {
-        for roomView in roomViews + followers.values.joined() { roomView.refresh() }
+        if let name = place.room, (try? hub.checkExists(place)) == nil {
+            for roomView in allViews { roomView.tellListeners { $0.roomEnded(because: .ended(name)) } }
+        } else if let name = place.room, hub.rules.isManaged(name) {
+            for roomView in allViews { roomView.tellListeners { $0.settingsChanged() } }
+        }
+        for roomView in allViews { roomView.refresh() }
         attendance.followPolicies(in: self)
         reviewScoreboard()
     }
 
+    private var allViews: [RoomView] { roomViews + followers.values.joined() }
+
     func reviewScoreboard() {
-        guard let name = place.room, hub.rules.audience(of: name).keepsTotals, roomViews.contains(where: \.isWatched)
+        guard let name = place.room, hub.rules.audience(of: name).countsViewers, hub.exists(name),
+            roomViews.contains(where: \.isWatched)
         else {
             scoreboard?.close()
             scoreboard = nil
@@ -94,19 +105,16 @@ final class Room {
         }
     }
 
-    /// Nil lifts it.
-    func impose(_ sanction: Sanction?, on key: RoomUser) {
-        let user = key.user
-        let table = moderation ?? Moderation()
-        let member = table.members.removeValue(forKey: user) ?? members[user]
-        let position = positions[user] ?? table.positions.removeValue(forKey: user)
-        hub.sanctionCount += (sanction == nil ? 0 : 1) - (table.sanctions[user] == nil ? 0 : 1)
-        table.set(sanction, on: user, shownAs: members[user])
-        moderation = table.sanctions.isEmpty ? nil : table
-        if let sanction, sanction.forbids(.enter) {
-            let reason = sanction.refusal(in: key.room)
+    /// The user's ban or mute has begun, changed or ended.
+    func followSanction(on user: UserID) {
+        let sanction = hub.sanction(on: user, in: place)
+        let member = moderation.members.removeValue(forKey: user) ?? members[user]
+        let position = positions[user] ?? moderation.positions.removeValue(forKey: user)
+        moderation.profiles[user] = sanction == nil ? nil : members[user] ?? moderation.profiles[user]
+        if let sanction, sanction.forbids(.enter), let name = place.room {
+            let reason = sanction.refusal(in: name)
             for membership in attendance.memberships(of: user) { membership.refuse(because: reason) }
-            for roomView in roomViews + followers.values.joined() { roomView.expel(user, because: reason) }
+            for roomView in allViews { roomView.tellListeners { $0.expel(user, because: reason) } }
             remove(member: user)
         }
         if sanction != nil { endPosition(of: user) }
@@ -115,9 +123,11 @@ final class Room {
     }
 
     func add(member: SharedSignal) {
-        guard let member = moderation == nil ? member : moderation?.admit(member) else { return }
+        guard let member = moderation.admit(member, under: hub.sanction(on: member.outline.user, in: place)) else {
+            return
+        }
         guard members.updateValue(member, forKey: member.outline.user) == nil else {
-            for roomView in roomViews { roomView.memberChanged(member.outline.user) }
+            for roomView in roomViews { roomView.tellListeners { $0.memberChanged(member.outline.user) } }
             return
         }
         hub.census.members += 1
@@ -126,7 +136,7 @@ final class Room {
 
     /// `age` is how long ago they went, if they have had a grace since.
     func remove(member user: UserID, goneFor age: Seconds = 0) {
-        moderation?.members[user] = nil
+        if !moderation.isEmpty { moderation.members[user] = nil }
         guard let member = members.removeValue(forKey: user) else { return }
         hub.census.members -= 1
         // A follower has no roster, so is told of a leaving even when there is no position.
@@ -140,7 +150,7 @@ final class Room {
     /// False if a sanction keeps it back.
     @discardableResult func setPosition(_ location: SharedSignal) -> Bool {
         let user = location.outline.user
-        if let moderation, moderation.sanctions[user] != nil {
+        if hub.sanction(on: user, in: place) != nil {
             moderation.positions[user] = location
             return false
         }
@@ -155,7 +165,7 @@ final class Room {
     }
 
     func endPosition(of user: UserID, leavingAs member: SharedSignal? = nil, at time: Timestamp? = nil) {
-        moderation?.positions[user] = nil
+        if !moderation.isEmpty { moderation.positions[user] = nil }
         guard let location = positions.removeValue(forKey: user) else { return }
         hub.census.positions -= 1
         if location.outline.isTransient, let name = place.room {

@@ -18,6 +18,9 @@ package enum RoomEvent: Equatable, Sendable {
     case zone(ZoneCrossing)
     /// When this user was last seen has been written, or erased.
     case seen(UserID)
+    case announcement(Announcement)
+    /// For the tasks alone: a managed room has ended, and they have had all that was sent in it.
+    case ended
 
     package init(_ signal: Signal, except: String? = nil) {
         switch signal.body {
@@ -35,7 +38,7 @@ package enum RoomEvent: Equatable, Sendable {
         case .like(let signal, _), .reaction(let signal, _), .moved(let signal, _): signal
         case .joined(let member), .left(let member): member
         case .positionEnded(let user, let isLeaving): isLeaving ? nil : Signal(.location(nil), user: user)
-        case .doorEvent, .record, .subscribers, .stats, .zone, .seen: nil
+        case .doorEvent, .record, .subscribers, .stats, .zone, .seen, .announcement, .ended: nil
         }
     }
 
@@ -43,7 +46,9 @@ package enum RoomEvent: Equatable, Sendable {
     package var cheer: Signal? {
         switch self {
         case .like(let signal, _), .reaction(let signal, _): signal
-        case .moved, .positionEnded, .joined, .left, .doorEvent, .record, .subscribers, .stats, .zone, .seen: nil
+        case .moved, .positionEnded, .joined, .left, .doorEvent, .record, .subscribers, .stats, .zone, .seen,
+            .announcement, .ended:
+            nil
         }
     }
 
@@ -51,7 +56,7 @@ package enum RoomEvent: Equatable, Sendable {
         switch self {
         case .like(_, let socket), .reaction(_, let socket), .moved(_, let socket): socket
         case .doorEvent(let event): event.except
-        case .positionEnded, .joined, .left, .record, .subscribers, .stats, .zone, .seen: nil
+        case .positionEnded, .joined, .left, .record, .subscribers, .stats, .zone, .seen, .announcement, .ended: nil
         }
     }
 
@@ -61,7 +66,7 @@ package enum RoomEvent: Equatable, Sendable {
         case .doorEvent(let event): event.address.door
         case .record(let record): record.address.door
         case .subscribers(let address, _, _): address.door
-        case .like, .reaction, .moved, .positionEnded, .joined, .left, .stats, .zone, .seen: nil
+        case .like, .reaction, .moved, .positionEnded, .joined, .left, .stats, .zone, .seen, .announcement, .ended: nil
         }
     }
 
@@ -73,7 +78,7 @@ package enum RoomEvent: Equatable, Sendable {
         case .left(let member): .left(follower.showing(member))
         case .zone(let crossing): follower.shows(zone: crossing.zone) ? self : nil
         case .positionEnded, .seen: self
-        case .like, .reaction, .doorEvent, .record, .subscribers, .stats: nil
+        case .like, .reaction, .doorEvent, .record, .subscribers, .stats, .announcement, .ended: nil
         }
     }
 
@@ -89,7 +94,7 @@ package enum RoomEvent: Equatable, Sendable {
             return .positionEnded(user, isLeaving: isLeaving && received.contains(.presence))
         case .zone, .seen: return received.contains(.location) ? self : nil
         case .doorEvent: return kind.map(received.contains) == false ? nil : self
-        case .record, .subscribers, .stats: return self
+        case .record, .subscribers, .stats, .announcement, .ended: return self
         }
     }
 }
@@ -105,12 +110,20 @@ package protocol RoomListener: AnyObject {
     func viewerCount(through handle: RoomHandle) -> Int
     /// The user is banned. Their memberships have been refused already, so this is for sockets that have none.
     func expel(_ user: UserID, because reason: Refusal)
+
+    /// The settings of a managed room may have changed, and with them who may be in it.
+    func settingsChanged()
+
+    /// Its apps must be put out, in a way that stops their clients from coming back.
+    func roomEnded(because reason: Refusal)
 }
 
 extension RoomListener {
     package var hasAudience: Bool { true }
 
     package func memberChanged(_ user: UserID) {}
+    package func settingsChanged() {}
+    package func roomEnded(because reason: Refusal) {}
     package func viewerCount(through handle: RoomHandle) -> Int { 0 }
     package func expel(_ user: UserID, because reason: Refusal) {}
 }

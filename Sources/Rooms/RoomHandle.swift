@@ -29,20 +29,14 @@ package final class RoomHandle {
     /// What it has this gateway hear.
     package var scopes: [Scope] { room.scoreboard.map { watched + [.address($0.address)] } ?? watched }
 
-    package var hasTotals: Bool { room.scoreboard != nil }
+    package var hasTotals: Bool { room.scoreboard?.hasTotals == true }
 
     /// For a socket that has just been added to its listener's viewers. Nil in a room without totals.
     package func scoreForNewcomer() -> Score? {
-        roomView.allowance.receive.isEmpty ? nil : room.scoreboard?.scoreForNewcomer()
+        roomView.allowance.receive.isEmpty || !hasTotals ? nil : room.scoreboard?.scoreForNewcomer()
     }
 
-    package var sanctions: [UserID: Sanction] { room.moderation?.sanctions ?? [:] }
-
-    /// Nil lifts it.
-    package func impose(_ sanction: Sanction?, on user: UserID, _ delivery: Delivery) throws(Refusal) {
-        guard let name = place.room else { throw Refusal("only a room has bans") }
-        try room.hub.backend.publish(.sanction(sanction, RoomUser(user, in: name)), in: place, delivery)
-    }
+    package func sanction(on user: UserID) -> Sanction? { room.hub.sanction(on: user, in: place) }
 
     /// What this door's apps may know of the room. It is nil until the room has loaded, and what is found then comes as
     /// events.
@@ -120,11 +114,12 @@ package final class RoomHandle {
         if signal.kind == .location {
             try room.hub.checkSending(.init(signal), in: place, at: now)
         } else {
+            try room.hub.checkExists(place)
             try room.hub.check(that: signal.user, may: .enter, in: place)
         }
         var signal = signal
         signal.time = signal.time ?? (signal.kind == .location ? date(of: signal, at: now) : now)
-        if sanctions[signal.user] != nil { signal.data = nil }
+        if sanction(on: signal.user) != nil { signal.data = nil }
         try room.hub.backend.publish(.report(signal, name, by: door, lifetime: lifetime), in: place, delivery)
     }
 
@@ -147,6 +142,7 @@ package final class RoomHandle {
 
     /// An empty payload deletes it.
     package func store(_ record: DoorRecord, _ delivery: Delivery) throws(Refusal) {
+        try room.hub.checkExists(place)
         try room.hub.backend.publish(.record(record), in: place, delivery)
     }
 
@@ -158,6 +154,7 @@ package final class RoomHandle {
     package func join(
         as member: Signal, admitted: @escaping () -> Void, refused: @escaping (Refusal) -> Void
     ) throws(Refusal) -> Membership {
+        try room.hub.checkExists(place)
         try room.hub.check(that: member.user, may: .enter, in: place)
         var dated = member
         dated.time = room.hub.scheduler.wall
@@ -194,7 +191,9 @@ package final class RoomHandle {
         case .positionEnded(let user, _): ExactText(user.text)
         // The room may have had a crowd rate when that one was sent.
         case .moved(let location, _): roomView.crowdRate == nil ? ExactText(location.user.text) : nil
-        case .like, .reaction, .joined, .left, .doorEvent, .record, .subscribers, .stats, .zone, .seen: nil
+        case .like, .reaction, .joined, .left, .doorEvent, .record, .subscribers, .stats, .zone, .seen, .announcement,
+            .ended:
+            nil
         }
     }
 
@@ -202,11 +201,9 @@ package final class RoomHandle {
 
     var viewerCount: Int { listener?.viewerCount(through: self) ?? 0 }
 
-    func expel(_ user: UserID, because reason: Refusal) { if isOpen { listener?.expel(user, because: reason) } }
+    var openListener: (any RoomListener)? { isOpen ? listener : nil }
 
     func tell(_ event: RoomEvent) { if isOpen { listener?.hear(event, through: self) } }
-
-    func memberChanged(_ user: UserID) { if isOpen { listener?.memberChanged(user) } }
 
     /// A fix with no date, or with a wrong clock's, is the newest, even where the pin's clock is a little ahead of ours.
     private func date(of fix: Signal, at now: Timestamp) -> Timestamp {

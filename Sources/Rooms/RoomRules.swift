@@ -27,30 +27,54 @@ package struct RoomRules {
     let hasReactionRules: Bool
     package var limits = PresenceLimits()
     package var appLimits = AppLimits()
-    private let crowdRates: RoomCatalog<Int>
+    /// Gives those of a managed room. The hub sets it.
+    var managedSettings: (RoomName) -> RoomSettings? = { _ in nil }
+    package let hasManagedRooms: Bool
     package let audiences: RoomCatalog<AudienceRules>
 
-    package init(
-        doors: [Door], crowdRates: RoomCatalog<Int> = RoomCatalog(),
-        audiences: RoomCatalog<AudienceRules> = RoomCatalog()
-    ) {
+    package init(doors: [Door], audiences: RoomCatalog<AudienceRules> = RoomCatalog()) {
         self.doors = doors
-        self.crowdRates = crowdRates
         self.audiences = audiences
-        hasReactionRules = (audiences.named.values + [audiences.template]).contains { $0?.limitsReactions == true }
+        let all = audiences.named.values + [audiences.template]
+        hasManagedRooms = all.contains { $0?.isManaged == true }
+        hasReactionRules = hasManagedRooms || all.contains { $0?.limitsReactions == true }
     }
 
-    package func audience(of room: RoomName) -> AudienceRules { audiences[room] ?? AudienceRules() }
+    package func audience(of room: RoomName) -> AudienceRules {
+        guard let rules = audiences[room] else { return AudienceRules() }
+        return rules.isManaged ? managedSettings(room)?.audience.laid(over: rules) ?? rules : rules
+    }
+
+    package func isManaged(_ room: RoomName) -> Bool { hasManagedRooms && audiences[room]?.isManaged == true }
+
+    package func checkIsManaged(_ room: RoomName) throws(Refusal) {
+        guard !isManaged(room) else { return }
+        throw Refusal("the room \(room) is not managed. Give its entry in bridge.yml 'managed: true'")
+    }
+
+    package func settings(of room: RoomName) -> RoomSettings? { isManaged(room) ? managedSettings(room) : nil }
 
     func isNamed(_ room: RoomName) -> Bool { audiences.named[room] != nil }
 
     /// What is no door of bridge.yml, such as the console, has no policy and no crowd rate.
     package func policy(of door: DoorID, in place: Place) -> SignalPolicy {
-        place.room.flatMap { self[door]?.policies[$0] } ?? .everything
+        guard let room = place.room, let entry = self[door], let listed = entry.policies[room] else {
+            return .everything
+        }
+        var policy = settings(of: room)?[door]?.laid(over: listed) ?? listed
+        entry.rules.narrow(&policy, in: room)
+        return policy
     }
 
     func crowdRate(of door: DoorID, in place: Place) -> Int? {
-        self[door] == nil ? nil : place.room.flatMap { crowdRates[$0] }
+        self[door] == nil ? nil : place.room.flatMap { audience(of: $0).crowdRate }
+    }
+
+    /// Throws if some of the room's apps would mistake it, or could forge it.
+    package func check(_ announcement: Announcement, in room: RoomName) throws(Refusal) {
+        for door in doors where door.isOn && door.policies[room] != nil {
+            try door.rules.checkAnnouncement(named: announcement.name, in: room)
+        }
     }
 
     /// Nil if its door is off.

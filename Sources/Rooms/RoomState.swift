@@ -54,7 +54,7 @@ package struct RoomState {
     /// It says who was here, and where, so each part is shown as the present one would be.
     package func lastSeen(of user: UserID) -> LastSeen? {
         guard let name, let seen = hub.seen[RoomUser(user, in: name)] else { return nil }
-        let location = locates(user) && room?.moderation?.sanctions[user] == nil ? shown(seen.location) : nil
+        let location = locates(user) && hub.sanction(on: user, in: .room(name)) == nil ? shown(seen.location) : nil
         guard lists(user) || location != nil else { return nil }
         return LastSeen(user, name: seen.name, time: seen.time, location: location)
     }

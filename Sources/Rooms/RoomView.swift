@@ -56,11 +56,7 @@ final class RoomView: HashableByIdentity {
         if sampler?.admits(event, emoji: emoji, at: room.hub.scheduler.now) == true { tell(event) }
     }
 
-    func memberChanged(_ user: UserID) { for handle in handles { handle.memberChanged(user) } }
-
-    func expel(_ user: UserID, because reason: Refusal) {
-        for handle in handles { handle.expel(user, because: reason) }
-    }
+    func tellListeners(_ tell: (any RoomListener) -> Void) { for handle in handles { handle.openListener.map(tell) } }
 
     func passSample(at now: Seconds) {
         sampler?.tick(at: now).forEach(tell)
@@ -118,7 +114,8 @@ final class RoomView: HashableByIdentity {
         case .like: ""
         case .reaction(let signal, _): if case .reaction(let emoji) = signal.body { emoji } else { "" }
         case .doorEvent(let event): kind == .like || kind == .reaction ? event.name : nil
-        case .moved, .positionEnded, .joined, .left, .record, .subscribers, .stats, .zone, .seen: nil
+        case .moved, .positionEnded, .joined, .left, .record, .subscribers, .stats, .zone, .seen, .announcement, .ended:
+            nil
         }
     }
 }

@@ -8,5 +8,7 @@ package enum Scope: Hashable, Sendable {
     case subscriberCounts(DoorID)
     case everything
 
+    package var room: RoomName? { if case .place(let place) = self { place.room } else { nil } }
+
     package static func address(_ address: DoorAddress) -> Self { .place(.door(address)) }
 }

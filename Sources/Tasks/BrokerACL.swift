@@ -4,11 +4,12 @@ import Text
 /// Mosquitto's ACL file for one gateway login, and for devices that each log in as their user id.
 package struct BrokerACL {
     private let root: String
-    private let rooms: [RoomName]
+    /// Nil stands for every room.
+    private let rooms: [RoomName?]
     private let gatewayUser: String
     private let fleets: FleetSettings
 
-    package init(root: String, rooms: [RoomName], gatewayUser: String, fleets: FleetSettings) throws(Refusal) {
+    package init(root: String, rooms: [RoomName?], gatewayUser: String, fleets: FleetSettings) throws(Refusal) {
         guard !root.contains(text: "%u"), !root.contains(text: "%c") else {
             throw Refusal("mqtt.root holds %u or %c, which Mosquitto would replace with a device's name")
         }
@@ -25,7 +26,7 @@ package struct BrokerACL {
 
     private var heading: String {
         """
-        # Made by: gangway generate acl\(rooms.map { " --room \($0)" }.joined())
+        # Made by: gangway generate acl\(rooms.map { " --room " + ($0?.text ?? "'{room}'") }.joined())
         #
         # A device's login name is its user id. Use names without % / + or #.
         # Every device may use the rooms below, and no others. It speaks only as itself, since the user in a topic wins over
@@ -34,10 +35,10 @@ package struct BrokerACL {
         """
     }
 
-    private func rights(in room: RoomName) -> String {
-        let prefix = "\(root)/\(room)"
+    private func rights(in room: RoomName?) -> String {
+        let prefix = "\(root)/\(room?.text ?? "+")"
         return """
-            # The room \(room)
+            # \(room.map { "The room \($0)" } ?? "Every room")
             pattern write \(prefix)/like/%u
             pattern write \(prefix)/reaction/%u
             pattern write \(prefix)/location/%u

@@ -22,6 +22,7 @@ package final class FleetTasks {
         outputTasks = hub.whileLeading([]) { OutputTask($0, outputs: outputs, context: context) }
         homeAssistant = hub.whileLeading([]) { HomeAssistant($0, context: context) }
         apply(settings)
+        hub.whenForgetting { [unowned context] key in for input in context.inputs.values { input.forget(key) } }
         let statsTable = hub.tables.table(of: StatsRecord.self)
         hub.tables.table(of: TotalsRecord.self).observe { [weak self] in self?.stats?.lookAt($0.key) }
         statsTable.observe { [weak self] in if $0.isForeign { self?.stats?.lookAt($0.key) } }

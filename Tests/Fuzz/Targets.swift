@@ -63,6 +63,7 @@ extension Target {
         },
         Target("sparkplug", binarySeeds: Seeds.sparkplug, test: readAsSparkplug),
         web,
+        settings,
         Target("zones", seeds: Seeds.zones, test: readAsZones),
         Target("keys", seeds: Seeds.keySets, test: readAsKeySet),
         Target("paths", seeds: ["a.b[-1].c", #"$["a.b"]"#, "io[id=66].value"]) { (text: String) in

@@ -25,7 +25,7 @@ extension Target {
         ]
     ) { (text: String) in
         let (target, body) = text.cut(at: "\n") ?? (text, "")
-        _ = try? Route.read(target)
+        _ = try? Route("PUT", target)
         for method in ["GET", "POST"] {
             let request = HTTPRequest(method: method, target: target, body: Bytes(body))
             _ = try? Page(request.query, atMost: 10)

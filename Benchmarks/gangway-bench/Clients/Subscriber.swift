@@ -29,6 +29,17 @@ final class Subscriber {
         try acknowledge()
     }
 
+    /// Reads once without waiting, at QoS 0.
+    func receiveRetainedTopics() throws -> [String] {
+        unread += try socket.receive(atMost: 65536, waiting: false)
+        var topics: [String] = []
+        while let flags = unread.first, let body = takePacket() {
+            let topic = body.dropFirst(2).dropLast(payload(of: body).count)
+            if flags & 1 == 1 { topics.append(String(decoding: topic, as: UTF8.self)) }
+        }
+        return topics
+    }
+
     private func payload(of body: ArraySlice<UInt8>) -> ArraySlice<UInt8> {
         let topicLength = Int(UInt64(bigEndianBytes: body.prefix(2)))
         let rest = body.dropFirst(2 + topicLength)

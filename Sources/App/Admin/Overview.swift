@@ -26,7 +26,7 @@ package protocol Overview: AnyObject {
     var otherBrokerStatuses: [SourceStatus] { get }
     /// The URLs and other brokers that events wait for.
     var receiverStatuses: [SourceStatus] { get }
-    var rooms: [RoomName] { get }
+    var namedRooms: [RoomName] { get }
 
     /// When the user last said that they are at their position, by the loop's clock.
     func lastReport(ofPosition key: RoomUser) -> Seconds?

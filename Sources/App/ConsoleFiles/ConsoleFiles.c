@@ -65,6 +65,9 @@ static const unsigned char graticule_js[] = {
 static const unsigned char pin_js[] = {
 #embed "web/pin.js"
 };
+static const unsigned char rooms_js[] = {
+#embed "web/rooms.js"
+};
 static const unsigned char board_css[] = {
 #embed "web/board.css"
 };
@@ -101,6 +104,7 @@ static const ConsoleFile files[] = {
     FILE_OF("sources.js", sources_js),
     FILE_OF("graticule.js", graticule_js),
     FILE_OF("pin.js", pin_js),
+    FILE_OF("rooms.js", rooms_js),
     FILE_OF("board.css", board_css),
     FILE_OF("leaflet.js", leaflet_js),
     FILE_OF("leaflet.css", leaflet_css),

@@ -43,7 +43,7 @@ package struct DryRun {
     }
 
     private mutating func follow(_ incoming: Incoming, _ message: Publication) throws(Refusal) {
-        let rules = configuration.doors.roomRules
+        let rules = configuration.roomRules
         switch incoming {
         case .signal(let signal, let room): follow(signal, in: room)
         case .location(var location, let room):
@@ -77,7 +77,10 @@ package struct DryRun {
             try subject.check(message, limits: configuration.mqtt.presence.appLimits)
             add("nothing", Self.amongGateways)
         case .table(let path): try follow(message.payload, inTableAt: path)
-        case .pastSignal, .heartbeat, .fence, .status, .nothing:
+        case .announcement(let announcement, let room):
+            try rules.check(announcement, in: room)
+            add("event", "the apps in \(room) get '\(announcement.name)' with \(announcement.data.text)")
+        case .lastStats, .question, .answer, .pastSignal, .heartbeat, .fence, .status, .nothing:
             add("nothing", Self.amongGateways)
         }
     }
@@ -86,11 +89,19 @@ package struct DryRun {
         func read<Kind: RecordKind>(_: Kind.Type) throws(Refusal) -> (key: Kind.Key, value: Kind.Value?)? {
             guard path.matches(filter: Kind.filter) else { return nil }
             let key = try Kind.key(of: path)
-            return (key, try Kind.value(in: payload, at: key, limits: configuration.mqtt.presence.appLimits))
+            return (key, try Kind.value(in: payload, at: key, under: configuration.roomRules))
         }
         if let (key, sanction) = try read(BanRecord.self) {
             let lifted = "\(key.user) is no longer banned or muted in the room \(key.room)"
             add("nothing", sanction?.refusal(in: key.room).description ?? lifted)
+        } else if let (user, sanction) = try read(GlobalBanRecord.self) {
+            add(
+                "nothing",
+                sanction.map { "\(user) has a \($0.state) in every room" } ?? "\(user) has only each room's own bans")
+        } else if let (room, settings) = try read(SettingsRecord.self) {
+            try configuration.roomRules.checkIsManaged(room)
+            try settings?.checkFits(room, under: configuration.roomRules, now: Clock.wall)
+            add("room", settings.map { "\(room) is made or changed, with \($0.fields.text)" } ?? "\(room) ends")
         } else if let (room, totals) = try read(TotalsRecord.self) {
             add("nothing", "the totals of \(room) become " + (totals ?? Totals()).tally.fields.text)
         } else if let (key, seen) = try read(SeenRecord.self), seen == nil {
@@ -156,12 +167,17 @@ package struct DryRun {
         name = signal.name
         add("signal", text(SignalPayload.write(signal, room: room)))
         if let topic { add("  mqtt", topic) }
+        if configuration.roomRules.isManaged(room) {
+            add("note", "\(room) is managed, so this holds once it is made with the settings {}")
+        }
         if case .reaction(let emoji) = signal.body, let allowed = configuration.doors.audiences[room]?.allowed,
             allowed.entry(for: emoji) == nil
         {
             return add("nothing", "it is not in the room's reactions.allow")
         }
-        for (door, preview) in configuration.doors.previews(of: signal, in: room) { add("  \(door)", preview) }
+        for (door, preview) in configuration.doors.previews(of: signal, in: room, under: configuration.roomRules) {
+            add("  \(door)", preview)
+        }
         followOutputs(of: .signal(signal), in: room, then: stats(after: signal, in: room))
         guard let position = signal.position else { return }
         for zone in configuration.zones.names(at: position, in: room) {
@@ -178,7 +194,7 @@ package struct DryRun {
     /// Those of a second in which an empty room has only this signal.
     private func stats(after signal: Signal, in room: RoomName) -> OutputEvent? {
         guard signal.kind != .location else { return nil }
-        let audience = configuration.doors.roomRules.audience(of: room)
+        let audience = configuration.roomRules.audience(of: room)
         var score = Score(members: signal.body == .presence(online: true) ? 1 : 0)
         score.recent.count(signal, listed: audience.allowed)
         score.totals = score.recent

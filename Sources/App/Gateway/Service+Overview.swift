@@ -7,7 +7,7 @@ extension Service: Overview {
     var version: String { Gateway.version }
     var brokerURL: String { bridge.brokerURL.description }
     var root: String { bridge.node.topics.root }
-    var rooms: [RoomName] { Array(Set(hub.occupiedRooms + configuration.doors.namedRooms)) }
+    var namedRooms: [RoomName] { configuration.doors.namedRooms }
 
     var gateways: [(run: String, leads: Bool, isThis: Bool)] {
         let node = bridge.node
@@ -75,6 +75,6 @@ extension Service: Overview {
     }
 
     func previews(of signal: Signal, in room: RoomName) -> [(door: DoorID, text: String)] {
-        configuration.doors.previews(of: signal, in: room)
+        configuration.doors.previews(of: signal, in: room, under: hub.rules)
     }
 }

@@ -52,7 +52,9 @@ final class Inbound {
         // A heartbeat is what the rest is checked against.
         let isExempt = topics.isOfRun(received.topic)
         var isKnown = coverage.watches.knowsEverything
-        if !isKnown, !isExempt, !(coverage.watches.hearsEverything && !coverage.rounds.hasLoaded) {
+        if !isKnown, !isExempt, !topics.isGlobalBan(received.topic),
+            !(coverage.watches.hearsEverything && !coverage.rounds.hasLoaded)
+        {
             let scopes = topics.scopes(of: received.topic)
             guard coverage.watches.hearsEverything || scopes.contains(where: coverage.watches.hears) else { return }
             isKnown = scopes.contains(where: coverage.watches.knows)
@@ -128,6 +130,10 @@ final class Inbound {
             if run == runs.own { occupancy.admissions.review(subject) }
         case .doorEvent(let event): decisions.announce(.doorEvent(event))
         case .record(let record): decisions.announce(.record(record, tableMessage(message, isReplay: isReplay)))
+        case .announcement(let announcement, let room): decisions.announce(.announcement(announcement, room))
+        case .lastStats(let stats, let room): decisions.announce(.lastStats(stats, room))
+        case .question(let name): decisions.announce(.question(message, name: name))
+        case .answer(let run): if run == runs.own { decisions.announce(.answer(message)) }
         case .heartbeat(let run):
             monitor.follow(monitor.liveness.heard(message, of: run, isReplay: isReplay, at: moment))
             leadership.review()
@@ -178,7 +184,7 @@ final class Inbound {
     /// Its table hears it only at the end of the step, and the positions that are replayed next are judged by it.
     private func hearGrace(at path: String, _ message: Publication) {
         guard let key = try? GraceRecord.key(of: path),
-            let grace = try? GraceRecord.value(in: message.payload, at: key, limits: settings.appLimits)
+            let grace = try? GraceRecord.Value(message.payload, of: key.user, limits: settings.appLimits)
         else { return }
         occupancy.rosters.addInGrace(message.run == nil ? grace.withoutDoor : grace, of: key)
     }

@@ -1,6 +1,7 @@
 import MQTT
 import Rooms
 import Signals
+import Text
 import Time
 
 /// One gateway's side of the protocol between gateways, with no socket or log. Above it is the hub, whose backend it is.
@@ -57,6 +58,7 @@ package final class Node {
             steps: steps)
         sessionTurn = SessionTurn(runs: runs, liveness: liveness, outbound: outbound, topics: topics, steps: steps)
         coverage.delegate = self
+        occupancy.graces.lengths = { [unowned self] in listener?.grace(in: $0) ?? 0 }
         for work in upkeep.all { work.surround = { [weak self] body in self?.steps.take(body) } }
         steps.carryOut = { [unowned self] in carryOut($0) }
         steps.onIdle = { [unowned self] in advance() }
@@ -282,7 +284,21 @@ extension Node: Backend {
 
     package func hears(_ scope: Scope) -> Bool { coverage.watches.hears(scope) }
 
-    package func publish(_ message: Outgoing, in place: Place, _ delivery: Delivery) throws(Refusal) {
+    package func survey(_ room: RoomName, then work: @escaping ([String]) -> Void) {
+        steps.takeLater { coverage.survey(room, then: work) }
+    }
+
+    package func empty(_ room: RoomName, members: [UserID]) {
+        steps.takeLater { occupancy.empty(room, members: members) }
+    }
+
+    package func ask(_ question: Publication) { steps.takeLater { outbound.ask(question) } }
+
+    package func answer(_ question: Publication, with payload: Bytes) {
+        steps.takeLater { outbound.answer(question, with: payload) }
+    }
+
+    package func publish(_ message: Outgoing, in place: Place?, _ delivery: Delivery) throws(Refusal) {
         try steps.takeLater { () throws(Refusal) in try outbound.publish(message, in: place, delivery) }
     }
 
@@ -356,6 +372,8 @@ extension Node: CoverageDelegate {
     var scopesLookedAfter: [Scope] { occupancy.positions.table.rooms.map { .place(.room($0)) }.filter(isLookingAfter) }
 
     func hear(_ message: Publication, isReplay: Bool) { inbound.hear(message, isReplay: isReplay) }
+
+    func isManaged(_ room: RoomName) -> Bool { listener?.rules.isManaged(room) == true }
 
     func isLookingAfter(_ scope: Scope) -> Bool {
         guard case .place(.room(let room)) = scope else { return false }

@@ -34,7 +34,7 @@ final class Occupancy {
     func apply(_ settings: PresenceSettings) {
         quotas.limits = settings.limits
         ownClaims.willLimit = settings.wills
-        graces.lengths = settings.graces
+
         positions.setDefaultTTL(settings.locationTTL)
     }
 
@@ -71,6 +71,13 @@ final class Occupancy {
             upkeep.forgetting.forEach(graces.walk()) { [self] in if isUnheard($0.room) { rosters.endGrace(of: $0) } }
         }
         positions.forget(in: places.compactMap(\.room), where: isUnheard)
+    }
+
+    /// For a room that has ended. Its apps' claims go as each gateway puts them out.
+    func empty(_ room: RoomName, members: [UserID]) {
+        positions.removeAll(in: room)
+        claims.removeDevices(in: room)
+        upkeep.local.forEach(members) { [self] in rosters.endGrace(of: RoomUser($0, in: room)) }
     }
 
     /// The user may be back here, with a claim that is not heard yet.

@@ -39,7 +39,7 @@ final class Outbound {
     private var decisions: Decisions { steps.decisions }
     private var moment: Moment { steps.moment }
 
-    func publish(_ message: Outgoing, in place: Place, _ delivery: Delivery) throws(Refusal) {
+    func publish(_ message: Outgoing, in place: Place?, _ delivery: Delivery) throws(Refusal) {
         switch message {
         case .signal(let signal, let room, let socket): try send(signal, in: room, except: socket, delivery)
         case .report(let signal, let room, let door, let lifetime):
@@ -51,11 +51,24 @@ final class Outbound {
             decisions.act(.send(publication, in: place, delivery, asRun: false))
         case .event(let event):
             decisions.act(.send(try fitting(topics.publication(of: event)), in: place, delivery))
-        case .sanction(let sanction, let key):
-            decisions.act(.send(topics.publication(of: sanction, on: key), in: place, delivery))
+        case .plain(var message):
+            message.topic = topics.topic(below: message.topic)
+            decisions.act(.send(try fitting(message), in: place, delivery))
         case .record(let record):
             decisions.act(.send(try fitting(topics.publication(of: record)), in: place, delivery))
         }
+    }
+
+    func ask(_ question: Publication) {
+        guard let run else { return }
+        var question = question
+        question.topic = topics.topic(below: question.topic)
+        question.responseTopic = topics.answers(run)
+        decisions.act(.send(question, in: nil, .queued))
+    }
+
+    func answer(_ question: Publication, with payload: Bytes) {
+        if let response = question.response(payload) { decisions.act(.send(response, in: nil, .queued)) }
     }
 
     /// It goes in one line with the cursor of the session that it has come from, which brings it again if this run ends.

@@ -8,7 +8,7 @@ package struct PresenceSettings: Equatable, Sendable {
     package var wills = 100
     /// The age at which a position without a `ttl` of its own ends.
     package var locationTTL: Seconds?
-    package var graces = RoomCatalog<Seconds>()
+
     package var identity = RootIdentity(appID: nil)
     package var limits = PresenceLimits()
     package var appLimits = AppLimits()

@@ -23,8 +23,7 @@ package protocol DoorModule: DoorRules, SendableMetatype {
     static var documents: [String: (String) -> String] { get }
 
     static func readRoom(_ section: Section, naming: inout RoomNaming) -> RoomEntry?
-    /// For an entry that rules out what the room's lists would allow.
-    static func narrow(_ policy: inout SignalPolicy, for entry: RoomEntry)
+
     /// `section` is nil if the file has none for this door.
     init(_ section: Section?, rooms: RoomCatalog<RoomEntry>, surroundings: DoorSurroundings)
 
@@ -59,7 +58,6 @@ extension DoorModule {
     package static var limitKeys: [String] { [] }
     package static var documents: [String: (String) -> String] { [:] }
 
-    package static func narrow(_ policy: inout SignalPolicy, for entry: RoomEntry) {}
     package var appID: String? { nil }
     package var reportsWhatAppsSend: Bool { false }
     package func staying(despite wanted: Self) -> Self { self }

@@ -1,4 +1,5 @@
 import Config
+import Rooms
 import Signals
 
 /// Gathers one door's entries as the rooms are read, whatever type they have.
@@ -19,13 +20,8 @@ private final class ModuleReader<Module: DoorModule>: DoorReader {
     func readRoom(_ room: Section, naming: inout RoomNaming) {
         var policy: SignalPolicy?
         let entry = room.live.section(key) { section in
-            var lists = SignalPolicy()
-            section.live.set(&lists.send, "send", .signals)
-            section.live.set(&lists.receive, "receive", .signals)
-            let entry = Module.readRoom(section, naming: &naming)
-            if let entry { Module.narrow(&lists, for: entry) }
-            policy = lists
-            return entry
+            policy = DoorTerms(section, withEntrance: false).laid(over: .everything)
+            return Module.readRoom(section, naming: &naming)
         }
         rooms.add(entry, for: naming.room)
         policies.add(policy, for: naming.room)

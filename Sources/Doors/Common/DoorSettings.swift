@@ -15,7 +15,7 @@ package struct DoorSettings {
 
     /// In the order in which they are offered a request.
     package private(set) var all: [Entry] = []
-    package private(set) var crowdRates = RoomCatalog<Int>()
+
     package private(set) var audiences = RoomCatalog<AudienceRules>()
 
     /// Reads `rooms`, and then each door's own section. `ownLimits` are by the doors' `limitKeys`.
@@ -31,9 +31,8 @@ package struct DoorSettings {
             file.live.group("rooms") { rooms in
                 rooms.live.eachSection { name, entry in
                     naming.begin(roomCalled: name, in: rooms)
-                    let rate = entry.live.section("crowd") { $0.live.require("rate", .integer(1...10_000)) }
-                    crowdRates.add(rate, for: naming.room)
-                    var audience = AudienceRules(entry)
+                    var audience = AudienceTerms(entry).laid(over: AudienceRules())
+                    entry.live.set(&audience.isManaged, "managed", .boolean)
                     audience.hasZones = readZones(entry, naming.room)
                     audiences.add(audience, for: naming.room)
                     for reader in readers { reader.readRoom(entry, naming: &naming) }
@@ -46,13 +45,13 @@ package struct DoorSettings {
         }
     }
 
-    package var namedRooms: [RoomName] { Array(crowdRates.named.keys) }
+    package var namedRooms: [RoomName] { Array(audiences.named.keys) }
     package var openEntrances: [String] { all.flatMap { $0.module.isOn ? $0.module.openEntrances : [] } }
 
     package var roomRules: RoomRules {
         RoomRules(
             doors: all.map { RoomRules.Door(id: $0.id, rules: $0.module, isOn: $0.module.isOn, policies: $0.policies) },
-            crowdRates: crowdRates, audiences: audiences)
+            audiences: audiences)
     }
 
     package func module<Module: DoorModule>(_: Module.Type) -> Module? {
@@ -71,10 +70,14 @@ package struct DoorSettings {
     }
 
     /// What each door's apps are sent, or why they are sent nothing, for `gangway try` and the console.
-    package func previews(of signal: Signal, in room: RoomName) -> [(door: DoorID, text: String)] {
+    package func previews(of signal: Signal, in room: RoomName, under rules: RoomRules) -> [(
+        door: DoorID, text: String
+    )] {
         all.map { entry in
             do throws(Refusal) {
-                return (entry.id, String(decoding: try entry.message(for: signal, in: room), as: UTF8.self))
+                return (
+                    entry.id, String(decoding: try entry.message(for: signal, in: room, under: rules), as: UTF8.self)
+                )
             } catch {
                 return (entry.id, "nothing: \(error)")
             }
@@ -83,11 +86,11 @@ package struct DoorSettings {
 }
 
 extension DoorSettings.Entry {
-    fileprivate func message(for signal: Signal, in room: RoomName) throws(Refusal) -> Bytes {
+    fileprivate func message(for signal: Signal, in room: RoomName, under rules: RoomRules) throws(Refusal) -> Bytes {
         guard module.serves(room) else { throw Refusal("the room does not have this door") }
         let event = RoomEvent(signal)
         if let message = module.messageForFollowers(of: event, in: room) { return message }
-        guard let passed = event.passing((policies[room] ?? .everything).receive) else {
+        guard let passed = event.passing(rules.policy(of: id, in: .room(room)).receive) else {
             throw Refusal("\(signal.kind) is not in the room's receive list")
         }
         return try module.message(for: passed, in: room)

@@ -11,6 +11,7 @@ extension Refusal.Cause {
         case .invalid: 400
         case .unauthorized, .expired: 401
         case .forbidden, .banned, .muted: 403
+        case .notFound, .ended: 404
         case .tooLarge: 413
         case .overRate: 429
         case .unavailable: 503

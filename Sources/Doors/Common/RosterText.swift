@@ -91,7 +91,7 @@ package final class RosterText {
         merged.reserveCapacity(rows.count + users.count)
         var rest = rows[...]
         for user in users {
-            let place = Self.place(of: user, in: rest)
+            let place = rest.partitionPoint { $0.user < user }
             merged += rest[..<place]
             rest = rest[place...]
             if rest.first?.user == user { rest.removeFirst() }
@@ -111,13 +111,4 @@ package final class RosterText {
         return SharedBytes(text)
     }
 
-    /// The first row that does not come before the user.
-    private static func place(of user: UserID, in rows: ArraySlice<Row>) -> Int {
-        var range = rows.indices
-        while !range.isEmpty {
-            let middle = range.lowerBound + range.count / 2
-            range = rows[middle].user < user ? middle + 1..<range.upperBound : range.lowerBound..<middle
-        }
-        return range.lowerBound
-    }
 }

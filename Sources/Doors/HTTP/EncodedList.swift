@@ -27,12 +27,12 @@ extension Signal {
 }
 
 extension JSONObject {
-    /// It must have a field of its own.
+
     func encoded(adding lists: KeyValuePairs<String, EncodedList>) -> Bytes {
         var text = encoded()
         text.removeLast()
         for (key, list) in lists {
-            text.append(",\"\(key)\":[")
+            text.append((text.count > 1 ? "," : "") + "\"\(key)\":[")
             text += list.items
             text.append("]")
         }

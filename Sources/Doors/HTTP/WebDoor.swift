@@ -31,11 +31,12 @@ final class WebDoor: Door {
         slicedWork = SlicedWork(.welcomes, on: context.loop)
         refusals = context.metrics.counter("http_refusals", "Requests that the HTTP door refused.")
         feeds = Feeds(hub: hub, fanout: Fanout(context.loop), metrics: context.metrics)
+        feeds.stillAdmits = { [unowned self] in $0.hold(at: self) }
         ticker.start(after: Feeds.tick)
     }
 
     func handle(_ exchange: HTTPExchange) -> Bool {
-        guard exchange.request.path.begins(with: Route.prefix) else { return false }
+        guard Route.isOurs(exchange.request.path) else { return false }
         let call = Call(exchange, at: self)
         call.attempt { () throws(WebError) in try serve(call) }
         return true
@@ -60,28 +61,44 @@ final class WebDoor: Door {
     private func serve(_ call: Call) throws(WebError) {
         let request = call.exchange.request
         guard settings.origins.admit(request) else { throw WebError(403, "this origin is not in http.origins") }
-        let (room, route) = try Route.read(request.path)
-        call.subject = "/rooms/\(room)" + route.name
+        let route = try Route(request.method, request.path)
+        call.subject = route.name
         guard request.method != "OPTIONS" else { return call.answerPreflight(for: route) }
         guard route.methods.contains(request.method) else { throw .wrongMethod(for: route) }
-        call.isStream = route == .events
-        try call.identify { [self] holder throws(WebError) in
-            try serve(call, on: route, Credentials(holder, for: room, under: settings))
+        if case .app(.events, _) = route { call.isStream = true }
+        try call.identify { [self] holder throws(WebError) in try serve(call, on: route, for: holder) }
+    }
+
+    private func serve(_ call: Call, on route: Route, for holder: Credentials.Holder) throws(WebError) {
+        switch route {
+        case .backend(let wanted):
+            guard case .backend = holder else {
+                let status = if case .guest = holder { 401 } else { 403 }
+                throw WebError(status, "this route needs the API key")
+            }
+            try route.checkParameters(in: call.request.query)
+            try Management(call).serve(wanted)
+        case .app(let wanted, let room):
+            let proceed = { [self] () throws(WebError) in
+                let credentials = try Credentials(holder, for: room, at: self)
+                try credentials.checkMayUse(wanted)
+                try route.checkParameters(in: call.request.query)
+                try serve(call, wanted, credentials)
+            }
+            // Before a managed room is loaded for it.
+            try call.admit(Account(of: holder, at: call.caller.address, on: route))
+            if hub.awaitsSettings(of: room) { call.whenLoaded(room, do: proceed) } else { try proceed() }
         }
     }
 
-    private func serve(_ call: Call, on route: Route, _ credentials: Credentials) throws(WebError) {
-        try credentials.checkMayUse(route)
-        try route.checkParameters(in: call.request.query)
-        try call.admit(Account(of: credentials.holder, at: call.caller.address, on: route))
-        switch route {
+    private func serve(_ call: Call, _ wanted: Route.OfApp, _ credentials: Credentials) throws(WebError) {
+        switch wanted {
         case .room: try RoomReader(call, credentials).answerRoom()
         case .positions: try RoomReader(call, credentials).answerPositions()
         case .user(let user): RoomReader(call, credentials).answer(about: user)
         case .events: try feeds.open(call, credentials)
         case .signal(let kind, let user): try Sender(call, credentials).post(kind, as: user)
         case .track: try Sender(call, credentials).track()
-        case .ban(let user): try Sender(call, credentials).sanction(user)
         }
     }
 

@@ -63,6 +63,12 @@ package struct WebModule: DoorModule {
 
     package func check(_ event: DoorEvent) throws(Refusal) { throw Self.hasNoTopics }
 
+    package var canBeOpen: Bool { true }
+
+    package func checkAnnouncement(named name: String, in room: RoomName) throws(Refusal) {
+        if ServerEvent.takenNames.contains(name) { throw .takenName(name, by: "an event stream") }
+    }
+
     package func open(in context: DoorContext) -> (any Door)? { isOn ? WebDoor(self, in: context) : nil }
 
     private static let hasNoTopics = Refusal("the http door has only signals, which go on their rooms' topics")

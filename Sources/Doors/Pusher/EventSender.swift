@@ -23,6 +23,7 @@ struct EventSender {
     func queue(_ event: ChannelEvent, by speaker: Speaker, from address: ClientAddress) throws(Refusal) {
         try checkClientEvent(event)
         let kind = channels.signal(ofClientEvent: event.name, on: event.channel)
+        if kind == nil { try checkIsListed(event) }
         // A socket that nobody has named was still signed for by the backend, so only its signals are a guest's.
         if speaker.isGuest, kind != nil || event.user != nil {
             try context.settings.limits.check(guestSize: event.data.utf8.count)
@@ -81,6 +82,13 @@ struct EventSender {
         guard event.name != PusherFormat.zone || !tellsOfZones(event.channel) else { throw .forgedZone(event.name) }
         guard event.name != PusherFormat.locationEnded || channels.roster(of: event.channel)?.room == nil else {
             throw Refusal("on a room's presence channel, only the gateway sends \(event.name)")
+        }
+    }
+
+    private func checkIsListed(_ event: ChannelEvent) throws(Refusal) {
+        for room in channels.rooms(of: event.channel)
+        where context.settings.rooms[room]?.events?.contains(where: event.name.isExactly) == false {
+            throw Refusal("'\(event.name.excerpt)' is not in the room's pusher.events", cause: .forbidden)
         }
     }
 

@@ -19,11 +19,6 @@ package struct PusherModule: DoorModule {
         PusherRoom(section, &naming)
     }
 
-    /// Positions that have channels of their own are kept off the presence channel.
-    package static func narrow(_ policy: inout SignalPolicy, for entry: PusherRoom) {
-        if entry.location != nil { policy.receive.remove(.location) }
-    }
-
     package init(_ section: Section?, rooms: RoomCatalog<PusherRoom>, surroundings: DoorSurroundings) {
         var settings = PusherSettings(appID: "", key: "", secret: Secret(""), rooms: rooms)
         if let section { settings.read(section, surroundings) }
@@ -95,6 +90,18 @@ extension PusherModule: DoorRules {
     package func emoji(in event: DoorEvent) -> String? {
         let signal = try? PusherFormat.signal(.reaction, data: event.payload, user: .anonymous, limits: settings.limits)
         return if case .reaction(let emoji) = signal?.body { emoji } else { nil }
+    }
+
+    /// Positions that have channels of their own are kept off the presence channel.
+    package func narrow(_ policy: inout SignalPolicy, in room: RoomName) {
+        if settings.rooms[room]?.location != nil { policy.receive.remove(.location) }
+    }
+
+    package func checkAnnouncement(named name: String, in room: RoomName) throws(Refusal) {
+        let names = settings.channels.names(in: room)
+        let isTaken =
+            name.begins(with: "client-") || [PusherFormat.like, PusherFormat.stats].contains { names[$0] == name }
+        if isTaken || (try? ChannelEvent.check(name: name)) == nil { throw .takenName(name, by: "Pusher") }
     }
 
     package func hasRoster(at address: DoorAddress) -> Bool {

@@ -52,6 +52,7 @@ extension PusherRoom {
             "stats": PusherFormat.stats,
         ]
         names = EventNames(section, usual: usual, as: .eventName)
+        events = section.live.value("events", .list(of: .clientEventName))
         if PusherFormat.likesChannel(under: names) == .presence, presence == nil, !section.has("presence") {
             section.complain(
                 about: "names", "makes a like a client event, which travels on the presence channel", "Add 'presence'.")
@@ -89,6 +90,12 @@ extension ValueType<String> {
         .scalar(.text, "an event name of at most 200 characters that starts with neither pusher: nor pusher_internal:")
         {
             (try? ChannelEvent.check(name: $0)) == nil ? nil : $0
+        }
+    }
+
+    fileprivate static var clientEventName: Self {
+        .scalar(.text, "the name of a client event, which starts with client-") {
+            $0.begins(with: "client-") && (try? ChannelEvent.check(name: $0)) != nil ? $0 : nil
         }
     }
 

@@ -61,6 +61,8 @@ package struct PusherRoom: Equatable, Sendable {
     package var shownKeys: [String] = []
     package var shownZones: [String] = []
     package var names = EventNames()
+    /// The client events, other than signals, that pass on its channels. Nil is all.
+    package var events: [String]?
 
     package init(likes: NameTemplate? = nil, presence: NameTemplate? = nil) {
         self.likes = likes

@@ -1,3 +1,4 @@
+import Containers
 import Doors
 import EngineIO
 import Formats
@@ -7,7 +8,7 @@ import Signals
 import Time
 
 /// One socket in one room. It may speak at once, and hears the room from the moment that it is admitted.
-final class Attendee: SocketListener {
+final class Attendee: SocketListener, HashableByIdentity {
     /// A roster counts as one message for each so many members.
     private static let membersInMessage = 100
 
@@ -31,7 +32,7 @@ final class Attendee: SocketListener {
         } refused: {
             self.putOut(because: $0)
         }
-        room.attendeeCount += 1
+        room.attendees.insert(self)
     }
 
     var isAdmitted: Bool { membership != nil }
@@ -62,16 +63,19 @@ final class Attendee: SocketListener {
     /// Whether it would be let in again after a reload.
     var isStillAllowed: Bool {
         let token = admission.token
-        let again = try? Admission(namespace: socket.namespace, token: token, socketID: socket.id, settings: settings)
+        let again = try? Admission(
+            namespace: socket.namespace, token: token, socketID: socket.id, settings: settings,
+            under: room.rooms.hub.rules)
         return again?.room == admission.room && token.map(room.rooms.verifier.stillTrusts) != false
     }
 
     func disconnected() { leave(socket.engine.isLost ? .lost : .goodbye) }
 
-    private func putOut(because reason: Refusal) {
-        let isBanned = reason.cause == .banned
-        if isListening && isBanned { socket.expel(because: reason) } else { socket.refuse(because: reason) }
-        if isBanned { (socket.engine.listener as? SocketClient)?.putOut(of: socket.namespace) }
+    func putOut(because reason: Refusal) {
+        guard isAdmitted else { return }
+        let isFinal = reason.cause == .banned || reason.cause == .ended
+        if isListening && isFinal { socket.expel(because: reason) } else { socket.refuse(because: reason) }
+        if isFinal { (socket.engine.listener as? SocketClient)?.putOut(of: socket.namespace) }
         leave(.goodbye)
     }
 
@@ -80,7 +84,7 @@ final class Attendee: SocketListener {
         room.audience.remove(self, of: admission.user)
         if admission.isGuest { room.rooms.guestsOnMap.remove(admission.user, from: admission.room) }
         membership.leave(departure)
-        room.attendeeCount -= 1
+        room.attendees.remove(self)
         room.rooms.closeIfEmpty(room)
     }
 
@@ -148,6 +152,9 @@ final class Attendee: SocketListener {
         try settings.rooms[admission.room]?.checkPasses(event.name)
         guard event.name != SocketIOFormat.stats || room.names.renames(event.name) || !room.handle.hasTotals else {
             throw Refusal("in a room with totals, only the gateway sends stats")
+        }
+        guard event.name != Refusal.Cause.ended.rawValue || !room.rooms.hub.rules.isManaged(admission.room) else {
+            throw Refusal("in a managed room, only the gateway sends ended")
         }
         let payload = try event.arguments.payload(limits: settings.limits)
         try room.handle.send(

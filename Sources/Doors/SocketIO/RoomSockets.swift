@@ -14,7 +14,7 @@ final class RoomSockets: RoomListener {
     private(set) lazy var handle = hub.open(
         .room(name), as: .socketio, at: address, allowing: allowance, listener: self)
     /// Admitted or not.
-    var attendeeCount = 0
+    var attendees: Set<Attendee> = []
     /// Those that have been admitted.
     var audience = UserAudience<Attendee>(BroadcastGroup())
     private var rosterText: RosterText?
@@ -33,7 +33,16 @@ final class RoomSockets: RoomListener {
     var hasZones: Bool { hub.rules.audience(of: name).hasZones }
     var names: EventNames { rooms.settings.rooms[name]?.names ?? EventNames() }
 
-    func viewerCount(through handle: RoomHandle) -> Int { attendeeCount }
+    func viewerCount(through handle: RoomHandle) -> Int { attendees.count }
+
+    /// A client that has lost its place is made to reconnect, and is then told why it may not.
+    func settingsChanged() {
+        rooms.welcomes.forEach(attendees) {
+            if $0.isAdmitted, !$0.isStillAllowed { $0.socket.engine.close(.accessEnded) }
+        }
+    }
+
+    func roomEnded(because reason: Refusal) { rooms.welcomes.forEach(attendees) { $0.putOut(because: reason) } }
 
     func hear(_ event: RoomEvent, through handle: RoomHandle) {
         audience.group.withdraw(handle.withdrawnKey(by: event))
@@ -44,7 +53,7 @@ final class RoomSockets: RoomListener {
             broadcast(
                 SocketEvent(event, names: names), except: sender(event.except, of: signal.user),
                 replacing: handle.replacementKey(for: event))
-        case .positionEnded, .stats, .zone: broadcast(SocketEvent(event, names: names), except: [])
+        case .positionEnded, .stats, .zone, .announcement: broadcast(SocketEvent(event, names: names), except: [])
         // Users are not told of their own coming and going.
         case .joined(let member), .left(let member):
             memberChanged(member.user)
@@ -52,7 +61,7 @@ final class RoomSockets: RoomListener {
         case .doorEvent(let named):
             guard let arguments = try? Arguments(payload: named.payload, limits: rooms.settings.limits) else { return }
             broadcast(SocketEvent(named.name, arguments), except: sender(named.except, of: named.user))
-        case .record, .subscribers, .seen: break
+        case .record, .subscribers, .seen, .ended: break
         }
     }
 

@@ -38,7 +38,12 @@ package struct Socket {
 
     /// No client comes back from this by itself. The packet has no place for a reason, so an event goes before it.
     func expel(because reason: Refusal) {
-        send(.event, .array([.string("banned"), .object(["reason": reason.description])]))
+        let code = reason.cause.rawValue
+        send(
+            .event,
+            .array([
+                .string(code), .object(["reason": reason.description, "code": reason.cause == .ended ? code : nil]),
+            ]))
         send(.disconnect, nil)
     }
 

@@ -28,6 +28,8 @@ package struct SocketEvent: Equatable {
     init?(_ event: RoomEvent, names: EventNames) {
         if case .stats(let score) = event {
             self.init(names[SocketIOFormat.stats], Arguments([score.fields.json]))
+        } else if case .announcement(let announcement) = event {
+            self.init(announcement.name, Arguments([announcement.data]))
         } else if case .zone(let crossing) = event {
             self.init(SocketIOFormat.zone, Arguments([crossing.fieldsForApps.json]))
         } else {

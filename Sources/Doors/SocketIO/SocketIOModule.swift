@@ -59,6 +59,12 @@ extension SocketIOModule: DoorRules {
         _ = try Arguments(payload: event.payload, limits: settings.limits)
     }
 
+    package var canBeOpen: Bool { true }
+
+    package func checkAnnouncement(named name: String, in room: RoomName) throws(Refusal) {
+        if settings.rooms[room]?.hasMeaning(for: name) == true { throw .takenName(name, by: "Socket.IO") }
+    }
+
     private func room(at address: DoorAddress) throws(Refusal) -> (name: RoomName, entry: SocketIORoom) {
         guard let room = RoomName(address.name), let entry = settings.rooms[room] else {
             throw Refusal("'\(address.name.excerpt)' is no room with a socketio entry")

@@ -37,6 +37,12 @@ package struct SocketIORoom: Equatable, Sendable {
         SocketEvent.reservedNames.contains(name) || oldReservedNames.contains(name)
     }
 
+    /// Whether its apps know the name already, from the gateway, from their library or from each other.
+    func hasMeaning(for name: String) -> Bool {
+        let own = Self.signalNames.union([SocketIOFormat.stats, SocketIOFormat.zone, "banned", "ended"])
+        return own.contains { $0 == name || names[$0] == name } || Self.isReserved(name) || events.contains(name)
+    }
+
     func checkPasses(_ name: String) throws(Refusal) {
         guard !events.contains(where: name.isExactly) else { return }
         let objection = Self.objection(toEvent: name) ?? "is not in the room's socketio.events"

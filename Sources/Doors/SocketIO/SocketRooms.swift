@@ -51,7 +51,7 @@ final class SocketRooms: SocketApplication {
     }
 
     func closeIfEmpty(_ room: RoomSockets) {
-        guard room.attendeeCount == 0 else { return }
+        guard room.attendees.isEmpty else { return }
         room.handle.close()
         occupied[Key(room: room.name, allowance: room.allowance)] = nil
     }
@@ -64,10 +64,14 @@ final class SocketRooms: SocketApplication {
     }
 
     private func decide(_ request: EntryRequest, with verdict: Result<UserToken?, Refusal>) {
-        request.decide { () throws(Refusal) in
-            do throws(Refusal) { return try listener(for: request, with: verdict.get()) } catch {
-                report(error, of: request.socket)
-                throw error
+        let rooms = [settings.namespaces.room(called: request.socket.namespace)].compactMap(\.self)
+        let isWaiting = { request.isWaiting }
+        hub.whenSettingsAreKnown(of: rooms, while: isWaiting) { [self] in
+            request.decide { () throws(Refusal) in
+                do throws(Refusal) { return try listener(for: request, with: verdict.get()) } catch {
+                    report(error, of: request.socket)
+                    throw error
+                }
             }
         }
     }
@@ -82,7 +86,7 @@ final class SocketRooms: SocketApplication {
     private func enter(_ request: EntryRequest, with token: UserToken?) throws(Refusal) -> Attendee {
         let socket = request.socket
         let admission = try Admission(
-            namespace: socket.namespace, token: token, socketID: socket.id, settings: settings)
+            namespace: socket.namespace, token: token, socketID: socket.id, settings: settings, under: hub.rules)
         let key = Key(room: admission.room, allowance: admission.allowance)
         let room = occupied[key] ?? RoomSockets(key.room, allowing: key.allowance, of: self)
         occupied[key] = room

@@ -109,5 +109,10 @@ extension VideoSDKModule: DoorRules {
 
     package func emoji(in event: DoorEvent) -> String? { (try? Post(event, limits: settings.limits))?.message.message }
 
+    package func checkAnnouncement(named name: String, in room: RoomName) throws(Refusal) {
+        let isOwn = [VideoSDKFormat.statsTopic, VideoSDKFormat.zoneTopic].contains(name)
+        if isOwn || VideoSDKFormat.kind(ofTopic: name) != nil { throw .takenName(name, by: "VideoSDK") }
+    }
+
     package var recordKinds: [DoorRecordKind] { [History.recordKind(settings)] }
 }

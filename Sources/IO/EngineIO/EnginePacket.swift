@@ -38,7 +38,7 @@ package enum SessionEnd: Error, Equatable, CustomStringConvertible {
     case outOfMemory
     case overlappingPolls
     case shutdown
-    /// Its token has expired, or a reload has taken its place away.
+    /// Its token has expired, or new settings have taken its place away.
     case accessEnded
     /// The client broke a rule of this layer or of the one above.
     case violation(String)

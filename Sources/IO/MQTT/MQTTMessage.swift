@@ -85,3 +85,33 @@ package struct Subscription: Equatable, Sendable {
         self.mode = mode
     }
 }
+
+/// MQTT 5's request and response. Few messages have them, so they are kept among the user properties, under names that
+/// none of those can have.
+extension Publication {
+    package static let responseTopicName = "\0response"
+    package static let correlationName = "\0correlation"
+
+    package var responseTopic: String? {
+        get { self[property: Self.responseTopicName] }
+        set { self = with(Self.responseTopicName, newValue) }
+    }
+
+    package var correlation: Bytes? {
+        get {
+            self[property: Self.correlationName].map { $0.unicodeScalars.map { UInt8(truncatingIfNeeded: $0.value) } }
+        }
+        set {
+            self = with(
+                Self.correlationName, newValue.map { String(String.UnicodeScalarView($0.map(Unicode.Scalar.init))) })
+        }
+    }
+
+    /// Nil if it asks for none.
+    package func response(_ payload: Bytes) -> Publication? {
+        guard let responseTopic, responseTopic.isTopicName else { return nil }
+        var response = Publication(responseTopic, payload)
+        response.correlation = correlation
+        return response
+    }
+}

@@ -11,7 +11,16 @@ enum MQTTProperties {
             mosquitto_property_add_int32(&list, MQTT_PROP_MESSAGE_EXPIRY_INTERVAL.code, UInt32(clamping: expiry))
         }
         for property in publication.properties {
-            mosquitto_property_add_string_pair(&list, MQTT_PROP_USER_PROPERTY.code, property.name, property.value)
+            switch property.name {
+            case Publication.responseTopicName:
+                mosquitto_property_add_string(&list, MQTT_PROP_RESPONSE_TOPIC.code, property.value)
+            case Publication.correlationName:
+                let data = publication.correlation ?? []
+                mosquitto_property_add_binary(
+                    &list, MQTT_PROP_CORRELATION_DATA.code, data, UInt16(clamping: data.count))
+            default:
+                mosquitto_property_add_string_pair(&list, MQTT_PROP_USER_PROPERTY.code, property.name, property.value)
+            }
         }
         return list
     }
@@ -31,6 +40,17 @@ enum MQTTProperties {
                 var (name, value): (UnsafeMutablePointer<CChar>?, UnsafeMutablePointer<CChar>?)
                 mosquitto_property_read_string_pair(property, MQTT_PROP_USER_PROPERTY.code, &name, &value, false)
                 message.content.properties.append(UserProperty(name: take(name), value: take(value)))
+            case MQTT_PROP_RESPONSE_TOPIC.code:
+                var topic: UnsafeMutablePointer<CChar>?
+                mosquitto_property_read_string(property, MQTT_PROP_RESPONSE_TOPIC.code, &topic, false)
+                message.content.responseTopic = take(topic)
+            case MQTT_PROP_CORRELATION_DATA.code:
+                var data: UnsafeMutableRawPointer?
+                var length: UInt16 = 0
+                mosquitto_property_read_binary(property, MQTT_PROP_CORRELATION_DATA.code, &data, &length, false)
+                defer { free(data) }
+                message.content.correlation = Array(
+                    UnsafeRawBufferPointer(start: data, count: data == nil ? 0 : Int(length)))
             default: break
             }
             next = mosquitto_property_next(property)

@@ -15,14 +15,18 @@ extension Sanction {
         if let stray = payload.object?.fields.first(where: { !["state", "until", "reason"].contains($0.key) }) {
             throw Refusal("'\(stray.key.excerpt)' is none of state, until and reason")
         }
-        guard let end = payload["until"], end != .null else {
-            self.init(state, reason: payload["reason"])
-            return
+        self.init(state, until: try payload.object?.time(at: "until"), reason: payload["reason"])
+    }
+}
+
+extension JSONObject {
+    /// Nil if it is absent or null.
+    package func time(at key: String) throws(Refusal) -> Timestamp? {
+        guard let value = self[key], value != .null else { return nil }
+        guard let time = Timestamp(value) else {
+            throw Refusal("'\(key)' is neither RFC 3339 with a zone nor a count since 1970")
         }
-        guard let until = Timestamp(end) else {
-            throw Refusal("'until' is neither RFC 3339 with a zone nor a count since 1970")
-        }
-        self.init(state, until: until, reason: payload["reason"])
+        return time
     }
 }
 

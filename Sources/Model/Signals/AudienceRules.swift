@@ -3,7 +3,11 @@ import Time
 
 /// What holds in a room for every door and for devices alike.
 package struct AudienceRules: Equatable, Sendable {
+    /// If so, the room is there only while its settings are retained.
+    package var isManaged = false
     package var keepsTotals = false
+    /// The most likes and reactions a second that each app is sent.
+    package var crowdRate: Int?
     /// If so, the events that tell of zones are the gateway's alone.
     package var hasZones = false
     /// How long a user who went without a goodbye stays a member.
@@ -21,6 +25,8 @@ package struct AudienceRules: Equatable, Sendable {
 
     /// A guest can take a new id at any time, so `perUser` alone would not hold them.
     package var perAddressOfGuests: Int? { perAddress ?? perUser.map { $0 * 100 } }
+    package var countsViewers: Bool { keepsTotals || isManaged }
+
     package var limitsReactions: Bool { allowed != nil || perUser != nil || perAddress != nil }
 
     package func timeLeft(toRemember time: Timestamp, at now: Timestamp) -> Seconds {

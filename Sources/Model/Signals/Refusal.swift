@@ -10,6 +10,10 @@ package struct Refusal: Error, Equatable, CustomStringConvertible {
         /// The room's policy, or the token, does not allow it.
         case forbidden
         case banned, muted
+        /// There is no such room, user or route.
+        case notFound = "not_found"
+        /// The room was there, and is over.
+        case ended
         case overRate = "rate_limited"
         /// A table is full, or the broker is away.
         case unavailable
@@ -24,6 +28,12 @@ package struct Refusal: Error, Equatable, CustomStringConvertible {
     }
 
     package static func unavailable(_ reason: String) -> Refusal { Refusal(reason, cause: .unavailable) }
+
+    package static func noRoom(_ room: RoomName) -> Refusal {
+        Refusal("the room \(room) has not been made, or has ended", cause: .notFound)
+    }
+
+    package static func ended(_ room: RoomName) -> Refusal { Refusal("the room \(room) has ended", cause: .ended) }
 
     /// `key` is under `limits` in bridge.yml.
     package static func limit(_ limit: Int, of things: String, key: String) -> Refusal {

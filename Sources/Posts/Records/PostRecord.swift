@@ -37,7 +37,7 @@ enum PostRecord: RecordKind {
         return payload
     }
 
-    static func value(in payload: Bytes, at key: Key, limits: AppLimits) throws(Refusal) -> [Post]? {
+    static func value(in payload: Bytes, at key: Key, under rules: RoomRules) throws(Refusal) -> [Post]? {
         var rest = payload[...]
         var posts: [Post] = []
         while !rest.isEmpty {

@@ -45,7 +45,7 @@ enum QueueRecord: RecordKind {
     static func parts(of id: String) -> [String] { [id] }
     static func key(from parts: [String]) -> String { parts[0] }
 
-    static func value(in payload: Bytes, at id: String, limits: AppLimits) -> QueueIdentity? {
+    static func value(in payload: Bytes, at id: String, under rules: RoomRules) -> QueueIdentity? {
         guard let fields = try? JSONValue(parsing: payload) else { return nil }
         guard let place = fields["place"]?.string, let subject = fields["subject"]?.string else { return nil }
         return QueueIdentity(place: place, subject: subject)

@@ -9,9 +9,11 @@ extension Hub {
     /// With nothing recent. Its viewers are known where the room is open, and on the leader.
     package func score(of room: RoomName) -> Score {
         Score(
-            members: rooms[.room(room)]?.members.count ?? 0, viewers: subscriberCount(at: Scoreboard.address(of: room)),
+            members: memberCount(in: room), viewers: viewerCount(in: room),
             totals: totals[room]?.tally ?? Tally())
     }
+
+    package func viewerCount(in room: RoomName) -> Int { subscriberCount(at: Scoreboard.address(of: room)) }
 
     package var roomsWithViewers: [RoomName] { subscribedAddresses(of: Scoreboard.viewers).compactMap(Scoreboard.room) }
 
@@ -20,17 +22,26 @@ extension Hub {
 
     package var hasSanctions: Bool { sanctionCount > 0 }
 
+    /// The stronger of the room's own and the one for every room.
+    package func sanction(on user: UserID, in place: Place) -> Sanction? {
+        guard hasSanctions, let room = place.room else { return nil }
+        let global = globalBans[user]
+        guard let own = bans[RoomUser(user, in: room)] else { return global }
+        return global?.isStronger(than: own) == true ? global : own
+    }
+
     /// The one place at which a ban or a mute turns a user away. Joining and sending pass it by themselves, so a door asks
     /// only for someone who listens without joining, or who goes by several ids.
     package func check(that user: UserID, may deed: Sanction.Deed, in place: Place) throws(Refusal) {
-        guard hasSanctions, let room = place.room, let sanction = rooms[place]?.moderation?.sanctions[user] else {
+        guard let sanction = sanction(on: user, in: place), sanction.forbids(deed), let room = place.room else {
             return
         }
-        if sanction.forbids(deed) { throw sanction.refusal(in: room) }
+        throw sanction.refusal(in: room)
     }
 
     /// For one of this gateway's sockets or requests. It is spared the trip to the broker, and told why.
     func checkSending(_ utterance: Utterance, in place: Place, at time: Timestamp) throws(Refusal) {
+        try checkExists(place)
         guard let (reason, refusal) = objection(to: utterance, in: place, at: time, by: &limiters.sending) else {
             return
         }
@@ -44,7 +55,9 @@ extension Hub {
     {
         var utterance = Utterance(cheer)
         utterance.waitingSince = min(utterance.waitingSince ?? since, since)
-        guard objection(to: utterance, in: .room(room), at: scheduler.wall, by: &limiter) == nil else { return nil }
+        guard !isOver(room), objection(to: utterance, in: .room(room), at: scheduler.wall, by: &limiter) == nil else {
+            return nil
+        }
         var admitted = cheer
         rules.audience(of: room).removeUnlistedEmoji(from: &admitted)
         return admitted
@@ -52,7 +65,7 @@ extension Hub {
 
     /// The same for a door's own event, with the place that it belongs to.
     package func place(admitting event: DoorEvent, since: Timestamp, by limiter: inout ReactionLimiter) -> Place? {
-        guard let (place, kind) = try? rules.route(event) else { return nil }
+        guard let (place, kind) = try? rules.route(event), place.room.map(isOver) != true else { return nil }
         var utterance = Utterance(event, namedFor: kind, by: rules[event.address.door]?.rules)
         utterance.waitingSince = since
         return objection(to: utterance, in: place, at: scheduler.wall, by: &limiter) == nil ? place : nil

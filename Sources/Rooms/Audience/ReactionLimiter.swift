@@ -7,6 +7,7 @@ package enum DropReason: String, CaseIterable, Sendable {
     case notAllowed = "not_allowed"
     case perUser = "per_user"
     case perAddress = "per_address"
+    case noRoom = "no_room"
 }
 
 /// What someone sends, as far as a room's rules go.

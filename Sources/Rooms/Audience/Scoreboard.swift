@@ -18,13 +18,18 @@ package struct Score: Equatable, Sendable {
         self.totals = totals
     }
 
-    package var fields: JSONObject {
-        let head: JSONObject = ["members": members, "viewers": viewers]
-        return JSONObject(fields: head.fields + recent.fields.fields + [.init("totals", totals.fields.json)])
+    package var fields: JSONObject { fields(withTotals: true) }
+
+    /// A room without totals does not tell of its viewers either.
+    package func fields(withTotals: Bool) -> JSONObject {
+        let head: JSONObject = ["members": members, "viewers": withTotals ? viewers : nil]
+        let tail: JSONObject = ["totals": withTotals ? totals.fields : nil]
+        return JSONObject(fields: head.fields + recent.fields.fields + tail.fields)
     }
 }
 
-/// Tells a room's apps its score when that has changed, at most once a second. A room with totals has one while it is open.
+/// Counts the viewers of a room that is open here. With totals, it tells its apps the score when that has changed, at most
+/// once a second.
 final class Scoreboard: HashableByIdentity {
     static let viewers = DoorID("viewers")
 
@@ -53,6 +58,8 @@ final class Scoreboard: HashableByIdentity {
 
     static func room(at address: DoorAddress) -> RoomName? { address.door == viewers ? RoomName(address.name) : nil }
 
+    var hasTotals: Bool { room.hub.rules.audience(of: name).keepsTotals }
+
     func close() {
         room.hub.scoreboards.remove(self)
         room.hub.setSubscriberCount(0, at: address)
@@ -70,6 +77,11 @@ final class Scoreboard: HashableByIdentity {
     func tick(at now: Seconds) {
         countViewers()
         guard now >= nextTelling, room.hub.isLoaded(.place(room.place)) else { return }
+        guard hasTotals else {
+            recent = Tally()
+            told = Score()
+            return
+        }
         var score = current
         score.recent = recent
         guard score != told || !recent.isEmpty else { return }

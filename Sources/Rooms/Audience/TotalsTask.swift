@@ -36,6 +36,7 @@ final class TotalsTask: LeaderTask, RoomObserver {
     }
 
     func hear(_ event: RoomEvent, in place: Place) {
+        if case .ended = event, let room = place.room { return writeForLastTime(room) }
         guard let room = place.room, let cheer = event.cheer, case let rules = hub.rules.audience(of: room),
             rules.keepsTotals, hasSpace(for: room)
         else { return }
@@ -83,6 +84,12 @@ final class TotalsTask: LeaderTask, RoomObserver {
             }
         }
         return newRooms[room] == true
+    }
+
+    private func writeForLastTime(_ room: RoomName) {
+        if newRooms[room] != nil { newRooms[room] = true }
+        write(room)
+        newRooms[room] = nil
     }
 
     private func writeBacklog() {

@@ -38,6 +38,8 @@ package final class TaskFeed {
     /// With none, the tasks hear the hub at once.
     package weak var source: (any TaskSource)?
     var groups: [any LeaderTaskGroup] = []
+    /// Is called when every task has heard of a room's end.
+    var afterEnding: (RoomName) -> Void = { _ in }
     private let scheduler: any Scheduler
     private var gatherers: [() -> Void] = []
     private var postponed: [(user: RoomUser, slicedWork: SlicedWork, work: () -> Void)] = []
@@ -52,7 +54,10 @@ package final class TaskFeed {
     package var isBehind: Bool { source?.isBehind ?? false }
 
     /// Also for an event that one task makes for the others.
-    package func deliver(_ event: RoomEvent, in place: Place) { for group in groups { group.hear(event, in: place) } }
+    package func deliver(_ event: RoomEvent, in place: Place) {
+        for group in groups { group.hear(event, in: place) }
+        if case .ended = event, let room = place.room { afterEnding(room) }
+    }
 
     /// An id for something that the present message causes. It is the same if the message is dealt with again.
     package func eventID(about subject: String) -> String {

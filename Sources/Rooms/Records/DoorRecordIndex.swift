@@ -61,6 +61,14 @@ package final class DoorRecordIndex {
         add(newRecord(record, in: place, madeAt: time, until: end))
     }
 
+    func deleteAll(in room: Room) {
+        slicedWork.forEach(room.records.all) { [self] record in
+            guard byKey[record.key] === record else { return }
+            remove(record)
+            table.evict(record.key)
+        }
+    }
+
     func noteRefusal() { hasLeftAnyOut = true }
 
     /// After a reload, a record may belong to another room, be over a limit, or be wanted after all.
@@ -143,12 +151,5 @@ package final class DoorRecordIndex {
     private func cost(of record: StoredRecord) -> Int { max(record.size, limits.leastBytes) }
 
     /// How many records are older.
-    private func rank(of record: StoredRecord) -> Int {
-        var range = oldestFirst.indices
-        while !range.isEmpty {
-            let middle = (range.lowerBound + range.upperBound) / 2
-            range = oldestFirst[middle].age < record.age ? middle + 1..<range.upperBound : range.lowerBound..<middle
-        }
-        return range.lowerBound
-    }
+    private func rank(of record: StoredRecord) -> Int { oldestFirst.partitionPoint { $0.age < record.age } }
 }

@@ -55,6 +55,8 @@ struct RoomRecords {
 
     var isEmpty: Bool { folders.isEmpty }
 
+    var all: [StoredRecord] { folders.values.flatMap(\.records.values) }
+
     subscript(key: RecordKey) -> StoredRecord? { folders[key.folder]?.records[key.path.last] }
 
     func count(in folder: RecordKey) -> Int { folders[folder]?.records.count ?? 0 }

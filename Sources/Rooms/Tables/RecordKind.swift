@@ -16,7 +16,7 @@ package protocol RecordKind {
     static func parts(of key: Key) -> [String]
     static func key(from parts: [String]) throws(Refusal) -> Key
     /// Nil for an empty payload.
-    static func value(in payload: Bytes, at key: Key, limits: AppLimits) throws(Refusal) -> Value?
+    static func value(in payload: Bytes, at key: Key, under rules: RoomRules) throws(Refusal) -> Value?
     static func payload(of value: Value, at key: Key) -> Bytes
 
     /// What is kept beside the payload, where that is for others to read.
@@ -30,6 +30,8 @@ package protocol RecordKind {
 
     /// The room or address under whose topics it lies. One with none is known only to a gateway that hears everything.
     static func place(of key: Key) -> Place?
+    /// Every gateway hears it, whatever rooms it has a use for. Its filter must be among the `Topics.common`.
+    static var isHeardByAll: Bool { get }
     /// Whose limit it counts against.
     static func user(of key: Key) -> UserID?
 
@@ -50,7 +52,9 @@ package protocol RecordKind {
     /// Throws for a person's message that must have no effect.
     static func check(_ value: Value?, in message: Publication) throws(Refusal)
     /// For a person's message that has taken effect, and may not do what they meant.
-    static func warning(about value: Value?, in message: Publication, now: Timestamp) -> String?
+    static func warning(
+        about value: Value?, at key: Key, in message: Publication, under rules: RoomRules, now: Timestamp
+    ) -> String?
 }
 
 /// What keeps a kind's records on the broker.
@@ -68,6 +72,7 @@ extension RecordKind {
 
     package static var keepsOrderWithCursor: Bool { recordsProgress }
     package static var recordsProgress: Bool { false }
+    package static var isHeardByAll: Bool { false }
 
     package static func property(of value: Value) -> UserProperty? { nil }
     package static func readProperty(of message: Publication, into value: inout Value) {}
@@ -81,7 +86,9 @@ extension RecordKind {
     package static func givesWay(_ held: Value, toRestored value: Value) -> Bool { false }
     package static func merging(_ remembered: Value?, withOutdated saved: Value, at key: Key) -> Value? { remembered }
     package static func check(_ value: Value?, in message: Publication) throws(Refusal) {}
-    package static func warning(about value: Value?, in message: Publication, now: Timestamp) -> String? { nil }
+    package static func warning(
+        about value: Value?, at key: Key, in message: Publication, under rules: RoomRules, now: Timestamp
+    ) -> String? { nil }
 
     /// Below the root.
     package static func topic(of key: Key) -> String {

@@ -22,6 +22,9 @@ package final class RetainedTable<Kind: RecordKind> {
         /// Nil if the record has expired, or the broker turned out not to have it.
         package let message: TableMessage?
 
+        /// By how many the table's records have grown.
+        var growth: Int { (value == nil ? 0 : 1) - (oldValue == nil ? 0 : 1) }
+
         /// It is not the echo of what a task of this gateway has set.
         package var isForeign: Bool { message?.writer != .thisRun || message?.isRestoring == true }
     }
@@ -30,6 +33,10 @@ package final class RetainedTable<Kind: RecordKind> {
     private static var renewal: Double { 0.7 }
     /// How long the copy of a record that was evicted ahead of it is still looked out for.
     private static var evictionMemory: Seconds { 60 }
+    private static var mostRowsAtOnce: Int { 4096 }
+
+    /// Is told when the broker has something at a key that had to be refused.
+    var onUnreadable: (Key) -> Void = { _ in }
 
     private unowned let tables: Tables
     private let rows: TableRows<Kind>
@@ -73,7 +80,7 @@ package final class RetainedTable<Kind: RecordKind> {
     /// Nil deletes it. At a limit nothing is written, and the operator is told.
     package func set(_ value: Value?, for key: Key, pace: WritePace = .promptly) {
         guard value != self[key] || pace == .always && value != nil else { return }
-        do { try rows.checkRoom(for: key, under: tables.hub.rules) } catch {
+        do { try checkRoom(for: key) } catch {
             return tables.warn(Refusal("not kept, because \(error)", cause: error.cause), about: Kind.topic(of: key))
         }
         writer.start(PendingWrite(value, pace: pace), at: key)
@@ -89,7 +96,18 @@ package final class RetainedTable<Kind: RecordKind> {
     /// Sends a change that is waiting for its turn.
     package func hurry(_ key: Key) { writer.send(key) }
 
-    package func hasRoom(for key: Key) -> Bool { (try? rows.checkRoom(for: key, under: tables.hub.rules)) != nil }
+    package func checkRoom(for key: Key) throws(Refusal) { try rows.checkRoom(for: key, under: tables.hub.rules) }
+
+    package func hasRoom(for key: Key) -> Bool { (try? checkRoom(for: key)) != nil }
+
+    package func deleteAll(in room: RoomName) { tables.upkeep.forEach(keys(in: room)) { [self] in set(nil, for: $0) } }
+
+    /// For a person or a backend, whose change any gateway sends, and which counts only once it has come back.
+    package func publish(_ value: Value?, for key: Key, _ delivery: Delivery) throws(Refusal) {
+        let payload = value.map { Kind.payload(of: $0, at: key) } ?? []
+        let message = Publication(Kind.topic(of: key), payload, retained: true)
+        try tables.hub.backend.publish(.plain(message), in: Kind.place(of: key), delivery)
+    }
 
     /// For a deletion that must say more than an empty payload can.
     package func delete(_ key: Key, saying property: UserProperty) {
@@ -139,7 +157,7 @@ package final class RetainedTable<Kind: RecordKind> {
     // MARK: Hearing
 
     private func hear(_ value: Value?, at key: Key, in message: TableMessage) throws(Refusal) {
-        if value != nil { try rows.checkRoom(for: key, under: tables.hub.rules) }
+        if value != nil { try checkRoom(for: key) }
         guard conflicts.admit(value, at: key, in: message) else { return }
         guard let write = rows[key]?.write else { return store(value, at: key, by: message) }
         writer.settle(write, at: key, against: value, in: message)
@@ -179,6 +197,15 @@ package final class RetainedTable<Kind: RecordKind> {
 
     // MARK: Expiring and forgetting
 
+    func followRules(in room: RoomName) { tables.upkeep.forEach(keys(in: room), shortenLife) }
+
+    private func shortenLife(of key: Key) {
+        guard let row = rows[key], let value = row.stored else { return }
+        let rest = tables.lifetime(of: value, at: key, as: Kind.self)
+        // The broker keeps it no longer than it was told to.
+        if rest.isFinite { ends.set(key, at: min(now + rest, row.end)) }
+    }
+
     private func expire(_ key: Key) {
         store(nil, at: key, by: nil)
         guard tables.isLeading, Kind.retention == .restored else { return deleteFromBroker(key) }
@@ -208,7 +235,8 @@ extension RetainedTable: AnyTable {
         let content = message.content
         let key = try Kind.key(of: content.topic)
         var value: Value?
-        do { value = try Kind.value(in: content.payload, at: key, limits: tables.hub.rules.appLimits) } catch {
+        do { value = try Kind.value(in: content.payload, at: key, under: tables.hub.rules) } catch {
+            if content.isRetained { onUnreadable(key) }
             // It has taken the place of the truth, and would mislead whoever loads the room next.
             if content.isRetained, rows[key]?.stored != nil {
                 rows.noteHeard(key, inMessage: tables.messageCount)
@@ -223,7 +251,9 @@ extension RetainedTable: AnyTable {
         guard message.writer == .person else { return try hear(value, at: key, in: message) }
         try Kind.check(value, in: content)
         try hear(value, at: key, in: message)
-        if let warning = Kind.warning(about: value, in: content, now: tables.hub.scheduler.wall) {
+        if let warning = Kind.warning(
+            about: value, at: key, in: content, under: tables.hub.rules, now: tables.hub.scheduler.wall)
+        {
             tables.warn(Refusal(warning), about: content.topic)
         }
     }
@@ -236,14 +266,7 @@ extension RetainedTable: AnyTable {
         tables.upkeep.drain(next: { [self] in renewals.popExpired(at: now) }, writer.republish)
     }
 
-    func followRules() {
-        tables.upkeep.forEach(walkKeys()) { [self] key in
-            guard let row = rows[key], let value = row.stored else { return }
-            let rest = tables.lifetime(of: value, at: key, as: Kind.self)
-            // The broker keeps it no longer than it was told to.
-            if rest.isFinite { ends.set(key, at: min(now + rest, row.end)) }
-        }
-    }
+    func followRules() { tables.upkeep.forEach(walkKeys(), shortenLife) }
 
     func leadTaken() { writer.leadTaken() }
 
@@ -259,16 +282,27 @@ extension RetainedTable: AnyTable {
         finish()
     }
 
-    func loadProvedWhole() { if Kind.recordsProgress { removeAbsent(hadGap: false) } }
+    func loadProvedWhole(othersHaveLed: Bool) {
+        guard othersHaveLed || Kind.recordsProgress else { return }
+        // The lead may be taken in this very turn.
+        guard rows.count > Self.mostRowsAtOnce else {
+            for key in walkKeys() { removeIfAbsent(key, since: tables.loadStart, hadGap: false) }
+            return
+        }
+        removeAbsent(hadGap: false)
+    }
 
     func removeAbsent(hadGap: Bool) {
-        let start = tables.loadStart
-        tables.upkeep.forEach(walkKeys()) { [self] key in
-            guard let row = rows[key], row.stored != nil, row.heard <= start, row.isRetained || hadGap,
-                row.write?.isRestoring != true
-            else { return }
-            store(nil, at: key, by: nil)
+        tables.upkeep.forEach(walkKeys()) { [self, start = tables.loadStart] in
+            removeIfAbsent($0, since: start, hadGap: hadGap)
         }
+    }
+
+    private func removeIfAbsent(_ key: Key, since start: Int, hadGap: Bool) {
+        guard let row = rows[key], row.stored != nil, row.heard <= start, row.isRetained || hadGap,
+            row.write?.isRestoring != true
+        else { return }
+        store(nil, at: key, by: nil)
     }
 
     func forget(_ scope: Scope) {
@@ -279,6 +313,7 @@ extension RetainedTable: AnyTable {
             if !keys.isEmpty, !backend.hears(scope) { forget(keys) { _ in true } }
         case .subscriberCounts: break
         case .everything:
+            guard !Kind.isHeardByAll else { return }
             let heardPlaces = Set(rows.byPlace.keys.filter { backend.hears(.place($0)) })
             forget(walkKeys()) { Kind.place(of: $0).map(heardPlaces.contains) != true }
         }

@@ -30,6 +30,7 @@ final class TableRows<Kind: RecordKind> {
     subscript(key: Key) -> Row? { rows[key] }
 
     var isEmpty: Bool { rows.isEmpty }
+    var count: Int { rows.count }
 
     func walkKeys() -> AnyIterator<Key> { ShardedDictionary.walkKeys { self.rows } }
 

@@ -15,8 +15,9 @@ protocol AnyTable: AnyObject {
     func leadGivenUp()
     func loadStarted()
     func endDoubt(hasLostState: Bool, then finish: @escaping () -> Void)
-    /// A leader judges a backlog by its records of progress at once, and cannot wait for the load to settle.
-    func loadProvedWhole()
+    /// A leader acts on its records at once, and cannot wait for the load to settle. With `othersHaveLed` while we were away,
+    /// what is absent has been deleted, such as a post that they have delivered.
+    func loadProvedWhole(othersHaveLed: Bool)
     func removeAbsent(hadGap: Bool)
     func forget(_ scope: Scope)
 }
@@ -29,7 +30,10 @@ package final class Tables {
     package static let notesFilter = "_gateways/_notes/+"
     /// Those that lie among a room's own topics, where the manual shows them.
     package static var roomKinds: [any RecordKind.Type] {
-        [BanRecord.self, GraceRecord.self, TotalsRecord.self, StatsRecord.self, SeenRecord.self, VisitRecord.self]
+        [
+            SettingsRecord.self, BanRecord.self, GraceRecord.self, TotalsRecord.self, StatsRecord.self, SeenRecord.self,
+            VisitRecord.self,
+        ]
     }
 
     private static let historyTopic = privateFolder + "history"
@@ -62,6 +66,7 @@ package final class Tables {
         upkeep = SlicedWork(.presence, on: hub.scheduler)
         sending = SlicedWork(.presence, on: hub.scheduler, backpressure: hub.backend.backpressure)
         for kind in Self.roomKinds { add(kind) }
+        add(GlobalBanRecord.self)
         add(DoorRecordRow.self)
     }
 
@@ -121,8 +126,9 @@ package final class Tables {
         switch stage {
         case .started: loadStarted()
         case .ended(let isWhole, let isProved):
+            let othersHaveLed = isInDoubt && !history.includes(brokersHistory)
             if isInDoubt { judgeBroker(afterWholeLoad: isWhole) }
-            if isProved, !hasLostState { for table in all { table.loadProvedWhole() } }
+            if isProved, !hasLostState { for table in all { table.loadProvedWhole(othersHaveLed: othersHaveLed) } }
         case .settled(let hadGap): for table in all { table.removeAbsent(hadGap: hadGap) }
         }
     }

@@ -30,6 +30,7 @@ final class HomeAssistant: LeaderTask, RoomObserver {
     /// Those that wait for the broker to have room, and whether their configs are due as well as their states.
     private var due = ShardedDictionary<Device, Bool>()
     private var removals = Deadlines<Device>()
+    private var inManagedRooms = Groups<RoomName, Device>()
     /// Those that an earlier leader announced, and whose inputs may yet hear of them.
     private var awaited = Deadlines<Device>()
     private var heldEvents: [RoomName: (until: Seconds, events: [Publication])] = [:]
@@ -53,7 +54,9 @@ final class HomeAssistant: LeaderTask, RoomObserver {
     }
 
     func hear(_ event: RoomEvent, in place: Place) {
-        if let room = place.room, let signal = event.signal { observe(signal, in: room) }
+        guard let room = place.room else { return }
+        if case .ended = event { slicedWork.forEach(inManagedRooms[room], remove) }
+        if let signal = event.signal { observe(signal, in: room) }
     }
 
     func stop(because reason: LeaderTaskEnd) {
@@ -84,7 +87,7 @@ final class HomeAssistant: LeaderTask, RoomObserver {
     }
 
     private func observe(_ signal: Signal, in room: RoomName) {
-        guard settings.rooms?.contains(room) != false else { return }
+        guard settings.rooms?.contains(room) != false, context.hub.exists(room) else { return }
         let whole = Device(room: room)
         let user = Device(room: room, user: signal.user)
         guard meet(whole) != nil else { return }
@@ -110,14 +113,17 @@ final class HomeAssistant: LeaderTask, RoomObserver {
         uncounted = []
         for (room, held) in heldEvents where context.now >= held.until { release(heldIn: room) }
         slicedWork.drain(next: { [self] in awaited.popExpired(at: context.now) }, { [self] in refresh($0) })
-        slicedWork.drain(next: { [self] in removals.popExpired(at: context.now) }, removeIfAway)
+        slicedWork.drain(
+            next: { [self] in removals.popExpired(at: context.now) }, { [self] in if isAway($0) { remove($0) } })
     }
 
-    private func removeIfAway(_ device: Device) {
-        guard isAway(device) else { return }
+    private func remove(_ device: Device) {
         devices[device] = nil
+        removals.cancel(device)
+        inManagedRooms.remove(device, from: device.room)
         discovery.removals(of: device).forEach(publish)
-        if keepsTotals(device) { discovery.removals(ofTotalsIn: device.room).forEach(publish) }
+        let mayHaveTotals = keepsTotals(device) || device.user == nil && context.hub.rules.isManaged(device.room)
+        if mayHaveTotals { discovery.removals(ofTotalsIn: device.room).forEach(publish) }
     }
 
     private func keepsTotals(_ device: Device) -> Bool {
@@ -152,7 +158,10 @@ final class HomeAssistant: LeaderTask, RoomObserver {
     }
 
     /// Every signal puts it off, and leaving is a signal, so the last deadline is the one that counts.
-    private func scheduleRemoval(of device: Device) { removals.set(device, at: context.now + settings.removeAfter) }
+    private func scheduleRemoval(of device: Device) {
+        removals.set(device, at: context.now + (context.hub.exists(device.room) ? settings.removeAfter : 0))
+        if context.hub.rules.isManaged(device.room) { inManagedRooms.insert(device, under: device.room) }
+    }
 
     private func isAway(_ device: Device) -> Bool {
         guard let state = context.state(of: device.room) else { return false }

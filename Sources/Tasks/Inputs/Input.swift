@@ -123,6 +123,12 @@ final class Input: LeaderTask {
         claims.withdrawAll()
     }
 
+    func forget(_ key: RoomUser) {
+        claims.forget(key)
+        positions.forget(key)
+        names[DeviceKey(user: key, device: nil)] = nil
+    }
+
     private func watchForSilence() {
         guard let end = silenceEndsAt else { return }
         if isBrokerAway { silenceEndsAt = context.now + Self.patience }
@@ -174,6 +180,10 @@ final class Input: LeaderTask {
         var outcome = Outcome.skipped
         var refusals: [Refusal] = []
         for report in reports.count > 1 ? withoutCountedPresses(reports) : reports {
+            guard context.hub.exists(report.room) else {
+                if !origin.isReplay { refusals.append(.noRoom(report.room)) }
+                continue
+            }
             var origin = origin
             origin.isReplay =
                 origin.isReplay || report.readings.contains { isResentFix($0, in: report.room, digest: origin.digest) }

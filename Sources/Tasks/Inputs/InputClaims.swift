@@ -200,6 +200,13 @@ final class InputClaims {
         }
     }
 
+    /// Whoever asks for this clears the broker too.
+    func forget(_ key: RoomUser) {
+        endings.cancel(key)
+        renewals.cancel(key)
+        claims[key] = nil
+    }
+
     // MARK: What their hubs say
 
     func parent(_ topic: String, isUp: Bool) {
@@ -263,6 +270,7 @@ final class InputClaims {
     }
 
     private func publish(_ key: RoomUser) {
+        guard context.hub.exists(key.room) else { return forget(key) }
         guard !hubs.holdsBack(key), let claim = claims[key] else { return }
         claims[key]?.publishedAt = context.now
         var presence = claim.presence.signal

@@ -12,7 +12,7 @@ enum NoteRecord: RecordKind {
     static func parts(of key: ExactText) -> [String] { [key.text] }
     static func key(from parts: [String]) -> ExactText { ExactText(parts[0]) }
 
-    static func value(in payload: Bytes, at key: ExactText, limits: AppLimits) -> JSONValue? {
+    static func value(in payload: Bytes, at key: ExactText, under rules: RoomRules) -> JSONValue? {
         try? JSONValue(parsing: payload)
     }
 

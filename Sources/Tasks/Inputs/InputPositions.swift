@@ -103,6 +103,11 @@ final class InputPositions {
         }
     }
 
+    func forget(_ key: RoomUser) {
+        sources[key] = nil
+        held[key] = nil
+    }
+
     /// With a `device`, not the position that another of the user's devices gave.
     func clear(_ key: RoomUser, device: String?) -> Bool {
         guard last(of: key) != nil, device == nil || sources[key].map({ $0.device == device }) != false else {

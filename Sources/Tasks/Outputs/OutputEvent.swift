@@ -31,7 +31,7 @@ package enum OutputEvent: Equatable, Sendable {
                 case .online, .offline: ofSignals + ["online"]
                 case .location: ofSignals + ["lat", "lon", "accuracy", "altitude", "speed", "heading"]
                 case .enter, .leave: ["user", "name", "zone", "inside", "lat", "lon", "reason"]
-                case .stats: ["members", "viewers", "likes", "reactions", "totals"]
+                case .stats: ["members", "viewers", "likes", "reactions", "totals", "ended"]
                 }
             return ["signal", "event", "room", "time", "event_id"] + own
         }
@@ -39,8 +39,8 @@ package enum OutputEvent: Equatable, Sendable {
 
     case signal(Signal)
     case zone(ZoneCrossing)
-    /// Viewers and totals are known only where the room keeps totals.
-    case stats(Score, hasTotals: Bool, id: String? = nil, time: Timestamp? = nil)
+    /// Viewers and totals are known only where the room keeps totals. The last are of a managed room that has ended.
+    case stats(Score, hasTotals: Bool, isLast: Bool = false, id: String? = nil, time: Timestamp? = nil)
 
     package var kind: Kind {
         switch self {
@@ -71,13 +71,15 @@ package enum OutputEvent: Equatable, Sendable {
     /// Whether it takes back something that was so.
     var isEnding: Bool { kind == .offline || kind == .leave || endsPosition }
 
+    var endsRoom: Bool { if case .stats(_, _, let isLast, _, _) = self { isLast } else { false } }
+
     var name: String? { if case .signal(let signal) = self { signal.name } else { nil } }
 
     var id: String? {
         switch self {
         case .signal(let signal): signal.eventID
         case .zone(let crossing): crossing.eventID
-        case .stats(_, _, let id, _): id
+        case .stats(_, _, _, let id, _): id
         }
     }
 
@@ -94,8 +96,8 @@ package enum OutputEvent: Equatable, Sendable {
             crossing.eventID = id
             crossing.time = crossing.time ?? now
             return .zone(crossing)
-        case .stats(let score, let hasTotals, _, let time):
-            return .stats(score, hasTotals: hasTotals, id: id, time: time ?? now)
+        case .stats(let score, let hasTotals, let isLast, _, let time):
+            return .stats(score, hasTotals: hasTotals, isLast: isLast, id: id, time: time ?? now)
         }
     }
 
@@ -113,11 +115,10 @@ package enum OutputEvent: Equatable, Sendable {
             let stamp: JSONObject = ["event_id": signal.eventID, "time": signal.time]
             return JSONObject(fields: SignalPayload.endOfPosition(of: signal.user, in: room).fields + stamp.fields)
         case .zone(let crossing): return crossing.fields(in: room)
-        case .stats(let score, let hasTotals, let id, let time):
+        case .stats(let score, let hasTotals, let isLast, let id, let time):
             let head: JSONObject = ["signal": "stats", "room": room]
-            let stamp: JSONObject = ["event_id": id, "time": time]
-            let counts = score.fields.fields.filter { hasTotals || $0.key != "viewers" && $0.key != "totals" }
-            return JSONObject(fields: head.fields + counts + stamp.fields)
+            let stamp: JSONObject = ["ended": isLast ? true : nil, "event_id": id, "time": time]
+            return JSONObject(fields: head.fields + score.fields(withTotals: hasTotals).fields + stamp.fields)
         }
     }
 

@@ -30,12 +30,14 @@ package struct OutputTopic: Equatable, Sendable {
         }
     }
 
+    func mayPublish(on name: String) -> Bool { !forbidden.contains { $0.match(name) != nil } }
+
     /// Nil if it would feed an input.
     func publication(_ payload: Bytes, of kind: OutputEvent.Kind, about event: OutputEvent, in room: RoomName)
         -> Publication?
     {
         let name = name(of: kind, about: event, in: room)
-        guard !forbidden.contains(where: { $0.match(name) != nil }) else { return nil }
+        guard mayPublish(on: name) else { return nil }
         var publication = Publication(name, payload, retained: retain)
         publication.qos = qos
         return publication

@@ -59,8 +59,20 @@ final class Outputs {
             let shown = rule.format == .gangway ? stamped : event
             let payload = rule.payload(of: shown, in: room, name: name, settings: context.settings, now: now)
             if let payload, rule.target != nil { post(payload, of: stamped, in: room, by: output) }
-            for message in rule.publications(of: event, in: room, payload: payload) {
-                publish(message, of: stamped, in: room, by: output)
+            var messages = rule.publications(of: event, in: room, payload: payload)
+            if context.hub.rules.isManaged(room) {
+                messages = rule.leavingNothingBehind(
+                    messages, of: event, isOver: event.endsRoom || context.hub.isOver(room))
+            }
+            for message in messages { publish(message, of: stamped, in: room, by: output) }
+        }
+    }
+
+    /// Deletes what the outputs retain for a whole room that has ended. What they retain for a user goes with that user.
+    func clear(_ room: RoomName) {
+        for rule in rules(for: room) {
+            for topic in rule.topicsRetained(forWhole: room) {
+                context.client(of: rule.topic?.broker)?.publishState(.deletion(of: topic))
             }
         }
     }

@@ -14,10 +14,17 @@ package struct PayloadTemplate: Equatable, Sendable {
         let path: FieldPath
         /// The first step of its path.
         let field: String
+        /// A number outside it is written as its nearer end.
+        var bounds: ClosedRange<Double>?
         var isQuoted = false
 
         /// An emoji that nobody has sent has a count all the same.
         var isCount: Bool { text.begins(with: "reactions.") || text.begins(with: "totals.reactions.") }
+
+        func bounding(_ value: JSONValue?) -> JSONValue? {
+            guard let bounds, let number = value?.number?.value, !bounds.contains(number) else { return value }
+            return min(max(number, bounds.lowerBound), bounds.upperBound).json
+        }
     }
 
     private enum Piece: Equatable {
@@ -53,7 +60,7 @@ package struct PayloadTemplate: Equatable, Sendable {
             case .literal(let bytes): payload += bytes
             case .placeholder(let placeholder):
                 let value = placeholder.path.value(in: values.json) ?? (placeholder.isCount ? 0.json : nil)
-                payload += written(value, isQuoted: placeholder.isQuoted)
+                payload += written(placeholder.bounding(value), isQuoted: placeholder.isQuoted)
             }
         }
         return payload
@@ -109,12 +116,27 @@ package struct PayloadTemplate: Equatable, Sendable {
             guard !name.isEmpty, !inside.contains(UInt8(ascii: ":")) else { return nil }
             throw Complaint("does not close {\(text.excerpt)", "Put a } after it.")
         }
-        try check(text)
-        guard let parsed = FieldPath(text) else {
+        let (path, bounds) = try splitBounds(from: text)
+        try check(path)
+        guard let parsed = FieldPath(path) else {
             throw Complaint("holds {\(text.excerpt)}, which is no path", "Write one such as {data.battery}.")
         }
         rest = rest.dropFirst(inside.count + 1)
-        return Placeholder(text: text, path: parsed, field: field)
+        return Placeholder(text: text, path: parsed, field: field, bounds: bounds)
+    }
+
+    /// As in `{likes:0..254}`. A colon that no two numbers follow is part of a key.
+    private static func splitBounds(from text: String) throws(Complaint) -> (path: String, bounds: ClosedRange<Double>?)
+    {
+        guard let tail = text.fields(separatedBy: ":").dropFirst().last, let path = text.removing(suffix: ":" + tail),
+            case let ends = tail.split(separator: "..").map({ JSONNumber(digits: String($0).trimmed)?.value }),
+            ends.count == 2,
+            let low = ends[0], let high = ends[1]
+        else { return (text, nil) }
+        guard low <= high, low.isFinite, high.isFinite else {
+            throw Complaint("holds {\(text.excerpt)}, which no number fits", "Put the lower bound first.")
+        }
+        return (path, low...high)
     }
 
     private static func check(_ text: String) throws(Complaint) {

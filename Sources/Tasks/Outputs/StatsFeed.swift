@@ -84,6 +84,17 @@ final class StatsFeed {
         remember(score, of: room)
     }
 
+    func roomEnded(_ room: RoomName) {
+        outputs.clear(room)
+        let last = Score(totals: score(of: room).totals)
+        outputs.send(
+            .stats(last, hasTotals: keepsTotals(room), isLast: true, id: context.hub.managed.idOfEnding(of: room)),
+            in: room)
+        forget(room)
+    }
+
+    func forget(_ room: RoomName) { said.set(nil, for: room) }
+
     private func lastWord(on room: RoomName) -> Word { said[room] ?? Word(totals: score(of: room).totals.sum) }
 
     private func remember(_ score: Score, of room: RoomName) {

@@ -35,6 +35,7 @@ final class RoomStats: LeaderTask, RoomObserver {
         var found: Set<RoomName> = []
         slicedWork.forEach(known.joined()) { [self] room in
             guard found.insert(room).inserted else { return }
+            guard !hub.isOver(room) else { return feed.forget(room) }
             feed.found(room, isChanging: current[room] != nil)
             lookAt(room)
         }
@@ -48,13 +49,20 @@ final class RoomStats: LeaderTask, RoomObserver {
             let listed = signal.kind == .reaction ? context.hub.rules.audience(of: room).allowed : nil
             current[room]?.count(signal, listed: listed)
         case .joined, .left, .subscribers: lookAt(room)
-        case .moved, .positionEnded, .doorEvent, .record, .stats, .zone, .seen: break
+        case .ended:
+            if current[room]?.isEmpty == false { endSecond(in: room) }
+            current[room] = nil
+            table.set(nil, for: room)
+            feed.roomEnded(room)
+        case .moved, .positionEnded, .doorEvent, .record, .stats, .zone, .seen, .announcement: break
         }
     }
 
     /// Something that its stats show has changed.
     func lookAt(_ room: RoomName) {
-        guard current[room] == nil, current.count < 2 * context.settings.limits.rooms else { return }
+        guard current[room] == nil, current.count < 2 * context.settings.limits.rooms, !context.hub.isOver(room) else {
+            return
+        }
         current[room] = Tally(emojiLimit: Self.namedEmoji)
     }
 
@@ -85,7 +93,7 @@ final class RoomStats: LeaderTask, RoomObserver {
     }
 
     private func endSecond(in room: RoomName) {
-        guard let tally = current.removeValue(forKey: room) else { return }
+        guard let tally = current.removeValue(forKey: room), !context.hub.isOver(room) else { return }
         feed.secondEnded(in: room, with: tally)
         let stats = StatsRecord.Value(members: context.state(of: room)?.memberCount ?? 0, recent: tally)
         let last = table[room] ?? StatsRecord.Value(members: 0, recent: Tally())

@@ -82,7 +82,9 @@ final class ZoneTask: LeaderTask, RoomObserver {
             track.hasPosition = false
             let time = hub.feed.timeOfOldBacklog ?? hub.scheduler.wall
             publish(track.visitor.leave(as: user, because: .ended, at: time), of: track, at: key)
-        case .like, .reaction, .joined, .left, .zone, .doorEvent, .record, .subscribers, .stats, .seen: break
+        case .like, .reaction, .joined, .left, .zone, .doorEvent, .record, .subscribers, .stats, .seen, .announcement,
+            .ended:
+            break
         }
     }
 

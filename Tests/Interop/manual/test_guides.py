@@ -11,9 +11,9 @@ from signal import SIGINT, SIGKILL
 import pytest
 import requests
 import yaml
-
 from harness import GANGWAY, PATIENCE, Process, Watcher, accepts_connections, wait_until
 from harness.browser import Browser
+from harness.pusher_app import PusherApp
 
 ROOT = Path(__file__).parents[3]
 DEFAULT_PORTS = {"1884": "MQTT_PORT", "6101": "PORT", "6102": "ADMIN_PORT", "8100": "WEB_PORT"}
@@ -182,6 +182,49 @@ def test_hearts(scope):
     assert browser.evaluate("document.querySelector('#like').disabled")
     visit_again()
     browser.expect("#state", "You cannot join this room")
+    guide.press_ctrl_c()
+
+
+def test_stream(scope):
+    guide, browser, troll = Guide(scope, "stream"), Browser(scope), Browser(scope)
+    page = guide.ready().printed("The page")
+    guide.assert_listens_on_loopback_only()
+    browser.open(page)
+    browser.expect("#state", "This stream is not on")
+    guide.type_next()
+    for viewer, url in [(browser, page), (troll, page.replace("ana", "troll"))]:
+        viewer.open("about:blank")
+        viewer.open(url)
+        viewer.expect("#state", "Live")
+
+    def signed(route, **form):
+        url = f"http://127.0.0.1:{guide.ports['WEB_PORT']}/pusher/{route}"
+        return requests.post(url, {"socket_id": app.socket_id, **form}, timeout=PATIENCE).json()
+
+    app = PusherApp(f"ws://127.0.0.1:{guide.ports['PORT']}/app/demo-key?protocol=7", None, print)
+    scope.callback(app.close)
+    channel = "private-likes-gig-42"
+    app.send("pusher:signin", signed("user-auth?user=bo"))
+    app.expect("pusher:signin_success")
+    app.send("pusher:subscribe", {"channel": channel, **signed("auth", channel_name=channel)})
+    app.expect("pusher_internal:subscription_succeeded")
+    browser.click("#like")
+    app.expect("like")
+    app.send("client-like", {}, channel)
+    expect_all(browser, "#likes, #viewers", ["2", "3"])
+
+    guide.type_next()
+    browser.expect("#notice", "Encore in five minutes")
+    app.expect("notice", {"text": "Encore in five minutes"})
+    guide.type_next()
+    troll.expect("#state", "You are banned")
+    assert '"totals":{"likes":3,' in guide.type_next()
+    browser.expect("#state", "The stream has ended")
+    assert app.expect("pusher:subscription_error").data["code"] == "ended"
+    likes = f"http://127.0.0.1:{guide.ports['WEB_PORT']}/likes?room=gig-42"
+    wait_until(lambda: "with 3 likes" in requests.get(likes, timeout=PATIENCE).text, "the last post")
+    assert sum(int(count) for count in re.findall(r"Z (\d+) likes", guide.type_next())) == 3
+    assert_is_clean(browser)
     guide.press_ctrl_c()
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 import yaml
-
 from harness import wait_until
 from harness.backend import Backend
 from harness.faults import leader_of
@@ -64,6 +63,9 @@ def test_the_recipe_that_dims_a_light(broker, start_gateway):
     seen = list(iter(lambda: light.inbox.next().json, shown[1]))
     assert {"brightness": sum(message["brightness"] for message in seen)} == shown[0]
     assert [message["brightness"] for message in seen] == [stats.inbox.next().json["likes"] for _ in seen]
+
+    flood(broker.port, [("live/stage/like", "")] * 1000)
+    assert max(message["brightness"] for message in iter(lambda: light.inbox.next().json, shown[1])) == 254
 
 
 @pytest.mark.slow

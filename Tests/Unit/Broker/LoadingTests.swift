@@ -100,7 +100,7 @@ import Time
         world.pass(9)
         #expect(third.hub.census.members == 20)
         world.pass(2)
-        #expect(third.hub.census.members == 0 && third.link.listener?.filters.count == 2)
+        #expect(third.hub.census.members == 0 && third.link.listener?.filters.count == 4)
     }
 
     @Test("Loading again neither ends nor undoes what was never retained, and starts no ttl afresh")

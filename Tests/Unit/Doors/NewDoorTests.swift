@@ -77,7 +77,7 @@ private final class BareSocket: RoomListener {
     func lists() throws {
         let doors = try read("rooms: { lobby: { bare: { receive: like } } }").settings
         let previews = [Signal.Body.like(), .reaction(emoji: "🎉")].flatMap {
-            doors.previews(of: Signal($0, user: .anonymous), in: .lobby)
+            doors.previews(of: Signal($0, user: .anonymous), in: .lobby, under: doors.roomRules)
         }
         #expect(previews.map(\.text) == ["hello", "nothing: reaction is not in the room's receive list"])
     }
@@ -89,7 +89,7 @@ private final class BareSocket: RoomListener {
         let other = BareSocket(ben, in: gateway.hub)
         func ban() throws {
             gateway.settle()
-            try other.handle?.impose(Sanction(.ban), on: ana, .queued)
+            try gateway.hub.bans.publish(Sanction(.ban), for: RoomUser(ana, in: .lobby), .queued)
             gateway.settle()
         }
         if isBannedFirst { try ban() }

@@ -1,3 +1,4 @@
+import Rooms
 import Signals
 import Testing
 import Text
@@ -40,8 +41,10 @@ import Time
         let posts = (1...3).map { post($0, from: random.awkwardText(), body: Bytes(random.awkwardText()) + [0xFF]) }
         let payload = PostRecord.payload(of: posts, at: key)
         #expect(payload.count <= posts.map(PostRecord.size).reduce(0, +))
-        #expect(try PostRecord.value(in: payload, at: key, limits: AppLimits()) == posts)
-        #expect(throws: Refusal.self) { try PostRecord.value(in: payload.dropLast(), at: key, limits: AppLimits()) }
+        #expect(try PostRecord.value(in: payload, at: key, under: RoomRules(doors: [])) == posts)
+        #expect(throws: Refusal.self) {
+            try PostRecord.value(in: payload.dropLast(), at: key, under: RoomRules(doors: []))
+        }
     }
 
     @Test(
@@ -49,6 +52,6 @@ import Time
         arguments: ["{}", "1 1 ab -1 1\nxx", "1 1 a\rb 0 0\n\n", "1 1 ab 0 9\nx\n"])
     func badRows(payload: String) {
         let key = PostRecord.Key(queue: "q", row: "r")
-        #expect(throws: Refusal.self) { try PostRecord.value(in: Bytes(payload), at: key, limits: AppLimits()) }
+        #expect(throws: Refusal.self) { try PostRecord.value(in: Bytes(payload), at: key, under: RoomRules(doors: [])) }
     }
 }

@@ -89,6 +89,24 @@ import Time
         #expect(world.delivered == quoted(["ben"]) && world.count("abandoned") == 1 && world.rows.isEmpty)
     }
 
+    @Test("A leader that was away does not post again what the next has delivered, however soon it leads")
+    func deliveredWhileAway() throws {
+        let world = try PostWorld(PostWorld.likes(), gateways: 2)
+        world.answerAll(with: 503)
+        world.like("ana", "ben")
+        world.pass(2)
+        let first = try #require(world.leader)
+        let second = try #require(world.gateways.first { $0 !== first })
+        first.frozenUntil = world.broker.now + 30
+        world.answerAll(with: 200)
+        world.pass(28)
+        #expect(world.delivered == quoted(["ana", "ben"]))
+        second.link.disconnect()
+        second.frozenUntil = .infinity
+        world.pass(20)
+        #expect(first.isLeading && world.delivered == quoted(["ana", "ben"]))
+    }
+
     @Test("Rows that a load does not bring are written again")
     func missingRows() throws {
         let world = try PostWorld(PostWorld.likes())

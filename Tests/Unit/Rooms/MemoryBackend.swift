@@ -65,7 +65,15 @@ final class MemoryBackend: Backend {
 
     func hears(_ scope: Scope) -> Bool { true }
 
-    func publish(_ message: Outgoing, in place: Place, _ delivery: Delivery) throws(Refusal) {
+    func survey(_ room: RoomName, then work: @escaping ([String]) -> Void) { scheduler.atEndOfTurn { work([]) } }
+
+    func empty(_ room: RoomName, members: [UserID]) { for user in members { announce(.absent(user, .room(room))) } }
+
+    func ask(_ question: Publication) {}
+
+    func answer(_ question: Publication, with payload: Bytes) {}
+
+    func publish(_ message: Outgoing, in place: Place?, _ delivery: Delivery) throws(Refusal) {
         if let refusal { throw refusal }
         published.append(message)
         switch message {
@@ -75,9 +83,7 @@ final class MemoryBackend: Backend {
             event.isByGateway = true
             announce(.doorEvent(event))
         case .record(let record): retain(record, by: .thisRun)
-        case .sanction(let sanction, let key):
-            let message = Publication(BanRecord.topic(of: key), sanction?.fields.encoded() ?? [], retained: true)
-            announce(.table(TableMessage(message, by: .person)))
+        case .plain(let message): announce(.table(TableMessage(message, by: .person)))
         }
         if case .confirmed(let answer) = delivery { scheduler.atEndOfTurn { answer(.success(())) } }
     }

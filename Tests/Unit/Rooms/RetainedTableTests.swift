@@ -11,7 +11,7 @@ private enum Mood: RecordKind {
 
     static let filter = Tables.privateFolder + "moods/+/+"
 
-    static func value(in payload: Bytes, at key: Key, limits: AppLimits) throws(Refusal) -> String? {
+    static func value(in payload: Bytes, at key: Key, under rules: RoomRules) throws(Refusal) -> String? {
         guard payload != Bytes("?") else { throw Refusal("that is no mood") }
         return payload.isEmpty ? nil : payload.text
     }

@@ -1,6 +1,7 @@
 import Crypto
 import Doors
 import JSON
+import Rooms
 import Signals
 import Testing
 import Text
@@ -20,7 +21,8 @@ import Text
 
     func admit(_ namespace: String, _ claims: JSONObject?) throws -> Admission {
         let token = try claims.map { try UserToken($0, signedBy: .secret(Secret("secret"))) }
-        return try Admission(namespace: namespace, token: token, socketID: "socket", settings: settings)
+        return try Admission(
+            namespace: namespace, token: token, socketID: "socket", settings: settings, under: RoomRules(doors: []))
     }
 
     @Test("In an open room a client with no token is known by its socket id")

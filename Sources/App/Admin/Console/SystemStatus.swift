@@ -1,5 +1,7 @@
+import Containers
 import JSON
 import Rooms
+import Signals
 import Telemetry
 import Time
 
@@ -32,7 +34,7 @@ struct SystemStatus {
         var message: JSONObject = [
             "type": "status", "state": overview.readiness.rawValue, "now": hub.scheduler.wall.milliseconds,
             "leads": hub.standing == .leading, "knowsAllRooms": hub.isLoaded(.everything),
-            "rooms": busiestRooms(overview, hub: hub),
+            "rooms": busiestRooms(overview, hub: hub), "roomCount": hub.roomList.count,
             "inputs": overview.inputStatuses.map { $0.fields(for: access) },
             "receivers": overview.receiverStatuses.map { $0.fields(for: access) },
             "brokers": overview.otherBrokerStatuses.map { $0.fields(for: access) },
@@ -51,11 +53,17 @@ struct SystemStatus {
     }
 
     private func busiestRooms(_ overview: any Overview, hub: Hub) -> [JSONObject] {
-        let rooms = overview.rooms.map { room in
-            let members = hub.state(of: .room(room))?.memberCount ?? 0
-            return (name: room, members: members, size: max(members, hub.positionCount(in: room)))
+        var busiest: [(name: RoomName, size: Int)] = []
+        for room in [AnySequence(hub.roomList.all), AnySequence(overview.namedRooms.sorted())].joined() {
+            let size = max(hub.memberCount(in: room), hub.positionCount(in: room), hub.viewerCount(in: room))
+            let rank = busiest.partitionPoint { $0.size >= size }
+            guard rank < Self.roomsListed, !busiest.contains(where: { $0.name == room }) else { continue }
+            busiest.insert((room, size), at: rank)
+            if busiest.count > Self.roomsListed { busiest.removeLast() }
         }
-        return rooms.sorted { $0.size == $1.size ? $0.name < $1.name : $0.size > $1.size }.prefix(Self.roomsListed)
-            .map { ["room": $0.name, "members": $0.members, "size": $0.size] }
+        return busiest.map { room, size in
+            let viewers = hub.rules.audience(of: room).countsViewers ? hub.viewerCount(in: room) : nil
+            return ["room": room, "members": hub.memberCount(in: room), "viewers": viewers, "size": size]
+        }
     }
 }

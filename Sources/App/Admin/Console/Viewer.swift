@@ -86,7 +86,7 @@ final class Viewer: WebSocketDelegate {
         // The browser's clock may be wrong, so it says for how long.
         let until = request["seconds"]?.number.flatMap { Timestamp(seconds: Clock.wall.seconds + $0.value) }
         let sanction = try Sanction(request["payload"] ?? .null).map { Sanction($0.state, until: until) }
-        try handle.impose(sanction, on: user(in: request), delivery)
+        try room.impose(sanction, on: user(in: request), isGlobal: request["isGlobal"] == .bool(true), delivery)
     }
 
     private func user(in request: JSONValue) throws(Refusal) -> UserID {

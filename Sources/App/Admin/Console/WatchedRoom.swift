@@ -62,7 +62,7 @@ final class WatchedRoom: RoomListener {
         case .moved(let signal, _), .joined(let signal), .left(let signal): memberChanged(signal.user)
         case .positionEnded(let user, _), .seen(let user): memberChanged(user)
         case .zone(let crossing): memberChanged(crossing.user)
-        case .doorEvent, .record, .subscribers, .stats: break
+        case .doorEvent, .record, .subscribers, .stats, .announcement, .ended: break
         }
     }
 
@@ -88,17 +88,33 @@ final class WatchedRoom: RoomListener {
 
     /// The system's status, with the room's own. The rates cover `elapsed`.
     func status(adding system: JSONObject, for access: Access, over elapsed: Seconds) -> Bytes {
-        let sanctions = (handle?.sanctions ?? [:]).prefix(Self.sanctionsListed).sorted { $0.key < $1.key }.map {
-            JSONObject(fields: [.init("user", $0.json)] + $1.fields.fields)
-        }
         let own: JSONObject = [
             "members": handle?.state?.memberCount ?? 0, "positions": hub.positionCount(in: name),
             "likes": Double(cheers.likes) / elapsed, "reactions": Double(cheers.reactions) / elapsed,
             "remembers": hub.rules.audience(of: name).remember > 0,
             "score": hub.rules.audience(of: name).keepsTotals ? hub.score(of: name).fields : nil,
             "sanctions": access == .full ? sanctions : [],
+            "isManaged": hub.rules.isManaged(name), "exists": hub.exists(name) || !isLoaded,
+            "settings": access == .full ? hub.rules.settings(of: name)?.fields : nil,
         ]
         return JSONObject(fields: system.fields + own.fields).encoded()
+    }
+
+    private var sanctions: [JSONObject] {
+        let own = hub.bans.keys(in: name).prefix(Self.sanctionsListed).sorted { $0.user < $1.user }
+        let global = hub.globalBans.walkKeys().prefix(Self.sanctionsListed).sorted()
+        let mark = JSONObject.Field("isGlobal", .bool(true))
+        return own.compactMap { hub.bans[$0]?.fields(on: $0.user) }
+            + global.compactMap { user in
+                hub.globalBans[user].map { JSONObject(fields: $0.fields(on: user).fields + [mark]) }
+            }
+    }
+
+    /// Nil lifts it.
+    func impose(_ sanction: Sanction?, on user: UserID, isGlobal: Bool, _ delivery: Delivery) throws(Refusal) {
+        guard !isGlobal else { return try hub.globalBans.publish(sanction, for: user, delivery) }
+        try hub.checkExists(.room(name))
+        try hub.bans.publish(sanction, for: RoomUser(user, in: name), delivery)
     }
 
     func restartRates() { cheers = (0, 0) }

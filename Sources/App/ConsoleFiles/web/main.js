@@ -6,6 +6,7 @@ import { Feed } from "./feed.js";
 import { Link } from "./link.js";
 import { PinMap } from "./map.js";
 import { Moderation } from "./moderation.js";
+import { showRooms } from "./rooms.js";
 import { Roster } from "./roster.js";
 import { Sky } from "./sky.js";
 import { showRefusals, showSources } from "./sources.js";
@@ -63,6 +64,7 @@ const handlers = {
     if (isChoosingRoom && movesToBusiestRoom(status)) return;
     setClock(status.now);
     showStatus(status);
+    showRooms(status, room);
     showSources(status);
     showRefusals(refusals);
     moderation.show(status.sanctions);

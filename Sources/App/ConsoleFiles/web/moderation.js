@@ -11,7 +11,8 @@ export class Moderation {
     this.#complain = complain;
     byId("sanction-form").onsubmit = (event) => {
       event.preventDefault();
-      this.#send(byId("sanctioned").value, event.submitter.value, Number(byId("sanction-time").value) || undefined);
+      const seconds = Number(byId("sanction-time").value) || undefined;
+      this.#send(byId("sanctioned").value, event.submitter.value, byId("sanction-global").checked, seconds);
     };
   }
 
@@ -23,15 +24,16 @@ export class Moderation {
     byId("sanctions").replaceChildren(...sanctions.map((sanction) => this.#row(sanction)));
   }
 
-  #row({ user, state, until }) {
+  #row({ user, state, until, isGlobal }) {
     const end = until ? ` until ${new Date(until).toLocaleString()}` : "";
     const lift = element("button", { type: "button", class: "quiet", "aria-label": `Lift the ${state} of ${user}` }, "Lift");
-    lift.onclick = () => this.#send(user, "");
-    const note = element("span", { class: "note" }, (state === "ban" ? "banned" : "muted") + end);
+    lift.onclick = () => this.#send(user, "", isGlobal);
+    const note = element("span", { class: "note" }, (state === "ban" ? "banned" : "muted") + (isGlobal ? " everywhere" : "") + end);
     return element("li", {}, element("code", { class: "clip" }, user), note, lift);
   }
 
-  #send(user, payload, seconds) {
-    this.#complain(this.#link.send({ signal: "ban", user, payload, seconds }) ? "" : "Not connected to the gateway.");
+  #send(user, payload, isGlobal, seconds) {
+    const isSent = this.#link.send({ signal: "ban", user, payload, isGlobal, seconds });
+    this.#complain(isSent ? "" : "Not connected to the gateway.");
   }
 }

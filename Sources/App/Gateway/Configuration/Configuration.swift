@@ -59,7 +59,7 @@ package struct Configuration {
             file, modules: Self.doorModules, listeners: listeners, limits: limits.app, ownLimits: limits.ofDoors
         ) { zones.read($0, of: $1) }
         self.zones = zones
-        mqtt.presence.graces = doors.audiences.map(\.grace)
+
         mqtt.presence.identity.appID = doors.all.filter { $0.module.isOn }.compactMap { $0.module.appID }.first
         let brokers = BrokerNames(
             own: mqtt.broker.nodes.map(\.description),

@@ -28,7 +28,8 @@ extension Command {
     }
 
     private static func printACL(_ arguments: Arguments) throws(UsageError) -> Int32 {
-        let rooms = try arguments.all(.deviceRoom).map { text throws(UsageError) in
+        let rooms = try arguments.all(.deviceRoom).map { text throws(UsageError) -> RoomName? in
+            if text == "{room}" { return nil }
             guard let room = RoomName(text) else {
                 throw UsageError("--room cannot be '\(text.excerpt)': \(RoomName.rule).")
             }
@@ -122,5 +123,5 @@ extension Command {
 extension Flag {
     fileprivate static let deviceRoom = Flag(
         name: "--room", placeholder: "ROOM", isRepeatable: true,
-        help: "For acl: a room that devices may use. Repeat it for each")
+        help: "For acl: a room that devices may use, or {room} for all. Repeat it for each")
 }

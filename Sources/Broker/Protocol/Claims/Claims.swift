@@ -203,6 +203,12 @@ final class Claims {
         }
     }
 
+    func removeDevices(in room: RoomName) {
+        upkeep.local.forEach(byPlace[.room(room)]) { [self] in
+            if isKnown($0), $0.claimant.run == nil { remove($0, .goodbye) }
+        }
+    }
+
     /// What the last pass did not bring is not on the broker: ours is published again, and the rest is gone.
     func remove(_ absence: Absence, isLoaded: @escaping (Subject) -> Bool) {
         let pass = pass

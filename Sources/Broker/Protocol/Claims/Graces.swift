@@ -7,7 +7,7 @@ import Time
 ///
 /// Each gateway starts a grace by itself, and puts it in a table for the gateways that load the room meanwhile.
 final class Graces {
-    var lengths = RoomCatalog<Seconds>()
+    var lengths: (RoomName) -> Seconds = { _ in 0 }
     private let quotas: Quotas
     private let decisions: Decisions
     private let upkeep: Upkeep
@@ -22,7 +22,7 @@ final class Graces {
 
     var isEmpty: Bool { table.isEmpty }
 
-    func length(in room: RoomName) -> Seconds { lengths[room] ?? 0 }
+    func length(in room: RoomName) -> Seconds { lengths(room) }
 
     func contains(_ key: RoomUser) -> Bool { table[key] != nil }
 

@@ -1,10 +1,12 @@
 import MQTT
 import Rooms
+import Signals
 import Time
 
 /// What a node must do as its coverage changes.
 protocol CoverageDelegate: AnyObject {
     func hear(_ message: Publication, isReplay: Bool)
+    func isManaged(_ room: RoomName) -> Bool
     /// Whether this gateway has something there to look after.
     func isLookingAfter(_ scope: Scope) -> Bool
     var scopesLookedAfter: [Scope] { get }
@@ -34,6 +36,7 @@ final class Coverage {
     /// Loads everything for a gateway that is serving already, or small rooms while `main` has a large one.
     private let spare: Loader
     private let inquiries: Inquiries
+    private let surveys: Surveys
     private var sequence = PacketSequence()
     private var isListening = false
     private var isHearingOwn = false
@@ -56,6 +59,7 @@ final class Coverage {
         watches = Watches(decisions: session.decisions)
         filters = Filters(session)
         inquiries = Inquiries(session)
+        surveys = Surveys(session)
         main = Loader(.main, session: session)
         spare = Loader(.spare, session: session)
         for loader in [main, spare] { loader.hear = { [unowned self] in replayed($0) } }
@@ -84,6 +88,11 @@ final class Coverage {
         } else if isListening {
             inquiries.add(Inquiries.Question(filters: filters(), answered: work))
         }
+    }
+
+    func survey(_ room: RoomName, then work: @escaping ([String]) -> Void) {
+        surveys.add(room, then: work)
+        mayAdvance = true
     }
 
     // MARK: The connections
@@ -294,7 +303,9 @@ final class Coverage {
         } else if let filter = errands.popFirst() {
             isInquirysTurn = true
             main.start([[filter]]) { [unowned self] _ in ended(.whole) }
-        } else if watches.knowsEverything, rounds.isSettled, !rounds.isDue(at: session.now) {
+        } else if !surveys.isEmpty {
+            surveys.start(with: main) { [unowned self] in mayAdvance = true }
+        } else if watches.knowsEverything, rounds.isSettled, !rounds.isDue(at: session.now), !surveys.areRecent {
             // Not before, so that the late end of a replay would be noticed.
             main.stop()
         }
@@ -309,7 +320,7 @@ final class Coverage {
     }
 
     private func loadGateways() {
-        main.start([[session.topics.heartbeats]]) { [unowned self, round = rounds.number] outcome in
+        main.start([session.topics.common]) { [unowned self, round = rounds.number] outcome in
             if round == rounds.number { awaitsGateways = false }
             knowsGateways = true
             ended(outcome)
@@ -332,7 +343,11 @@ final class Coverage {
 
     private func load(_ scopes: [Scope], with loader: Loader) {
         let filters = scopes.map(session.topics.filter)
-        loader.start([filters], holdingPositions: true) { [unowned self, round = rounds.number] outcome in
+        // The rest of a managed room is judged by its settings.
+        let managed = scopes.compactMap(\.room).filter { delegate?.isManaged($0) == true }
+        let settings = managed.map { session.topics.topic(below: SettingsRecord.topic(of: $0)) }
+        loader.start(settings.isEmpty ? [filters] : [settings, filters], holdingPositions: true) {
+            [unowned self, round = rounds.number] outcome in
             for scope in scopes {
                 watches.loaded(scope)
                 if round == rounds.number { awaited.remove(scope) }

@@ -87,7 +87,7 @@ final class Filters {
     private func base(of breadth: Breadth) -> [String] {
         let topics = session.topics
         guard breadth == .scopes, let run = session.runs.own else { return [topics.everything] }
-        return [topics.heartbeats, topics.fence(run)]
+        return topics.common + [topics.fence(run), topics.answers(run)]
     }
 
     private func ask(for filters: [String], as breadth: Breadth, then finish: @escaping (Bool) -> Void) {

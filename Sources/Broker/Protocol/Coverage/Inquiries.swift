@@ -102,6 +102,7 @@ final class Inquiries {
     private func isOfRound(_ topic: String) -> Bool {
         let topics = session.topics
         if scopes.contains(.everything) { return topics.retainedState.joined().contains(where: topic.matches(filter:)) }
-        return topic.matches(filter: topics.heartbeats) || topics.scopes(of: topic).contains(where: scopes.contains)
+        return topics.common.contains(where: topic.matches(filter:))
+            || topics.scopes(of: topic).contains(where: scopes.contains)
     }
 }

@@ -31,6 +31,7 @@ final class Load {
     let method: any ReplayMethod
     lazy var filters = FilterSet(stages.joined())
     let finish: (LoadOutcome) -> Void
+    var hear: ((Publication) -> Void)?
     var proof: LoadProof
     /// What is to be asked for next, unless a request is under way.
     var stage = 0

@@ -29,8 +29,13 @@ final class Loader {
 
     var isIdle: Bool { load == nil }
 
-    func start(_ stages: [[String]], holdingPositions: Bool = false, then finish: @escaping (LoadOutcome) -> Void) {
+    /// With `hearing`, that gets the messages in place of `hear`.
+    func start(
+        _ stages: [[String]], holdingPositions: Bool = false, hearing: ((Publication) -> Void)? = nil,
+        then finish: @escaping (LoadOutcome) -> Void
+    ) {
         let load = Load(stages, holdsPositions: holdingPositions, method: session.method, finish: finish)
+        load.hear = hearing
         self.load = load
         startedAt = session.now
         startPass(of: load)
@@ -195,7 +200,7 @@ final class Loader {
     }
 
     private func pass(_ message: Publication, of load: Load) {
-        if load.heardLive.isEmpty || !load.heardLive.contains(message.topic.hashValue) { hear(message) }
+        if load.heardLive.isEmpty || !load.heardLive.contains(message.topic.hashValue) { (load.hear ?? hear)(message) }
     }
 
     private func advance(_ load: Load) {

@@ -67,6 +67,7 @@ final class BacklogJudge {
             if let place = hub.place(admitting: event, since: since, by: &limiter) { deliver(.doorEvent(event), place) }
         case .batch(let records):
             for case .success(let record) in records { judge(record, in: message, since: since, deliver: deliver) }
+        case .announcement, .lastStats, .question, .answer: break
         case .pastSignal, .table, .gatewayState, .record, .heartbeat, .fence, .status, .nothing: break
         }
     }

@@ -26,7 +26,7 @@ enum CursorRecord: RecordKind {
     /// A leader that was frozen may still write an old one.
     static func replaces(_ cursor: Value, _ held: Value) -> Bool { !held.dealtWith.isAfter(cursor.dealtWith) }
 
-    static func value(in payload: Bytes, at key: String, limits: AppLimits) -> Value? {
+    static func value(in payload: Bytes, at key: String, under rules: RoomRules) -> Value? {
         guard let fields = try? JSONValue(parsing: payload),
             let number = fields["dealt_with"]?.string.flatMap(MessageNumber.init),
             let confirmed = fields["confirmed"]?.number?.integer,

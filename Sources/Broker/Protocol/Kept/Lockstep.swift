@@ -240,14 +240,16 @@ extension RoomEvent {
     var isKept: Bool {
         switch self {
         case .like, .reaction, .moved, .doorEvent: true
-        case .positionEnded, .joined, .left, .record, .subscribers, .stats, .zone, .seen: false
+        case .positionEnded, .joined, .left, .record, .subscribers, .stats, .zone, .seen, .announcement, .ended: false
         }
     }
 
     fileprivate var endsPosition: Bool {
         switch self {
         case .positionEnded, .left: true
-        case .like, .reaction, .moved, .joined, .doorEvent, .record, .subscribers, .stats, .zone, .seen: false
+        case .like, .reaction, .moved, .joined, .doorEvent, .record, .subscribers, .stats, .zone, .seen, .announcement,
+            .ended:
+            false
         }
     }
 
@@ -257,7 +259,7 @@ extension RoomEvent {
         case .moved(let signal, _), .joined(let signal), .left(let signal): return RoomUser(signal.user, in: room)
         case .positionEnded(let user, _): return RoomUser(user, in: room)
         case .zone(let crossing): return RoomUser(crossing.user, in: room)
-        case .like, .reaction, .doorEvent, .record, .subscribers, .stats, .seen: return nil
+        case .like, .reaction, .doorEvent, .record, .subscribers, .stats, .seen, .announcement, .ended: return nil
         }
     }
 }

@@ -33,7 +33,7 @@ enum SessionRecord: RecordKind {
     static func key(from parts: [String]) -> String { parts[0] }
     static func limit(for key: String, under rules: RoomRules) -> TableLimit? { nil }
 
-    static func value(in payload: Bytes, at key: String, limits: AppLimits) -> Value? {
+    static func value(in payload: Bytes, at key: String, under rules: RoomRules) -> Value? {
         guard let fields = try? JSONValue(parsing: payload), let clientID = fields["client_id"]?.string,
             let epoch = fields["epoch"]?.string
         else { return nil }

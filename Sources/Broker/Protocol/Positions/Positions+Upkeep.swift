@@ -18,6 +18,14 @@ extension Positions {
         }
     }
 
+    func removeAll(in room: RoomName) {
+        upkeep.local.forEach(table.all(in: room)) { [self] entry in
+            guard table[entry.key] === entry else { return }
+            if isLookedAfter(entry) { decisions.act(.publish(deletion(of: entry.key).by(runs.own), in: .room(room))) }
+            remove(entry)
+        }
+    }
+
     /// What the last pass did not bring is not on the broker: ours is published again, and the rest is gone.
     func remove(_ absence: Absence) {
         let pass = pass
@@ -84,6 +92,8 @@ extension Positions {
     }
 
     private func tend(_ entry: PositionEntry, at now: Seconds) {
+        // Its echo may be among what we have missed, and then writing the one before would undo it. The load will tell.
+        if mayBeOutOfStep, let until = entry.sending?.until, until > 0, until <= now { entry.sending?.until = now + 1 }
         let isOverdue = entry.sending?.until ?? .infinity <= now
         // Its upkeep was put off for a position that may never have arrived.
         let needsWriting = isOverdue || entry.renewAt <= now

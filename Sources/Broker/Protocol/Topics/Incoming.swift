@@ -21,6 +21,10 @@ package enum Incoming {
     case gatewayState(Subject, RunID)
     case doorEvent(DoorEvent)
     case record(DoorRecord)
+    case announcement(Announcement, RoomName)
+    case lastStats(JSONObject, RoomName)
+    case question(name: String)
+    case answer(RunID)
     case heartbeat(RunID)
     case fence
     case status
@@ -75,10 +79,18 @@ package enum Incoming {
             // A record may hold a whole payload and what the door notes about it.
             try limits.withEnvelope.check(size: message.payload.count)
             self = .record(DoorRecord(address: address, path: path, payload: message.payload, lifetime: message.expiry))
+        case .announcement(let room, let name) where isEvent:
+            self = .announcement(
+                try Announcement(
+                    name: name, payload: message.payload, limits: isByGateway ? limits.withEnvelope : limits), room)
+        case .lastStats(let room) where isEvent:
+            self = (try? JSONValue(parsing: message.payload))?.object.map { .lastStats($0, room) } ?? .nothing
+        case .question(let name) where isEvent: self = .question(name: name)
+        case .answer(let run) where isEvent: self = .answer(run)
         case .heartbeat(let run): self = .heartbeat(run)
         case .fence: self = .fence
         case .status: self = .status
-        case .doorEvent, .report: self = .nothing
+        case .doorEvent, .announcement, .lastStats, .question, .answer, .report: self = .nothing
         }
     }
 

@@ -13,6 +13,10 @@ enum Topic: Equatable {
     case subscribers(DoorAddress, RunID)
     case doorEvent(DoorAddress, name: String)
     case record(DoorAddress, path: [String])
+    case announcement(RoomName, name: String)
+    case lastStats(RoomName)
+    case question(name: String)
+    case answer(RunID)
     case heartbeat(RunID)
     case fence
     case status
@@ -84,13 +88,16 @@ package struct Topics {
 
     var heartbeats: String { prefix + "_gateways/+" }
 
+    /// What every gateway hears and loads, whatever rooms it has a use for.
+    var common: [String] { [heartbeats, topic(below: GlobalBanRecord.filter)] }
+
     /// Filters for all retained state, in an order in which each part needs only those before it.
     var retainedState: [[String]] {
-        let laterTables = Tables.roomKinds.map { $0.filter }.filter {
-            $0 != BanRecord.filter && $0 != GraceRecord.filter
-        }
+        let earlyTables = [SettingsRecord.filter, BanRecord.filter, GraceRecord.filter]
+        let laterTables = Tables.roomKinds.map { $0.filter }.filter { !earlyTables.contains($0) }
         let stages = [
-            ["_gateways/+"], [BanRecord.filter, "+/presence/#"], ["+/location/#"],
+            ["_gateways/+", GlobalBanRecord.filter, SettingsRecord.filter], [BanRecord.filter, "+/presence/#"],
+            ["+/location/#"],
             ["_doors/#", "+/like/#", "+/reaction/#", Tables.privateFolder + "#", Tables.notesFilter] + laterTables,
         ]
         return stages.map { $0.map(topic(below:)) }
@@ -144,15 +151,17 @@ package struct Topics {
 
     package func totals(_ room: RoomName) -> String { topic(below: TotalsRecord.topic(of: room)) }
 
-    func sanction(_ key: RoomUser) -> String { topic(below: BanRecord.topic(of: key)) }
+    func isGlobalBan(_ topic: String) -> Bool { topic.utf8.dropFirst(prefix.utf8.count).starts(with: "_bans/".utf8) }
 
-    /// Whether it is a heartbeat or a fence. The other topics there, which are tables, begin with `_`.
+    /// Whether it is a heartbeat, a fence or an answer. The other topics there, which are tables, begin with `_`.
     func isOfRun(_ topic: String) -> Bool {
         let path = topic.utf8.dropFirst(prefix.utf8.count)
         return path.starts(with: "_gateways/".utf8) && !path.starts(with: "_gateways/_".utf8)
     }
 
     package func heartbeat(_ run: RunID) -> String { "\(prefix)_gateways/\(run)" }
+    func answers(_ run: RunID) -> String { heartbeat(run) + "/answer" }
+
     package func fence(_ run: RunID) -> String { heartbeat(run) + "/fence" }
 
     package func signal(_ kind: Signal.Kind, _ room: RoomName, _ user: UserID) -> String {
@@ -185,8 +194,13 @@ package struct Topics {
         case ("_status", 1): return .status
         case ("_errors", 1): return .report
         case ("_gateways", 2): return .heartbeat(try run(levels[1]))
+        case ("_gateways", 3...) where path.begins(with: Questions.folder): return .question(name: levels[2])
         case ("_gateways", 3...) where levels[1].begins(with: "_"): return .table(path)
+        case ("_gateways", 3) where levels[2] == "answer": return .answer(try run(levels[1]))
         case ("_gateways", 3): return levels[2] == "fence" ? .fence : .report
+        case ("_bans", 2): return .table(path)
+        case ("_bans", _):
+            throw Refusal("a ban in every room is on \(root)/_bans/<user>; a '/' in a user id is written %2F")
         case ("_doors", _): return try doorMeaning(levels.map(TopicLevel.unescape))
         default: return try roomMeaning(of: path, levels)
         }
@@ -200,8 +214,14 @@ package struct Topics {
         guard let room = RoomName(levels[0]) else { throw Refusal(RoomName.rule) }
         guard levels.count > 1, let kind = Signal.Kind(rawValue: levels[1]) else {
             if Tables.roomKinds.contains(where: { path.matches(filter: $0.filter) }) { return .table(path) }
-            guard levels.dropFirst().first == "ban" else { throw unknown }
-            throw Refusal("a ban's topic is \(root)/<room>/ban/<user>; a '/' in a user id is written %2F")
+            switch (levels.dropFirst().first, levels.count) {
+            case ("event", 3): return .announcement(room, name: levels[2])
+            case ("event", _): throw Refusal("an event's topic is \(root)/<room>/event/<name>")
+            case ("ended", 2): return .lastStats(room)
+            case ("ban", _):
+                throw Refusal("a ban's topic is \(root)/<room>/ban/<user>; a '/' in a user id is written %2F")
+            default: throw unknown
+            }
         }
         if levels.count == 4, path.matches(filter: GraceRecord.filter) { return .table(path) }
         guard levels.count <= (kind == .presence ? 4 : 3) else {

@@ -46,11 +46,6 @@ extension Topics {
         }
     }
 
-    /// Nil lifts it.
-    func publication(of sanction: Sanction?, on key: RoomUser) -> Publication {
-        Publication(self.sanction(key), sanction?.fields.encoded() ?? [], retained: true)
-    }
-
     func publication(of event: DoorEvent) -> Publication {
         Publication(door(event.address, ["event", event.name]), event.payload)
             .except(event.except).with("user", event.user.map { TopicLevel.escape($0.text) })

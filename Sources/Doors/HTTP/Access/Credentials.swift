@@ -16,17 +16,21 @@ struct Credentials {
     let holder: Holder
 
     /// Throws unless the room lets such a holder in.
-    init(_ holder: Holder, for room: RoomName, under settings: WebModule) throws(WebError) {
+    init(_ holder: Holder, for room: RoomName, at door: WebDoor) throws(WebError) {
         self.room = room
         self.holder = holder
-        let entry = settings.rooms[room]
-        do { try token?.checkAdmits(to: room, takesAnyRoom: entry?.admitsSignedIn == true) } catch {
+        let entry = door.settings.rooms[room]
+        let terms = entry == nil ? nil : door.hub.rules.settings(of: room)?[WebModule.id]
+        do {
+            try token?.checkAdmits(to: room, takesAnyRoom: terms?.admitsSignedIn ?? entry?.admitsSignedIn == true)
+        } catch {
             throw WebError(error)
         }
-        if guest != nil, entry?.isOpen != true {
+        if guest != nil, terms?.isOpen ?? entry?.isOpen != true {
             throw WebError(401, "give a token or the API key as 'Authorization: Bearer …', or a token as ?token=")
         }
         guard entry != nil else { throw WebError(404, "the room \(room) has no http entry") }
+        try refusable { () throws(Refusal) in try door.hub.checkExists(.room(room)) }
     }
 
     var isBackend: Bool { if case .backend = holder { true } else { false } }
@@ -52,12 +56,13 @@ struct Credentials {
         }
     }
 
-    func checkMayUse(_ route: Route) throws(WebError) {
-        if route.isRead, token?.onlyReports == true { throw WebError(403, "the token only reports, and reads nothing") }
+    func checkMayUse(_ route: Route.OfApp) throws(WebError) {
+        if Route.app(route, room).isRead, token?.onlyReports == true {
+            throw WebError(403, "the token only reports, and reads nothing")
+        }
         switch (holder, route) {
         case (.backend, _), (_, .room), (_, .positions), (_, .events): return
-        case (.guest, .ban): throw WebError(401, "bans need the API key")
-        case (_, .ban): throw WebError(403, "bans need the API key")
+
         case (.follower(let view, _), .user(let user)):
             guard user == view.user else { throw WebError(403, "the token follows another user") }
         case (.follower, _): throw WebError(403, "a token that follows a user sends nothing")
@@ -72,7 +77,7 @@ struct Credentials {
 
     /// Whether they would still be accepted, after a reload.
     func hold(at door: WebDoor) -> Bool {
-        guard (try? Credentials(holder, for: room, under: door.settings)) != nil else { return false }
+        guard (try? Credentials(holder, for: room, at: door)) != nil else { return false }
         switch holder {
         case .backend(let key): return door.settings.apiKeys.contains(key)
         case .user(_, let token), .follower(_, let token): return door.verifier.stillTrusts(token)

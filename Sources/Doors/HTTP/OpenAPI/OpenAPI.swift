@@ -32,10 +32,37 @@ enum OpenAPI {
             parameter("present", in: "query", Schema.text), parameter("last_event_id", in: "query", Schema.text),
             parameter("lastEventId", in: "query", Schema.text), parameter("Last-Event-ID", in: "header", Schema.text),
         ]
+        let name = parameter("name", in: "path", ["type": "string", "pattern": "^[A-Za-z0-9_.:-]{1,64}$"])
+        let ban = body("Without one, a ban", Schema.reference("Ban"))
+        let bans = json("A page", "Bans")
         let features = answer("One Point for each user", "application/geo+json", Schema.reference("Features"))
         return [
+            "/rooms": object([
+                "get": operation(
+                    "listRooms", "The rooms that are in use or managed",
+                    paging(1000) + [parameter("prefix", in: "query", Schema.text)], json("A page", "Rooms"),
+                    inRoom: false)
+            ]),
             "/rooms/{room}": object([
-                "get": operation("readRoom", "Members, positions and counts", paging(1000), json("A page", "Room"))
+                "get": operation("readRoom", "Members, positions and counts", paging(1000), json("A page", "Room")),
+                "put": operation(
+                    "putRoom", "Make or change a managed room", [], done,
+                    body: body("They replace those that it had", Schema.reference("Settings"))),
+                "delete": operation("endRoom", "End a managed room", [], json("Its last stats", "LastStats")),
+            ]),
+            "/rooms/{room}/events/{name}": object([
+                "post": operation(
+                    "announce", "Send the room's apps an event of the backend's own", [name], done,
+                    body: body("Its data, as JSON or text"))
+            ]),
+            "/rooms/{room}/bans": object(["get": operation("listBans", "Its bans and mutes", paging(1000), bans)]),
+            "/bans": object([
+                "get": operation(
+                    "listGlobalBans", "The bans and mutes that hold in every room", paging(1000), bans, inRoom: false)
+            ]),
+            "/bans/{user}": object([
+                "put": operation("banGlobally", "Ban or mute in every room", [user], done, body: ban, inRoom: false),
+                "delete": operation("liftGlobally", "Lift that", [user], done, inRoom: false),
             ]),
             "/rooms/{room}/users/{user}": object([
                 "get": operation("readUser", "Where a user is, or was last seen", [user], json("The user", "User"))
@@ -57,7 +84,7 @@ enum OpenAPI {
             ]),
             "/rooms/{room}/bans/{user}": object([
                 "put": operation(
-                    "ban", "Ban or mute", [user], done, body: body("Without one, a ban", Schema.reference("Ban"))),
+                    "ban", "Ban or mute", [user], done, body: ban),
                 "delete": operation("lift", "Lift a ban or a mute", [user], done),
             ]),
         ]
@@ -81,12 +108,14 @@ enum OpenAPI {
     }
 
     private static func operation(
-        _ id: String, _ summary: String, _ parameters: [JSONObject], _ success: JSONObject, body: JSONObject? = nil
+        _ id: String, _ summary: String, _ parameters: [JSONObject], _ success: JSONObject, body: JSONObject? = nil,
+        inRoom: Bool = true
     ) -> JSONObject {
         let room = parameter("room", in: "path", ["type": "string", "pattern": "^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"])
         let answers = [.init("200", success.json)] + refusals.map { JSONObject.Field($0, json($1, "Error").json) }
         return [
-            "operationId": id, "summary": summary, "parameters": [room] + parameters, "requestBody": body,
+            "operationId": id, "summary": summary, "parameters": (inRoom ? [room] : []) + parameters,
+            "requestBody": body,
             "responses": JSONObject(fields: answers),
         ]
     }
@@ -106,71 +135,4 @@ enum OpenAPI {
     private static func answer(_ description: String, _ type: String, _ schema: JSONObject) -> JSONObject {
         ["description": description, "content": JSONObject(fields: [.init(type, object(["schema": schema]).json)])]
     }
-}
-
-/// A literal inside a literal needs its type spelled.
-private func object(_ fields: JSONObject) -> JSONObject { fields }
-
-private enum Schema {
-    static let text: JSONObject = ["type": "string"]
-
-    private static let number: JSONObject = ["type": "number"]
-    private static let count: JSONObject = ["type": "integer"]
-    private static let flag: JSONObject = ["type": "boolean"]
-    private static let time: JSONObject = ["type": "string", "format": "date-time"]
-    private static let open: JSONObject = ["type": "object"]
-    private static let next: JSONObject = ["type": "string", "description": "The next page's path, if there is one"]
-
-    static func reference(_ name: String) -> JSONObject { ["$ref": "#/components/schemas/\(name)"] }
-
-    static var named: JSONObject {
-        let measures: JSONObject = [
-            "accuracy": number, "altitude": number, "speed": number, "heading": number, "time": time, "data": open,
-        ]
-        let extras: JSONObject = [
-            "name": text, "info": JSONObject(), "guest": flag, "ttl": number, "event_id": text, "via": text,
-        ]
-        let tally: JSONObject = [
-            "likes": count, "reactions": object(["type": "object", "additionalProperties": count]),
-        ]
-        let point = record(["type": constant("Point"), "coordinates": list(number)])
-        let properties = record(["user": text, "online": flag, "zones": list(text)], ["name": text], measures)
-        let feature = record(["type": constant("Feature"), "id": text, "geometry": point, "properties": properties])
-        let position = record(["lat": number, "lon": number], measures)
-        return [
-            "Room": record(
-                ["room": text, "members": list(reference("Member")), "positions": list(reference("Location"))],
-                [
-                    "stats": record(["members": count], ["viewers": count, "totals": record(tally)], tally),
-                    "next": next,
-                ]),
-            "Member": record(
-                ["signal": constant("presence"), "room": text, "user": text, "online": flag], extras,
-                ["time": time, "data": open]),
-            "Location": record(
-                ["signal": constant("location"), "room": text, "user": text, "lat": number, "lon": number], extras,
-                measures, ["zones": list(text)]),
-            "User": record([
-                "user": text, "name": orNull(text), "online": flag, "last_seen": time, "position": orNull(position),
-                "zones": list(text),
-            ]),
-            "Features": record(["type": constant("FeatureCollection"), "features": list(feature)], ["next": next]),
-            "Ban": record([:], ["state": object(["enum": ["ban", "mute"]]), "until": time, "reason": text]),
-            "Done": record(["ok": flag]),
-            "Error": record(["error": text, "code": object(["enum": WebError.allCodes])]),
-        ]
-    }
-
-    private static func record(_ required: JSONObject, _ optional: JSONObject...) -> JSONObject {
-        [
-            "type": "object", "required": required.fields.map(\.key), "additionalProperties": false,
-            "properties": JSONObject(fields: required.fields + optional.flatMap(\.fields)),
-        ]
-    }
-
-    private static func list(_ item: JSONObject) -> JSONObject { ["type": "array", "items": item] }
-
-    private static func constant(_ value: String) -> JSONObject { ["const": value] }
-
-    private static func orNull(_ schema: JSONObject) -> JSONObject { ["anyOf": [schema, ["type": "null"]]] }
 }

@@ -49,6 +49,7 @@ final class Call {
             defer { finish() }
             attempt { () throws(WebError) in
                 guard isCurrent else { throw .loading }
+                try refusable { () throws(Refusal) in try hub.checkExists(.room(credentials.room)) }
                 if let user = credentials.user {
                     try refusable { () throws(Refusal) in
                         try hub.check(that: user, may: .enter, in: .room(credentials.room))
@@ -57,6 +58,20 @@ final class Call {
                 try work()
             }
         }
+    }
+
+    /// For a request that needs no `Credentials` beyond the API key, or has yet to be given them.
+    func whenLoaded(_ room: RoomName, do work: @escaping () throws(WebError) -> Void) {
+        hub.read([.place(.room(room))]) { [self] isCurrent in
+            attempt { () throws(WebError) in
+                guard isCurrent else { throw .loading }
+                try work()
+            }
+        }
+    }
+
+    func answer(_ result: Result<JSONObject, Refusal>) {
+        attempt { () throws(WebError) in answer(.json(try result.mapError(WebError.init).get())) }
     }
 
     func answer(_ response: HTTPResponse) { exchange.respond(shared(response)) }

@@ -18,12 +18,16 @@ struct Page {
     private var unadded: ArraySlice<UserID>?
 
     init(_ query: FormFields, atMost most: Int) throws(WebError) {
-        guard let limit = Int(query["limit"] ?? "\(most)"), (1...most).contains(limit) else {
-            throw WebError(400, "limit is a whole number from 1 to \(most)")
-        }
-        self.limit = limit
+        limit = try Self.limit(in: query, usual: most, most: most)
         after = query["after"].flatMap(UserID.init)
         guard after != nil || query["after"] ?? "" == "" else { throw WebError(400, "after: \(UserID.rule)") }
+    }
+
+    static func limit(in query: FormFields, usual: Int, most: Int) throws(WebError) -> Int {
+        guard let limit = Int(query["limit"] ?? "\(usual)"), (1...most).contains(limit) else {
+            throw WebError(400, "limit is a whole number from 1 to \(most)")
+        }
+        return limit
     }
 
     /// `add` gives the size of the answer so far. False when the page is complete.

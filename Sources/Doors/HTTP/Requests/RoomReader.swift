@@ -31,6 +31,7 @@ final class RoomReader: RoomListener {
         } then: { [self] next in
             let rest: JSONObject = [
                 "room": credentials.room, "stats": credentials.view.stats(through: handle, in: call.hub), "next": next,
+                "settings": credentials.isBackend ? call.hub.rules.settings(of: credentials.room)?.fields : nil,
             ]
             let body = rest.encoded(adding: ["members": members, "positions": positions])
             return HTTPResponse(status: 200, contentType: "application/json", body: body)

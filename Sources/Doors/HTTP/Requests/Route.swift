@@ -2,50 +2,105 @@ import Net
 import Signals
 import Text
 
-/// What a path under `/rooms/<room>` asks for.
+/// What a request asks for.
 enum Route: Equatable {
-    case room
-    case user(UserID)
-    case positions
-    case events
-    case signal(Signal.Kind, UserID?)
-    case track
-    case ban(UserID)
+    /// What an app may ask of a room, if its credentials allow.
+    enum OfApp: Equatable {
+        case room
+        case user(UserID)
+        case positions
+        case events
+        case signal(Signal.Kind, UserID?)
+        case track
+    }
 
-    static let prefix = "/rooms/"
+    /// What needs the API key. A ban with no room holds in all.
+    enum OfBackend: Equatable {
+        case rooms
+        case settings(RoomName)
+        case announcement(RoomName, name: String)
+        case bans(RoomName?)
+        case ban(UserID, RoomName?)
+    }
 
-    /// With no user.
+    case app(OfApp, RoomName)
+    case backend(OfBackend)
+
+    private static let unknown = WebError(
+        404,
+        "no such route: after the room come users/<user>, positions, events, events/<name>, track, bans, bans/<user>, "
+            + "like, reaction, presence or location")
+
+    static func isOurs(_ path: String) -> Bool {
+        ["/rooms", "/bans"].contains { path == $0 || path.begins(with: $0 + "/") }
+    }
+
+    init(_ method: String, _ path: String) throws(WebError) {
+        var levels = path.fields(separatedBy: "/").dropFirst()
+        if levels.last == "" { levels.removeLast() }
+        guard levels.popFirst() == "rooms" else {
+            self = .backend(try Self.user(in: levels).map { .ban($0, nil) } ?? .bans(nil))
+            return
+        }
+        guard let name = levels.popFirst() else {
+            self = .backend(.rooms)
+            return
+        }
+        guard let room = name.percentDecoded.flatMap(RoomName.init) else { throw WebError(404, RoomName.rule) }
+        switch (levels.popFirst(), try Self.user(in: levels)) {
+        case (nil, _): self = method == "PUT" || method == "DELETE" ? .backend(.settings(room)) : .app(.room, room)
+        case ("positions", nil): self = .app(.positions, room)
+        case ("events", nil): self = .app(.events, room)
+        case ("events", let name?): self = .backend(.announcement(room, name: name.text))
+        case ("track", nil): self = .app(.track, room)
+        case ("users", let user?): self = .app(.user(user), room)
+        case ("bans", let user): self = .backend(user.map { .ban($0, room) } ?? .bans(room))
+        case (let name?, let user):
+            guard let kind = Signal.Kind(rawValue: name) else { throw Self.unknown }
+            self = .app(.signal(kind, user), room)
+        }
+    }
+
+    /// For the log, with no user.
     var name: String {
         switch self {
-        case .room: ""
-        case .user: "/users"
-        case .positions: "/positions"
-        case .events: "/events"
-        case .signal(let kind, _): "/\(kind)"
-        case .track: "/track"
-        case .ban: "/bans"
+        case .app(.room, let room), .backend(.settings(let room)): "/rooms/\(room)"
+        case .app(.user, let room): "/rooms/\(room)/users"
+        case .app(.positions, let room): "/rooms/\(room)/positions"
+        case .app(.events, let room), .backend(.announcement(let room, _)): "/rooms/\(room)/events"
+        case .app(.signal(let kind, _), let room): "/rooms/\(room)/\(kind)"
+        case .app(.track, let room): "/rooms/\(room)/track"
+        case .backend(.rooms): "/rooms"
+        case .backend(.bans(let room)), .backend(.ban(_, let room)): (room.map { "/rooms/\($0)" } ?? "") + "/bans"
         }
     }
 
+    /// All that its path takes.
     var methods: [String] {
         switch self {
-        case .room, .user, .positions: ["GET", "HEAD"]
-        case .events: ["GET"]
-        case .signal: ["POST"]
-        case .track: ["GET", "POST"]
-        case .ban: ["PUT", "DELETE"]
+        case .app(.room, _), .backend(.settings): ["GET", "HEAD", "PUT", "DELETE"]
+        case .app(.user, _), .app(.positions, _), .backend(.rooms), .backend(.bans): ["GET", "HEAD"]
+        case .app(.events, _): ["GET"]
+        case .app(.signal, _), .backend(.announcement): ["POST"]
+        case .app(.track, _): ["GET", "POST"]
+        case .backend(.ban): ["PUT", "DELETE"]
         }
     }
+
+    /// For the `Allow` header.
+    var allowedMethods: String { (methods + ["OPTIONS"]).joined(separator: ", ") }
 
     var isRead: Bool { parameters != nil }
 
     /// Nil for a route that sends, since trackers add parameters of their own.
     private var parameters: [String]? {
         switch self {
-        case .room, .positions: ["token", "limit", "after"]
-        case .user: ["token"]
-        case .events: ["token", "present", "last_event_id", "lastEventId"]
-        case .signal, .track, .ban: nil
+        case .app(.room, _), .app(.positions, _): ["token", "limit", "after"]
+        case .app(.user, _): ["token"]
+        case .app(.events, _): ["token", "present", "last_event_id", "lastEventId"]
+        case .backend(.rooms): ["prefix", "limit", "after"]
+        case .backend(.bans): ["limit", "after"]
+        case .app(.signal, _), .app(.track, _), .backend(.settings), .backend(.announcement), .backend(.ban): nil
         }
     }
 
@@ -59,34 +114,10 @@ enum Route: Equatable {
         throw error
     }
 
-    /// For the `Allow` header.
-    var allowedMethods: String { (methods + ["OPTIONS"]).joined(separator: ", ") }
-
-    static func read(_ path: String) throws(WebError) -> (room: RoomName, route: Route) {
-        var levels = (path.removing(prefix: prefix) ?? "").fields(separatedBy: "/")
-        if levels.count > 1, levels.last == "" { levels.removeLast() }
-        guard let room = levels[0].percentDecoded.flatMap(RoomName.init) else { throw WebError(404, RoomName.rule) }
-        guard levels.count <= 3 else { throw WebError(404, "no such route: a '/' in a user id is written %2F") }
-        let user = levels.count == 3 ? try user(levels[2]) : nil
-        switch (levels.dropFirst().first, user) {
-        case (nil, _): return (room, .room)
-        case ("positions", nil): return (room, .positions)
-        case ("events", nil): return (room, .events)
-        case ("track", nil): return (room, .track)
-        case ("users", let user?): return (room, .user(user))
-        case ("bans", let user?): return (room, .ban(user))
-        case (let name?, _):
-            guard let kind = Signal.Kind(rawValue: name) else { throw unknown }
-            return (room, .signal(kind, user))
-        }
-    }
-
-    private static let unknown = WebError(
-        404,
-        "no such route: after the room come users/<user>, positions, events, track, bans/<user>, "
-            + "like, reaction, presence or location")
-
-    private static func user(_ level: String) throws(WebError) -> UserID {
+    /// Of the levels that are left of a path.
+    private static func user(in levels: ArraySlice<String>) throws(WebError) -> UserID? {
+        guard let level = levels.first else { return nil }
+        guard levels.count == 1 else { throw WebError(404, "no such route: a '/' in a user id is written %2F") }
         guard let user = level.percentDecoded.flatMap(UserID.init) else { throw WebError(400, UserID.rule) }
         return user
     }

@@ -59,28 +59,6 @@ final class Sender {
         try send(signals)
     }
 
-    func sanction(_ user: UserID) throws(WebError) {
-        let request = call.request
-        let sanction = try refusable { () throws(Refusal) -> Sanction? in
-            guard request.method == "PUT" else { return nil }
-            var document = try JSONValue(payload: request.body, limits: settings.limits)
-            if var fields = document.object, fields["state"] == nil {
-                fields["state"] = "ban".json
-                document = fields.json
-            }
-            return try Sanction(document) ?? Sanction(.ban)
-        }
-        if let until = sanction?.until, until <= call.hub.scheduler.wall {
-            throw WebError(400, "its 'until', \(until), is over")
-        }
-        call.hub.visit(.room(credentials.room), as: WebModule.id) { room in
-            dispatch { delivery throws(Refusal) in
-                try room.impose(sanction, on: user, delivery)
-            }
-        }
-        answerIfDone()
-    }
-
     private func send(_ signals: [Result<Signal, Refusal>]) throws(WebError) {
         guard signals.count <= Self.mostRecords else {
             throw WebError(413, "a request may have \(Self.mostRecords) records")

@@ -7,7 +7,7 @@ import Signals
 struct WebError: Error, Equatable {
     /// Beside those of `Refusal.Cause`. Apps rely on these, so they never change.
     enum Code: String, CaseIterable {
-        case notFound = "not_found"
+
         case wrongMethod = "method_not_allowed"
         case stopping, reconfigured
         case tooSlow = "too_slow"
@@ -31,7 +31,7 @@ struct WebError: Error, Equatable {
     init(_ status: Int, _ cause: String) {
         self.status = status
         self.cause = cause
-        code = Refusal.Cause.allCases.first { $0.httpStatus == status }?.rawValue ?? Code.notFound.rawValue
+        code = (Refusal.Cause.allCases.first { $0.httpStatus == status } ?? .notFound).rawValue
     }
 
     init(_ refusal: Refusal) {

@@ -48,6 +48,7 @@ final class EventStream: HashableByIdentity {
 
     /// Its client comes again, unless it is then refused.
     func end(because reason: WebError, _ departure: Departure = .lost) {
+        guard !hasEnded else { return }
         response.write(ServerEvent.end(because: reason))
         response.close()
         leave(departure)

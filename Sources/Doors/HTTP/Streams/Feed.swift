@@ -99,6 +99,17 @@ final class Feed: RoomListener, HashableByIdentity {
         for stream in byUser[user] { stream.end(because: WebError(reason), .goodbye) }
     }
 
+    func settingsChanged() {
+        feeds.welcomes.forEach(streams) { [feeds] in
+            if !feeds.stillAdmits($0.credentials) { $0.end(because: .reconfigured) }
+        }
+    }
+
+    func roomEnded(because reason: Refusal) {
+        feeds.retire(self)
+        feeds.welcomes.forEach(streams) { $0.end(because: WebError(reason), .goodbye) }
+    }
+
     func hear(_ event: RoomEvent, through handle: RoomHandle) {
         guard hasAudience, let message = ServerEvent(event, in: view.room) else { return }
         if !learners.isEmpty { learners.broadcast(message.encoded()) }

@@ -21,6 +21,7 @@ final class Feeds {
     let hub: Hub
     let welcomes: SlicedWork
     var loggedBytes = 0
+    var stillAdmits: (Credentials) -> Bool = { _ in true }
     private let fanout: Fanout
     private let upkeep: SlicedWork
     private var feeds: [View: Feed] = [:]
@@ -67,7 +68,14 @@ final class Feeds {
         expiries.cancel(stream)
         streamCount -= 1
         guard feed.streams.isEmpty else { return }
-        closings.set(feed, at: now + (closings.count < Self.mostLingering ? Self.lingering : 0))
+        let lingers = closings.count < Self.mostLingering && feeds[feed.view] === feed
+        closings.set(feed, at: now + (lingers ? Self.lingering : 0))
+    }
+
+    /// No stream will join it again, or resume from it.
+    func retire(_ feed: Feed) {
+        if feeds[feed.view] === feed { feeds[feed.view] = nil }
+        if feed.streams.isEmpty { closings.set(feed, at: now) }
     }
 
     /// Not at once, so that a herd shares a few.
@@ -82,7 +90,7 @@ final class Feeds {
             } else if let feed = snapshots.popExpired(at: now) {
                 welcomes.later(feed.sendSnapshot)
             } else if let feed = closings.popExpired(at: now) {
-                feeds[feed.view] = nil
+                if feeds[feed.view] === feed { feeds[feed.view] = nil }
                 heartbeats.cancel(feed)
                 feed.close()
             } else if let feed = heartbeats.popExpired(at: now) {

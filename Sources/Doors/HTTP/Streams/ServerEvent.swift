@@ -10,6 +10,10 @@ struct ServerEvent: Equatable {
     /// Proxies drop a response that is silent.
     static let heartbeat = Bytes(":\n\n")
 
+    /// Ours, and the two that a browser raises by itself.
+    static let takenNames = Set(
+        Signal.Kind.allCases.map(\.rawValue) + ["snapshot", "stats", "zone", "end", "open", "error"])
+
     let name: String
     let data: Bytes
 
@@ -31,7 +35,8 @@ struct ServerEvent: Equatable {
             self.init("location", SignalPayload.endOfPosition(of: user, in: room).encoded())
         case .stats(let score): self.init("stats", score.fields.encoded())
         case .zone(let crossing): self.init("zone", crossing.fields(in: room).encoded())
-        case .doorEvent, .record, .subscribers, .seen: return nil
+        case .announcement(let announcement): self.init(announcement.name, announcement.data.encoded())
+        case .doorEvent, .record, .subscribers, .seen, .ended: return nil
         }
     }
 

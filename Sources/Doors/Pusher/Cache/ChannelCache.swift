@@ -41,7 +41,9 @@ enum ChannelCache {
                 like.channel == .likes
             else { return nil }
             return try? ChannelEvent(channel: channel, name: like.name, data: like.data)
-        case .reaction, .moved, .positionEnded, .joined, .left, .record, .subscribers, .stats, .zone, .seen: return nil
+        case .reaction, .moved, .positionEnded, .joined, .left, .record, .subscribers, .stats, .zone, .seen,
+            .announcement, .ended:
+            return nil
         }
     }
 

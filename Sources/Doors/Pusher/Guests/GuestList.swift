@@ -9,13 +9,13 @@ struct GuestList {
 
     let channel: ChannelName
     private let state: RoomState?
-    private let sanctions: [UserID: Sanction]
+    private let isSanctioned: (UserID) -> Bool
 
     /// `state` is of the channel's room, and nil while that is loading.
-    init(channel: ChannelName, state: RoomState?, sanctions: [UserID: Sanction] = [:]) {
+    init(channel: ChannelName, state: RoomState?, isSanctioned: @escaping (UserID) -> Bool = { _ in false }) {
         self.channel = channel
         self.state = state
-        self.sanctions = sanctions
+        self.isSanctioned = isSanctioned
     }
 
     /// They are kept while `guests` is off too, so that the list is whole as soon as it is on again.
@@ -60,7 +60,7 @@ struct GuestList {
         var guests: [ExactText: Guest] = [:]
         for record in records.sorted(by: { $0.name < $1.name }) {
             guard let id = UserID(record.name.text), let name = Self.name(in: record.payload) else { continue }
-            if guests[ExactText(name)] == nil || sanctions[id] != nil {
+            if guests[ExactText(name)] == nil || isSanctioned(id) {
                 guests[ExactText(name)] = Guest(id: id, name: name)
             }
         }

@@ -58,6 +58,7 @@ final class GuestRoutes: HTTPHandler {
         let cookie = "\(Self.cookieName)=\(guest.cookie)" + attributes
         lookUp(guest, on: channel, of: room, for: call) { [self] guest, book, handle in
             do throws(Refusal) {
+                try context.hub.checkExists(.room(room))
                 try context.hub.check(that: guest.id, may: .enter, in: .room(room))
             } catch {
                 return call.refuse(APIError(error))
@@ -81,7 +82,8 @@ final class GuestRoutes: HTTPHandler {
         context.hub.read([.place(.room(room)), .address(channel.address)]) { [self] isCurrent in
             guard isCurrent || !context.hub.standing.isReady else { return call.refuse(.unloaded) }
             context.hub.visit(.room(room), as: .pusher) { handle in
-                let book = GuestList(channel: channel, state: handle.state, sanctions: handle.sanctions)
+                let book = GuestList(
+                    channel: channel, state: handle.state, isSanctioned: { handle.sanction(on: $0) != nil })
                 proceed(book.recognizing(guest), book, handle)
             }
         }

@@ -59,6 +59,11 @@ struct ChannelMap: Equatable {
             ?? .door(channel.address)
     }
 
+    /// Those of which it tells anything.
+    func rooms(of channel: ChannelName) -> [RoomName] {
+        [home(of: channel).room, roster(of: channel)?.room, position(on: channel)?.room].compactMap(\.self)
+    }
+
     /// Where the members of a presence channel are counted. Nil for any other channel.
     func roster(of channel: ChannelName) -> Place? {
         guard channel.kind == .presence else { return nil }

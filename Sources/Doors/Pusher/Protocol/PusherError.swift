@@ -1,3 +1,5 @@
+import Signals
+
 /// What a socket is told in `pusher:error`. The range of the code tells a client whether to come back.
 struct PusherError: Error, Equatable {
     enum Code: Int {
@@ -21,15 +23,17 @@ struct PusherError: Error, Equatable {
 
     /// Set if it refuses a subscription, which clients report to whoever asked for that channel.
     private(set) var channel: ChannelName?
+    private(set) var cause: Refusal.Cause?
 
     init(_ message: String, code: Code? = nil) {
         self.message = message
         self.code = code
     }
 
-    func refusing(_ channel: ChannelName) -> PusherError {
+    func refusing(_ channel: ChannelName, for cause: Refusal.Cause? = nil) -> PusherError {
         var error = self
         error.channel = channel
+        error.cause = cause
         return error
     }
 }

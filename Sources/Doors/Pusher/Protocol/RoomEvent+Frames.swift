@@ -16,6 +16,10 @@ extension RoomEvent {
         if case .positionEnded(let user, isLeaving: false) = self {
             return PusherFormat.endOfPosition(of: user).frame(on: channel.text)
         }
+        if case .announcement(let announcement) = self {
+            let event = try? ChannelEvent(channel: channel, name: announcement.name, data: announcement.text)
+            return event.map { ServerFrame.event($0).encoded }
+        }
         guard case .stats(let score) = self else {
             return signal.flatMap { PusherFormat.event(for: $0, names: names) }?.frame(on: channel.text)
         }
@@ -41,7 +45,8 @@ extension RoomEvent {
         switch self {
         case .moved, .zone: return frame(on: channel, names: names)
         case .positionEnded(let user, _): return PusherFormat.endOfPosition(of: user).frame(on: channel.text)
-        case .like, .reaction, .joined, .left, .doorEvent, .record, .subscribers, .stats, .seen: return nil
+        case .like, .reaction, .joined, .left, .doorEvent, .record, .subscribers, .stats, .seen, .announcement, .ended:
+            return nil
         }
     }
 }

@@ -11,7 +11,7 @@ enum ServerFrame {
     case connectionEstablished(SocketID, activityTimeout: Seconds)
     case pong
     case error(PusherError)
-    case subscriptionError(ChannelName, String)
+    case subscriptionError(ChannelName, String, Refusal.Cause? = nil)
     /// With each member's presence signal, on a presence channel.
     case subscribed(ChannelName, roster: [Signal]?)
     case event(ChannelEvent)
@@ -33,8 +33,11 @@ enum ServerFrame {
         case .error(let error):
             let data: JSONObject = ["code": error.code?.rawValue.json ?? JSONValue.null, "message": error.message]
             return ["event": "pusher:error", "data": data]
-        case .subscriptionError(let channel, let message):
-            let data: JSONObject = ["type": "AuthError", "error": message, "status": 401]
+        case .subscriptionError(let channel, let message, let cause):
+            let code = cause == .ended || cause == .notFound ? cause : nil
+            let data: JSONObject = [
+                "type": "AuthError", "error": message, "status": code == nil ? 401 : 404, "code": code?.rawValue,
+            ]
             return ["event": "pusher:subscription_error", "channel": channel, "data": data.text]
         case .subscribed(let channel, let roster):
             let data: JSONObject = ["presence": roster.map(Self.presence)]

@@ -135,7 +135,8 @@ final class Channel: RoomListener {
             if address == name.address { table.counts.changed(on: name, to: count) }
         case .record(let record):
             if record.address == name.address { table.cacheReplay.lateEvent(on: name).map(broadcast) }
-        case .seen: break
+        case .announcement: if handle === home { send(event, from: handle, except: []) }
+        case .seen, .ended: break
         }
     }
 
@@ -149,6 +150,12 @@ final class Channel: RoomListener {
     func expel(_ user: UserID, because reason: Refusal) {
         guard let place = meaning?.home else { return }
         for socket in context.signedIn(user) { (socket.delegate as? PusherSocket)?.expel(from: place, because: reason) }
+    }
+
+    func roomEnded(because reason: Refusal) {
+        context.welcomes.forEach(Set(audience.group.sockets + memberships.keys).union(waiting)) { [name] in
+            ($0.delegate as? PusherSocket)?.drop(name, because: reason)
+        }
     }
 
     func memberChanged(_ user: UserID) {

@@ -11,6 +11,9 @@ final class ChannelTable {
     private(set) lazy var counts = SubscriptionCounts(context, channels: self)
     private var channels = ShardedDictionary<ChannelName, Channel>()
     private var publicCount = 0
+    /// The subscriptions that wait for a managed room to load, each with its number.
+    private var held: [WebSocket: [ChannelName: Int]] = [:]
+    private var heldCount = 0
     private lazy var slicedWork = SlicedWork(.control, on: context.loop)
 
     init(_ context: PusherContext, onCacheMiss: @escaping (ChannelName) -> Void) {
@@ -25,6 +28,17 @@ final class ChannelTable {
     func subscribe(_ socket: WebSocket, to name: ChannelName, as member: Signal?, refused: @escaping (Refusal) -> Void)
         throws(Refusal)
     {
+        let hub = context.hub
+        if hub.rules.hasManagedRooms, case let rooms = context.settings.channels.rooms(of: name) {
+            guard !rooms.contains(where: hub.awaitsSettings) else {
+                return hold(socket, for: name, in: rooms) { [self] in
+                    do throws(Refusal) { try subscribe(socket, to: name, as: member, refused: refused) } catch {
+                        refused(error)
+                    }
+                }
+            }
+            for room in rooms { try hub.checkExists(.room(room)) }
+        }
         if channels[name] == nil { try open(name) }
         guard let channel = channels[name] else { return }
         defer { countChanged(of: channel) }
@@ -32,6 +46,7 @@ final class ChannelTable {
     }
 
     func unsubscribe(_ socket: WebSocket, from name: ChannelName, _ departure: Departure) {
+        release(socket, from: name)
         guard let channel = channels[name] else { return }
         channel.remove(socket, departure)
         countChanged(of: channel)
@@ -39,6 +54,23 @@ final class ChannelTable {
 
     func followSettings() {
         slicedWork.forEach(ShardedDictionary.walkKeys { self.channels }) { self.channels[$0]?.followSettings() }
+    }
+
+    private func hold(
+        _ socket: WebSocket, for name: ChannelName, in rooms: [RoomName], then proceed: @escaping () -> Void
+    ) {
+        heldCount += 1
+        held[socket, default: [:]][name] = heldCount
+        let isHeld = { [self, heldCount] in held[socket]?[name] == heldCount }
+        context.hub.whenSettingsAreKnown(of: rooms, while: isHeld) { [self] in
+            release(socket, from: name)
+            proceed()
+        }
+    }
+
+    private func release(_ socket: WebSocket, from name: ChannelName) {
+        held[socket]?[name] = nil
+        if held[socket]?.isEmpty == true { held[socket] = nil }
     }
 
     /// Anyone can make up public channels. At their limit, those of the rooms that bridge.yml names still open.

@@ -118,22 +118,28 @@ final class PusherSocket: WebSocketDelegate {
         }
     }
 
-    private func drop(_ channel: ChannelName, because reason: Refusal) {
+    func drop(_ channel: ChannelName, because reason: Refusal) {
+        guard session.channels.contains(channel) else { return }
         table.channels.unsubscribe(webSocket, from: channel, .goodbye)
-        refuse(subscriptionRefused(to: channel, because: reason))
+        context.refusedFrames.add()
+        tell(subscriptionRefused(to: channel, because: reason))
     }
 
     private func subscriptionRefused(to channel: ChannelName, because reason: Refusal) -> PusherError {
         session.subscriptionRefused(to: channel)
-        return PusherError("cannot subscribe to \(channel): \(reason)").refusing(channel)
+        return PusherError("cannot subscribe to \(channel): \(reason)").refusing(channel, for: reason.cause)
     }
 
     private func refuse(_ cause: PusherError) {
         let error = session.refused(with: cause, at: webSocket.lastHeard, limits: context.settings.limits)
         context.refusedFrames.add()
         context.log.debug("pusher: refused a frame from socket \(session.id): \(error.message)")
+        tell(error)
+    }
+
+    private func tell(_ error: PusherError) {
         send(.error(error))
-        if let channel = error.channel { send(.subscriptionError(channel, error.message)) }
+        if let channel = error.channel { send(.subscriptionError(channel, error.message, error.cause)) }
     }
 
     private func send(_ frame: ServerFrame) { webSocket.send(text: frame.encoded) }

@@ -21,7 +21,7 @@ enum WebhookSaidRecord: RecordKind {
         }
     }
 
-    static func value(in payload: Bytes, at matter: WebhookMatter, limits: AppLimits) -> Int? {
+    static func value(in payload: Bytes, at matter: WebhookMatter, under rules: RoomRules) -> Int? {
         payload.text.flatMap { Int($0) }
     }
 
@@ -44,7 +44,7 @@ enum WebhookInterestRecord: RecordKind {
         return kind
     }
 
-    static func value(in payload: Bytes, at kind: WebhookMatter.Kind, limits: AppLimits) -> [String]? {
+    static func value(in payload: Bytes, at kind: WebhookMatter.Kind, under rules: RoomRules) -> [String]? {
         (try? JSONValue(parsing: payload))?.array?.compactMap(\.string)
     }
 

@@ -79,7 +79,8 @@ final class Webhooks: RoomObserver {
             guard context.hub.isLoaded(.place(place)) else { return [] }
             guard let channel = context.settings.channels.presenceChannel(of: place) else { return [] }
             return [.member(channel, member.user)].filter(isWanted)
-        case .like, .reaction, .moved, .positionEnded, .doorEvent, .record, .stats, .zone, .seen: return []
+        case .like, .reaction, .moved, .positionEnded, .doorEvent, .record, .stats, .zone, .seen, .announcement, .ended:
+            return []
         }
     }
 

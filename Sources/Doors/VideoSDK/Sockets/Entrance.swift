@@ -2,6 +2,7 @@ import Crypto
 import Doors
 import JSON
 import Net
+import Rooms
 import Signals
 import Text
 import Time
@@ -15,7 +16,7 @@ final class Entrance {
     let context: VideoSDKContext
     var departures = RecentDepartures()
 
-    private var sockets: [ObjectIdentifier: ParticipantSocket] = [:]
+    private var sockets: Set<ParticipantSocket> = []
     private var meetings: [RoomName: Meeting] = [:]
     private var isShutDown = false
     private lazy var sweepTimer = Timer(context.loop) { [unowned self] in sweep() }
@@ -40,14 +41,14 @@ final class Entrance {
     }
 
     func remove(_ socket: ParticipantSocket) {
-        sockets[ObjectIdentifier(socket)] = nil
-        socket.meeting.socketCount -= 1
-        if socket.meeting.socketCount == 0 { meetings.removeValue(forKey: socket.meeting.room)?.close() }
+        sockets.remove(socket)
+        socket.meeting.sockets.remove(socket)
+        if socket.meeting.sockets.isEmpty { meetings.removeValue(forKey: socket.meeting.room)?.close() }
     }
 
     func apply(_ settings: VideoSDKSettings) {
         context.settings = settings
-        for socket in sockets.values {
+        for socket in sockets {
             if settings.roomIDs.room(called: socket.roomID) != socket.meeting.room {
                 socket.webSocket.close(code: 1012, reason: "the room's settings have changed")
             } else if !settings.secrets.contains(socket.grant.signer) {
@@ -57,7 +58,7 @@ final class Entrance {
     }
 
     var dismissals: [() -> Void] {
-        sockets.values.map { socket in { socket.webSocket.close(code: 1012, reason: Self.farewell) } }
+        sockets.map { socket in { socket.webSocket.close(code: 1012, reason: Self.farewell) } }
     }
 
     func shutDown() {
@@ -74,8 +75,21 @@ final class Entrance {
             let roomID = (try? JSONValue(parsing: request.body))?["roomId"]?.identifier
         else { return refuse(exchange, status: 400, Refusal(#"POST {"roomId":"…"}, with a Host header"#)) }
         let ticket = Ticket(token: Secret(request.headers["authorization"] ?? ""), roomID: roomID, participant: nil)
-        _ = try ticket.grant(under: context.settings, to: Caller(exchange), at: Clock.wall)
-        exchange.respond(.json(["data": ["baseUrl": host, "iceServers": NoMedia.iceServers] as JSONObject]))
+        let grant = try ticket.grant(under: context.settings, to: Caller(exchange), at: Clock.wall)
+        ifThere(grant.room, for: exchange) {
+            exchange.respond(.json(["data": ["baseUrl": host, "iceServers": NoMedia.iceServers] as JSONObject]))
+        }
+    }
+
+    private func ifThere(_ room: RoomName, for exchange: HTTPExchange, proceed: @escaping () -> Void) {
+        let hub = context.hub
+        let decide = { [self] (isKnown: Bool) in
+            guard isKnown, !isShutDown else {
+                return refuse(exchange, status: 503, Refusal("the gateway has not loaded this room"))
+            }
+            if hub.exists(room) { proceed() } else { refuse(exchange, status: 404, .noRoom(room)) }
+        }
+        if hub.awaitsSettings(of: room) { hub.read([.place(.room(room))], then: decide) } else { decide(true) }
     }
 
     private func accept(_ exchange: HTTPExchange) throws(Refusal) {
@@ -84,22 +98,28 @@ final class Entrance {
             return refuse(exchange, status: 400, Refusal("a socket needs a roomId and a peerId: \(UserID.rule)"))
         }
         let ticket = Ticket(token: Secret(query["secret"] ?? ""), roomID: roomID, participant: user)
+        let grant = try ticket.grant(under: context.settings, to: Caller(exchange), at: Clock.wall)
+        guard user.text != Meeting.ownID else { throw Refusal("the participant id \(user) is the gateway's own") }
+        ifThere(grant.room, for: exchange) { [self] in open(exchange, roomID: roomID, user: user, grant: grant) }
+    }
+
+    private func open(_ exchange: HTTPExchange, roomID: String, user: UserID, grant: Ticket.Grant) {
         let caller = Caller(exchange)
-        let grant = try ticket.grant(under: context.settings, to: caller, at: Clock.wall)
         let room = grant.room
         let subprotocol = exchange.request.headers.list("sec-websocket-protocol").first { $0 == "protoo" }
         guard let webSocket = exchange.upgrade(into: context.fanout, subprotocol: subprotocol) else { return }
         let meeting = meetings[room] ?? Meeting(room, context: context)
         meetings[room] = meeting
-        meeting.socketCount += 1
+
         let socket = ParticipantSocket(
             webSocket, roomID: roomID, user: user, grant: grant, from: caller.address, meeting: meeting, entrance: self)
-        sockets[ObjectIdentifier(socket)] = socket
+        sockets.insert(socket)
+        meeting.sockets.insert(socket)
     }
 
     private func sweep() {
         departures.forget(at: context.loop.now)
-        for socket in sockets.values { socket.checkLife(at: context.loop.now) }
+        for socket in sockets { socket.checkLife(at: context.loop.now) }
         sweepTimer.start(after: Self.sweepInterval)
     }
 

@@ -9,11 +9,13 @@ import Time
 
 /// This gateway's participants in one room: carries their messages to it, and its signals and messages to them.
 final class Meeting: RoomListener {
+    /// The sender of what the gateway says itself. No participant may have it.
+    static let ownID = "gangway"
     let room: RoomName
     private(set) lazy var handle = context.hub.open(.room(room), as: .videosdk, at: address, listener: self)
     let holders: IDHolders
     /// Joined or not.
-    var socketCount = 0
+    var sockets: Set<ParticipantSocket> = []
     /// Those that have joined.
     var participants: UserAudience<WebSocket>
 
@@ -39,6 +41,8 @@ final class Meeting: RoomListener {
 
     func viewerCount(through handle: RoomHandle) -> Int { participants.group.count }
 
+    func roomEnded(because reason: Refusal) { context.welcomes.forEach(sockets) { $0.roomEnded() } }
+
     func subscribe(_ socket: WebSocket, of user: UserID, to topic: ExactText) {
         subscribers[topic, default: UserAudience(Audience(context.fanout))].add(socket, of: user)
     }
@@ -56,7 +60,7 @@ final class Meeting: RoomListener {
     /// for whoever had the id then.
     func history(of topic: ExactText, for user: UserID, privateSince: Timestamp?) -> [JSONValue] {
         if topic.text == VideoSDKFormat.statsTopic, let score = handle.scoreForNewcomer() {
-            return [ownPost(score.fields, on: VideoSDKFormat.statsTopic).message.json]
+            return [ownPost(score.fields.json, on: VideoSDKFormat.statsTopic).message.json]
         }
         guard let state = handle.state, !tellsOfZones(topic.text) else { return [] }
         return History.posts(on: topic.text, in: room, of: state, limits: settings.limits).filter { post in
@@ -65,7 +69,9 @@ final class Meeting: RoomListener {
             {
                 return false
             }
-            if let sender = post.message.senderID.flatMap(UserID.init), handle.sanctions[sender] != nil { return false }
+            if let sender = post.message.senderID.flatMap(UserID.init), handle.sanction(on: sender) != nil {
+                return false
+            }
             return post.isFor(user) && post.signalKind(likes: settings.likes).map(handle.receives) != false
         }.map(\.message.json)
     }
@@ -115,9 +121,10 @@ final class Meeting: RoomListener {
         case .left(let member): announce(.peerClosed(member.user), about: member.user)
         case .doorEvent(let event):
             if let post = try? Post(event, limits: settings.limits) { deliver(context.stamped(post)) }
-        case .stats(let score): deliver(ownPost(score.fields, on: VideoSDKFormat.statsTopic))
-        case .zone(let crossing): deliver(ownPost(crossing.fieldsForApps, on: VideoSDKFormat.zoneTopic))
-        case .positionEnded, .record, .subscribers, .seen: break
+        case .stats(let score): deliver(ownPost(score.fields.json, on: VideoSDKFormat.statsTopic))
+        case .zone(let crossing): deliver(ownPost(crossing.fieldsForApps.json, on: VideoSDKFormat.zoneTopic))
+        case .announcement(let announcement): deliver(ownPost(announcement.data, on: announcement.name))
+        case .positionEnded, .record, .subscribers, .seen, .ended: break
         }
     }
 
@@ -138,9 +145,9 @@ final class Meeting: RoomListener {
     }
 
     /// As text and as a payload, since not every SDK shows its app both.
-    private func ownPost(_ fields: JSONObject, on topic: String) -> Post {
-        var message = PubSubMessage(topic: topic, message: fields.text, payload: fields)
-        message.senderID = "gangway"
+    private func ownPost(_ data: JSONValue, on topic: String) -> Post {
+        var message = PubSubMessage(topic: topic, message: data.string ?? data.text, payload: data.object)
+        message.senderID = Self.ownID
         message.senderName = "Gangway"
         return context.stamped(Post(message: message))
     }

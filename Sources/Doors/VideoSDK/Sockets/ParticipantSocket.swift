@@ -1,3 +1,4 @@
+import Containers
 import Crypto
 import Doors
 import Formats
@@ -9,7 +10,7 @@ import Text
 import Time
 
 /// One participant's connection. It carries out what its session decides.
-final class ParticipantSocket: WebSocketDelegate {
+final class ParticipantSocket: WebSocketDelegate, HashableByIdentity {
     /// How long a socket may be silent before it is pinged, and how long it has to answer or to join.
     static let patience: Seconds = 30
 
@@ -55,6 +56,12 @@ final class ParticipantSocket: WebSocketDelegate {
         hasGivenUpID = true
         webSocket.hasSaidGoodbye = true
         close(because: .takenID)
+    }
+
+    /// The clients of protoo come back after every close code but this one.
+    func roomEnded() {
+        webSocket.hasSaidGoodbye = true
+        webSocket.close(code: 4000, reason: Refusal.Cause.ended.rawValue)
     }
 
     func webSocket(_ socket: WebSocket, receivedText text: Bytes) {
@@ -160,7 +167,7 @@ final class ParticipantSocket: WebSocketDelegate {
 
     private func join(as member: Signal, answering id: JSONNumber) throws(Refusal) {
         var member = member
-        if meeting.handle.sanctions[member.user] != nil {
+        if meeting.handle.sanction(on: member.user) != nil {
             // A name of their own choosing would be a way round a mute.
             member.name = grant.name
             member.data = nil

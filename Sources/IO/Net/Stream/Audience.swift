@@ -15,6 +15,7 @@ package final class Audience {
 
     package var count: Int { streams.count }
     package var isEmpty: Bool { streams.isEmpty }
+    package var sockets: [WebSocket] { streams.compactMap { $0.delegate as? WebSocket } }
 
     package func contains(_ socket: Receiver) -> Bool { contains(socket.stream) }
 

@@ -4,7 +4,8 @@ import Text
 /// One pass over a configuration file: what its values may refer to, and what has been found so far.
 final class Reading {
     private let file: String
-    private let environment: [String: String]
+    /// Nil for a text that has no variables.
+    private let environment: [String: String]?
     /// Enters every section and list as if it were there, so that each key is asked for.
     let isSurvey: Bool
     private(set) var problems: [ConfigProblem] = []
@@ -19,7 +20,7 @@ final class Reading {
     var waiting: [String] = []
 
     init(
-        file: String, environment: [String: String], isSurvey: Bool = false,
+        file: String, environment: [String: String]?, isSurvey: Bool = false,
         reload: (running: FixedValues, wanted: FixedValues)? = nil
     ) {
         self.file = file
@@ -28,6 +29,8 @@ final class Reading {
         self.reload = reload
         fixedValues = reload?.running ?? FixedValues()
     }
+
+    var isOfFile: Bool { environment != nil }
 
     func report(_ complaint: Complaint, line: Int?) {
         problems.append(ConfigProblem(file: file, line: line, complaint: complaint.text, remedy: complaint.remedy))
@@ -41,6 +44,7 @@ final class Reading {
 
     /// Replaces `${VAR}` and `${VAR:-default}`, and `$${` with `${`. What a variable holds is never expanded again.
     func expand(_ text: String) throws(Complaint) -> String {
+        guard environment != nil else { return text }
         var result = Bytes()
         var rest = Bytes(text)[...]
         while let byte = rest.popFirst() {
@@ -75,10 +79,10 @@ final class Reading {
         guard name.utf8.first?.isDigit == false, name.utf8.allSatisfy({ $0.isLetter || $0.isDigit || $0 == "_" }),
             parts == nil || fallback != nil, fallback?.contains(text: "${") != true
         else { throw Self.malformedVariable }
-        if let value = environment[name], !value.isEmpty { return value }
+        if let value = environment?[name], !value.isEmpty { return value }
         // An empty variable is more often a failed look-up than a choice, and would switch a secret off unnoticed.
         guard let fallback else {
-            let state = environment[name] == nil ? "not set" : "empty"
+            let state = environment?[name] == nil ? "not set" : "empty"
             throw Complaint("needs the variable \(name), which is \(state)", "Set it, or write ${\(name):-default}.")
         }
         return fallback

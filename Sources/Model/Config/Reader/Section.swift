@@ -45,6 +45,9 @@ package final class Section {
         return body()
     }
 
+    /// For keys of a JSON object that its caller reads by itself.
+    package func allow(_ keys: [String]) { asked += keys }
+
     // MARK: Problems
 
     /// Lets a check of several keys keep quiet when one of them is already known to be wrong.
@@ -81,7 +84,10 @@ package final class Section {
     ) -> Result? {
         let label = name(of: entry.key)
         guard let entries = entry.value.isNull ? [] : entry.value.entries else {
-            let remedy = "Write 'key: value' lines under it, with a space after each colon, or leave it out."
+            let remedy =
+                reading.isOfFile
+                ? "Write 'key: value' lines under it, with a space after each colon, or leave it out."
+                : "Give an object, or leave it out."
             reading.report(Complaint("'\(label)' is not a section of keys", remedy), line: entry.line)
             return nil
         }

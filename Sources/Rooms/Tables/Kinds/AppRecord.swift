@@ -15,7 +15,7 @@ package enum AppRecord: RecordKind {
 
     package static func parts(of key: Key) -> [String] { [] }
     package static func key(from parts: [String]) -> Key { .root }
-    package static func value(in payload: Bytes, at key: Key, limits: AppLimits) -> String? { id(in: payload) }
+    package static func value(in payload: Bytes, at key: Key, under rules: RoomRules) -> String? { id(in: payload) }
     package static func payload(of id: String, at key: Key) -> Bytes { Bytes(id) }
     package static func limit(for key: Key, under rules: RoomRules) -> TableLimit? { nil }
 }

@@ -6,17 +6,35 @@ import Text
 import Time
 
 /// A ban or a mute. People and backends write these, and the leader only deletes those that are over.
-package enum BanRecord: RecordKind {
+package protocol SanctionKind: RecordKind where Value == Sanction {}
+
+/// One that holds in one room.
+package enum BanRecord: SanctionKind {
     package typealias Key = RoomUser
+    package typealias Value = Sanction
 
     package static let filter = "+/ban/+"
 
     package static func place(of key: Key) -> Place? { .room(key.room) }
+
     /// A troll may be banned from any number of rooms.
     package static func user(of key: Key) -> UserID? { nil }
+}
 
-    package static func value(in payload: Bytes, at key: Key, limits: AppLimits) throws(Refusal) -> Sanction? {
-        try Sanction(JSONValue(payload: payload, limits: limits))
+/// One that holds in every room.
+package enum GlobalBanRecord: SanctionKind {
+    package typealias Value = Sanction
+
+    package static let filter = "_bans/+"
+    package static let isHeardByAll = true
+
+    package static func parts(of user: UserID) -> [String] { [user.text] }
+    package static func key(from parts: [String]) throws(Refusal) -> UserID { try UserID(checking: parts[0]) }
+}
+
+extension SanctionKind {
+    package static func value(in payload: Bytes, at key: Key, under rules: RoomRules) throws(Refusal) -> Sanction? {
+        try Sanction(JSONValue(payload: payload, limits: rules.appLimits))
     }
 
     package static func payload(of sanction: Sanction, at key: Key) -> Bytes { sanction.fields.encoded() }
@@ -30,12 +48,14 @@ package enum BanRecord: RecordKind {
         sanction.until.map { $0.seconds - now.seconds }
     }
 
-    /// The broker would still have the ban, for the next gateway that loads the room.
+    /// The broker would still have the ban, for the next gateway that loads it.
     package static func check(_ sanction: Sanction?, in message: Publication) throws(Refusal) {
         if sanction == nil, !message.isRetained { throw Refusal("it is not retained, so it lifts nothing. Add -r") }
     }
 
-    package static func warning(about sanction: Sanction?, in message: Publication, now: Timestamp) -> String? {
+    package static func warning(
+        about sanction: Sanction?, at key: Key, in message: Publication, under rules: RoomRules, now: Timestamp
+    ) -> String? {
         if let until = sanction?.until, until <= now {
             return "its 'until', \(until), is over, so the user is neither banned nor muted"
         }

@@ -19,7 +19,9 @@ enum DoorRecordRow: RecordKind {
 
     static func place(of key: Key) -> Place? { .door(key.address) }
 
-    static func value(in payload: Bytes, at key: Key, limits: AppLimits) -> Bytes? { payload.isEmpty ? nil : payload }
+    static func value(in payload: Bytes, at key: Key, under rules: RoomRules) -> Bytes? {
+        payload.isEmpty ? nil : payload
+    }
     static func payload(of payload: Bytes, at key: Key) -> Bytes { payload }
     static func limit(for key: Key, under rules: RoomRules) -> TableLimit? { nil }
 

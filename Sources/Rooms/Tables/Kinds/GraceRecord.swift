@@ -37,13 +37,8 @@ package enum GraceRecord: RecordKind {
 
     package static func place(of key: Key) -> Place? { .room(key.room) }
 
-    package static func value(in payload: Bytes, at key: Key, limits: AppLimits) throws(Refusal) -> Value? {
-        var presence = try SignalPayload.read(payload, as: .presence, user: key.user, limits: limits.withEnvelope)
-        guard presence.body == .presence(online: true), let start = presence.time, let ttl = presence.ttl.take() else {
-            return nil
-        }
-        presence.door = presence.via.map(DoorID.init)
-        return Value(SharedSignal(presence), from: start, lasting: ttl.value)
+    package static func value(in payload: Bytes, at key: Key, under rules: RoomRules) throws(Refusal) -> Value? {
+        try Value(payload, of: key.user, limits: rules.appLimits)
     }
 
     package static func payload(of grace: Value, at key: Key) -> Bytes {
@@ -61,5 +56,16 @@ package enum GraceRecord: RecordKind {
 
     package static func lifetime(of grace: Value, at key: Key, under rules: RoomRules, now: Timestamp) -> Seconds? {
         min(grace.end - now.seconds, rules.audience(of: key.room).grace)
+    }
+}
+
+extension GraceRecord.Value {
+    package init?(_ payload: Bytes, of user: UserID, limits: AppLimits) throws(Refusal) {
+        var presence = try SignalPayload.read(payload, as: .presence, user: user, limits: limits.withEnvelope)
+        guard presence.body == .presence(online: true), let start = presence.time, let ttl = presence.ttl.take() else {
+            return nil
+        }
+        presence.door = presence.via.map(DoorID.init)
+        self.init(SharedSignal(presence), from: start, lasting: ttl.value)
     }
 }

@@ -12,8 +12,8 @@ package enum SeenRecord: RecordKind {
 
     package static func place(of key: Key) -> Place? { .room(key.room) }
 
-    package static func value(in payload: Bytes, at key: Key, limits: AppLimits) throws(Refusal) -> LastSeen? {
-        try LastSeen(JSONValue(payload: payload, limits: limits.withEnvelope), of: key.user)
+    package static func value(in payload: Bytes, at key: Key, under rules: RoomRules) throws(Refusal) -> LastSeen? {
+        try LastSeen(JSONValue(payload: payload, limits: rules.appLimits.withEnvelope), of: key.user)
     }
 
     package static func payload(of seen: LastSeen, at key: Key) -> Bytes { seen.fields(in: key.room).encoded() }

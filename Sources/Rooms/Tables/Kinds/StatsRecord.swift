@@ -31,7 +31,7 @@ package enum StatsRecord: RecordKind {
 
     package static func place(of key: Key) -> Place? { .room(key) }
 
-    package static func value(in payload: Bytes, at key: Key, limits: AppLimits) -> Value? { Value(payload) }
+    package static func value(in payload: Bytes, at key: Key, under rules: RoomRules) -> Value? { Value(payload) }
     package static func payload(of stats: Value, at key: Key) -> Bytes { stats.payload }
     package static func isRenewed(_ stats: Value) -> Bool { stats.members > 0 }
 

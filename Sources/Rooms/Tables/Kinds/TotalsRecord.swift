@@ -12,8 +12,8 @@ package enum TotalsRecord: RecordKind {
 
     package static func place(of key: Key) -> Place? { .room(key) }
 
-    package static func value(in payload: Bytes, at key: Key, limits: AppLimits) throws(Refusal) -> Totals? {
-        payload.isEmpty ? nil : try Totals(payload, limits: limits)
+    package static func value(in payload: Bytes, at key: Key, under rules: RoomRules) throws(Refusal) -> Totals? {
+        payload.isEmpty ? nil : try Totals(payload, limits: rules.appLimits)
     }
 
     package static func payload(of totals: Totals, at key: Key) -> Bytes { totals.fields.encoded() }

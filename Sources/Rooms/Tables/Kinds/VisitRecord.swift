@@ -18,10 +18,10 @@ package enum VisitRecord: RecordKind {
     package static func place(of visit: ZoneVisit) -> Place? { .room(visit.room) }
     package static func user(of visit: ZoneVisit) -> UserID? { visit.user }
 
-    package static func value(in payload: Bytes, at visit: ZoneVisit, limits: AppLimits) throws(Refusal)
+    package static func value(in payload: Bytes, at visit: ZoneVisit, under rules: RoomRules) throws(Refusal)
         -> ZoneCrossing?
     {
-        let crossing = try ZoneCrossing(JSONValue(payload: payload, limits: limits.withEnvelope), of: visit)
+        let crossing = try ZoneCrossing(JSONValue(payload: payload, limits: rules.appLimits.withEnvelope), of: visit)
         return crossing.isInside ? crossing : nil
     }
 

@@ -60,7 +60,7 @@ enum OutlineRecord: RecordKind {
     static func parts(of id: String) -> [String] { [id] }
     static func key(from parts: [String]) -> String { parts[0] }
 
-    static func value(in payload: Bytes, at id: String, limits: AppLimits) -> OutputOutline? {
+    static func value(in payload: Bytes, at id: String, under rules: RoomRules) -> OutputOutline? {
         guard let fields = try? JSONValue(parsing: payload) else { return nil }
         let kinds = fields["signals"]?.array?.compactMap { $0.string.flatMap(OutputEvent.Kind.init) } ?? []
         let zones = fields["zones"]?.array?.compactMap { $0.string.map(ExactText.init) }

@@ -42,7 +42,7 @@ enum SaidRecord: RecordKind {
         return Key(broker: parts[0] == ownBroker ? nil : parts[0], user: user)
     }
 
-    static func value(in payload: Bytes, at key: Key, limits: AppLimits) -> Value? {
+    static func value(in payload: Bytes, at key: Key, under rules: RoomRules) -> Value? {
         guard let fields = try? JSONValue(parsing: payload) else { return nil }
         func names(_ key: String) -> Set<ExactText>? {
             fields[key]?.array.map { Set($0.compactMap(\.string).map(ExactText.init)) }

@@ -18,7 +18,7 @@ enum SaidStatsRecord: RecordKind {
 
     static let filter = Tables.privateFolder + "said-stats/+"
 
-    static func value(in payload: Bytes, at key: Key, limits: AppLimits) -> Value? {
+    static func value(in payload: Bytes, at key: Key, under rules: RoomRules) -> Value? {
         guard let fields = try? JSONValue(parsing: payload) else { return nil }
         func count(_ name: String) -> Int { fields[name]?.number?.integer ?? 0 }
         return Value(

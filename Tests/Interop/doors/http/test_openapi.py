@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 import pytest
-
 from harness import GANGWAY, wait_until
 from harness.web import API_KEY, WebClient, vans
 
@@ -24,7 +23,10 @@ values = ["here", "gone"]
 @pytest.mark.timeout(180)
 def test_schemathesis_finds_the_description_true(scope, broker, start_gateway):
     zones = {"depot": {"lat": 1, "lon": 2, "radius": 80}}
-    gateway = start_gateway(vans(totals=True, presence={"remember": "1h"}, zones=zones))
+    gateway = start_gateway(vans(managed=True, totals=True, presence={"remember": "1h"}, zones=zones))
+    client = WebClient(gateway)
+    assert client.request("PUT", json={"data": {"depot": 1}}).ok
+    assert client.request("PUT", "/bans/troll", json={"reason": "spam"}).ok
     for user in ("here", "gone"):
         broker.publish(f"live/vans/presence/{user}", {"online": True, "name": "Van", "info": [1], "ttl": 600})
         broker.publish(f"live/vans/location/{user}", {"lat": 1, "lon": 2, "speed": 3, "battery": 4})
@@ -34,14 +36,18 @@ def test_schemathesis_finds_the_description_true(scope, broker, start_gateway):
 
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     options = ["--url", gateway.url, "--header", f"Authorization: Bearer {API_KEY}", "--checks", checks]
+    options += ["--phases", "fuzzing", "--max-examples", "15", "--seed", "1", "--suppress-health-check", "all"]
+    files = ["--config-file", scope.file("schemathesis.toml", SETTINGS), "run", scope.file("openapi.json", description)]
+
+    def fuzz(*choice):
+        run = subprocess.run(
+            [SCHEMATHESIS, *files, *options, *choice], capture_output=True, text=True, cwd=scope.directory
+        )
+        assert run.returncode == 0, run.stdout + run.stderr
+        return run.stdout
+
     # A stream has no end, so it has tests of its own.
-    options += ["--exclude-operation-id", "listen", "--phases", "fuzzing", "--max-examples", "15", "--seed", "1"]
-    run = subprocess.run(
-        [SCHEMATHESIS, "--config-file", scope.file("schemathesis.toml", SETTINGS), "run"]
-        + [scope.file("openapi.json", description), *options, "--suppress-health-check", "all"],
-        capture_output=True,
-        text=True,
-        cwd=scope.directory,
-    )
-    assert run.returncode == 0, run.stdout + run.stderr
-    assert "Tested: 9" in run.stdout and "Missing test data" not in run.stdout, run.stdout
+    report = fuzz("--exclude-operation-id", "listen", "--exclude-operation-id", "endRoom")
+    assert "Tested: 16" in report and "Missing test data" not in report, report
+    assert "Tested: 1" in fuzz("--include-operation-id", "endRoom")
+    assert client.request("GET").status_code == 404

@@ -45,6 +45,7 @@ final class KeeperSchedule {
     /// A gateway that remembers what the broker has lost. It is spared until it has had time to restore that.
     private var witness: ModelKeeper?
     private var restoredAt: Seconds = 0
+    private var lostAt = -Seconds.infinity
 
     init(seed: Int, habits: Habits = .mosquitto, isCalm: Bool = false) throws {
         self.seed = seed
@@ -179,7 +180,9 @@ final class KeeperSchedule {
     }
 
     /// Whatever differs from a gateway's memory is taken for part of the loss, unless it was heard being written.
-    private var isHeardAfterLoss: Bool { broker.now > restoredAt || witness?.isSound == true }
+    private var isHeardAfterLoss: Bool {
+        broker.now > restoredAt || witness?.isSound == true && broker.now > lostAt + Self.moment
+    }
 
     private func reset(_ room: RoomName) {
         broker.publish(Publication("live/\(room)/totals", [], retained: true))
@@ -290,6 +293,7 @@ final class KeeperSchedule {
     }
 
     private func loseState() {
+        lostAt = broker.now
         witness = isWatched ? gateways.first { $0.isSound && $0.stoppingSince == nil && $0.hub.isSettled } : nil
         let certainUntil = witness == nil ? -.infinity : broker.now - Self.moment
         truth.unsureBans.formUnion(trolls.filter { changedAt[$0] ?? 0 > certainUntil })

@@ -46,9 +46,7 @@ final class ModelGateway: RoomListener {
         audience.grace = scenario.grace
         let rules = RoomRules(doors: [], audiences: RoomCatalog(template: audience))
         hub = Hub(backend: link.node, rules: rules, scheduler: link.clock)
-        var settings = link.node.settings
-        settings.graces = RoomCatalog(template: scenario.grace)
-        link.node.apply(settings)
+
         if scenario.countsSubscribers { hub.watch(.address(Self.channel)) }
         session = link.keepSession(for: hub)
         let context = FleetContext(
@@ -168,7 +166,7 @@ final class ModelGateway: RoomListener {
         case .like(let like, _):
             #expect(heardLikes.insert(like.user.text).inserted, "seed \(broker.seed): a like came twice")
             owedLikes[room]?[like.user.text] = nil
-        case .reaction, .doorEvent, .record, .subscribers, .stats, .zone, .seen: break
+        case .reaction, .doorEvent, .record, .subscribers, .stats, .zone, .seen, .announcement, .ended: break
         }
     }
 

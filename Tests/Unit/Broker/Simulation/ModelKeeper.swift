@@ -137,7 +137,7 @@ final class ModelKeeper {
         let said = hub.tables.table(of: SaidRecord.self)
         let keys = said.walkKeys().filter { key in
             let payload = broker.store["live/" + SaidRecord.topic(of: key)]?.message.payload ?? []
-            let stored = SaidRecord.value(in: payload, at: key, limits: hub.rules.appLimits) ?? SaidRecord.Value()
+            let stored = SaidRecord.value(in: payload, at: key, under: hub.rules) ?? SaidRecord.Value()
             return said[key]?.retained.subtracting(stored.retained).isEmpty == false
         }
         return Set(keys.map(\.user))

@@ -1,0 +1,133 @@
+import Containers
+import JSON
+import MQTT
+import Signals
+import Time
+
+/// Sees each managed room that has ended through the phases of its `OpeningRecord`, from whichever the last leader reached.
+final class EndingTask: LeaderTask {
+    /// For the rest of what another gateway is writing or restoring.
+    private static let settling: Seconds = 5
+    /// By then the room's devices have heard of its end, and have left what they leave in going.
+    private static let secondSweep: Seconds = 10
+
+    private unowned let hub: Hub
+    private let slicedWork: SlicedWork
+    private var doubted = Deadlines<RoomName>()
+    private var swept = Deadlines<RoomName>()
+    /// Those whose next phase has been begun.
+    private var underWay: Set<RoomName> = []
+    private var hasStopped = false
+
+    private init(_ hub: Hub) {
+        self.hub = hub
+        slicedWork = hub.pacedWork()
+        reviewAll()
+    }
+
+    static func install(in hub: Hub) {
+        hub.feed.afterEnding = { [unowned hub] in hub.managed.task?.tasksHaveHeard(of: $0) }
+        hub.whileLeading { [unowned hub] in
+            let task = EndingTask(hub)
+            hub.managed.task = task
+            return task
+        }
+    }
+
+    private var managed: ManagedRooms { hub.managed }
+
+    func tick() {
+        slicedWork.drain(next: { [self] in doubted.popExpired(at: hub.scheduler.now) }, review)
+        slicedWork.drain(next: { [self] in swept.popExpired(at: hub.scheduler.now) }, { [self] in sweep($0) {} })
+    }
+
+    func stop(because reason: LeaderTaskEnd) {
+        hasStopped = true
+        managed.task = nil
+        slicedWork.cancelAll()
+    }
+
+    func reviewAll() {
+        slicedWork.forEach([managed.settings.walkKeys(), managed.openings.walkKeys()].joined()) { [self] room in
+            // The other tasks may not have started yet.
+            if managed.openings[room]?.phase ?? .open == .open { review(room) } else { doubted.set(room, at: 0) }
+        }
+    }
+
+    func doubt(_ room: RoomName) { doubted.set(room, at: hub.scheduler.now + Self.settling) }
+
+    func review(_ room: RoomName) {
+        guard !underWay.contains(room), hub.rules.isManaged(room) else { return }
+        switch managed.openings[room]?.phase {
+        case nil: managed.noteOpening(of: room)
+        case .open: if hub.exists(room) { managed.noteOpening(of: room) } else { confirmEnd(of: room) }
+        case .ending:
+            guard !hub.feed.isBehind else { return doubted.set(room, at: 0) }
+            underWay.insert(room)
+            hub.feed.hear(.ended, in: .room(room))
+        case .clearing(let lastStats): clear(room, saying: lastStats)
+        }
+    }
+
+    /// For a room whose settings went while this gateway was not listening.
+    private func confirmEnd(of room: RoomName) {
+        guard !managed.unreadable.contains(room) else {
+            return managed.settings.set(managed.openings[room]?.settings, for: room)
+        }
+        doubted.set(room, at: hub.scheduler.now + 1)
+        guard hub.isSettled else { return }
+        hub.backend.confirm(.record(SettingsRecord.topic(of: room))) { [self] in
+            guard !hasStopped, !hub.exists(room), managed.openings[room]?.phase == .open,
+                !managed.unreadable.contains(room)
+            else { return }
+            managed.close(room)
+        }
+    }
+
+    private func tasksHaveHeard(of room: RoomName) {
+        guard var opening = managed.openings[room] else { return }
+        let score = Score(totals: hub.score(of: room).totals)
+        let counts = score.fields(withTotals: hub.rules.audience(of: room).keepsTotals).fields
+        let lastStats = JSONObject(fields: [.init("room", room.json)] + counts + [.init("ended", .bool(true))])
+        opening.phase = .clearing(lastStats: lastStats)
+        // Before the totals go, or the next leader could tell of the room again, and without them.
+        managed.openings.set(opening, for: room, pace: .always)
+        hub.totals.set(nil, for: room, pace: .always)
+        clear(room, saying: lastStats)
+    }
+
+    private func clear(_ room: RoomName, saying lastStats: JSONObject) {
+        underWay.insert(room)
+        sweep(room) { [self] in
+            hub.backend.retain(Publication(RoomTopic.ended(room), lastStats.encoded()), in: nil, then: nil)
+            managed.openings.set(nil, for: room, pace: .always)
+            underWay.remove(room)
+            swept.set(room, at: hub.scheduler.now + Self.secondSweep)
+            managed.noteOpening(of: room)
+        }
+    }
+
+    /// Only the broker knows all that devices have retained. A room that has been made again keeps what it has.
+    private func sweep(_ room: RoomName, then finish: @escaping () -> Void) {
+        guard !hub.exists(room) else { return finish() }
+        hub.backend.survey(room) { [self] topics in
+            guard !hasStopped else { return }
+            var rest = topics.lazy.filter { $0 != SettingsRecord.topic(of: room) }.makeIterator()
+            slicedWork.drain { [self] in
+                guard hub.isOver(room), let topic = rest.next() else {
+                    finish()
+                    return false
+                }
+                hub.backend.retain(.deletion(of: topic), in: nil, then: nil)
+                return true
+            }
+        }
+    }
+}
+
+/// A room's topics that are neither signals nor tables, below the root.
+package enum RoomTopic {
+    package static func ended(_ room: RoomName) -> String { "\(room)/ended" }
+
+    package static func announcement(_ name: String, in room: RoomName) -> String { "\(room)/event/\(name)" }
+}
