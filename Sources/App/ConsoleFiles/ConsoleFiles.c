@@ -68,6 +68,18 @@ static const unsigned char pin_js[] = {
 static const unsigned char rooms_js[] = {
 #embed "web/rooms.js"
 };
+static const unsigned char alerts_js[] = {
+#embed "web/alerts.js"
+};
+static const unsigned char filter_js[] = {
+#embed "web/filter.js"
+};
+static const unsigned char row_js[] = {
+#embed "web/row.js"
+};
+static const unsigned char order_js[] = {
+#embed "web/order.js"
+};
 static const unsigned char board_css[] = {
 #embed "web/board.css"
 };
@@ -105,6 +117,10 @@ static const ConsoleFile files[] = {
     FILE_OF("graticule.js", graticule_js),
     FILE_OF("pin.js", pin_js),
     FILE_OF("rooms.js", rooms_js),
+    FILE_OF("alerts.js", alerts_js),
+    FILE_OF("filter.js", filter_js),
+    FILE_OF("row.js", row_js),
+    FILE_OF("order.js", order_js),
     FILE_OF("board.css", board_css),
     FILE_OF("leaflet.js", leaflet_js),
     FILE_OF("leaflet.css", leaflet_css),

@@ -7,7 +7,7 @@ import Text
 import Time
 
 /// Feeds the consoles that are open: a room's changes ten times a second, and the system's state once.
-/// With none open it does nothing but remember the last few refusals.
+/// With none open it does nothing but remember the last few refusals and alerts.
 package final class LiveConsole {
     static let viewerLimit = 16
     /// So that those who only watch cannot keep an operator out.
@@ -18,6 +18,7 @@ package final class LiveConsole {
     private unowned let overview: any Overview
     private let loop: EventLoop
     private let fanout: Fanout
+    private let alerts: RecentAlerts
     private var status: SystemStatus
     private var rooms: [RoomName: WatchedRoom] = [:]
     private var refusals = RecentRefusals()
@@ -30,6 +31,8 @@ package final class LiveConsole {
         self.loop = loop
         fanout = Fanout(loop)
         status = SystemStatus(metrics: metrics)
+        alerts = RecentAlerts(hub: hub)
+        hub.observeAll(alerts)
     }
 
     package func refused(topic: String, reason: Refusal) {
@@ -77,6 +80,7 @@ package final class LiveConsole {
         let system = status.message(overview, hub: hub, for: access)
         socket.send(text: room.status(adding: system, for: access, over: 1))
         socket.send(text: room.zonesMessage)
+        socket.send(text: alerts.message(of: name).encoded())
         if access == .full { socket.send(text: refusals.message.encoded()) }
     }
 
@@ -110,6 +114,7 @@ package final class LiveConsole {
         for room in rooms.values {
             room.tell { access in systems[access].map { room.status(adding: $0, for: access, over: elapsed) } }
             room.tell { $0 == .full ? refused : nil }
+            room.tellIfChanged(alerts)
             room.restartRates()
         }
     }

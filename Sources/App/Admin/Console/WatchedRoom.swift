@@ -21,6 +21,7 @@ final class WatchedRoom: RoomListener {
     private unowned let overview: any Overview
     private var sample = SignalSample()
     private var cheers = (likes: 0, reactions: 0)
+    private var toldAlerts: Int?
     /// False until a tick has found the room loaded, so that a load is walked in slices and not told as events.
     private(set) var hasAudience = false
 
@@ -84,6 +85,13 @@ final class WatchedRoom: RoomListener {
             guard let text = message(access) else { continue }
             for viewer in viewers where viewer.access == access { viewer.socket.send(text: text) }
         }
+    }
+
+    func tellIfChanged(_ alerts: RecentAlerts) {
+        guard alerts.version(of: name) != toldAlerts else { return }
+        toldAlerts = alerts.version(of: name)
+        let message = alerts.message(of: name).encoded()
+        tell { _ in message }
     }
 
     /// The system's status, with the room's own. The rates cover `elapsed`.

@@ -10,6 +10,8 @@ const topicLevel = (text) => text.replace(/[%/+#\p{Cc}\p{Noncharacter_Code_Point
 export class Composer {
   #emoji = EMOJI[0];
   #target;
+  /** Buttons that are in use are not taken away. */
+  #isKeepingCheers = false;
 
   constructor(link) {
     const send = (signal, payload) => {
@@ -25,6 +27,14 @@ export class Composer {
       };
       byId("emoji").append(button);
     }
+    byId("offer-cheers").onclick = () => {
+      this.#showCheers(true);
+      this.#isKeepingCheers = true;
+      byId("like").focus();
+    };
+    byId("like").closest("section").addEventListener("focusin", () => {
+      this.#isKeepingCheers ||= byId("offer-cheers").hidden;
+    });
     byId("place-form").onsubmit = (event) => {
       event.preventDefault();
       send("location", byId("place").value);
@@ -40,6 +50,16 @@ export class Composer {
     this.#showLines();
   }
 
+  /** For another room. */
+  reset() {
+    this.#isKeepingCheers = false;
+  }
+
+  /** A room that is used for positions alone has its likes and reactions folded away. */
+  suit({ isFleet }) {
+    this.#showCheers(!isFleet || this.#isKeepingCheers);
+  }
+
   pick(place) {
     byId("place").value = place;
     this.#showLines();
@@ -47,6 +67,11 @@ export class Composer {
 
   complain(reason) {
     byId("send-problem").textContent = reason;
+  }
+
+  #showCheers(areShown) {
+    for (const action of document.querySelectorAll(".action.cheer")) action.hidden = !areShown;
+    byId("offer-cheers").hidden = areShown;
   }
 
   #showLines() {

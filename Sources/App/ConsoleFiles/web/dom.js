@@ -30,3 +30,14 @@ export function fill(parent, children) {
     else if (!old.isEqualNode(node)) old.replaceWith(node);
   });
 }
+
+/** Makes these the children, and leaves alone those that are in place, so that a scroll or an open menu stays. */
+export function arrange(parent, nodes) {
+  const kept = new Set(nodes);
+  for (const child of [...parent.children]) if (!kept.has(child)) child.remove();
+  let next = parent.firstElementChild;
+  for (const node of nodes) {
+    if (node === next) next = next.nextElementSibling;
+    else parent.insertBefore(node, next);
+  }
+}

@@ -1,8 +1,10 @@
 import { setClock } from "./age.js";
+import { Alerts } from "./alerts.js";
 import { showCard } from "./card.js";
 import { Composer } from "./composer.js";
 import { byId } from "./dom.js";
 import { Feed } from "./feed.js";
+import { ZoneFilter } from "./filter.js";
 import { Link } from "./link.js";
 import { PinMap } from "./map.js";
 import { Moderation } from "./moderation.js";
@@ -22,7 +24,18 @@ const link = new Link((message) => handlers[message.type](message), showState);
 const composer = new Composer(link);
 const moderation = new Moderation(link, (reason) => composer.complain(reason));
 const map = new PinMap({ onPick: pick, onPlace: (place) => composer.pick(place) });
-const roster = new Roster({ onPick: pick, onFind: (find) => link.send({ find }) });
+const roster = new Roster({
+  onPick: pick,
+  onFind: (find) => link.send({ find }),
+  onShowZone: showZone,
+  onChooseZone: (zone) => zoneFilter.choose(zone),
+});
+const alerts = new Alerts({ userOf: (id) => roster.get(id), onPick: pick });
+const zoneFilter = new ZoneFilter((zone) => {
+  roster.keepTo(zone);
+  alerts.keepTo(zone);
+  showZone(zone);
+});
 const [sky, feed] = [new Sky(byId("sky")), new Feed()];
 
 let firstTiles;
@@ -42,6 +55,7 @@ const handlers = {
     byId("watching").hidden = !message.isWatching;
     composer.aimAt(message);
     roster.reset();
+    alerts.reset();
     map.reset(message.tiles);
     if (picked) link.send({ pick: picked });
   },
@@ -69,10 +83,20 @@ const handlers = {
     showRefusals(refusals);
     moderation.show(status.sanctions);
     roster.tick(status);
+    alerts.draw();
     map.tick();
+    const hasPlaces = status.positions > 0 || !map.isEmpty;
+    composer.suit({ isFleet: hasPlaces && !document.body.classList.contains("cheering") });
   },
   found: (results) => roster.found(results),
-  zones: (zones) => map.showZones(zones),
+  zones(message) {
+    map.showZones(message);
+    const names = map.zoneNames;
+    zoneFilter.offer(names);
+    roster.knowZones(names, { isPartial: Boolean(message.shapes?.isPartial) });
+    alerts.expectSome(names.length > 0);
+  },
+  alerts: (message) => alerts.show(message.alerts),
   refusals: (message) => showRefusals((refusals = message.refusals)),
   problem: ({ reason }) => composer.complain(reason),
 };
@@ -84,9 +108,18 @@ function pick(id) {
   if (!id && byId("card").contains(document.activeElement)) byId("roster").focus();
   showCard(user);
   roster.mark(id);
+  alerts.mark(id);
+  map.markZone(zoneFilter.zone);
   map.mark(user, { afresh: true });
   link.send({ pick: id ?? null });
   writeAddress();
+}
+
+/** Shows one zone on the map, or none. */
+function showZone(zone) {
+  if (zone !== undefined && picked) pick(undefined);
+  map.markZone(zone);
+  if (zone !== undefined) map.frameZone();
 }
 
 function writeAddress() {
@@ -106,7 +139,10 @@ function movesToBusiestRoom({ rooms, knowsAllRooms }) {
 function enter(name, user) {
   room = byId("room").value = name;
   document.title = `${room} · Gangway`;
-  byId("counts").classList.remove("cheering");
+  document.body.classList.remove("cheering");
+  composer.reset();
+  zoneFilter.choose(undefined);
+  alerts.reset();
   feed.reset();
   roster.reset();
   map.showAll();
@@ -133,6 +169,7 @@ byId("card-close").onclick = () => pick(undefined);
 addEventListener("keydown", (event) => {
   if (event.key === "Escape") {
     if (picked) pick(undefined);
+    else if (zoneFilter.zone !== undefined) zoneFilter.choose(undefined);
     else fillWindow(false);
   } else if (event.key === "/" && !event.target.matches("input, select")) {
     event.preventDefault();

@@ -10,8 +10,11 @@ const LABELLED = 80;
 /** Square pixels. With less of the map than this for each pin in view, they are drawn small. */
 const ROOM_FOR_A_PIN = 1500;
 const CLOSE_ZOOM = 14;
+const CLOSEST_ZONE_ZOOM = 17;
 
 const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+
+const labelFor = (user) => element("bdi", isHere(user) ? {} : { class: "left" }, labelOf(user));
 
 /** Pins, drawn on one canvas. The view follows them all, or the one that is picked, until the user moves it. */
 export class PinMap {
@@ -37,7 +40,7 @@ export class PinMap {
   #marked;
   /** The view is yet to go to the picked user, whose position may come later. */
   #awaitsPlace = false;
-  /** "all", "picked" or "nothing". */
+  /** "all", "picked", "zone" or "nothing". */
   #following = "all";
   #isFramed = false;
   #undrawn = new Map();
@@ -88,6 +91,25 @@ export class PinMap {
     this.#tidySoon();
   }
 
+  get zoneNames() {
+    return this.#zones.list();
+  }
+
+  get isEmpty() {
+    return !this.#pins.size && !this.#zones.shapes.getLayers().length;
+  }
+
+  markZone(name) {
+    this.#zones.mark(name);
+  }
+
+  /** Goes to the zone that is marked. */
+  frameZone() {
+    this.#following = "zone";
+    this.#isFramed = false;
+    this.#follow();
+  }
+
   showAll() {
     this.#following = "all";
     this.#isFramed = false;
@@ -120,7 +142,7 @@ export class PinMap {
     let quiet = 0;
     for (const pin of this.#pins.values()) {
       pin.restyle();
-      if (pin.age !== "fresh") quiet += 1;
+      if (pin.age === "stale" || pin.age === "old") quiet += 1;
     }
     byId("count-quiet").textContent = count(quiet);
     byId("quiet").hidden = quiet === 0;
@@ -135,7 +157,7 @@ export class PinMap {
 
   #draw() {
     for (const user of this.#undrawn.values()) {
-      if (isHere(user) && hasPlace(user)) this.#place(user);
+      if (user.state && hasPlace(user)) this.#place(user);
       else this.#remove(user.user);
     }
     this.#undrawn.clear();
@@ -146,7 +168,8 @@ export class PinMap {
   #place(user) {
     const known = this.#pins.get(user.user);
     if (known) {
-      if (labelOf(known.user) !== labelOf(user)) known.setTooltipContent(element("bdi", {}, labelOf(user)));
+      const isRelabelled = labelOf(known.user) !== labelOf(user) || isHere(known.user) !== isHere(user);
+      if (isRelabelled) known.setTooltipContent(labelFor(user));
       return known.show(user);
     }
     const pin = new Pin([user.lat, user.lon]);
@@ -157,7 +180,7 @@ export class PinMap {
   }
 
   #label(pin, permanent) {
-    return pin.bindTooltip(element("bdi", {}, labelOf(pin.user)), { permanent, direction: "right", offset: [2, 0] });
+    return pin.bindTooltip(labelFor(pin.user), { permanent, direction: "right", offset: [2, 0] });
   }
 
   #remove(user) {
@@ -173,9 +196,12 @@ export class PinMap {
     this.#follow();
     this.#tidying = undefined;
     byId("no-pins").hidden = Boolean(this.#pins.size || this.#marked);
+    byId("left-key").hidden = ![...this.#pins.values()].some((pin) => pin.age === "left");
     const view = this.#map.getBounds();
     const inView = [...this.#pins.values()].filter((pin) => view.contains(pin.getLatLng()));
-    const labelled = new Set(inView.length <= LABELLED ? inView : []);
+    // Those who have left do not cost the others their names.
+    const live = inView.filter((pin) => pin.age !== "left");
+    const labelled = new Set([inView, live].find((pins) => pins.length <= LABELLED));
     labelled.delete(this.#pins.get(this.#marked?.user));
     const size = this.#map.getSize();
     const scale = inView.length * ROOM_FOR_A_PIN > size.x * size.y ? 0.6 : 1;
@@ -208,6 +234,13 @@ export class PinMap {
   #follow() {
     if (this.#following === "all") this.#frameAll();
     if (this.#following === "picked" && this.#marked) this.#framePicked();
+    if (this.#following === "zone" && !this.#isFramed) this.#frameMarkedZone();
+  }
+
+  #frameMarkedZone() {
+    const bounds = this.#zones.marked === undefined ? undefined : this.#zones.bounds(this.#zones.marked);
+    if (bounds?.isValid()) this.#map.fitBounds(bounds.pad(0.3), { maxZoom: CLOSEST_ZONE_ZOOM, animate: false });
+    this.#isFramed = true;
   }
 
   #framePicked() {

@@ -1,9 +1,12 @@
-import { ago, dateOf, freshness } from "./age.js";
-import { byId, count, doorBadge, doorOf, element, fill } from "./dom.js";
-import { isHere, labelOf, speedOf } from "./user.js";
+import { byId, count, element, fill } from "./dom.js";
+import { orders } from "./order.js";
+import { drawUser, drawZone } from "./row.js";
+import { isHere, labelOf } from "./user.js";
 
 const ROW = 48;
-const byName = new Intl.Collator("en", { numeric: true }).compare;
+
+/** A row stands for a user, by their id, or for a zone that a search has found, by `{zone}`. */
+const isZone = (entry) => typeof entry === "object";
 
 /** Who is here and who has left. Only the rows in view exist, so five thousand users cost no more than ten. */
 export class Roster {
@@ -14,6 +17,11 @@ export class Roster {
   /** Once someone is picked, a late answer to the search picks nobody else. */
   #hasPickedSinceTyping = true;
   #bounds = {};
+  #zones = new Map();
+  #omitsSomeZones = false;
+  /** Only those in this zone are listed, but a search looks at everyone. */
+  #onlyIn;
+  #orders = { here: "name", left: "newest" };
   #listed = [];
   #rows = new Map();
   #showsLeft = false;
@@ -24,10 +32,18 @@ export class Roster {
   #view = byId("roster");
   #onPick;
   #onFind;
+  #onShowZone;
+  #onChooseZone;
 
-  constructor({ onPick, onFind }) {
+  constructor({ onPick, onFind, onShowZone, onChooseZone }) {
     this.#onPick = onPick;
     this.#onFind = onFind;
+    this.#onShowZone = onShowZone;
+    this.#onChooseZone = onChooseZone;
+    byId("order").onchange = ({ target }) => {
+      this.#orders[this.#tab] = target.value;
+      this.#show(this.#showsLeft);
+    };
     this.#view.onscroll = () => this.#draw();
     this.#view.onkeydown = byId("filter").onkeydown = (event) => this.#keyPressed(event);
     byId("filter").oninput = () => this.#typed();
@@ -54,11 +70,24 @@ export class Roster {
     for (const user of users) {
       const known = this.#users.get(user.user);
       isReordered ||= !known || ["state", "name", "seen"].some((key) => known[key] !== user[key]);
+      isReordered ||= this.#isKept(known) !== this.#isKept(user);
       if (user.state) this.#users.set(user.user, user);
       else this.#users.delete(user.user);
       this.#found.delete(user.user);
     }
     if (isReordered) this.#listing ??= setTimeout(() => this.#list(), this.#users.size > 500 ? 500 : 0);
+  }
+
+  knowZones(names, { isPartial }) {
+    this.#zones = new Map(names.map((zone) => [zone, this.#zones.get(zone) ?? { zone }]));
+    this.#omitsSomeZones = isPartial;
+    if (this.#text) this.#list();
+  }
+
+  /** With no zone, everyone is listed. */
+  keepTo(zone) {
+    this.#onlyIn = zone;
+    this.#show(this.#showsLeft);
   }
 
   found({ text, users, isOver }) {
@@ -72,6 +101,9 @@ export class Roster {
   /** Call it each second, for the ages. */
   tick({ remembers }) {
     this.#remembers = remembers;
+    // Rows that changed places under the pointer could not be clicked.
+    const followsAges = this.#orders[this.#tab] !== "name" && !this.#view.matches(":hover");
+    if (followsAges) return this.#list();
     this.#describe();
     this.#draw();
   }
@@ -89,8 +121,29 @@ export class Roster {
     return byId("filter").value.trim();
   }
 
+  get #tab() {
+    return this.#showsLeft ? "left" : "here";
+  }
+
+  #isKept(user) {
+    return this.#onlyIn === undefined || Boolean(user.zones?.includes(this.#onlyIn));
+  }
+
+  #pick(entry) {
+    if (!isZone(entry)) return this.#onPick(entry);
+    this.#onShowZone(entry.zone);
+    this.mark(entry);
+  }
+
+  /** For a click or Enter, which go on to list who is in a zone. */
+  #open(entry) {
+    if (isZone(entry)) this.#onChooseZone(entry.zone);
+    else this.#onPick(entry);
+  }
+
   #show(showsLeft) {
     this.#showsLeft = showsLeft;
+    byId("order").value = this.#orders[this.#tab];
     byId("filter").value = "";
     this.#typed();
   }
@@ -116,14 +169,18 @@ export class Roster {
   /** A whole id or name, or the only match, is who was meant. */
   #pickIfClear() {
     const [first] = this.#listed;
-    const isClear = first && (this.#exactness(this.get(first)) || (this.#listed.length === 1 && !this.#isSearching));
-    if (isClear && !this.#hasPickedSinceTyping) this.#onPick(first);
+    const isClear = first && (this.#exactness(first) || (this.#listed.length === 1 && !this.#isSearching));
+    if (isClear && !this.#hasPickedSinceTyping) this.#pick(first);
   }
 
-  #exactness(user) {
-    if (!user || !this.#text) return 0;
-    if (user.user === this.#text) return 2;
-    return Number([user.user, labelOf(user)].some((text) => text.toLowerCase() === this.#text.toLowerCase()));
+  #namesOf(entry) {
+    return isZone(entry) ? [entry.zone] : [entry, labelOf(this.get(entry) ?? { user: entry })];
+  }
+
+  #exactness(entry) {
+    const text = this.#text;
+    if (entry === text) return 2;
+    return Number(this.#namesOf(entry).some((name) => name.toLowerCase() === text.toLowerCase()));
   }
 
   #keyPressed(event) {
@@ -133,23 +190,30 @@ export class Roster {
     const index = { ArrowDown: at + 1, ArrowUp: at - 1, PageDown: at + page, PageUp: at - page, Enter: at, ...ends }[event.key];
     if (index === undefined || !this.#listed.length) return;
     event.preventDefault();
-    this.#onPick(this.#listed[Math.max(0, Math.min(index, this.#listed.length - 1))]);
+    const entry = this.#listed[Math.max(0, Math.min(index, this.#listed.length - 1))];
+    if (event.key === "Enter") this.#open(entry);
+    else this.#pick(entry);
+  }
+
+  #matching(wanted) {
+    const matches = (entry) => this.#namesOf(entry).some((name) => name.toLowerCase().includes(wanted));
+    const users = [...new Map([...this.#found, ...this.#users]).values()].filter(({ user }) => matches(user));
+    const entries = [...users.sort(orders.search).map(({ user }) => user), ...[...this.#zones.values()].filter(matches)];
+    const exact = entries.filter((entry) => this.#exactness(entry));
+    exact.sort((one, other) => this.#exactness(other) - this.#exactness(one));
+    return [...new Set([...exact, ...entries])];
   }
 
   #list() {
     clearTimeout(this.#listing);
     this.#listing = undefined;
     const wanted = this.#text.toLowerCase();
-    const matches = (user) => [user.user, labelOf(user)].some((text) => text.toLowerCase().includes(wanted));
-    const all = [...new Map([...this.#found, ...this.#users]).values()];
-    const users = all.filter((user) => (wanted ? matches(user) : isHere(user) !== this.#showsLeft));
-    users.sort((one, other) => (other.seen ?? Infinity) - (one.seen ?? Infinity) || byName(labelOf(one), labelOf(other)));
-    const exact = wanted ? users.filter((user) => this.#exactness(user)) : [];
-    exact.sort((one, other) => this.#exactness(other) - this.#exactness(one));
-    this.#listed = [...new Set([...exact, ...users])].map(({ user }) => user);
-    const here = [...this.#users.values()].filter(isHere).length;
-    byId("count-here").textContent = count(here) + (this.#bounds.omitsSomeHere ? "+" : "");
-    byId("count-left").textContent = count(this.#users.size - here) + (this.#bounds.omitsSomeLeft ? "+" : "");
+    const kept = [...this.#users.values()].filter((user) => this.#isKept(user));
+    const tabs = { here: kept.filter(isHere), left: kept.filter((user) => !isHere(user)) };
+    const order = orders[this.#orders[this.#tab]];
+    this.#listed = wanted ? this.#matching(wanted) : tabs[this.#tab].sort(order).map(({ user }) => user);
+    byId("count-here").textContent = count(tabs.here.length) + (this.#bounds.omitsSomeHere ? "+" : "");
+    byId("count-left").textContent = count(tabs.left.length) + (this.#bounds.omitsSomeLeft ? "+" : "");
     byId("show-here").setAttribute("aria-pressed", !wanted && !this.#showsLeft);
     byId("show-left").setAttribute("aria-pressed", !wanted && this.#showsLeft);
     this.#describe();
@@ -166,9 +230,16 @@ export class Roster {
     if (this.#text) {
       if (this.#isSearching) return "Searching…";
       if (listed >= 50 && (omitsSomeHere || omitsSomeLeft)) return "There may be more. Type more of the id or name.";
-      return listed ? "" : "Nobody has that id or name.";
+      if (listed) return "";
+      if (this.#omitsSomeZones) return "No user has that name, nor any of the zones that are drawn.";
+      return this.#zones.size ? "No user or zone has that name." : "Nobody has that id or name.";
     }
     if (!listed && isWalking) return "Loading…";
+    if (this.#onlyIn !== undefined) {
+      if (this.#showsLeft ? omitsSomeLeft : omitsSomeHere) return "There may be more, since not every user is listed.";
+      if (listed) return "";
+      return this.#showsLeft ? "Nobody who has left is in this zone." : "Nobody is in this zone.";
+    }
     if (!this.#showsLeft) {
       if (omitsSomeHere) return `Only ${count(listed)} are listed and drawn. Search finds the rest.`;
       return listed ? "" : "Nobody is here.";
@@ -195,36 +266,24 @@ export class Roster {
     }
   }
 
-  #row(id, index) {
-    const user = this.get(id) ?? { user: id };
-    const row = this.#rows.get(id) ?? element("li", { role: "option" });
-    const time = user.seen ?? user.at;
+  #row(entry, index) {
+    const row = this.#rows.get(entry) ?? element("li", { role: "option" });
     const attributes = {
       id: `row-${index}`,
       "aria-posinset": index + 1,
       "aria-setsize": this.#listed.length,
-      "aria-selected": id === this.#picked,
-      "data-door": doorOf(user.via),
-      "data-age": isHere(user) ? freshness(user.at) : "left",
+      "aria-selected": entry === this.#picked,
     };
     for (const [name, value] of Object.entries(attributes)) row.setAttribute(name, value);
     row.onclick = () => {
-      this.#onPick(id);
+      this.#open(entry);
       byId("map").scrollIntoView({ block: "nearest" });
     };
-    const names = element("span", { class: "who clip" }, element("bdi", {}, labelOf(user)));
-    if (labelOf(user) !== id) names.append(element("small", {}, id));
-    const facts = isHere(user)
-      ? [freshness(user.at) === "fresh" && speedOf(user), user.zones?.join(", "), user.state === "located" && "no presence"]
-      : [user.seen && `Last seen ${dateOf(user.seen)}`];
-    const otherwise = user.lat === undefined ? "No position" : `${user.lat.toFixed(4)}, ${user.lon.toFixed(4)}`;
-    fill(row, [
-      element("span", { class: "dot" }),
-      names,
-      isHere(user) ? doorBadge(user.via) : element("span", { class: "note" }, "left"),
-      element("span", { class: "facts clip" }, facts.filter(Boolean).join(" · ") || otherwise),
-      element("time", {}, time === undefined ? "" : ago(time)),
-    ]);
+    if (isZone(entry)) {
+      drawZone(row, entry.zone, [...this.#users.values()].filter(({ zones }) => zones?.includes(entry.zone)).length);
+    } else {
+      drawUser(row, this.get(entry) ?? { user: entry });
+    }
     return row;
   }
 }

@@ -49,7 +49,9 @@ export function showStatus(status) {
   byId("count-likes").textContent = count(status.likes);
   byId("count-reactions").textContent = count(status.reactions);
   // A fleet has no use for these, so they come with the room's first like or reaction.
-  if (status.likes || status.reactions) byId("counts").classList.add("cheering");
+  const totals = status.score?.totals;
+  const hasTotals = totals && (totals.likes > 0 || Object.keys(totals.reactions).length > 0);
+  if (status.likes || status.reactions || hasTotals) document.body.classList.add("cheering");
   showScore(status.score);
   if (status.system) showSystem(status.system);
   // Replacing the options would close the list under a user who is choosing.
