@@ -7,6 +7,7 @@ import pytest
 from harness import wait_until
 from harness.browser import Browser
 from harness.flood import flood
+from harness.streams import Service, streams
 
 pytestmark = pytest.mark.timeout(120)
 
@@ -181,6 +182,19 @@ def test_a_silent_van_stays_on_the_map_and_is_not_taken_for_a_live_one(page, bro
     drive(broker, "van1", ON_THE_ROAD)
     page.expect(".leaflet-tooltip bdi:not(.left)", "van1")
     page.expect("#left-key[hidden]", "left")
+
+
+def test_a_room_keeps_the_focus_while_its_figures_and_its_rank_change(browser, start_gateway):
+    service = Service(start_gateway(streams()))
+    for room in ("first", "second"):
+        service.make(room)
+    service.viewer("first", "ana")
+    browser.open(service.gateway.admin_url + "/#first")
+    browser.expect("#room-list li:first-child", "first1 watching")
+    focus(browser, '#room-list [href="#second"]')
+    for user in ("bo", "cy"):
+        service.viewer("second", user)
+    browser.expect("#room-list li:first-child :focus", "second2 watching")
 
 
 def test_a_fleet_has_no_hearts_until_they_are_sent_or_asked_for(page, broker, gateway):

@@ -212,7 +212,7 @@ export class PinMap {
       pin.unbindTooltip();
       if (labelled.has(pin)) this.#label(pin, true);
     }
-    this.#hideCoveredLabels([...labelled]);
+    this.#hideCoveredLabels(labelled.size ? inView : []);
   }
 
   #hideCoveredLabels(pins) {

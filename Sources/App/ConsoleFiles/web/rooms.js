@@ -1,13 +1,17 @@
-import { byId, count, element, fill } from "./dom.js";
+import { arrange, byId, count, element, fill } from "./dom.js";
 
 /** @typedef {{room: string, members: number, viewers?: number, size: number}} Listed */
+
+/** A row is kept while its figures change, or it would lose the focus each second. */
+let rows = new Map();
 
 /** @type {(room: Listed, isShown: boolean) => HTMLElement} */
 function row({ room, members, viewers, size }, isShown) {
   const figures = viewers === undefined ? `${count(size)} here` : `${count(viewers)} watching · ${count(members)} online`;
-  const link = element("a", { href: `#${room}`, ...(isShown ? { "aria-current": "page" } : {}) });
-  link.append(element("b", { class: "clip" }, room), element("span", { class: "note" }, figures));
-  return element("li", {}, link);
+  const item = rows.get(room) ?? element("li", {}, element("a", { href: `#${room}` }));
+  item.firstChild.ariaCurrent = isShown ? "page" : null;
+  fill(item.firstChild, [element("b", { class: "clip" }, room), element("span", { class: "note" }, figures)]);
+  return item;
 }
 
 /**
@@ -29,7 +33,11 @@ function flatten(value, path) {
 export function showRooms({ rooms, roomCount, isManaged, exists, settings }, shown) {
   byId("rooms-card").hidden = rooms.length < 2 && !isManaged;
   byId("rooms-note").textContent = roomCount > rooms.length ? `the busiest of ${count(roomCount)}` : `${count(roomCount)} live`;
-  fill(byId("room-list"), rooms.map((room) => row(room, room.room === shown)));
+  const focused = document.activeElement;
+  rows = new Map(rooms.map((room) => [room.room, row(room, room.room === shown)]));
+  arrange(byId("room-list"), [...rows.values()]);
+  // A room that has overtaken another has been moved, which takes the focus from it.
+  if (focused !== document.activeElement) focused.focus({ preventScroll: true });
 
   const pairs = settings ? flatten(settings, "") : [];
   byId("settings-card").hidden = !isManaged;

@@ -4,6 +4,7 @@ import { drawUser, drawZone } from "./row.js";
 import { isHere, labelOf } from "./user.js";
 
 const ROW = 48;
+const hasPointer = matchMedia("(hover: hover)");
 
 /** A row stands for a user, by their id, or for a zone that a search has found, by `{zone}`. */
 const isZone = (entry) => typeof entry === "object";
@@ -102,10 +103,13 @@ export class Roster {
   tick({ remembers }) {
     this.#remembers = remembers;
     // Rows that changed places under the pointer could not be clicked.
-    const followsAges = this.#orders[this.#tab] !== "name" && !this.#view.matches(":hover");
-    if (followsAges) return this.#list();
-    this.#describe();
-    this.#draw();
+    const isPointedAt = hasPointer.matches && this.#view.matches(":hover");
+    if (this.#orders[this.#tab] !== "name" && !isPointedAt) {
+      this.#list();
+    } else {
+      this.#describe();
+      this.#draw();
+    }
   }
 
   mark(id) {
