@@ -26,7 +26,8 @@ package struct Timestamp: Hashable, Comparable, Sendable, CustomStringConvertibl
         self.init(seconds: Double(midnight) + secondOfDay)
     }
 
-    /// Reads RFC 3339. A time without an offset is refused, since its zone would be a guess.
+    /// Reads RFC 3339, and the shorter forms that databases write. A time without an offset is refused, since its zone
+    /// would be a guess.
     package init?(iso8601 text: String) {
         var rest = Bytes(text)[...]
         func number(_ width: Int, then separators: String = "") -> Int? {
@@ -37,19 +38,29 @@ package struct Timestamp: Hashable, Comparable, Sendable, CustomStringConvertibl
             return digits.reduce(0) { $0 * 10 + Int($1 - 0x30) }
         }
         guard let year = number(4, then: "-"), let month = number(2, then: "-"), let day = number(2, then: "Tt "),
-            let hour = number(2, then: ":"), let minute = number(2, then: ":"), let second = number(2),
-            hour < 24, minute < 60, second <= 60
+            let hour = number(2, then: ":"), let minute = number(2), hour < 24, minute < 60
         else { return nil }
+        var second = 0
+        let hasSeconds = rest.first == UInt8(ascii: ":")
+        if hasSeconds {
+            rest.removeFirst()
+            guard let given = number(2), given <= 60 else { return nil }
+            second = given
+        }
         var secondOfDay = Double(hour * 3600 + minute * 60 + second)
-        if rest.first == UInt8(ascii: ".") {
+        if hasSeconds, rest.first == UInt8(ascii: ".") || rest.first == UInt8(ascii: ",") {
             let digits = rest.dropFirst().prefix(while: \.isDigit)
             guard !digits.isEmpty else { return nil }
             secondOfDay += digits.reversed().reduce(0) { ($0 + Double($1 - 0x30)) / 10 }
             rest = rest.dropFirst(1 + digits.count)
         }
+        if rest.first == UInt8(ascii: " ") { rest.removeFirst() }
+        if rest.elementsEqual("UTC".utf8) || rest.elementsEqual("GMT".utf8) { rest = Bytes("Z")[...] }
         guard let zone = rest.popFirst() else { return nil }
         if zone == "+" || zone == "-" {
-            guard let hours = number(2, then: rest.count == 5 ? ":" : ""), let minutes = number(2) else { return nil }
+            guard let hours = number(2, then: rest.count == 5 ? ":" : ""), let minutes = rest.isEmpty ? 0 : number(2),
+                hours < 24, minutes < 60
+            else { return nil }
             secondOfDay += Double(hours * 3600 + minutes * 60) * (zone == "+" ? -1 : 1)
         } else if zone != "Z" && zone != "z" {
             return nil

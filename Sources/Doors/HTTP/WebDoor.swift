@@ -66,6 +66,7 @@ final class WebDoor: Door {
         guard request.method != "OPTIONS" else { return call.answerPreflight(for: route) }
         guard route.methods.contains(request.method) else { throw .wrongMethod(for: route) }
         if case .app(.events, _) = route { call.isStream = true }
+        if case .app(.track, _) = route { call.isFromTracker = true }
         try call.identify { [self] holder throws(WebError) in try serve(call, on: route, for: holder) }
     }
 

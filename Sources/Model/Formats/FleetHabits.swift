@@ -21,6 +21,10 @@ package struct FleetHabits: Sendable {
     package var records: @Sendable (JSONValue) -> [JSONValue]? = { $0.batch }
     /// Who sent a payload, where the topic does not simply say.
     var speaker: (@Sendable (ForeignPayload) -> UserID?)?
+    /// What a device's own decoder made of a message, where a rule's paths look first.
+    var decoded: (@Sendable (JSONValue) -> JSONValue?)?
+    /// Told of a payload that could not be parsed.
+    package var noteUnreadable: @Sendable (_ topic: String, any DeviceMemory) -> Void = { _, _ in }
     /// Its reactions are a button's actions, of which `single` is a like.
     package var hasButtons = false
     /// Some of its devices go offline with others.

@@ -58,17 +58,33 @@ struct ForeignPayload {
         return signal(.presence(online: online.contains(word)), by: try user())
     }
 
-    /// A button's action, as a reaction whose text an input's `values` may turn into something else.
-    func press(_ action: String, by user: UserID, id: JSONValue? = nil) throws(Refusal) -> Reading {
-        signal(.reaction(emoji: try SignalReader.emoji(.string(action))), by: user, id: id)
+    /// A button's action, as a reaction whose text an input's `values` may turn into something else. `button` says which
+    /// of a device's buttons it was.
+    func press(_ action: String, by user: UserID, id: JSONValue? = nil, button: Int? = nil) throws(Refusal) -> Reading {
+        signal(.reaction(emoji: try SignalReader.emoji(.string(action))), by: user, id: id).with(data: [
+            "button": button
+        ])
     }
 }
 
 extension Reading {
-    static let noFix = skipped("the device has no fix")
+    package static let noFix = skipped("the device has no fix")
+
+    func with(data: JSONObject) -> Reading { data.isEmpty ? self : changingSignal { $0.data = data } }
+}
+
+extension Refusal {
+    /// Inputs and trackers pass over it, since their devices cannot be taught better.
+    package static let noFix = Refusal("0,0 is no fix; it is what a receiver sends before it has one")
 }
 
 extension Position {
     /// Where receivers say that they are before their first fix.
     var isNullIsland: Bool { lat.value == 0 && lon.value == 0 }
+
+    /// What a decoder makes of a frame of zeros: a point within a rounding step of 0,0, or the corner of its range.
+    var isBlankFrame: Bool {
+        let step = 1e-4
+        return abs(lat.value) < step && abs(lon.value) < step || lat.value < step - 90 && lon.value < step - 180
+    }
 }

@@ -100,6 +100,15 @@ package struct Format: Sendable, RawRepresentable, CaseIterable, Hashable, Custo
         }
     }
 
+    /// A record as a rule's paths see it.
+    package func fields(of record: JSONValue) -> JSONValue {
+        guard let decoded = habits.decoded?(record) else { return record }
+        return record.overlaid(with: decoded)
+    }
+
+    /// Whether a record is one of those, such as a join, that a format sends without the device's own fields.
+    package func lacksDecodedFields(_ record: JSONValue) -> Bool { habits.decoded.map { $0(record) == nil } ?? false }
+
     /// Whether its topics alone do not show who is talking.
     package var namesSpeakerInPayload: Bool { habits.speaker != nil }
 

@@ -51,9 +51,29 @@ extension JSONValue {
     /// A number, or text that spells one.
     var lenientNumber: JSONNumber? { number ?? string.flatMap(JSONNumber.init(spelled:)) }
 
+    /// A coordinate, which may have a degree sign after it.
+    var degrees: JSONNumber? {
+        lenientNumber ?? string?.trimmed.removing(suffix: "°").flatMap(JSONNumber.init(spelled:))
+    }
+
+    /// An identifier, in which a whole number has no fraction. Some servers write every number as a float.
+    var wholeIdentifier: String? {
+        guard let (whole, fraction) = number?.digits.cut(at: "."), fraction.utf8.allSatisfy({ $0 == "0" }) else {
+            return identifier
+        }
+        return whole
+    }
+
+    /// As in `1,200`, which is 1200 in some countries and 1.2 in others.
+    private var mayGroupThousands: Bool {
+        guard let (before, after) = string?.trimmed.unquoted.trimmed.cut(at: ",") else { return false }
+        let digits = before.utf8.drop { $0 == "+" || $0 == "-" }
+        return after.utf8.count == 3 && (1...3).contains(digits.count) && digits.first != UInt8(ascii: "0")
+    }
+
     /// A finite number. Its digits are kept unless it is scaled, and then it is rounded to `places`.
     func measure(times scale: Double = 1, places: Int = 3) -> JSONNumber? {
-        guard let number = lenientNumber, number.value.isFinite else { return nil }
+        guard let number = lenientNumber, number.value.isFinite, !mayGroupThousands else { return nil }
         return scale == 1 ? number : JSONNumber(number.value * scale, places: places)
     }
 

@@ -1,3 +1,4 @@
+import JSON
 import Signals
 import Text
 
@@ -37,6 +38,16 @@ package struct LineTranslator {
 
     package mutating func ended() -> [Outcome] { length > 0 ? lineEnded() : [] }
 
+    /// The room that each record of our own format names, unless one was given for them all.
+    private func roomsOfRecords() -> [RoomName?] {
+        guard source == .gangway || source == .text, context.room == nil,
+            let document = try? source.parse(line, limits: context.limits)
+        else { return [] }
+        return (source.records(in: document, of: context.signal) ?? [document]).map { record in
+            record.object?.value(ignoringCase: "room")?.string.flatMap { RoomName($0) }
+        }
+    }
+
     private mutating func lineEnded() -> [Outcome] {
         defer {
             line = []
@@ -48,8 +59,12 @@ package struct LineTranslator {
             // On a signal's own topic an empty payload has a meaning. Anywhere else it is just a blank line.
             let isBlank = line.allSatisfy(\.isSpace)
             if isBlank, skipsBlankLines || source != .gangway || context.signal == nil { return [] }
-            let outcomes = try source.readStrictly(line, context: context).compactMap { reading -> Outcome? in
+            let readings = try source.readStrictly(line, context: context)
+            let rooms = roomsOfRecords()
+            let outcomes = readings.enumerated().compactMap { index, reading -> Outcome? in
                 if let reason = reading.refusal { return .refused(line: number, reason) }
+                var context = context
+                if index < rooms.count { context.room = rooms[index] }
                 return reading.signal.flatMap { target.encode($0, context: context) }.map(Outcome.payload)
             }
             return isBlank ? [.blank(line: number)] + outcomes : outcomes

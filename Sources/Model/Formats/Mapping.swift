@@ -79,7 +79,7 @@ package struct Mapping: Equatable, Sendable {
     package func text(of target: Target, in document: JSONValue, or batch: JSONValue? = nil) throws(Refusal) -> String?
     {
         guard let path = fields[target] else { return nil }
-        guard let text = (path.value(in: document) ?? batch.flatMap(path.value))?.identifier else {
+        guard let text = (path.value(in: document) ?? batch.flatMap(path.value))?.wholeIdentifier else {
             throw Refusal("there is no \(target) at \(path)")
         }
         return text
@@ -108,7 +108,7 @@ package struct Mapping: Equatable, Sendable {
         }
         var kind = kind
         if !values.isEmpty {
-            guard let translated = values[Self.key(main)] ?? values["*"] else {
+            guard let translated = listedValue(main).flatMap({ values[$0] }) ?? values["*"] else {
                 return .skipped("\(main.text.excerpt) is not among the values")
             }
             main = .string(translated)
@@ -125,14 +125,14 @@ package struct Mapping: Equatable, Sendable {
             }
             signal = try SignalPayload.read(main, as: kind, user: user)
         }
-        guard signal.position?.isNullIsland != true else { return .noFix }
+        guard signal.position?.isBlankFrame != true else { return .noFix }
         return .signal(completing(signal, from: document))
     }
 
     /// With what the optional paths find.
     func completing(_ signal: Signal, from document: JSONValue) -> Signal {
         var signal = signal
-        signal.name = field(.name, in: document)?.identifier ?? signal.name
+        signal.name = field(.name, in: document)?.wholeIdentifier ?? signal.name
         signal.time = time(in: document) ?? signal.time
         signal.eventID = field(.eventID, in: document)?.eventID ?? signal.eventID
         guard var position = signal.position else { return signal }
@@ -175,6 +175,13 @@ package struct Mapping: Equatable, Sendable {
     package static func key(_ text: String) -> String { text.trimmed.lowercased() }
 
     static func key(_ value: JSONValue) -> String { key(value.plainText) }
+
+    /// The key of `values` that stands for a value. Numbers are compared as numbers.
+    func listedValue(_ found: JSONValue) -> String? {
+        if case let key = Self.key(found), values[key] != nil { return key }
+        guard found.number != nil else { return nil }
+        return values.keys.filter { $0 != "*" && Self.matches($0, found) }.min()
+    }
 
     static func matches(_ wanted: String, _ found: JSONValue) -> Bool {
         if wanted == "*" || key(wanted) == key(found) { return true }

@@ -51,7 +51,7 @@ extension Position {
 
     private static func coordinate(_ value: JSONValue?, called name: String) throws(Refusal) -> JSONNumber {
         guard let value else { throw Refusal("\(name) is missing") }
-        guard let number = value.lenientNumber else {
+        guard let number = value.degrees else {
             throw Refusal("\(name) is not a number: \(value.text.excerpt)")
         }
         return number

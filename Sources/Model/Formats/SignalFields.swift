@@ -24,7 +24,9 @@ struct SignalFields {
     init(_ object: JSONObject, kind: Signal.Kind, source: SignalReader.Source) throws(Refusal) {
         var others = JSONObject()
         for field in object.fields {
-            if let role = FieldRole(key: field.key, in: kind, from: source) {
+            if let role = FieldRole(key: field.key, in: kind, from: source),
+                !Self.isNamesake(field, as: role, in: object)
+            {
                 if case .null = field.value { continue }
                 if try take(field.value, as: role, in: kind) { continue }
             }
@@ -85,6 +87,14 @@ struct SignalFields {
         case .data: return signal.data == nil && Self.store(value.object, in: &signal.data)
         }
         return true
+    }
+
+    /// A key that only looks like a coordinate's, such as the switch `"LON":"ON"` beside a `longitude`.
+    private static func isNamesake(_ field: JSONObject.Field, as role: FieldRole, in object: JSONObject) -> Bool {
+        guard role == .lat || role == .lon, field.value != .null, field.value.degrees == nil else { return false }
+        return object.fields.contains {
+            FieldRole(key: $0.key, in: .location, from: .app) == role && $0.value.degrees != nil
+        }
     }
 
     private static func store<Value>(_ value: Value?, in slot: inout Value?) -> Bool {

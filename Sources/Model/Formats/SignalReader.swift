@@ -19,6 +19,12 @@ struct SignalReader {
     let source: Source
 
     func read(_ value: JSONValue) throws(Refusal) -> Signal {
+        let signal = try readAnyForm(value)
+        guard signal.position?.isNullIsland != true else { throw .noFix }
+        return signal
+    }
+
+    private func readAnyForm(_ value: JSONValue) throws(Refusal) -> Signal {
         if let object = value.object { return try read(object) }
         switch kind {
         case .like: return Signal(.like(), user: try speaker())

@@ -36,6 +36,18 @@ extension InputRule {
     package func read(
         _ payload: Bytes, at match: Match, settings: FleetSettings, now: Timestamp, memory: (any DeviceMemory)? = nil
     ) -> Message {
+        let message = readPayload(payload, at: match, settings: settings, now: now, memory: memory)
+        guard payload.isEmpty else { return message }
+        switch message {
+        case .parent: return message
+        case .reports(let reports): return .reports(reports.map(\.withoutSignsOfLife))
+        case .field(let field, let report): return .field(field, report.withoutSignsOfLife)
+        }
+    }
+
+    private func readPayload(
+        _ payload: Bytes, at match: Match, settings: FleetSettings, now: Timestamp, memory: (any DeviceMemory)?
+    ) -> Message {
         let limits = settings.appLimits
         do throws(Refusal) {
             guard match.pattern != nil else {
@@ -44,6 +56,11 @@ extension InputRule {
                         == .presence(online: true))
             }
             if let reason = reasonToSkip(match) { return .reports([Report(readings: [.skipped(reason)])]) }
+            if let prefix = settings.homeAssistant?.prefix, match.captures[.user] != nil,
+                match.topic == prefix + "/status"
+            {
+                return .reports([Report(readings: [.skipped("this is Home Assistant's own status")])])
+            }
             if match.captures[.field] == nil, payload.isEmpty, let cleared = clearing(at: match) {
                 return .reports([cleared])
             }
@@ -54,6 +71,7 @@ extension InputRule {
             }
             return .reports(reports(in: document, at: match, settings: settings, now: now, memory: memory))
         } catch {
+            if let memory { format?.habits.noteUnreadable(match.topic, memory) }
             return .reports([talk(at: match, saying: .refused(error))])
         }
     }
@@ -89,12 +107,15 @@ extension InputRule {
         _ memory: (any DeviceMemory)?
     ) throws(Refusal) -> Report {
         var captures = match.captures
-        let unmet = mapping.unmetCondition(in: record, or: batch)
+        let fields = format?.fields(of: record) ?? record
+        let unmet = mapping.unmetCondition(in: fields, or: batch)
         for (placeholder, target) in [(.room, .room), (.user, .user), (.device, .device)]
             as [(NameTemplate.Placeholder, Mapping.Target)]
         where mapping.fields[target] != nil && captures[placeholder] == nil {
-            do { captures[placeholder] = try mapping.text(of: target, in: record, or: batch) } catch {
-                if unmet == nil { throw error }
+            do { captures[placeholder] = try mapping.text(of: target, in: fields, or: batch) } catch {
+                guard unmet == nil else { continue }
+                guard format?.lacksDecodedFields(record) == true else { throw error }
+                return Report(readings: [.skipped(error.description)])
             }
         }
         if let unmet, (try? room(captures)) == nil { return Report(readings: [.skipped(unmet)]) }
@@ -108,8 +129,9 @@ extension InputRule {
         context.mayAskForBirths = asksForBirths
         let readings = unmet.map { [.skipped($0)] } ?? read(record, context: context, memory: memory)
         for reading in readings {
+            let reading = reading.refusal == .noFix ? .noFix : reading
             var flaw: Refusal?
-            let finished = reading.changingSignal { flaw = finish(&$0, from: record, of: batch, at: now) }
+            let finished = reading.changingSignal { flaw = finish(&$0, from: fields, of: batch, at: now) }
             report.readings.append(
                 try named(finished).renamingUsers { id throws(Refusal) in try renamed(id, captures) })
             if let flaw { report.readings.append(.flaw(flaw)) }
@@ -150,7 +172,7 @@ extension InputRule {
 
     /// The file's name wins over the device's own.
     private func named(_ reading: Reading) -> Reading {
-        guard !names.isEmpty, let id = reading.user, let name = names[ExactText(id.text)] else { return reading }
+        guard let id = reading.user, let name = names?.name(of: id.text) else { return reading }
         if case .name = reading { return .name(id, name) }
         return reading.changingSignal { $0.name = name }
     }
@@ -165,7 +187,7 @@ extension InputRule {
         if timeout != nil, !report.readings.contains(where: { $0.kind == .presence }) {
             report.readings.insert(.signOfLife(speaker), at: 0)
         }
-        if speaker != id, let name = names[ExactText(id.text)] { report.readings.insert(.name(speaker, name), at: 0) }
+        if speaker != id, let name = names?.name(of: id.text) { report.readings.insert(.name(speaker, name), at: 0) }
         // So that a device does not join before the name that comes with its first report.
         if let name = report.readings.lazy.compactMap(\.signal?.name).first, case .signOfLife = report.readings[0] {
             report.readings.insert(.name(speaker, name), at: 0)
@@ -232,6 +254,17 @@ extension InputRule {
 
     private func device(_ captures: TopicPattern.Captures, on topic: String) -> String? {
         (captures[.device] ?? format?.habits.device(topic))?.excerpt
+    }
+}
+
+extension InputRule.Report {
+    /// For an empty payload, which is somebody clearing a retained message unless it is a signal such as a like.
+    fileprivate var withoutSignsOfLife: Self {
+        guard !readings.contains(where: { $0.signal != nil }) else { return self }
+        var report = self
+        report.speaker = nil
+        report.readings.removeAll { if case .signOfLife = $0 { true } else { false } }
+        return report
     }
 }
 

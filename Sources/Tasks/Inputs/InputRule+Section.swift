@@ -13,7 +13,7 @@ extension InputRule {
         room = section.live.value("room", .roomTemplate).flatMap { $0.description == "{room}" ? nil : $0 }
         user = section.live.value("user", .userTemplate)
         each = section.live.value("each", .fieldPath)
-        section.live.set(&names, "names", .namesFile)
+        names = section.live.section("names", shorthand: "file", NamesFile.init)
         timeout = section.live.value("timeout", .duration(1...31_536_000))
         section.live.set(&quiet, "quiet", .duration)
         section.live.set(&asksForBirths, "rebirth", .boolean)

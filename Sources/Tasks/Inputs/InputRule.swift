@@ -1,3 +1,4 @@
+import Config
 import Formats
 import Signals
 import Text
@@ -31,8 +32,7 @@ package struct InputRule: Equatable, Sendable {
     /// Where a payload's records are.
     package var each: FieldPath?
     package var mapping = Mapping()
-    /// By id.
-    package var names: [ExactText: String] = [:]
+    package var names: NamesFile?
     /// A device is present until it has been silent for this long.
     package var timeout: Seconds?
     /// The topic of a hub, whose devices are offline while it is.
@@ -89,7 +89,7 @@ package struct InputRule: Equatable, Sendable {
     /// The signal that a reading gives, as it is published.
     package func signal(in reading: Reading) -> Signal? {
         guard case .signOfLife(let user) = reading else { return reading.signal }
-        return Signal(.presence(online: true), user: user, name: names[ExactText(user.text)], via: via)
+        return Signal(.presence(online: true), user: user, name: names?.name(of: user.text), via: via)
     }
 
     /// The user whom the topic or the payload calls `id`.

@@ -2,10 +2,9 @@
 
 import pytest
 import requests
-from pusher.errors import PusherForbidden
-
 from harness.videosdk_app import VIDEOSDK, ProtooApp
 from harness.waiting import wait_until
+from pusher.errors import PusherForbidden
 
 VANS = {"rooms": {"lobby": {"pusher": {"location": "private-van-{user}"}}}}
 
@@ -34,7 +33,7 @@ def test_a_customer_sees_one_van_and_can_send_nothing_there(broker, start_gatewa
     assert seen(member) == []
     assert seen(gateway.pusher_app("private-van-=312")) == []
 
-    customer.send("client-location", {"lat": 0, "lon": 0}, "private-van-12")
+    customer.send("client-location", {"lat": 9, "lon": 9}, "private-van-12")
     assert "receive-only" in customer.expect("pusher:error").data["message"]
     assert watcher.rest("live/_doors/pusher/private-van-12/event/#") == []
 

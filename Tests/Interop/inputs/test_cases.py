@@ -6,7 +6,6 @@ from datetime import datetime
 from pathlib import Path
 
 import pytest
-
 from harness.newcomer import lobby_of
 
 CASES = [json.loads(line) for line in (Path(__file__).parent / "fleets.jsonl").read_text().splitlines()]
@@ -19,8 +18,11 @@ def parameter(number, case):
 
 
 @pytest.mark.parametrize("case", [parameter(*numbered) for numbered in enumerate(CASES, 1)])
-def test_a_newcomer_finds_the_truth(broker, start_gateway, case):
-    inputs = [case["input"]] if case["input"] else None
+def test_a_newcomer_finds_the_truth(scope, broker, start_gateway, case):
+    rule = json.dumps(case["input"])
+    for name, text in case.get("files", {}).items():
+        rule = rule.replace(name, str(scope.file(name, text)))
+    inputs = [json.loads(rule)] if case["input"] else None
     outputs = [{"signals": ["location"], "topic": "shown/{user}/as/we/write/it", "format": "gangway", "retain": True}]
     gateway = start_gateway({"inputs": inputs, "outputs": outputs} | case.get("config", {}))
     app = gateway.pusher_app("likes")

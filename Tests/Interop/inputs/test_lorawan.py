@@ -1,7 +1,6 @@
 """Uplinks as The Things Stack and ChirpStack send them, with all that surrounds a device's own fields."""
 
 import pytest
-
 from harness.faults import leader_of
 from harness.newcomer import lobby_of
 
@@ -117,3 +116,28 @@ def test_a_press_counts_once_for_each_frame(broker, read, watcher, server):
 
     broker.publish(*server({"button": True}, 2, session="01fe22aa"))
     watcher.expect(f"live/lobby/like/{EUI}")
+
+
+@both_servers
+def test_a_decoder_may_choose_the_room_and_meet_a_condition(broker, read, watcher, server):
+    read(server, room="pen-{room}", fields={"room": "pen"}, when={"kind": "fix"})
+    broker.publish(*server(MAST | {"pen": 17.0, "kind": "test"}))
+    broker.publish(*server(HERE | {"pen": 17.0, "kind": "fix"}, count=42))
+    assert watcher.expect(f"live/pen-17/location/{EUI}").json["lat"] == 52.1
+
+
+def test_each_simulated_press_counts(broker, read, watcher):
+    gateway = read(ttn, fields={"value": "button"})
+    topic, uplink = ttn({"button": True}, count=0, session="")
+    for second in (1, 2):
+        broker.publish(topic, uplink | {"simulated": True, "received_at": f"2026-03-01T08:00:0{second}Z"})
+    gateway.settle()
+    assert len(watcher.rest("live/lobby/like/#")) == 2
+
+
+def test_kept_fields_survive_a_solved_location_that_comes_first(broker, read, watcher):
+    read(ttn, keep={"battery": "volts"})
+    solved = {"end_device_ids": TTN_IDS, "location_solved": {"service": "frm-payload", "location": HERE}}
+    broker.publish(f"v3/herd@acme/devices/{EUI}/location/solved", solved)
+    broker.publish(*ttn(HERE | {"volts": 3.6}))
+    assert watcher.expect(f"live/lobby/location/{EUI}").json["data"] == {"battery": 3.6}

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 import yaml
-
 from harness.gateway import EXAMPLE, GANGWAY, merged
 
 RULES = {
@@ -75,7 +74,9 @@ LIKES, PLACES = {"signal": "like"}, {"signal": "location"}
         ({"format": "traccar"}, '{"position":{"latitude":0,"longitude":0}}', 0, "no fix"),
         ({"format": "nmea"}, "$GNRMC,083015,A,0000.0,N,00000.0,E,0,0,251226", 0, "no fix"),
         ({"format": "nmea"}, "$GNGGA,083015,0000.0,N,00000.0,E,1,8,1,0", 0, "no fix"),
-        ({"format": "geojson"}, '{"type":"Point","coordinates":[0,0]}', 0, '"lat":0,"lon":0'),
+        ({"format": "geojson"}, '{"type":"Point","coordinates":[0,0]}', 0, "no fix"),
+        (PLACES, '{"lat":1,"lon":2,"altitude":"1,200"}', 0, '"data":{"altitude":"1,200"}'),
+        (PLACES, '{"latitude":"1.5°","longitude":2,"LON":"ON"}', 0, '"lat":1.5,"lon":2,'),
         ({**LIKES, "when": {"n": 1}}, '{"n":1.0}', 0, '"signal":"like"'),
         ({**LIKES, "when": {"n": 2**53}}, '{"n":9007199254740993}', 0, "nothing +skipped"),
         ({"signal": "presence", "values": {"up": "online", "*": "offline"}}, "odd", 0, '"online":false'),

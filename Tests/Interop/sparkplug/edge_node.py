@@ -43,7 +43,8 @@ class Driver:
         """With neither names nor types, which `EdgeNode` always sends."""
         kind, payload = (psp.MessageType.DDATA, psp.DData) if device else (psp.MessageType.NDATA, psp.NData)
         topic = psp.Topic(message_type=kind, group_id=GROUP, edge_node_id=NODE, device_id=device)
-        data = payload(psp.get_current_timestamp(), 1, metrics([each | {"name": None} for each in fields]))
+        nameless = metrics([each | {"name": None} for each in fields])
+        data = payload(psp.get_current_timestamp(), self._node._seq, nameless)
         self._client.publish(psp.Message(topic=topic, payload=data, qos=psp.QoS.AT_MOST_ONCE, retain=False))
 
     def deregister(self, device: str) -> None:

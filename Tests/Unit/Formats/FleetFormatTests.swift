@@ -56,11 +56,38 @@ import Time
         arguments: [
             (Format.tasmota, #"{"GPS":{"Lat":1,"Lon":2,"Fix":"3D-fix","Spd":18.0,"Hdng":84.0}}"#),
             (.meshtastic, meshtasticPosition(#""ground_speed":18,"ground_track":8400000"#)),
-            (.meshtastic, meshtasticPosition(#""ground_speed":18,"ground_track":84"#)),
+            (.meshtastic, meshtasticPosition(#""ground_speed":18,"ground_track":84,"sats_in_view":7"#)),
         ])
     func units(format: Format, payload: String) throws {
         let position = try #require(read(format, payload).first?.signal?.position)
         #expect([position.speed?.value, position.heading?.value] == [5, 84])
+    }
+
+    @Test(
+        "What a device says beside its signal is in data",
+        arguments: [
+            (Format.owntracks, #"{"_type":"location","lat":1,"lon":2,"batt":71}"#, #"{"battery":71}"#),
+            (.tasmota, #"{"Button2":{"Action":"SINGLE"}}"#, #"{"button":2}"#),
+            (
+                .shelly, #"{"method":"NotifyEvent","params":{"events":[{"id":1,"event":"long_push"}]}}"#,
+                #"{"button":1}"#
+            ),
+            (.traccar, #"{"position":{"latitude":1,"longitude":2,"attributes":{"alarm":"sos"}}}"#, #"{"alarm":"sos"}"#),
+            (.meshtastic, meshtasticPosition(#""ground_speed":5,"ground_track":84"#), #"{"ground_speed":5}"#),
+        ])
+    func extras(format: Format, payload: String, data: String) throws {
+        let signal = try #require(read(format, payload).compactMap(\.signal).first)
+        #expect(signal.data?.text == data)
+        #expect(signal.position?.speed == nil)
+    }
+
+    @Test("Each fix of an NMEA buffer has its own time, across midnight")
+    func nmeaBuffer() throws {
+        let place = "5222.3860,N,00453.5320,E"
+        let buffer = "$GPGGA,235950,\(place),1,09,0.9,3.2\n$GPRMC,000010,A,\(place),0,0,251226"
+        #expect(
+            try read(.nmea, buffer).map(\.signal?.time?.description)
+                == ["2026-12-24T23:59:50.000Z", "2026-12-25T00:00:10.000Z"])
     }
 
     private static func meshtasticPosition(_ fields: String) -> String {

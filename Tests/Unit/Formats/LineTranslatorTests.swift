@@ -21,6 +21,13 @@ import Text
             ])
     }
 
+    @Test("A payload keeps its room")
+    func room() {
+        let like = Bytes(#"{"signal":"like","room":"yard","user":"a"}"#)
+        var translator = LineTranslator(from: .gangway, to: .gangway, context: FormatContext())
+        #expect(translator.received(like[...]) + translator.ended() == [.payload(like)])
+    }
+
     @Test("An empty line is an empty payload once the signal is given")
     func emptyLine() {
         var context = FormatContext()

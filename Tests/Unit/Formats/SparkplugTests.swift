@@ -11,7 +11,7 @@ import Text
     func alias() throws {
         let document = try SparkplugPayload.parse(
             [0x12, 0x04, 0x10, 0x07, 0x70, 0x01, 0x18, 0x04], limits: AppLimits())
-        #expect(document.text == #"{"metrics":[{"alias":7,"value":true}]}"#)
+        #expect(document.text == #"{"metrics":[{"alias":7,"value":true}],"seq":4}"#)
     }
 
     @Test(

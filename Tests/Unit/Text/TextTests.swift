@@ -27,7 +27,14 @@ import Time
     @Test("An offset is applied, and a time without one or on no real day is refused")
     func offsets() {
         #expect(Timestamp(iso8601: "2026-12-25T10:30:00.5+01:30")?.description == "2026-12-25T09:00:00.500Z")
-        #expect(Timestamp(iso8601: "2026-12-25T09:00:00") == nil)
+        for text in [
+            "2026-12-25 09:00:00+00", "2026-12-25T09:00Z", "2026-12-25 10:00:00 +0100", "2026-12-25 09:00 UTC",
+        ] {
+            #expect(Timestamp(iso8601: text)?.description == "2026-12-25T09:00:00.000Z")
+        }
+        for offset in ["", "+99:99", "+01:60", "+1"] {
+            #expect(Timestamp(iso8601: "2026-12-25T09:00:00" + offset) == nil)
+        }
         #expect(Timestamp(iso8601: "2026-02-29T09:00:00Z") == nil)
     }
 

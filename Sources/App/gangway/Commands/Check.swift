@@ -16,6 +16,9 @@ extension Command {
         }
         let status = Console.print("\(arguments.configPath) is valid")
         for line in configuration.zones.summaries { _ = Console.print(line) }
+        for rule in configuration.fleets.inputs {
+            if let names = rule.names { _ = Console.print("the input \(rule.name) has \(names.summary)") }
+        }
         return arguments.has(.broker) ? checkBrokers(of: configuration) : status
     }
 

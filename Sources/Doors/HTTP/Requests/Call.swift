@@ -13,6 +13,8 @@ final class Call {
     private(set) lazy var caller = Caller(exchange)
     /// It asks for an event stream.
     var isStream = false
+    /// It is a tracker's report.
+    var isFromTracker = false
     /// What the log calls it. That is never its own text, where a token may stand by design or by mistake.
     var subject = "an unknown route"
     private(set) var hasHungUp = false
@@ -85,6 +87,8 @@ final class Call {
     }
 
     func refuse(_ error: WebError) {
+        // OwnTracks on iOS deletes a fix that gets any 4xx, and sends it again after a 503.
+        let error = isFromTracker && error.status == 429 ? error.askingForRetry : error
         door.refusals.add()
         door.log.info("http: refused \(request.method) \(subject) from \(exchange.client.ip): \(error.cause)")
         // An EventSource gives up for good on any status but 200.

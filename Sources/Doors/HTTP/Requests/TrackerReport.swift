@@ -3,10 +3,13 @@ import JSON
 import Net
 import Signals
 import Text
+import Time
 
-/// What OsmAnd, Traccar Client or OwnTracks says in one request. It may have no position.
+/// What OsmAnd, GPSLogger, Traccar Client or OwnTracks says in one request. It may have no position.
 struct TrackerReport {
     private static let knot = 1852.0 / 3600
+    /// Neither OsmAnd nor Traccar Client sends any of these.
+    private static let gpsLoggerKeys = ["provider", "prov", "direction", "dir", "acc", "spd", "spd_kph"]
 
     /// Nil if nothing says who it is.
     private(set) var user: UserID?
@@ -34,29 +37,49 @@ struct TrackerReport {
         }
     }
 
-    /// OsmAnd sends GET with metres a second. Traccar Client sends POST with knots.
     private mutating func readFields(_ request: HTTPRequest, form: FormFields) throws(Refusal) {
         func field(_ names: String...) -> JSONValue? {
             names.lazy.compactMap { form[$0] ?? request.query[$0] }.first { !$0.isEmpty }.map(JSONValue.string)
         }
         func number(_ value: JSONValue?) -> Double? { value?.string.flatMap { Double($0.trimmed) } }
-        try identify(field("id", "deviceid")?.string)
+        try identify(field("id", "deviceid", "device")?.string)
         let pair = field("location")?.string?.cut(at: ",")
         let lat = field("lat", "latitude") ?? pair?.before.json
         let lon = field("lon", "lng", "longitude") ?? pair?.after.json
         guard lat != nil || lon != nil, !["false", "0"].contains(field("valid")?.string?.asciiLowercased) else {
             return
         }
-        let speed = number(field("speed")).map {
-            request.method == "GET" ? $0 : ($0 * Self.knot * 1000).rounded() / 1000
+        func has(_ names: [String]) -> Bool { names.contains { form[$0] ?? request.query[$0] != nil } }
+        let isGPSLogger = has(Self.gpsLoggerKeys)
+        // OsmAnd and GPSLogger send metres a second. Traccar Client sends POST with knots, and spells `lat` so.
+        var speed = number(field("spd")) ?? Self.scaled(number(field("spd_kph")), by: 1 / 3.6)
+        if request.method == "GET" || isGPSLogger {
+            speed = speed ?? number(field("speed"))
+        } else if !has(["latitude"]) {
+            speed = Self.scaled(number(field("speed")), by: Self.knot)
         }
+        // GPSLogger's own example of a URL.
+        if has(["longitude"]), has(["time"]) { speed = speed ?? number(field("s")) }
+        // OsmAnd's `hdop` is metres. Anyone else's is a ratio.
+        let isRatio = isGPSLogger || has(["vdop", "pdop", "sat", "sats"])
+        let times = [field("timestamp"), field("time")].compactMap { $0 }
         let fields: JSONObject = [
-            "lat": lat, "lon": lon, "accuracy": number(field("accuracy", "hdop")),
-            "altitude": number(field("altitude")),
-            "speed": speed, "heading": number(field("bearing", "heading")), "time": field("timestamp"),
-            "battery": number(field("batt")),
+            "lat": lat, "lon": lon, "accuracy": number(field("accuracy", "acc") ?? (isRatio ? nil : field("hdop"))),
+            "altitude": number(field("altitude", "alt")), "speed": speed,
+            "heading": number(field("bearing", "heading", "direction", "dir")),
+            "time": times.lazy.compactMap(Self.time).first?.json ?? times.first,
+            "battery": number(field("batt", "battery")), "alarm": field("alarm"),
         ]
         fixes = fix(fields).map { [$0] } ?? []
+    }
+
+    private static func scaled(_ number: Double?, by unit: Double) -> Double? {
+        number.map { ($0 * unit * 1000).rounded() / 1000 }
+    }
+
+    /// The `+` of an offset arrives as a space if the app has not escaped it.
+    private static func time(_ value: JSONValue) -> Timestamp? {
+        Timestamp(value) ?? value.string.flatMap { Timestamp(iso8601: $0.replacingBytes(of: " ", with: "+")) }
     }
 
     private func readTraccar(_ location: JSONValue) -> Result<Signal, Refusal>? {
@@ -66,6 +89,7 @@ struct TrackerReport {
             "lat": coords["latitude"], "lon": coords["longitude"], "accuracy": coords["accuracy"],
             "altitude": coords["altitude"], "speed": coords["speed"], "heading": coords["heading"],
             "time": location["timestamp"], "battery": level.flatMap { $0 < 0 ? nil : ($0 * 100).rounded() },
+            "alarm": (location["extras"]?["alarm"] ?? location["alarm"])?.string,
         ])
     }
 
@@ -103,7 +127,7 @@ struct TrackerReport {
     /// Nil for 0,0, which is where a receiver says that it is before its first fix.
     private func fix(_ fields: JSONObject) -> Result<Signal, Refusal>? {
         let result = Result { () throws(Refusal) in try SignalPayload.read(fields.json, as: .location, user: user) }
-        guard case .success(let signal) = result, let position = signal.position else { return result }
-        return position.lat.value == 0 && position.lon.value == 0 ? nil : result
+        if case .failure(let reason) = result, reason == .noFix { return nil }
+        return result
     }
 }

@@ -20,7 +20,7 @@ struct WebError: Error, Equatable {
 
     static var allCodes: [String] { Refusal.Cause.allCases.map(\.rawValue) + Code.allCases.map(\.rawValue) }
 
-    let status: Int
+    private(set) var status: Int
     let code: String
     let cause: String
     /// For the client alone, and not for the log.
@@ -54,6 +54,13 @@ struct WebError: Error, Equatable {
 
     /// The same request may well succeed later.
     var isPassing: Bool { status == 429 || status == 503 }
+
+    /// With the status that even a client which gives up on a 429 takes as passing.
+    var askingForRetry: WebError {
+        var error = self
+        error.status = 503
+        return error
+    }
 
     var response: HTTPResponse {
         let text = detail.map { "\($0): \(cause)" } ?? cause

@@ -35,6 +35,17 @@ package struct Keys {
         return section.enter(entry, as: [key], reload, body)
     }
 
+    /// A section that may be written as just the value of its key `shorthand`.
+    package func section<Result>(_ key: String, shorthand: String, _ body: (Section) -> Result?) -> Result? {
+        guard var entry = section.ask(key, .section(shorthand: shorthand), reload) ?? surveyed(key) else { return nil }
+        if entry.value.scalar != nil, !entry.value.isNull {
+            let only = YAMLNode.Entry(key: shorthand, line: entry.line, value: entry.value)
+            entry = YAMLNode.Entry(
+                key: key, line: entry.line, value: YAMLNode(content: .mapping([only]), line: entry.line))
+        }
+        return section.enter(entry, as: [key], reload, body)
+    }
+
     /// A section that only gathers keys, and so is read as empty when it is absent.
     package func group(_ key: String, _ body: (Section) -> Void) {
         section.enter(section.ask(key, .section(), reload) ?? empty(key), as: [key], reload, body)

@@ -1,33 +1,36 @@
 import CCSV
 import Text
 
-extension ValueType<[ExactText: String]> {
-    /// The path of a spreadsheet's export, with an id and a name in each row.
-    package static var namesFile: Self {
-        ValueType<String>.file.map { path throws(Complaint) in
+/// A spreadsheet's export, with an id and a name in each row.
+package struct NamesFile: Equatable, Sendable {
+    private(set) var names: [ExactText: String] = [:]
+    private var namesByAddress: [String: String] = [:]
+    private var firstID: String?
+
+    package init?(_ section: Section) {
+        let id = section.live.value("id", .text)
+        let name = section.live.value("name", .text)
+        let file = ValueType<String>.file.map { path throws(Complaint) in
             let bytes = try Bytes.contents(ofNamedFile: path)
-            do throws(Complaint) { return try NamesFile(bytes).names } catch {
+            do throws(Complaint) { return try NamesFile(bytes, id: id, name: name) } catch {
                 throw Complaint("names \(path), \(error.text)", error.remedy)
             }
         }
+        if !section.has("file"), id != nil || name != nil {
+            section.complain(about: "file", "is missing", "Give the path of a file.")
+        }
+        guard let names = section.live.value("file", file) else { return nil }
+        self = names
     }
-}
 
-struct NamesFile {
-    private(set) var names: [ExactText: String] = [:]
-
-    init(_ bytes: Bytes) throws(Complaint) {
+    /// `id` and `name` choose the columns, by heading or by number.
+    init(_ bytes: Bytes, id: String? = nil, name: String? = nil) throws(Complaint) {
         guard let text = Bytes(bytes.withoutByteOrderMark).text, !bytes.contains(0) else {
             throw Complaint("which is not UTF-8 text", "Save it as CSV UTF-8.")
         }
-        var rows = try Self.rows(of: text)[...]
-        var columns = (id: 0, name: 1)
-        // A header may follow a title. One without `name` only names a device that does not exist.
-        let untitled = rows.drop { $0.cells.count { !$0.isEmpty } < 2 }
-        if let header = untitled.first?.cells.map({ $0.lowercased() }), let name = header.firstIndex(of: "name") {
-            columns = (header.firstIndex(of: "id") ?? (name == 0 ? 1 : 0), name)
-            rows = untitled.dropFirst()
-        }
+        let table = try Self.rows(of: text)
+        let columns = try NameColumns(in: table.map(\.cells), id: id, name: name)
+        let rows = table.dropFirst(columns.firstRow)
         for (number, cells) in rows {
             guard cells.count > max(columns.id, columns.name) else {
                 throw Complaint(
@@ -35,6 +38,24 @@ struct NamesFile {
             }
             try add(cells[columns.name], for: cells[columns.id], inRow: number)
         }
+    }
+
+    package func name(of id: String) -> String? {
+        if let name = names[ExactText(id)] { return name }
+        return namesByAddress.isEmpty ? nil : Self.address(id).flatMap { namesByAddress[$0] }
+    }
+
+    /// So that a wrong column is seen at once.
+    package var summary: String {
+        guard let firstID, let name = name(of: firstID) else { return "no names" }
+        let count = names.count == 1 ? "1 name" : "\(names.count) names"
+        return "\(count), of which the first is '\(name.excerpt)' for '\(firstID.excerpt)'"
+    }
+
+    /// An EUI or a MAC address, which is the same in either case and however its bytes are parted.
+    private static func address(_ id: String) -> String? {
+        let digits = id.lowercased().filter { !":- ".contains($0) }
+        return [12, 16].contains(digits.utf8.count) && digits.allSatisfy(\.isHexDigit) ? digits : nil
     }
 
     private mutating func add(_ name: String, for id: String, inRow number: Int) throws(Complaint) {
@@ -46,6 +67,8 @@ struct NamesFile {
         if let other = names.updateValue(name, forKey: ExactText(id)), other != name {
             throw Complaint("whose row \(number) gives '\(id.excerpt)' a second name", "Keep one of the two.")
         }
+        if let address = Self.address(id) { namesByAddress[address] = name }
+        firstID = firstID ?? id
     }
 
     /// By the separator that splits the most rows, since a name may hold one of the others. An id seldom does.

@@ -9,7 +9,7 @@ enum ChirpStack {
         "chirpstack", parse: parse, read: read,
         habits: FleetHabits(
             usualTopics: ["application/+/device/{user}/event/+"], reasonToSkip: reasonToSkip,
-            speaker: { try? user(of: $0) }, hasButtons: true, wrapsFields: true))
+            speaker: { try? user(of: $0) }, decoded: { $0["object"] }, hasButtons: true, wrapsFields: true))
 
     private static func parse(_ payload: Bytes, limits: AppLimits) throws(Refusal) -> JSONValue {
         // The tag and length of `deduplication_id`, with which its protobuf begins.
@@ -36,11 +36,9 @@ enum ChirpStack {
         wrapped.name = payload["deviceInfo"]?["deviceName"]?.string
         wrapped.time = payload["time"].flatMap { Timestamp($0) }
         wrapped.id = payload["deduplicationId"]
-        let location =
-            payload["location"].flatMap { wrapped.foundLocation(in: $0) }
-            ?? (payload.mapping.fields[.lat] == nil
-                ? decoded.flatMap { wrapped.foundLocation(in: $0) } : wrapped.location())
-        let readings = [location, wrapped.press].compactMap { $0 }
+        let solved = wrapped.foundLocations(in: payload["location"])
+        let locations = solved.isEmpty ? wrapped.locations(decodedAs: decoded) : solved
+        let readings = locations + [wrapped.press].compactMap { $0 }
         guard readings.isEmpty else { return readings }
         let isUndecoded = decoded == nil && payload["data"] != nil
         return [wrapped.name.map { .name(user, $0) }].compactMap { $0 }

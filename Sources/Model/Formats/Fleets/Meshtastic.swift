@@ -27,12 +27,21 @@ enum Meshtastic {
         var position = try Position(checkingLat: degrees("latitude_i"), lon: degrees("longitude_i"))
         guard !position.isNullIsland else { return [.noFix] }
         position.altitude = body?["altitude"]?.measure()
-        position.speed = body?["ground_speed"]?.measure(times: ForeignPayload.kilometrePerHour)
+        let speed = body?["ground_speed"]
+        if hasKilometresPerHour(body) { position.speed = speed?.measure(times: ForeignPayload.kilometrePerHour) }
         // A node's own receiver gives hundred-thousandths of a degree, and a phone whole degrees.
         position.heading = body?["ground_track"].flatMap { $0.measure(times: $0.number?.value ?? 0 > 360 ? 1e-5 : 1) }
         position.accuracy = body?["precision_bits"]?.number?.integer.flatMap(accuracy)
         let time = [body?["timestamp"], body?["time"]].lazy.compactMap { $0.flatMap { Timestamp($0) } }.first
-        return [payload.signal(.location(position), by: user, time: time, id: payload["id"])]
+        let fix = payload.signal(.location(position), by: user, time: time, id: payload["id"])
+        return [fix.with(data: ["ground_speed": position.speed == nil ? speed : nil])]
+    }
+
+    /// A node's own receiver gives km/h, and an Android phone m/s. Only a receiver has these marks.
+    private static func hasKilometresPerHour(_ body: JSONValue?) -> Bool {
+        func number(_ key: String) -> Double { body?[key]?.number?.value ?? 0 }
+        return number("ground_speed") == 0 || number("ground_track") > 360 || number("sats_in_view") > 0
+            || number("PDOP") > 0
     }
 
     /// Before firmware 2.2.0, `from` was signed.

@@ -19,8 +19,9 @@ enum NMEA {
             }
             merge(reading, into: &readings)
         }
+        if readings.count(where: { $0.signal != nil }) > 1 { return dating(readings, now: payload.context.now) }
         // It has no time, so it is known to belong to a fix only if there is just one beside it.
-        guard let course, readings.count(where: { $0.signal != nil }) == 1 else { return readings }
+        guard let course else { return readings }
         return readings.map { reading in
             reading.changingSignal { fix in
                 guard var measured = fix.position else { return }
@@ -30,6 +31,23 @@ enum NMEA {
             }
         }
     }
+
+    /// Only RMC has a date. In a buffer, the other sentences are of the day that puts them nearest to one, or else of
+    /// the day that has just passed.
+    private static func dating(_ readings: [Reading], now: Timestamp?) -> [Reading] {
+        let day = 86_400_000
+        let clockLeeway = 300_000
+        let dated = readings.lazy.compactMap(\.signal?.time).first
+        guard let latest = dated.map({ $0.milliseconds + day / 2 }) ?? now.map({ $0.milliseconds + clockLeeway })
+        else { return readings }
+        return readings.map { reading in
+            guard case .partOfFix(let fix, let timeOfDay?) = reading, fix.time == nil else { return reading }
+            return reading.changingSignal { $0.time = Timestamp(milliseconds: latest - (latest - timeOfDay) % day) }
+        }
+    }
+
+    /// The others are no fix, one typed in and a simulated one. GGA calls those qualities 0, 7 and 8.
+    private static func isMeasured(mode: String) -> Bool { !["N", "M", "S"].contains(mode) }
 
     private static func merge(_ reading: Reading, into readings: inout [Reading]) {
         guard case .partOfFix(let part, let timeOfDay?) = reading,
@@ -41,10 +59,10 @@ enum NMEA {
     private static func read(_ sentence: Sentence, in payload: ForeignPayload) throws(Refusal) -> Reading {
         let layout: (least: Int, time: Int, position: Int, hasFix: Bool)
         switch sentence.type {
-        case "RMC": layout = (10, 1, 3, sentence[2] == "A" && sentence[12] != "N")
-        case "GGA": layout = (10, 1, 2, Int(sentence[6]) ?? 0 > 0)
-        case "GNS": layout = (10, 1, 2, sentence[6].utf8.contains { $0 != "N" })
-        case "GLL": layout = (5, 5, 1, sentence[6] != "V" && sentence[7] != "N")
+        case "RMC": layout = (10, 1, 3, sentence[2] == "A" && isMeasured(mode: sentence[12]))
+        case "GGA": layout = (10, 1, 2, Int(sentence[6]).map { $0 > 0 && $0 != 7 && $0 != 8 } ?? false)
+        case "GNS": layout = (10, 1, 2, sentence[6].contains { isMeasured(mode: String($0)) })
+        case "GLL": layout = (5, 5, 1, sentence[6] != "V" && isMeasured(mode: sentence[7]))
         default: return .skipped("only RMC, GGA, GNS and GLL sentences give a position")
         }
         try sentence.require(fields: layout.least)

@@ -43,7 +43,8 @@ enum OwnTracks {
             position.heading = payload["cog"]?.measure()
             return [
                 .signOfLife(user),
-                payload.signal(.location(position), by: user, time: payload["tst"].flatMap { Timestamp($0) }),
+                payload.signal(.location(position), by: user, time: payload["tst"].flatMap { Timestamp($0) })
+                    .with(data: ["battery": payload["batt"]?.measure()]),
             ]
         // Its `tst` is when the app connected, so it is left out.
         case "lwt": return [payload.signal(.presence(online: false), by: try payload.user(or: payload["tid"]))]

@@ -28,9 +28,9 @@ enum Shelly {
             guard let event = payload["event"]?.string, !event.isEmpty else {
                 return [.skipped("nothing has been pressed")]
             }
-            return [
-                try payload.press(firstGenerationPresses[event] ?? event.lowercased(), by: payload.user(), id: count)
-            ]
+            let action = firstGenerationPresses[event] ?? event.lowercased()
+            let button = payload.context.topic.flatMap(input).flatMap { Int($0) }
+            return [try payload.press(action, by: payload.user(), id: count, button: button)]
         }
         guard payload["method"]?.string == "NotifyEvent" else { return [.skipped("this is no NotifyEvent")] }
         guard let events = payload["params"]?["events"]?.array else { throw Refusal("a NotifyEvent has params.events") }
@@ -54,7 +54,7 @@ enum Shelly {
         }
         guard let action = presses[name] else { return .skipped("the event is no push") }
         guard let component = event["component"]?.string, component.begins(with: "bthome") else {
-            return try payload.press(action, by: shelly)
+            return try payload.press(action, by: shelly, button: event["id"]?.number?.integer)
         }
         guard let button = UserID("\(shelly)/\(component)") else { throw Refusal(UserID.rule) }
         return try payload.press(action, by: button)

@@ -6,24 +6,32 @@ import Text
 /// Sparkplug B's protobuf, as JSON with the same names: `{"timestamp","metrics":[{"name","alias","datatype","value"}]}`.
 enum SparkplugPayload {
     private static let malformed = Refusal("this is not Sparkplug B's protobuf")
+    private static let deepestTemplate = 8
 
     /// That JSON is read too, so that a message can be typed.
     static func parse(_ payload: Bytes, limits: AppLimits) throws(Refusal) -> JSONValue {
+        // A birth lists every metric of a node, so it may be as large as anything that a connection reads whole.
+        let limits = limits.withEnvelope
+        guard payload.count <= limits.payloadSize else {
+            throw Refusal(
+                "the payload is larger than \(limits.payloadSize) bytes; raise limits.payload_size", cause: .tooLarge)
+        }
         guard payload.first != UInt8(ascii: "{") else { return try JSONValue(devicePayload: payload, limits: limits) }
-        try limits.check(size: payload.count)
         guard let fields = ProtobufField.decode(payload[...]) else { throw malformed }
         var timestamp: JSONNumber?
+        var sequence: JSONNumber?
         var metrics: [JSONValue] = []
         for field in fields {
             switch (field.number, field.value) {
             case (1, .varint(let time)): timestamp = number(time)
             case (2, .bytes(let bytes)): metrics.append(try metric(bytes).json)
+            case (3, .varint(let count)): sequence = number(count)
             case (4, .bytes(let uuid)) where uuid.elementsEqual("SPBV1.0_COMPRESSED".utf8):
                 throw Refusal("it is compressed; turn compression off at the edge node")
             default: break
             }
         }
-        return .object(["timestamp": timestamp, "metrics": metrics])
+        return .object(["timestamp": timestamp, "metrics": metrics, "seq": sequence])
     }
 
     /// A signed value comes as its two's complement, of its own width or of a larger one.
@@ -44,7 +52,7 @@ enum SparkplugPayload {
         return ProtobufField.encode([ProtobufField(1, .varint(UInt64(time))), ProtobufField(2, .bytes(metric[...]))])
     }
 
-    private static func metric(_ bytes: ArraySlice<UInt8>) throws(Refusal) -> JSONObject {
+    private static func metric(_ bytes: ArraySlice<UInt8>, depth: Int = 0) throws(Refusal) -> JSONObject {
         guard let fields = ProtobufField.decode(bytes) else { throw malformed }
         var metric = JSONObject()
         for field in fields {
@@ -62,10 +70,26 @@ enum SparkplugPayload {
             case (13, .fixed64(let bits)): metric.add("value", JSONNumber(Double(bitPattern: bits)))
             case (14, .varint(let flag)): metric.add("value", flag != 0)
             case (15, .bytes(let text)): metric.add("value", Bytes(text).text)
+            case (18, .bytes(let template)) where depth < deepestTemplate:
+                metric.add("metrics", try members(ofTemplate: template, depth: depth + 1))
             default: break
             }
         }
         return metric
+    }
+
+    /// A definition has none, since its values are only defaults.
+    private static func members(ofTemplate bytes: ArraySlice<UInt8>, depth: Int) throws(Refusal) -> [JSONValue] {
+        guard let fields = ProtobufField.decode(bytes) else { throw malformed }
+        var members: [JSONValue] = []
+        for field in fields {
+            switch (field.number, field.value) {
+            case (2, .bytes(let member)): members.append(try metric(member, depth: depth).json)
+            case (5, .varint(let isDefinition)) where isDefinition != 0: return []
+            default: break
+            }
+        }
+        return members
     }
 
     private static func number(_ whole: UInt64) -> JSONNumber? {

@@ -23,10 +23,12 @@ enum Tasmota {
         var readings: [Reading] = []
         for field in payload.value.object?.fields ?? [] where field.key.begins(with: "Button") {
             guard let action = field.value["Action"]?.string?.lowercased(), action != "clear" else { continue }
-            readings.append(try payload.press(action, by: payload.user()))
+            let button = field.key.removing(prefix: "Button").flatMap { Int($0) }
+            readings.append(try payload.press(action, by: payload.user(), button: button))
         }
         if let action = payload["ACTION"]?.string?.lowercased(), action != "clear" {
-            readings.append(try payload.press(action, by: payload.user()))
+            let button = payload.context.topic?.fields(separatedBy: "/").last?.removing(prefix: "BUTTON")
+            readings.append(try payload.press(action, by: payload.user(), button: button.flatMap { Int($0) }))
         }
         // Newer firmware begins these keys with a capital.
         let gpsFields = (payload["GPS"] ?? payload.value).object?.fields ?? []

@@ -10,7 +10,8 @@ enum ThingsStack {
         habits: FleetHabits(
             usualTopics: ["up", "join", "location/solved"].map { "v3/+/devices/{user}/" + $0 },
             reasonToSkip: { topic, _ in topic.contains(text: "/down/") ? "this is a downlink" : nil },
-            speaker: { try? user(of: $0) }, hasButtons: true, wrapsFields: true))
+            speaker: { try? user(of: $0) }, decoded: { $0["uplink_message"]?["decoded_payload"] }, hasButtons: true,
+            wrapsFields: true))
 
     private static func user(of payload: ForeignPayload) throws(Refusal) -> UserID {
         try payload.user(or: payload["end_device_ids"]?["device_id"])
@@ -26,22 +27,23 @@ enum ThingsStack {
         if let solved = payload["location_solved"] {
             let position = try position(solved["location"] ?? .null)
             let last = payload.memory?.lastPosition(of: wrapped.user, in: payload.context)
+            // It may come before its uplink, which alone has the fields that the rule's paths name.
             let isRead =
-                payload.mapping.fields[.lat] != nil
+                !payload.mapping.paths.isEmpty
                 || (last?.lat.value, last?.lon.value) == (position.lat.value, position.lon.value)
             guard !isRead || solved["service"]?.string != "frm-payload" else {
-                return [.skipped("its uplink has had this position")]
+                return [.skipped("its uplink has this position")]
             }
             return [wrapped.location(at: position)]
         }
         guard let uplink else { return [.skipped("this is no uplink and no solved location")] }
         // The count starts again with each session, and is left out while it is zero.
         wrapped.id = .string((uplink["session_key_id"]?.string ?? "") + (uplink["f_cnt"]?.identifier ?? "0"))
+        // One that the console simulates has no count of its own.
+        if payload["simulated"]?.bool == true { wrapped.id = payload["received_at"] ?? uplink["received_at"] }
 
         // Not the uplink's `locations`, in which the stack repeats what it has stored.
-        let location =
-            payload.mapping.fields[.lat] == nil ? decoded.flatMap { wrapped.foundLocation(in: $0) } : wrapped.location()
-        let readings = [location, wrapped.press].compactMap { $0 }
+        let readings = wrapped.locations(decodedAs: decoded) + [wrapped.press].compactMap { $0 }
         guard readings.isEmpty else { return readings }
         return [
             .skipped(

@@ -41,7 +41,10 @@ enum Traccar {
         position.speed = fix["speed"]?.measure(times: ForeignPayload.knot)
         return [
             payload.signal(
-                .location(position), by: try user(of: fix), name: name, time: fix["fixTime"].flatMap { Timestamp($0) })
+                .location(position), by: try user(of: fix), name: name, time: fix["fixTime"].flatMap { Timestamp($0) }
+            ).with(data: [
+                "alarm": fix["attributes"]?["alarm"]?.string, "battery": fix["attributes"]?["batteryLevel"]?.measure(),
+            ])
         ]
     }
 }

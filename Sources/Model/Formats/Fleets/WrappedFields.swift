@@ -30,29 +30,41 @@ struct WrappedFields {
         }
     }
 
-    /// The first object with a latitude and a longitude, as decoders and Cayenne LPP write them.
-    func foundLocation(in value: JSONValue, depth: Int = 3) -> Reading? {
-        guard depth > 0, let object = value.object else { return nil }
-        let roles = object.fields.compactMap { FieldRole(key: $0.key, in: .location, from: .app) }
-        guard roles.contains(.lat), roles.contains(.lon) else {
-            return object.fields.lazy.compactMap { foundLocation(in: $0.value, depth: depth - 1) }.first
-        }
-        return Reading { () throws(Refusal) in
-            let found = try SignalFields(object, kind: .location, source: .app)
-            guard found.lat != nil || found.lon != nil else { return .noFix }
-            return location(at: try found.position())
+    /// By the rule's paths if it has any, and otherwise wherever a decoder has put them.
+    func locations(decodedAs decoded: JSONValue?) -> [Reading] {
+        guard mapping.fields[.lat] == nil else { return [location()].compactMap { $0 } }
+        return foundLocations(in: decoded)
+    }
+
+    func foundLocations(in value: JSONValue?) -> [Reading] {
+        let fixes = value.map { DecodedFix.all(in: $0) } ?? []
+        return fixes.map { fix in
+            Reading { () throws(Refusal) in
+                guard let position = try fix.position() else { return .noFix }
+                guard fixes.count == 1 else {
+                    // The message's own time and id would make them all one fix.
+                    return location(at: position).changingSignal {
+                        $0.time = fix.time ?? $0.time
+                        $0.eventID = nil
+                    }
+                }
+                var dated = self
+                if let own = fix.time, time.map(own.isPlausible) != false { dated.time = own }
+                return dated.location(at: position)
+            }
         }
     }
 
     func location(at position: Position) -> Reading {
-        position.isNullIsland ? .noFix : completed(.location(position))
+        position.isBlankFrame ? .noFix : completed(.location(position))
     }
 
     /// What the rule's `value` finds, unless it says that the button is up.
     var press: Reading? {
-        guard let value = mapping.field(.value, in: fields), case let word = Mapping.key(value),
-            mapping.values[word] != nil || !["", "false", "0"].contains(word)
-        else { return nil }
+        guard let value = mapping.field(.value, in: fields) else { return nil }
+        let listed = mapping.listedValue(value)
+        let word = listed ?? Mapping.key(value.wholeIdentifier ?? value.plainText)
+        guard listed != nil || !["", "false", "0"].contains(word) else { return nil }
         let isPlain = mapping.values.isEmpty && (word == "true" || word == "1")
         return Reading { () throws(Refusal) in
             completed(
