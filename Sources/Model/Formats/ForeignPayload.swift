@@ -75,7 +75,7 @@ extension Reading {
 
 extension Refusal {
     /// Inputs and trackers pass over it, since their devices cannot be taught better.
-    package static let noFix = Refusal("0,0 is no fix; it is what a receiver sends before it has one")
+    package static let noFix = Refusal("0,0 is not taken; it is what a receiver with no fix sends")
 }
 
 extension Position {

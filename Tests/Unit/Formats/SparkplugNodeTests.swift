@@ -68,6 +68,14 @@ extension [Reading] {
         #expect(try node.send("NDATA", seq: 5, data).hasCommand)
     }
 
+    @Test("A cleared topic is no birth")
+    func clearedTopic() throws {
+        let node = EdgeNode()
+        try node.send("NBIRTH", seq: 0, birth)
+        #expect(try node.send("NBIRTH", []) == [.skipped("a retained message was cleared")])
+        #expect(try node.send("NDATA", seq: 1, data).places == ["3,4"])
+    }
+
     @Test("A birth may be larger than a signal")
     func largeBirth() throws {
         let padding = #",{"name":"\#(String(repeating: "a", count: 74_000))"}"#

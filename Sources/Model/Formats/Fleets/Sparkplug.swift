@@ -71,6 +71,7 @@ struct Sparkplug {
     private var paths: JSONValue { payload.mapping.paths.map(\.description).sorted().json }
 
     private func read() throws(Refusal) -> [Reading] {
+        if payload.word == "", !type.ends(with: "DEATH") { return [.skipped("a retained message was cleared")] }
         if type != "NDEATH" { followSequence() }
         switch type {
         case "NBIRTH", "DBIRTH": return birth()

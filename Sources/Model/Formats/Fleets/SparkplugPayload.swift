@@ -10,6 +10,7 @@ enum SparkplugPayload {
 
     /// That JSON is read too, so that a message can be typed.
     static func parse(_ payload: Bytes, limits: AppLimits) throws(Refusal) -> JSONValue {
+        guard !payload.isEmpty else { return .string("") }
         // A birth lists every metric of a node, so it may be as large as anything that a connection reads whole.
         let limits = limits.withEnvelope
         guard payload.count <= limits.payloadSize else {
