@@ -28,9 +28,9 @@ private final class Fleet {
         return published()
     }
 
-    /// So many metres north of latitude 0, longitude 0.
+    /// So many metres north of latitude 0, longitude 5.
     func fix(_ metres: Double, _ more: String = "") throws -> [String] {
-        try gateway.device("van", .location, #"{"lat":\#(metres / 111_195),"lon":0\#(more)}"#)
+        try gateway.device("van", .location, #"{"lat":\#(metres / 111_195),"lon":5\#(more)}"#)
         return published()
     }
 
@@ -59,8 +59,8 @@ private final class Fleet {
 }
 
 @Suite struct ZoneTaskTests {
-    private let depot = "depot: { lat: 0, lon: 0, radius: 100 }"
-    private let slowDepot = "depot: { lat: 0, lon: 0, radius: 100, dwell: 10s }"
+    private let depot = "depot: { lat: 0, lon: 5, radius: 100 }"
+    private let slowDepot = "depot: { lat: 0, lon: 5, radius: 100, dwell: 10s }"
 
     @Test("Jitter at the edge is one entering, and a leaving only beyond the margin")
     func jitter() throws {
@@ -114,7 +114,7 @@ private final class Fleet {
 
     @Test("Sparse fixes jump a zone, and a leaving comes before the next entering")
     func sparse() throws {
-        let fleet = try Fleet(depot + ", a: { lat: 0.009, lon: 0, radius: 100 }")
+        let fleet = try Fleet(depot + ", a: { lat: 0.009, lon: 5, radius: 100 }")
         #expect(try fleet.fix(-500) + fleet.fix(500) == [])
         #expect(try fleet.fix(0) + fleet.fix(1000) == ["in depot", "out depot", "in a"])
     }
@@ -125,9 +125,9 @@ private final class Fleet {
         _ = try fleet.fix(90)
         #expect(try fleet.reload(depot) == ["in depot edited"])
         #expect(try fleet.reload(depot) == [])
-        #expect(try fleet.reload("depot: { lat: 0, lon: 0, radius: 50 }") == ["out depot edited"])
+        #expect(try fleet.reload("depot: { lat: 0, lon: 5, radius: 50 }") == ["out depot edited"])
         #expect(try fleet.reload(depot) == ["in depot edited"])
-        #expect(try fleet.reload("yard: { lat: 0, lon: 0, radius: 1km }") == ["out depot edited", "in yard edited"])
+        #expect(try fleet.reload("yard: { lat: 0, lon: 5, radius: 1km }") == ["out depot edited", "in yard edited"])
         #expect(try fleet.reload("") == ["out yard edited"])
     }
 
@@ -167,7 +167,7 @@ private final class Fleet {
         let fleet = try Fleet(depot)
         for lat in [0, 0.0001, 1, 1.1, 0] {
             var location = Signal(.location(nil), user: UserID("van")!)
-            location.body = .location(Position(lat: .init(lat)!, lon: .init(0)))
+            location.body = .location(Position(lat: .init(lat)!, lon: .init(5)))
             fleet.gateway.backend.announce(location, in: .lobby)
         }
         #expect(fleet.wait(60) == ["in depot first", "out depot", "in depot"])
