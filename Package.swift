@@ -39,11 +39,16 @@ let package = Package(
             name: "Config",
             dependencies: ["CCSV", "CYAML", "Crypto", "JSON", "Net", "Signals", "Text", "Time", "Webhooks"],
             path: "Sources/Model/Config"),
+        .target(
+            name: "Zones",
+            dependencies: ["CGEOS", "Config", "Containers", "Formats", "JSON", "Signals", "Text", "Time"],
+            path: "Sources/Model/Zones"),
 
         .target(
             name: "Rooms",
-            dependencies: ["Config", "Containers", "Crypto", "Formats", "JSON", "MQTT", "Signals", "Text", "Time"],
-            path: "Sources/Rooms"),
+            dependencies: [
+                "Config", "Containers", "Crypto", "Formats", "JSON", "MQTT", "Signals", "Text", "Time", "Zones",
+            ], path: "Sources/Rooms"),
         .target(
             name: "Posts",
             dependencies: [
@@ -92,7 +97,7 @@ let package = Package(
             name: "HTTPDoor",
             dependencies: [
                 "Config", "Containers", "Crypto", "Doors", "Formats", "JSON", "Net", "Rooms", "Signals", "Telemetry",
-                "Text", "Time",
+                "Text", "Time", "Zones",
             ], path: "Sources/Doors/HTTP"),
 
         .target(
@@ -100,11 +105,8 @@ let package = Package(
             dependencies: [
                 "BrokerProtocol", "Config", "Containers", "Crypto", "Formats", "JSON", "MQTT", "Net", "Posts", "Rooms",
                 "Signals", "Telemetry", "Text", "Time", "Webhooks",
-            ], path: "Sources/Tasks", exclude: ["Zones"]),
-        // Apart, so that it alone links GEOS.
-        .target(
-            name: "Zones", dependencies: ["CGEOS", "Config", "Containers", "JSON", "Rooms", "Signals", "Text", "Time"],
-            path: "Sources/Tasks/Zones"),
+                "Zones",
+            ], path: "Sources/Tasks"),
 
         .target(name: "ConsoleFiles", path: "Sources/App/ConsoleFiles", exclude: ["web"]),
         .target(

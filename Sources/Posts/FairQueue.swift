@@ -46,8 +46,8 @@ struct FairQueue {
         return popOldest(of: sender)
     }
 
-    private mutating func popOldest(of sender: ExactText) -> Post? {
-        guard let number = lines[sender, default: Line()].numbers.popFirst() else { return nil }
+    mutating func popOldest(of sender: ExactText) -> Post? {
+        guard lines[sender] != nil, let number = lines[sender, default: Line()].numbers.popFirst() else { return nil }
         guard let post = posts.removeValue(forKey: number) else { return nil }
         changeWeight(of: sender, by: -post.weight)
         tidyOrder()

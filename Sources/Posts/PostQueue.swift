@@ -35,6 +35,8 @@ final class PostQueue {
     /// These come before all that is `waiting`, the oldest first.
     private var toRepeat: [Request] = []
     private var underWay: [Int: Request] = [:]
+    /// The numbers of posts in those requests whose senders have been erased.
+    private var erased: Set<Int> = []
     /// The size of the posts in requests.
     private var taken = (count: 0, weight: 0)
     private var pause = RetryPause()
@@ -101,6 +103,23 @@ final class PostQueue {
             writeGathered()
             advance()
         }
+    }
+
+    /// Gives up all that a sender has here, and tries none of it again.
+    func erase(_ sender: ExactText) {
+        takeInLatecomers()
+        while let post = waiting.popOldest(of: sender) { finish(post, as: .erased) }
+        for request in underWay.values {
+            for post in request.posts where post.sender == sender {
+                rows.strike(post)
+                erased.insert(post.number)
+            }
+        }
+        let repeats = toRepeat
+        toRepeat = []
+        erased.formUnion(repeats.flatMap(\.posts).filter { $0.sender == sender }.map(\.number))
+        repeats.forEach(repeatLater)
+        writeAll()
     }
 
     func writeGathered() { rows.writeGathered() }
@@ -211,6 +230,7 @@ final class PostQueue {
     private func finish(_ post: Post, as fate: PostReceiver.Fate) {
         rows.strike(post)
         if inherited[post.id] == post.number { inherited[post.id] = nil }
+        if !erased.isEmpty { erased.remove(post.number) }
         receiver.fates[fate, default: 0] += 1
     }
 
@@ -319,7 +339,13 @@ final class PostQueue {
         }
     }
 
-    private func repeatLater(_ request: Request) {
+    private func repeatLater(_ whole: Request) {
+        var request = whole
+        if !erased.isEmpty {
+            request.posts.removeAll { erased.contains($0.number) }
+            finish(Request(posts: whole.posts.filter { erased.contains($0.number) }), as: .erased)
+            guard !request.posts.isEmpty else { return }
+        }
         let earlier = toRepeat.lastIndex { $0.number < request.number } ?? -1
         toRepeat.insert(request, at: earlier + 1)
     }

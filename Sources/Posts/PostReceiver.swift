@@ -1,3 +1,4 @@
+import Signals
 import Telemetry
 import Text
 import Time
@@ -6,7 +7,7 @@ import Time
 package final class PostReceiver {
     /// What can become of an event.
     enum Fate: String, CaseIterable {
-        case delivered, overflowed, abandoned, rejected
+        case delivered, overflowed, abandoned, rejected, erased
     }
 
     package struct Status {
@@ -44,6 +45,9 @@ package final class PostReceiver {
             name: name, address: route.address, counts: counts, delay: queue?.delay ?? 0,
             isStopped: queue?.isStopped ?? false, lastFailure: lastFailure)
     }
+
+    /// What to send a user's events from, so that they go when the user is erased.
+    package static func sender(_ key: RoomUser) -> String { "\(key.room)/\(key.user)" }
 
     /// For a leader's task. The `webhook-id` is made from `event`, which tells it from every other and is the same for a
     /// repeat. Its row is written before this returns, unless it `mayGather` with others until the end of the turn.

@@ -1,9 +1,11 @@
 import Rooms
+import Signals
 import Telemetry
+import Text
 import Time
 
 /// Gives each receiver its queue while this gateway leads, and gives up the posts of rules that have gone.
-final class PostTask: LeaderTask {
+final class PostTask: LeaderTask, RoomObserver {
     /// How long a queue that no rule of ours fits is kept, since the last leader may have had a newer file than we have.
     private static let patience: Seconds = 600
 
@@ -59,6 +61,17 @@ final class PostTask: LeaderTask {
             return
         }
         if change.message == nil { queue.rowMissing(key.row) } else { queue.rowChanged(key.row, exists: exists) }
+    }
+
+    func hear(_ event: RoomEvent, in place: Place) {
+        guard case .task(.erased(let user)) = event, let room = place.room else { return }
+        let sender = ExactText(PostReceiver.sender(RoomUser(user, in: room)))
+        for receiver in office.receivers { receiver.queue?.erase(sender) }
+        guard !orphans.isEmpty else { return }
+        for key in posts.walkKeys() where orphans[key.queue] != nil {
+            let rest = posts[key]?.filter { $0.sender != sender } ?? []
+            posts.set(rest.isEmpty ? nil : rest, for: key)
+        }
     }
 
     func tick() {

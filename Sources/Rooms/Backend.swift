@@ -25,10 +25,13 @@ package protocol Backend: AnyObject {
     /// proved whole. The work is dropped if the broker is lost first.
     func confirm(_ inquiry: Inquiry, then work: @escaping () -> Void)
 
-    /// Gives the topics, below the root, that the broker retains in a room, apart from gateways' claims.
-    func survey(_ room: RoomName, then work: @escaping ([String]) -> Void)
+    /// Gives what the broker retains in a room, apart from gateways' claims, with topics below the root. With a `user`, it
+    /// may leave out the topics that name others.
+    func survey(_ room: RoomName, for user: UserID?, then work: @escaping ([Publication]) -> Void)
     /// Drops the room's positions, its graces and its devices' claims. Each goes by its own event.
     func empty(_ room: RoomName, members: [UserID])
+    /// The same for one user.
+    func forget(_ key: RoomUser)
 
     /// Has a scope heard and loaded, until a while after as many calls of `unwatch`.
     func watch(_ scope: Scope)
@@ -86,6 +89,7 @@ package protocol BackendListener: AnyObject {
 
     func hear(_ event: BackendEvent)
     func grace(in room: RoomName) -> Seconds
+    func locationRules(in room: RoomName) -> LocationRules
 }
 
 package enum Outgoing: Equatable {
@@ -131,6 +135,11 @@ package enum BackendEvent {
     case positionEnded(RoomUser)
     /// Its sender deleted it, before or after it ended.
     case positionWithdrawn(RoomUser)
+    /// The fixes of one message that apps are not shown. See `TaskEvent.unshown`.
+    case unshown(late: [Signal], passed: [Signal], RoomUser)
+    /// It has come on the topic of late fixes.
+    case late(Signal, RoomName)
+    case setAside(FixSieve.Objection)
     /// The broker still has the position of a guest who went with their gateway. Apps that were there may show it yet.
     case guestLeftBehind(RoomUser)
     /// A new member, or a new name or info for one.

@@ -19,7 +19,15 @@ extension Hub: BackendListener {
         case .moved(let location, let room, let except): change(.room(room)) { $0.move(to: location, except: except) }
         case .positionRenewed(let location, let room): change(.room(room)) { $0.setPosition(location) }
         case .positionEnded(let key): change(.room(key.room)) { $0.endPosition(of: key.user) }
-        case .positionWithdrawn(let key): seen.positionWithdrawn(of: key)
+        case .positionWithdrawn(let key):
+            seen.positionWithdrawn(of: key)
+            feed.hear(.task(.withdrawn(key.user)), in: .room(key.room))
+        case .unshown(let late, let passed, let key):
+            guard sanction(on: key.user, in: .room(key.room)) == nil else { return }
+            feed.hear(.task(.unshown(late: late, passed: passed)), in: .room(key.room))
+        case .late(let fix, let room):
+            if admits(late: fix, in: room) { feed.hear(.task(.late(fix)), in: .room(room)) }
+        case .setAside(let objection): count(objection)
         case .guestLeftBehind(let key): departedGuests.add(key, at: scheduler.now)
         case .present(let member, let place): add(member, to: place)
         case .absent(let user, let place, let age): change(place) { $0.remove(member: user, goneFor: age) }
@@ -46,6 +54,22 @@ extension Hub: BackendListener {
     }
 
     package func grace(in room: RoomName) -> Seconds { exists(room) ? rules.audience(of: room).grace : 0 }
+
+    package func locationRules(in room: RoomName) -> LocationRules {
+        rules.hasLocationRules ? rules.audience(of: room).location : LocationRules()
+    }
+
+    /// Whether the tasks are to have it.
+    package func admits(late fix: Signal, in room: RoomName) -> Bool {
+        guard sanction(on: fix.user, in: .room(room)) == nil else { return false }
+        guard fix.position.map(locationRules(in: room).isTooVague) == true else { return true }
+        count(.tooVague)
+        return false
+    }
+
+    private func count(_ objection: FixSieve.Objection) {
+        drops[objection == .tooFast ? .maxSpeed : .maxAccuracy, default: 0] += 1
+    }
 
     func followSanction(on user: UserID, in place: Place) {
         if rooms[place] != nil { change(place) { $0.followSanction(on: user) } }

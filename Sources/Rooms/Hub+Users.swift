@@ -14,6 +14,12 @@ extension Hub {
         return AnyIterator(walks.joined().makeIterator())
     }
 
+    /// Whether a position stays when its user leaves. Anyone can make up guests, so theirs never do.
+    package func keeps(_ location: Signal?, in room: RoomName) -> Bool {
+        guard let location, !location.isGuest, locationRules(in: room).keeps else { return false }
+        return sanction(on: location.user, in: .room(room)) == nil
+    }
+
     package func memberCount(in name: RoomName) -> Int { rooms[.room(name)]?.members.count ?? 0 }
 
     package func positionCount(in name: RoomName) -> Int { rooms[.room(name)]?.positions.count ?? 0 }

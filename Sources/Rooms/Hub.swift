@@ -42,6 +42,9 @@ package final class Hub {
     package private(set) lazy var managed = ManagedRooms(of: self)
     package private(set) lazy var questions = Questions(of: self)
     package private(set) lazy var roomList = RoomList(of: self)
+    package private(set) lazy var zones = tables.table(of: ZoneRecord.self)
+    package private(set) lazy var zoneHistories = tables.table(of: ZoneHistoryRecord.self)
+    package private(set) lazy var erasures = Erasures(of: self)
     var forgetters: [(RoomUser) -> Void] = []
     var limiters = (sending: ReactionLimiter(), hearing: ReactionLimiter())
     var stalls: Stalls
@@ -57,7 +60,7 @@ package final class Hub {
         self.rules = rules
         self.scheduler = scheduler
         slicedWork = SlicedWork(.control, on: scheduler)
-        feed = TaskFeed(on: scheduler)
+        feed = TaskFeed(on: scheduler, backend: backend)
         stalls = Stalls(at: scheduler.moment)
         loaded = LoadedScopes(on: scheduler)
         backend.listener = self
@@ -66,9 +69,10 @@ package final class Hub {
         }
         followTables()
         adopt(rules)
-        _ = roomList
+        _ = (roomList, zoneHistories)
         TotalsTask.install(in: self)
         EndingTask.install(in: self)
+        ErasureTask.install(in: self)
     }
 
     // MARK: Rooms
@@ -217,6 +221,7 @@ package final class Hub {
         for scoreboard in scoreboards { scoreboard.tick(at: now) }
         tables.tick()
         managed.tick()
+        erasures.tick()
         questions.tick()
         departedGuests.forgetOld(at: now)
         limiters.sending.forgetIdle(at: now)

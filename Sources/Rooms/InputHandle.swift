@@ -26,6 +26,8 @@ package struct InputHandle {
         relay(.fix(fix, needsMember: needsMember, isRenewal: isRenewal), in: room)
     }
 
+    package func report(late fix: Signal, in room: RoomName) { relay(.late(fix), in: room) }
+
     package func clearPosition(of key: RoomUser) {
         report(Signal(.location(nil), user: key.user), in: key.room, needsMember: false)
     }
@@ -57,6 +59,8 @@ package enum Relayed: Equatable {
     case press(Signal)
     /// One with no position deletes it.
     case fix(Signal, needsMember: Bool, isRenewal: Bool)
+    /// It is older than the pin.
+    case late(Signal)
     case claim(Signal, input: String, lifetime: Int)
     case withdrawal(UserID, input: String)
 }

@@ -50,9 +50,5 @@ package final class Membership {
         if isClaimSettled { admitted.take()?() }
     }
 
-    /// A banned user is out, whatever their door does about it.
-    func refuse(because reason: Refusal) {
-        refused.take()?(reason)
-        if reason.cause == .banned { leave() }
-    }
+    func refuse(because reason: Refusal) { refused.take()?(reason) }
 }

@@ -112,15 +112,24 @@ final class Room {
         let position = positions[user] ?? moderation.positions.removeValue(forKey: user)
         moderation.profiles[user] = sanction == nil ? nil : members[user] ?? moderation.profiles[user]
         if let sanction, sanction.forbids(.enter), let name = place.room {
-            let reason = sanction.refusal(in: name)
-            for membership in attendance.memberships(of: user) { membership.refuse(because: reason) }
-            for roomView in allViews { roomView.tellListeners { $0.expel(user, because: reason) } }
+            putOut(user, because: sanction.refusal(in: name))
             remove(member: user)
         }
         if sanction != nil { endPosition(of: user) }
         member.map(add)
         if let position, positions[user] == nil { move(to: position, except: nil) }
     }
+
+    /// Their sockets leave, whatever their doors do about it.
+    func putOut(_ user: UserID, because reason: Refusal) {
+        for membership in attendance.memberships(of: user) {
+            membership.refuse(because: reason)
+            membership.leave()
+        }
+        tellListeners { $0.expel(user, because: reason) }
+    }
+
+    func tellListeners(_ tell: (any RoomListener) -> Void) { for roomView in allViews { roomView.tellListeners(tell) } }
 
     func add(member: SharedSignal) {
         guard let member = moderation.admit(member, under: hub.sanction(on: member.outline.user, in: place)) else {
@@ -142,9 +151,15 @@ final class Room {
         // A follower has no roster, so is told of a leaving even when there is no position.
         if positions[user] == nil { tellFollowers(of: user, .positionEnded(user, isLeaving: false)) }
         let departure = Timestamp(milliseconds: hub.scheduler.wall.milliseconds - Int(age * 1000))
-        endPosition(of: user, leavingAs: member, at: departure)
+        let keepsPosition = place.room.map { hub.keeps(positions[user]?.outline, in: $0) } ?? false
+        if !keepsPosition { endPosition(of: user, leavingAs: member, at: departure) }
         hub.seen.left(member.outline, from: place, at: departure)
         deliver(.left(member.signal.leaving(at: hub.scheduler.wall)), about: user)
+        guard keepsPosition, let location = positions[user]?.signal else { return }
+        // An app drops a member's position with the member.
+        for roomView in roomViews + (followers[user] ?? []) where roomView.shown.contains(.presence) {
+            roomView.pass(.moved(location, except: nil))
+        }
     }
 
     /// False if a sanction keeps it back.

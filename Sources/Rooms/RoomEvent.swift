@@ -19,8 +19,7 @@ package enum RoomEvent: Equatable, Sendable {
     /// When this user was last seen has been written, or erased.
     case seen(UserID)
     case announcement(Announcement)
-    /// For the tasks alone: a managed room has ended, and they have had all that was sent in it.
-    case ended
+    case task(TaskEvent)
 
     package init(_ signal: Signal, except: String? = nil) {
         switch signal.body {
@@ -38,7 +37,7 @@ package enum RoomEvent: Equatable, Sendable {
         case .like(let signal, _), .reaction(let signal, _), .moved(let signal, _): signal
         case .joined(let member), .left(let member): member
         case .positionEnded(let user, let isLeaving): isLeaving ? nil : Signal(.location(nil), user: user)
-        case .doorEvent, .record, .subscribers, .stats, .zone, .seen, .announcement, .ended: nil
+        case .doorEvent, .record, .subscribers, .stats, .zone, .seen, .announcement, .task: nil
         }
     }
 
@@ -47,7 +46,7 @@ package enum RoomEvent: Equatable, Sendable {
         switch self {
         case .like(let signal, _), .reaction(let signal, _): signal
         case .moved, .positionEnded, .joined, .left, .doorEvent, .record, .subscribers, .stats, .zone, .seen,
-            .announcement, .ended:
+            .announcement, .task:
             nil
         }
     }
@@ -56,7 +55,7 @@ package enum RoomEvent: Equatable, Sendable {
         switch self {
         case .like(_, let socket), .reaction(_, let socket), .moved(_, let socket): socket
         case .doorEvent(let event): event.except
-        case .positionEnded, .joined, .left, .record, .subscribers, .stats, .zone, .seen, .announcement, .ended: nil
+        case .positionEnded, .joined, .left, .record, .subscribers, .stats, .zone, .seen, .announcement, .task: nil
         }
     }
 
@@ -66,7 +65,7 @@ package enum RoomEvent: Equatable, Sendable {
         case .doorEvent(let event): event.address.door
         case .record(let record): record.address.door
         case .subscribers(let address, _, _): address.door
-        case .like, .reaction, .moved, .positionEnded, .joined, .left, .stats, .zone, .seen, .announcement, .ended: nil
+        case .like, .reaction, .moved, .positionEnded, .joined, .left, .stats, .zone, .seen, .announcement, .task: nil
         }
     }
 
@@ -78,7 +77,7 @@ package enum RoomEvent: Equatable, Sendable {
         case .left(let member): .left(follower.showing(member))
         case .zone(let crossing): follower.shows(zone: crossing.zone) ? self : nil
         case .positionEnded, .seen: self
-        case .like, .reaction, .doorEvent, .record, .subscribers, .stats, .announcement, .ended: nil
+        case .like, .reaction, .doorEvent, .record, .subscribers, .stats, .announcement, .task: nil
         }
     }
 
@@ -94,7 +93,7 @@ package enum RoomEvent: Equatable, Sendable {
             return .positionEnded(user, isLeaving: isLeaving && received.contains(.presence))
         case .zone, .seen: return received.contains(.location) ? self : nil
         case .doorEvent: return kind.map(received.contains) == false ? nil : self
-        case .record, .subscribers, .stats, .announcement, .ended: return self
+        case .record, .subscribers, .stats, .announcement, .task: return self
         }
     }
 }
@@ -116,6 +115,9 @@ package protocol RoomListener: AnyObject {
 
     /// Its apps must be put out, in a way that stops their clients from coming back.
     func roomEnded(because reason: Refusal)
+
+    /// Someone has been erased, so no earlier event may be told again.
+    func forgetPast()
 }
 
 extension RoomListener {
@@ -124,6 +126,7 @@ extension RoomListener {
     package func memberChanged(_ user: UserID) {}
     package func settingsChanged() {}
     package func roomEnded(because reason: Refusal) {}
+    package func forgetPast() {}
     package func viewerCount(through handle: RoomHandle) -> Int { 0 }
     package func expel(_ user: UserID, because reason: Refusal) {}
 }

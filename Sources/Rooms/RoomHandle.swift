@@ -192,7 +192,7 @@ package final class RoomHandle {
         // The room may have had a crowd rate when that one was sent.
         case .moved(let location, _): roomView.crowdRate == nil ? ExactText(location.user.text) : nil
         case .like, .reaction, .joined, .left, .doorEvent, .record, .subscribers, .stats, .zone, .seen, .announcement,
-            .ended:
+            .task:
             nil
         }
     }

@@ -1,6 +1,7 @@
 import Signals
 import Text
 import Time
+import Zones
 
 /// All that bridge.yml says about rooms. It decides where a door's message belongs and who may hear it, for the hub and
 /// for `gangway try` alike.
@@ -25,6 +26,8 @@ package struct RoomRules {
     let doors: [Door]
     /// Spares the rooms of a file without `reactions` a look-up for each like.
     let hasReactionRules: Bool
+    let hasLocationRules: Bool
+    package var zones = ZoneSettings()
     package var limits = PresenceLimits()
     package var appLimits = AppLimits()
     /// Gives those of a managed room. The hub sets it.
@@ -38,6 +41,7 @@ package struct RoomRules {
         let all = audiences.named.values + [audiences.template]
         hasManagedRooms = all.contains { $0?.isManaged == true }
         hasReactionRules = hasManagedRooms || all.contains { $0?.limitsReactions == true }
+        hasLocationRules = hasManagedRooms || all.contains { $0 != nil && $0?.location != LocationRules() }
     }
 
     package func audience(of room: RoomName) -> AudienceRules {

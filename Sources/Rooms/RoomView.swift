@@ -114,7 +114,7 @@ final class RoomView: HashableByIdentity {
         case .like: ""
         case .reaction(let signal, _): if case .reaction(let emoji) = signal.body { emoji } else { "" }
         case .doorEvent(let event): kind == .like || kind == .reaction ? event.name : nil
-        case .moved, .positionEnded, .joined, .left, .record, .subscribers, .stats, .zone, .seen, .announcement, .ended:
+        case .moved, .positionEnded, .joined, .left, .record, .subscribers, .stats, .zone, .seen, .announcement, .task:
             nil
         }
     }

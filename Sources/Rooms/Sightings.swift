@@ -91,7 +91,8 @@ final class Sightings {
     /// Anyone can make up guests, and nobody could ask for one by their id.
     private func key(of signal: Signal, in place: Place) -> RoomUser? {
         guard let room = place.room, hub.rules.audience(of: room).remember > 0, !signal.isGuest,
-            hub.isLoaded(.place(place)), hub.exists(room), hub.sanction(on: signal.user, in: place) == nil
+            hub.isLoaded(.place(place)), hub.exists(room), hub.sanction(on: signal.user, in: place) == nil,
+            !hub.erasures.isUnderWay(RoomUser(signal.user, in: room))
         else { return nil }
         return RoomUser(signal.user, in: room)
     }

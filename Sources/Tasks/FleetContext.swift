@@ -54,6 +54,11 @@ package final class FleetContext {
         return otherBroker(broker)
     }
 
+    /// Whether a user who goes offline still has a position.
+    func keepsPosition(of key: RoomUser) -> Bool {
+        hub.locationRules(in: key.room).keeps && state(of: key.room)?.position(of: key.user) != nil
+    }
+
     /// A leader has always loaded the rooms.
     func state(of room: RoomName) -> RoomState? { hub.state(of: .room(room)) }
 }

@@ -8,7 +8,7 @@ extension FleetSettings {
     /// Reads `inputs`, `outputs` and `homeassistant` together, since nothing that we write may feed an input.
     package init(
         _ file: Section, presence: PresenceSettings, brokers: BrokerNames, formats: RoomCatalog<FormatContext>,
-        zoneNames: @escaping (RoomName?) -> [String]
+        zoneNames: @escaping (RoomName?) -> [String: [String]]?
     ) {
         self.init()
         limits = presence.limits
@@ -29,7 +29,7 @@ private struct RuleReader {
     let root: String
     let brokers: BrokerNames
     /// Those of a room, or of all. Nil where a fault in the file may have hidden some.
-    let zoneNames: ((RoomName?) -> [String])?
+    let zoneNames: ((RoomName?) -> [String: [String]]?)?
     var inputs: [(rule: InputRule, line: Int)] = []
 
     mutating func readInput(_ section: Section) -> InputRule? {
@@ -46,7 +46,7 @@ private struct RuleReader {
     func readOutput(_ section: Section) -> OutputRule? {
         guard var rule = OutputRule(section, brokers: brokers, root: root) else { return nil }
         if let zoneNames, rule.zones != nil, !section.hasProblems {
-            rule.checkZones(among: zoneNames(rule.room), section)
+            rule.findZones(among: zoneNames(rule.room), section)
         }
         guard var topic = rule.topic else { return rule }
         let templates = rule.kinds.map { topic.name(of: $0, in: rule.room) }

@@ -36,7 +36,7 @@ package struct FleetSettings: Equatable, Sendable {
         for rule in outputs {
             if !rule.kinds.isDisjoint(with: [.like, .stats]) { kept.add(.like, in: rule.room) }
             if !rule.kinds.isDisjoint(with: [.reaction, .stats]) { kept.add(.reaction, in: rule.room) }
-            if rule.kinds.contains(.location) { kept.add(.location, in: rule.room) }
+            if !rule.kinds.isDisjoint(with: [.location, .late]) { kept.add(.location, in: rule.room) }
         }
     }
 

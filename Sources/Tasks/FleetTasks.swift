@@ -23,6 +23,7 @@ package final class FleetTasks {
         homeAssistant = hub.whileLeading([]) { HomeAssistant($0, context: context) }
         apply(settings)
         hub.whenForgetting { [unowned context] key in for input in context.inputs.values { input.forget(key) } }
+        hub.whileLeading { InputErasure(context) }
         let statsTable = hub.tables.table(of: StatsRecord.self)
         hub.tables.table(of: TotalsRecord.self).observe { [weak self] in self?.stats?.lookAt($0.key) }
         statsTable.observe { [weak self] in if $0.isForeign { self?.stats?.lookAt($0.key) } }
@@ -47,6 +48,7 @@ package final class FleetTasks {
         let hasNewOutputs = settings.outputs != context.settings.outputs
         context.settings = settings
         let byName = settings.inputsByName
+        context.hub.erasures.hasInputs = !byName.isEmpty
         context.inputCounts.keep(Set(byName.map(\.key)))
         inputs.rules = byName.map { $0.value.map(\.identity) }
         for (name, rules) in byName { context.inputs[name]?.apply(rules) }

@@ -10,18 +10,29 @@ struct Zones: Work {
 
     let name = "zones"
     let summary =
-        "10,000 devices send 5,000 positions a second among 10,000 polygons, a tenth from inside, or among none"
+        "10,000 devices send 5,000 positions a second among 10,000 zones, a tenth from inside, or among none"
 
     func trials(_ options: Options) -> [Trial] {
-        [Self.side * Self.side, 0].map { zones in
-            Trial(subject: "beside-\(zones)", isRival: zones == 0) { stage in
-                guard zones > 0 else { return try run(options, settings: "rooms: { vans: }", on: stage) }
-                let features = (0..<zones).map(Self.feature).joined(separator: ",")
-                let path = try stage.write(
-                    #"{"type":"FeatureCollection","features":[\#(features)]}"#, toFile: "zones.geojson")
-                return try run(options, settings: "rooms: { vans: { zones: { all: { file: '\(path)' } } } }", on: stage)
+        let count = Self.side * Self.side
+        let inFile = Trial(subject: "beside-\(count)", isRival: false) { stage in
+            let features = (0..<count).map(Self.feature).joined(separator: ",")
+            let path = try stage.write(
+                #"{"type":"FeatureCollection","features":[\#(features)]}"#, toFile: "zones.geojson")
+            return try run(options, settings: "rooms: { vans: { zones: { all: { file: '\(path)' } } } }", on: stage)
+        }
+        let made = [count, 0].map { made in
+            Trial(subject: "beside-\(made)-made", isRival: made == 0) { stage in
+                try run(options, settings: "rooms: { vans: { zones: {} } }", making: made, on: stage)
             }
         }
+        return [inFile] + made
+    }
+
+    /// As for a delivery, every other one is for one device.
+    private static func made(_ zone: Int) -> String {
+        let centre = centre(of: zone)
+        let users = zone % 2 == 0 ? "" : #","users":["van\#(zone)"]"#
+        return #"{"lat":\#(centre.lat),"lon":\#(centre.lon),"radius":150\#(users)}"#
     }
 
     private static func centre(of zone: Int) -> (lat: Double, lon: Double) {
@@ -50,7 +61,7 @@ struct Zones: Work {
         return #"{"lat":\#((lat * 1e6).rounded() / 1e6),"lon":\#((lon * 1e6).rounded() / 1e6),"speed":13.5}"#
     }
 
-    private func run(_ options: Options, settings: String, on stage: Stage) throws -> [Figure] {
+    private func run(_ options: Options, settings: String, making zones: Int = 0, on stage: Stage) throws -> [Figure] {
         let count = options.messages ?? 50_000
         let ports = try stage.startGateway(settings)
         let gateway = try stage.server("gangway")
@@ -62,6 +73,9 @@ struct Zones: Work {
             try wait(for: "every position to be heard", pausing: 20_000) {
                 try Metrics(port: ports.admin)[#"signals_total{signal="location"}"#] == Double(numbers.upperBound)
             }
+        }
+        try publisher.pace(0..<zones, perSecond: Self.rate) {
+            publisher.publish(Self.made($0), to: "live/vans/zones/order-\($0)", retained: true)
         }
         try send(0..<Self.devices)
         try stage.waitUntilIdle()

@@ -21,6 +21,7 @@ package struct DryRun {
     private let topics: Topics
     /// That of the signal being followed, which a running gateway would know for its zones too.
     private var name: String?
+    private var fixes = DryFixes()
 
     package init(_ configuration: Configuration, topic: String, payload: Bytes) {
         self.configuration = configuration
@@ -48,7 +49,9 @@ package struct DryRun {
         case .signal(let signal, let room): follow(signal, in: room)
         case .location(var location, let room):
             if let flaw = location.dropImplausibleTime(at: Clock.wall) { add("note", flaw.description) }
-            follow(location, in: room)
+            follow([location], of: RoomUser(location.user, in: room), isOneMessage: true)
+        case .fixes(let fixes, let key): follow(fixes, of: key, isOneMessage: true)
+        case .late(let fix, let room): follow(late: fix, in: room)
         case .batch(let records):
             for record in records { do { try follow(record.get(), message) } catch { refuse(error) } }
         case .deviceClaim(let claim):
@@ -102,6 +105,17 @@ package struct DryRun {
             try configuration.roomRules.checkIsManaged(room)
             try settings?.checkFits(room, under: configuration.roomRules, now: Clock.wall)
             add("room", settings.map { "\(room) is made or changed, with \($0.fields.text)" } ?? "\(room) ends")
+        } else if let (key, zone) = try read(ZoneRecord.self) {
+            try ZoneRecord.check(zone, at: key, under: configuration.roomRules, now: Clock.wall)
+            add(
+                "zone",
+                zone.map { "\(key.room) has " + text($0.entry) }
+                    ?? "'\(key.name.text)' goes, and whoever is in it leaves")
+        } else if let (key, request) = try read(ErasureRecord.self) {
+            add(
+                "nothing",
+                request == nil
+                    ? "an empty message erases nobody" : "all that is held of \(key.user) in \(key.room) is erased")
         } else if let (room, totals) = try read(TotalsRecord.self) {
             add("nothing", "the totals of \(room) become " + (totals ?? Totals()).tally.fields.text)
         } else if let (key, seen) = try read(SeenRecord.self), seen == nil {
@@ -124,7 +138,8 @@ package struct DryRun {
             switch rule.read(payload, at: match, settings: configuration.fleets, now: Clock.wall) {
             case .parent(let isUp):
                 add("nothing", isUp ? "its devices that are online return" : "its devices go offline")
-            case .reports(let reports): for report in reports { follow(report, by: rule) }
+            case .reports(let reports):
+                for report in reports.inOrderOfTime(now: Clock.wall) { follow(report, by: rule) }
             case .field(let field, let report):
                 follow(report, by: rule)
                 if !field.isCleared {
@@ -148,7 +163,11 @@ package struct DryRun {
                     signal.kind == .presence
                     ? topics.claim(ofInput: rule.name, for: RoomUser(signal.user, in: report.room))
                     : topics.signal(signal.kind, report.room, signal.user)
-                follow(signal, in: report.room, republishedOn: topic)
+                if signal.position == nil {
+                    follow(signal, in: report.room, republishedOn: topic)
+                } else {
+                    follow([signal], of: RoomUser(signal.user, in: report.room), isOneMessage: false)
+                }
             case .cleared(let user): add("nothing", "the topic is cleared, so \(user) leaves and their position ends")
             case .doubt(let user): add("nothing", "\(user) leaves unless it is heard of soon")
             case .name(let user, let name): add("nothing", "\(user) is called '\(name)' from now on")
@@ -163,7 +182,35 @@ package struct DryRun {
         }
     }
 
-    private mutating func follow(_ signal: Signal, in room: RoomName, republishedOn topic: String? = nil) {
+    /// With `isOneMessage`, apps are shown only the newest. An input publishes each.
+    private mutating func follow(_ batch: [Signal], of key: RoomUser, isOneMessage: Bool) {
+        let outcome = fixes.sort(batch, of: key, under: configuration)
+        for fix in outcome.late { follow(late: fix, in: key.room) }
+        for objection in outcome.objections {
+            add(
+                "nothing",
+                "a fix is set aside, as it is beyond the room's location."
+                    + (objection == .tooFast ? "max_speed" : "max_accuracy"))
+        }
+        for (number, fix) in zip(1..., outcome.fresh) {
+            let topic = isOneMessage ? nil : topics.signal(.location, key.room, key.user)
+            follow(fix, in: key.room, republishedOn: topic, reachesApps: number == outcome.fresh.count || !isOneMessage)
+            let (crossings, isDwelling) = fixes.judge(fix, of: key, under: configuration)
+            for crossing in crossings { follow(crossing, in: key.room) }
+            if isDwelling { add("note", "a crossing follows if the user stays there for the zone's dwell") }
+        }
+    }
+
+    private mutating func follow(late fix: Signal, in room: RoomName) {
+        name = fix.name
+        add("late", text(LatePayload.write(fix, room: room)))
+        add("  mqtt", topics.late(RoomUser(fix.user, in: room)))
+        followOutputs(of: .late(fix), in: room)
+    }
+
+    private mutating func follow(
+        _ signal: Signal, in room: RoomName, republishedOn topic: String? = nil, reachesApps: Bool = true
+    ) {
         name = signal.name
         add("signal", text(SignalPayload.write(signal, room: room)))
         if let topic { add("  mqtt", topic) }
@@ -175,15 +222,11 @@ package struct DryRun {
         {
             return add("nothing", "it is not in the room's reactions.allow")
         }
-        for (door, preview) in configuration.doors.previews(of: signal, in: room, under: configuration.roomRules) {
+        for (door, preview) in configuration.doors.previews(of: signal, in: room, under: configuration.roomRules)
+        where reachesApps {
             add("  \(door)", preview)
         }
         followOutputs(of: .signal(signal), in: room, then: stats(after: signal, in: room))
-        guard let position = signal.position else { return }
-        for zone in configuration.zones.names(at: position, in: room) {
-            let time = signal.time ?? Clock.wall
-            follow(ZoneCrossing(of: signal.user, zone: zone, isInside: true, time: time, position: position), in: room)
-        }
     }
 
     private mutating func follow(_ crossing: ZoneCrossing, in room: RoomName) {
@@ -216,7 +259,8 @@ package struct DryRun {
         let payload = rule.payload(of: event, in: room, name: name, settings: configuration.fleets, now: Clock.wall)
         if let target = rule.target, let payload { return ["POST \(target.origin) \(text(payload))"] }
         let broker = rule.topic?.broker.map { $0 + ": " } ?? ""
-        return rule.publications(of: event, in: room, payload: payload).map {
+        let keepsPosition = event.kind == .offline && configuration.roomRules.audience(of: room).location.keeps
+        return rule.publications(of: event, in: room, payload: payload, keepsPosition: keepsPosition).map {
             broker + $0.topic + " " + text($0.payload)
         }
     }

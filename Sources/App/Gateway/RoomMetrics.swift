@@ -35,7 +35,7 @@ final class RoomMetrics: RoomObserver {
         case .reaction: reactions.add()
         case .moved, .positionEnded(_, isLeaving: false): locations.add()
         case .joined, .left: if place.room != nil { presences.add() }
-        case .positionEnded, .doorEvent, .record, .subscribers, .stats, .zone, .seen, .announcement, .ended: break
+        case .positionEnded, .doorEvent, .record, .subscribers, .stats, .zone, .seen, .announcement, .task: break
         }
     }
 }

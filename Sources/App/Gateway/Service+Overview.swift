@@ -2,6 +2,7 @@ import Admin
 import Signals
 import Text
 import Time
+import Zones
 
 extension Service: Overview {
     var version: String { Gateway.version }
@@ -45,7 +46,11 @@ extension Service: Overview {
         bridge.node.instant(ofPosition: key).map { max($0, fleetContext.lastRepeat(ofPosition: key) ?? $0) }
     }
 
-    func zoneShapes(of room: RoomName) -> Bytes { configuration.zones.geoJSON(of: room) }
+    func zoneShapes(of room: RoomName) -> Bytes {
+        guard let fixed = configuration.zones[room] else { return [] }
+        let made = hub.zones.keys(in: room).lazy.compactMap { [hub] in hub.zones[$0]?.zone }
+        return Zone.featureCollection(of: [AnySequence(fixed.all), AnySequence(made)].joined())
+    }
 
     var objection: String? { rootGuard.objection }
 

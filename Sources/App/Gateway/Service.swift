@@ -58,7 +58,7 @@ final class Service {
         fleetContext.otherBroker = { [otherBrokers] in otherBrokers[$0] }
         fleetContext.makePoster = { HTTPClient(loop) }
         fleets = FleetTasks(settings: configuration.fleets, context: fleetContext)
-        zones = ZoneTasks(configuration.zones, hub: hub)
+        zones = ZoneTasks(hub: hub)
         let context = DoorContext(hub: hub, posts: fleetContext.posts, loop: loop, log: log, metrics: metrics)
         doors = configuration.doors.all.compactMap { $0.module.open(in: context) }
         network = Network(loop: loop, limits: configuration.net, log: log, metrics: metrics)
@@ -92,6 +92,7 @@ final class Service {
             log.info("\(served) at \(admin.listener.url)/")
         }
         logOpenEntrances()
+        logZoneNotes()
         bridge.start()
         ticker.start(after: Timing.tick)
     }
@@ -125,8 +126,15 @@ final class Service {
         session.wanted = fresh.keptTopics
         changeOtherBrokers()
         fleets.apply(fresh.fleets)
-        zones.apply(fresh.zones)
+        zones.followRules()
+        logZoneNotes()
         logOpenEntrances()
+    }
+
+    private func logZoneNotes() {
+        let notes = configuration.zones.notes
+        guard let first = notes.first else { return }
+        log.warning("zones: \(first)" + (notes.count > 1 ? " ('gangway check' names \(notes.count - 1) more)" : ""))
     }
 
     /// Asking again cuts the `drain` short.

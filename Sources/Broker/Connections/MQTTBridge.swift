@@ -32,7 +32,7 @@ package final class MQTTBridge {
         self.log = log
         node = Node(settings: settings.presence, eventIDPrefix: randomBytes(9).base64URL, scheduler: loop)
         let topics = node.topics
-        payloadLimit = settings.presence.appLimits.withEnvelope.payloadSize
+        payloadLimit = settings.presence.appLimits.largestMessage
         link = BrokerLink(
             broker: broker, topics: topics, identity: node.identity, payloadLimit: payloadLimit, log: log,
             metrics: metrics)

@@ -111,7 +111,13 @@ final class Inbound {
             guard !mayBeResent || !recentEvents.isResent(signal, in: room) else { return }
             decisions.announce(.signal(signal, room, except: message.exceptedSocket))
         case .pastSignal(let signal, let room): _ = recentEvents.isResent(signal, in: room)
-        case .location(let location, let room): try hear(location, in: room, message, isReplay: isReplay)
+        case .location(let location, let room) where location.position == nil || !positions.rules(room).hasLimits:
+            try hear(location, in: room, message, isReplay: isReplay)
+        case .location(let location, let room):
+            try hear([location], of: RoomUser(location.user, in: room), message, isReplay: isReplay)
+        case .fixes(let fixes, let key): try hear(fixes, of: key, message, isReplay: isReplay)
+        case .late(let fix, let room):
+            if !recentEvents.isRepeat(late: fix, in: room, at: moment.now) { decisions.announce(.late(fix, room)) }
         case .batch(let records):
             var failures: [Refusal] = []
             for record in records {
@@ -143,6 +149,24 @@ final class Inbound {
         }
     }
 
+    /// Apps are shown only the newest, which is all that a load would find of them.
+    private func hear(_ fixes: [Signal], of key: RoomUser, _ message: Publication, isReplay: Bool) throws(Refusal) {
+        let isNews = !isReplay && !message.isRestated && !message.isRenewal
+        var outcome = positions.sort(fixes, of: key, isNews: isNews, at: moment)
+        for objection in outcome.objections { decisions.announce(.setAside(objection)) }
+        let newest = outcome.fresh.popLast() ?? (outcome.objections.isEmpty ? outcome.late.popLast() : nil)
+        let passed = outcome.fresh.filter { $0.position != nil }
+        if isNews, !outcome.late.isEmpty || !passed.isEmpty {
+            decisions.announce(.unshown(late: outcome.late, passed: passed, key))
+        }
+        // One by itself is heard as it came, so that a wrong clock is reported.
+        if let newest {
+            return try hear(fixes.count == 1 ? fixes[0] : newest, in: key.room, message, isReplay: isReplay)
+        }
+        positions.setAside(fixes[0], of: key, message)
+        heardUnusable(message)
+    }
+
     private func hear(_ location: Signal, in room: RoomName, _ message: Publication, isReplay: Bool) throws(Refusal) {
         // A deletion, a replay, a renewal and what is restated are state, and may rightly come twice.
         let isByDevice = message.run == nil
@@ -155,7 +179,10 @@ final class Inbound {
         {
             refuse(message.topic, fault)
         }
-        try positions.heard(location, in: room, message, isReplay: isReplay, at: moment)
+        let isLate = try positions.heard(location, in: room, message, isReplay: isReplay, at: moment)
+        if isLate, !isReplay, !message.isRestated, !message.isRenewal {
+            decisions.announce(.unshown(late: [location], passed: [], RoomUser(location.user, in: room)))
+        }
         if location.position == nil, isDevicesNews || !isReplay && message.isWithdrawal {
             decisions.announce(.positionWithdrawn(RoomUser(location.user, in: room)))
         }

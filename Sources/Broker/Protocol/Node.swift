@@ -59,6 +59,7 @@ package final class Node {
         sessionTurn = SessionTurn(runs: runs, liveness: liveness, outbound: outbound, topics: topics, steps: steps)
         coverage.delegate = self
         occupancy.graces.lengths = { [unowned self] in listener?.grace(in: $0) ?? 0 }
+        occupancy.positions.rules = { [unowned self] in listener?.locationRules(in: $0) ?? LocationRules() }
         for work in upkeep.all { work.surround = { [weak self] body in self?.steps.take(body) } }
         steps.carryOut = { [unowned self] in carryOut($0) }
         steps.onIdle = { [unowned self] in advance() }
@@ -284,9 +285,11 @@ extension Node: Backend {
 
     package func hears(_ scope: Scope) -> Bool { coverage.watches.hears(scope) }
 
-    package func survey(_ room: RoomName, then work: @escaping ([String]) -> Void) {
-        steps.takeLater { coverage.survey(room, then: work) }
+    package func survey(_ room: RoomName, for user: UserID?, then work: @escaping ([Publication]) -> Void) {
+        steps.takeLater { coverage.survey(room, for: user, then: work) }
     }
+
+    package func forget(_ key: RoomUser) { steps.takeLater { occupancy.forget(key) } }
 
     package func empty(_ room: RoomName, members: [UserID]) {
         steps.takeLater { occupancy.empty(room, members: members) }

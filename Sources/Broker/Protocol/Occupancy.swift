@@ -80,6 +80,13 @@ final class Occupancy {
         upkeep.local.forEach(members) { [self] in rosters.endGrace(of: RoomUser($0, in: room)) }
     }
 
+    /// The same for a user who is being erased.
+    func forget(_ key: RoomUser) {
+        positions.remove(key)
+        claims.removeDevices(in: key.room, of: key.user)
+        rosters.endGrace(of: key)
+    }
+
     /// The user may be back here, with a claim that is not heard yet.
     private func endGrace(of key: RoomUser) {
         rosters.endGrace(of: key, attachedHere: ownClaims.contains(.member(.room(key.room), key.user)))

@@ -41,6 +41,9 @@ final class Outbound {
 
     func publish(_ message: Outgoing, in place: Place?, _ delivery: Delivery) throws(Refusal) {
         switch message {
+        case .signal(let signal, let room, _) where signal.position != nil && positions.isLate(signal, in: room),
+            .report(let signal, let room, _, _) where signal.position != nil && positions.isLate(signal, in: room):
+            decisions.act(.send(try fitting(topics.publication(ofLate: signal, in: room)), in: place, delivery))
         case .signal(let signal, let room, let socket): try send(signal, in: room, except: socket, delivery)
         case .report(let signal, let room, let door, let lifetime):
             try checkRoom(forReport: signal, in: room)
@@ -84,6 +87,7 @@ final class Outbound {
             guard let start = origin?.since else { break }
             let isPast = TaskFeed.isPast(start, at: moment.wall)
             publication = publication.with("since", since).with("past", isPast ? "true" : nil).by(run)
+        case .late(let fix): if fix.isGuest { publication = publication.by(run) }
         case .claim, .withdrawal: break
         }
         write(publication, in: nil)

@@ -73,12 +73,15 @@ final class WebDoor: Door {
     private func serve(_ call: Call, on route: Route, for holder: Credentials.Holder) throws(WebError) {
         switch route {
         case .backend(let wanted):
-            guard case .backend = holder else {
+            guard holder.isBackend else {
                 let status = if case .guest = holder { 401 } else { 403 }
                 throw WebError(status, "this route needs the API key")
             }
             try route.checkParameters(in: call.request.query)
             try Management(call).serve(wanted)
+        case .app(.zones, let room) where holder.isBackend:
+            try route.checkParameters(in: call.request.query)
+            try ZoneList(call, in: room).answerBackend()
         case .app(let wanted, let room):
             let proceed = { [self] () throws(WebError) in
                 let credentials = try Credentials(holder, for: room, at: self)
@@ -100,6 +103,7 @@ final class WebDoor: Door {
         case .events: try feeds.open(call, credentials)
         case .signal(let kind, let user): try Sender(call, credentials).post(kind, as: user)
         case .track: try Sender(call, credentials).track()
+        case .zones: try ZoneList(call, in: credentials.room).answer(credentials)
         }
     }
 

@@ -19,6 +19,8 @@ package struct WebRoom: Equatable, Sendable {
 
 /// The HTTP door, as the gateway knows it.
 package struct WebModule: DoorModule {
+    /// Where a request may bring a batch of fixes.
+    package static let batchPaths = ["/rooms/*/location*", "/rooms/*/track*"]
     package static let id = DoorID("http")
     package static var documents: [String: (String) -> String] { ["openapi": { OpenAPI.document(version: $0).text }] }
 

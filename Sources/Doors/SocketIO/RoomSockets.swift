@@ -61,7 +61,7 @@ final class RoomSockets: RoomListener {
         case .doorEvent(let named):
             guard let arguments = try? Arguments(payload: named.payload, limits: rooms.settings.limits) else { return }
             broadcast(SocketEvent(named.name, arguments), except: sender(named.except, of: named.user))
-        case .record, .subscribers, .seen, .ended: break
+        case .record, .subscribers, .seen, .task: break
         }
     }
 

@@ -1,6 +1,18 @@
 import Time
 
 package struct NetLimits: Equatable, Sendable {
+    /// Bodies that may be larger than others.
+    package struct Batches: Equatable, Sendable {
+        let size: Int
+        /// In each, `*` stands for any text.
+        let paths: [String]
+
+        package init(size: Int, paths: [String]) {
+            self.size = size
+            self.paths = paths
+        }
+    }
+
     package var connections = 100_000
     /// What the log calls `connections` when they run out.
     package var connectionsName = "limits.connections"
@@ -11,6 +23,7 @@ package struct NetLimits: Equatable, Sendable {
     /// From a connection's start, or a later request's first byte, to the end of the headers.
     package var headerTime: Seconds = 10
     package var bodySize = 1_000_000
+    package var batches = Batches(size: 0, paths: [])
     package var bodyTime: Seconds = 30
     /// Between requests on a kept-alive connection.
     package var idleTime: Seconds = 75

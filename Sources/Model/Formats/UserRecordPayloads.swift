@@ -30,6 +30,8 @@ extension ZoneCrossing {
             position: try? Position(checkingLat: payload["lat"] ?? .null, lon: payload["lon"] ?? .null),
             reason: payload["reason"]?.string.flatMap(Reason.init))
         eventID = payload["event_id"]?.string
+        entered = payload["entered"].flatMap { Timestamp($0) }
+        data = payload["data"]
     }
 }
 

@@ -2,8 +2,12 @@ import JSON
 
 /// The limits that every door applies to its sockets.
 package struct AppLimits: Equatable, Sendable {
+    package static let mostFixesInBatch = 20_000
+
     /// Bytes in one signal or event payload.
     package var payloadSize = 65_536
+    /// The same for a batch of fixes, such as a tracker's buffer.
+    package var batchSize = 4_000_000
     /// The same for a guest. Anyone can be one, and what they send is written to every viewer.
     package var guestPayloadSize = 1024
     package var jsonDepth = JSONValue.defaultMaxDepth
@@ -20,6 +24,9 @@ package struct AppLimits: Equatable, Sendable {
         limits.jsonDepth = jsonDepth + 2
         return limits
     }
+
+    /// The most that a gateway reads of any message.
+    package var largestMessage: Int { max(withEnvelope.payloadSize, batchSize) }
 
     package func check(guestSize size: Int) throws(Refusal) {
         guard size > guestPayloadSize else { return }

@@ -20,6 +20,7 @@ package struct AudienceRules: Equatable, Sendable {
     package var perUser: Int?
     /// The same for all apps at one address together.
     package var perAddress: Int?
+    package var location = LocationRules()
 
     package init() {}
 

@@ -8,6 +8,8 @@ package struct PresenceLimits: Equatable, Sendable {
     package var positions = 1_000_000
     /// Users of whom it is known when they were last seen.
     package var seen = 100_000
+    /// Those that are made at run time, in all rooms together.
+    package var zones = 100_000
     /// Bytes of names, `info` and `data` in all claims, and in all positions, beyond a few for each.
     package var memberData = 256 << 20
     package var positionData = 256 << 20

@@ -19,9 +19,17 @@ package struct RecentEvents {
     package init(capacity: Int) { self.capacity = capacity }
 
     package mutating func isRepeat(_ signal: Signal, in room: RoomName, at now: Seconds) -> Bool {
+        signal.eventID != nil && isRepeat(signal, as: signal.kind.rawValue, in: room, at: now)
+    }
+
+    package mutating func isRepeat(late fix: Signal, in room: RoomName, at now: Seconds) -> Bool {
+        isRepeat(fix, as: "late", in: room, at: now)
+    }
+
+    private mutating func isRepeat(_ signal: Signal, as kind: String, in room: RoomName, at now: Seconds) -> Bool {
         guard let id = signal.eventID else { return false }
         forget(at: now)
-        let hash = Self.hash(room.text, signal.user.text, signal.kind.rawValue, id)
+        let hash = Self.hash(room.text, signal.user.text, kind, id)
         guard hashes.updateValue((), forKey: hash) == nil else { return true }
         arrivals.append((hash, now))
         while arrivals.count > capacity {

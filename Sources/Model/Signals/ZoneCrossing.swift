@@ -8,7 +8,7 @@ package struct ZoneCrossing: Equatable, Sendable {
     package enum Reason: String, Sendable {
         /// They were inside when first seen.
         case first
-        /// Their position ended.
+        /// Their position was deleted, or they were erased, or have been silent for long.
         case ended
         /// The zones were changed.
         case edited
@@ -23,6 +23,12 @@ package struct ZoneCrossing: Equatable, Sendable {
     /// Its latitude and longitude alone.
     package let position: Position?
     package let reason: Reason?
+    /// Of a leaving: when the visit began.
+    package var entered: Timestamp?
+    /// It was found among late fixes, and says nothing of where the user is now.
+    package var isLate = false
+    /// The zone's own, which apps are not shown.
+    package var data: JSONValue?
 
     package init(
         of user: UserID, zone: String, isInside: Bool, time: Timestamp?, position: Position?, reason: Reason? = nil
@@ -38,10 +44,20 @@ package struct ZoneCrossing: Equatable, Sendable {
     package var fieldsForApps: JSONObject { ["user": user, "zone": zone, "inside": isInside] }
 
     package func fields(in room: RoomName) -> JSONObject {
-        [
+        let seconds = entered.flatMap { start in time.map { Int(max($0.seconds - start.seconds, 0).rounded()) } }
+        return [
             "signal": "zone", "room": room, "user": user, "zone": zone, "inside": isInside, "time": time,
-            "lat": position?.lat, "lon": position?.lon, "reason": reason?.rawValue, "event_id": eventID,
+            "lat": position?.lat, "lon": position?.lon, "reason": reason?.rawValue, "entered": entered,
+            "seconds": seconds, "late": isLate ? true : nil, "event_id": eventID, "data": data,
         ]
+    }
+
+    /// Of a leaving: with what only its entering knows.
+    package func following(_ entering: ZoneCrossing?) -> ZoneCrossing {
+        var leaving = self
+        leaving.entered = entered ?? entering?.time
+        leaving.data = data ?? entering?.data
+        return leaving
     }
 
     package func visit(in room: RoomName) -> ZoneVisit { ZoneVisit(of: user, to: zone, in: room) }

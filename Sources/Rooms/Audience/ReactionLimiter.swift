@@ -8,6 +8,8 @@ package enum DropReason: String, CaseIterable, Sendable {
     case perUser = "per_user"
     case perAddress = "per_address"
     case noRoom = "no_room"
+    case maxSpeed = "max_speed"
+    case maxAccuracy = "max_accuracy"
 }
 
 /// What someone sends, as far as a room's rules go.

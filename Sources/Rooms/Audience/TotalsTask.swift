@@ -36,7 +36,7 @@ final class TotalsTask: LeaderTask, RoomObserver {
     }
 
     func hear(_ event: RoomEvent, in place: Place) {
-        if case .ended = event, let room = place.room { return writeForLastTime(room) }
+        if case .task(.roomEnded) = event, let room = place.room { return writeForLastTime(room) }
         guard let room = place.room, let cheer = event.cheer, case let rules = hub.rules.audience(of: room),
             rules.keepsTotals, hasSpace(for: room)
         else { return }

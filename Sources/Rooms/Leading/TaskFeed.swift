@@ -1,3 +1,4 @@
+import Containers
 import Crypto
 import Signals
 import Text
@@ -18,7 +19,7 @@ package protocol TaskSource: AnyObject {
 /// Gives the leader's tasks their events, and tells them which message each has come from.
 package final class TaskFeed {
     /// A message of a kept session.
-    package struct Origin {
+    package final class Origin {
         /// Nil at QoS 0.
         package let number: MessageNumber?
         /// For a message of a backlog, which was sent at some time after this.
@@ -33,6 +34,11 @@ package final class TaskFeed {
         }
     }
 
+    private struct Job {
+        let origin: Origin?
+        let step: () -> Bool
+    }
+
     /// The message that is being dealt with, if the present event has come from one.
     package var origin: Origin?
     /// With none, the tasks hear the hub at once.
@@ -44,7 +50,21 @@ package final class TaskFeed {
     private var gatherers: [() -> Void] = []
     private var postponed: [(user: RoomUser, slicedWork: SlicedWork, work: () -> Void)] = []
 
-    init(on scheduler: any Scheduler) { self.scheduler = scheduler }
+    private unowned let backend: any Backend
+    private let slicedWork: SlicedWork
+    /// Work that is too long for one turn, and the events that have come since, which wait behind it.
+    private var jobs = Queue<Job>()
+    private var isInJob = false
+    /// What a step of the first job has begun.
+    private var unfinished: (() -> Bool)?
+    private var isLeading = false
+    private var awaitingRest: [() -> Void] = []
+
+    init(on scheduler: any Scheduler, backend: any Backend) {
+        self.scheduler = scheduler
+        self.backend = backend
+        slicedWork = SlicedWork(.fleets, on: scheduler, backpressure: backend.backpressure)
+    }
 
     /// What to date the present message by, if it has no date and has waited for long.
     package var timeOfOldBacklog: Timestamp? {
@@ -53,10 +73,75 @@ package final class TaskFeed {
 
     package var isBehind: Bool { source?.isBehind ?? false }
 
+    /// A message is still being dealt with, in slices.
+    package var isBusy: Bool { !jobs.isEmpty }
+
     /// Also for an event that one task makes for the others.
     package func deliver(_ event: RoomEvent, in place: Place) {
+        guard jobs.isEmpty || isInJob else { return inSlices([event]) { [self] in deliver($0, in: place) } }
+        if case .task(let event) = event, let room = place.room { return deliver(event, in: room) }
         for group in groups { group.hear(event, in: place) }
-        if case .ended = event, let room = place.room { afterEnding(room) }
+    }
+
+    /// For work that grows with a message. It counts as part of that message, and later events wait for it.
+    package func inSlices<Items: Sequence>(_ items: Items, _ body: @escaping (Items.Element) -> Void) {
+        guard !isInJob else { return items.forEach(body) }
+        var rest = items.makeIterator()
+        inSlices { rest.next().map(body) != nil }
+    }
+
+    /// The same, until a step says that there was nothing to do.
+    package func inSlices(_ step: @escaping () -> Bool) {
+        jobs.append(Job(origin: origin, step: step))
+        if jobs.count == 1 { slicedWork.drain(takeStep) }
+    }
+
+    /// For when it is no longer busy.
+    package func afterSlices(_ work: @escaping () -> Void) { awaitingRest.append(work) }
+
+    private func takeStep() -> Bool {
+        guard let job = jobs.first else { return false }
+        let outer = origin
+        (origin, isInJob) = (job.origin, true)
+        var hasMore = true
+        if let step = unfinished {
+            if !step() { unfinished = nil }
+        } else {
+            hasMore = job.step()
+        }
+        (origin, isInJob) = (outer, false)
+        if !hasMore { _ = jobs.popFirst() }
+        if jobs.isEmpty { rest() }
+        return !jobs.isEmpty
+    }
+
+    private func rest() {
+        awaitingRest.forEach(scheduler.atEndOfTurn)
+        awaitingRest = []
+    }
+
+    private func deliver(_ event: TaskEvent, in room: RoomName) {
+        guard case .unshown(let late, let passed) = event else {
+            for group in groups { group.hear(.task(event), in: .room(room)) }
+            if event == .roomEnded { afterEnding(room) }
+            return
+        }
+        guard isLeading else { return }
+        var fixes = (late.map { ($0, isLate: true) } + passed.map { ($0, isLate: false) }).makeIterator()
+        let step = { [self] in
+            guard let (next, isLate) = fixes.next() else { return false }
+            var fix = next
+            // Counting them would give other ids if only the rest of the message were dealt with again.
+            if fix.time != nil { fix.eventID = fix.eventID ?? fix.id(asFixIn: room) }
+            if isLate {
+                backend.relay(.late(fix), in: room, from: origin)
+            } else {
+                deliver(.moved(fix, except: nil), in: .room(room))
+            }
+            return true
+        }
+        // In a job it is the first, and its fixes must come before all the others' events.
+        if isInJob { unfinished = step } else { inSlices(step) }
     }
 
     /// An id for something that the present message causes. It is the same if the message is dealt with again.
@@ -89,6 +174,7 @@ package final class TaskFeed {
     }
 
     package func isCurrent(about user: RoomUser) -> Bool {
+        guard !isBusy else { return false }
         guard let source else { return true }
         return !source.isBehind && !source.holdsEvent(about: user)
     }
@@ -110,11 +196,18 @@ package final class TaskFeed {
         }
     }
 
-    func startTasks() { for group in groups { group.start() } }
+    func startTasks() {
+        isLeading = true
+        for group in groups { group.start() }
+    }
 
     /// A task may need those that started before it, such as the connection to another broker.
     func stopTasks(because reason: LeaderTaskEnd) {
+        isLeading = false
         postponed = []
+        (jobs, unfinished) = (Queue(), nil)
+        slicedWork.cancelAll()
+        rest()
         for group in groups.reversed() { group.stop(because: reason) }
     }
 }

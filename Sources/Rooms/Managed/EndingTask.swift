@@ -2,6 +2,7 @@ import Containers
 import JSON
 import MQTT
 import Signals
+import Text
 import Time
 
 /// Sees each managed room that has ended through the phases of its `OpeningRecord`, from whichever the last leader reached.
@@ -64,7 +65,7 @@ final class EndingTask: LeaderTask {
         case .ending:
             guard !hub.feed.isBehind else { return doubted.set(room, at: 0) }
             underWay.insert(room)
-            hub.feed.hear(.ended, in: .room(room))
+            hub.feed.hear(.task(.roomEnded), in: .room(room))
         case .clearing(let lastStats): clear(room, saying: lastStats)
         }
     }
@@ -107,20 +108,34 @@ final class EndingTask: LeaderTask {
         }
     }
 
-    /// Only the broker knows all that devices have retained. A room that has been made again keeps what it has.
+    /// Only the broker knows all that devices have retained.
     private func sweep(_ room: RoomName, then finish: @escaping () -> Void) {
-        guard !hub.exists(room) else { return finish() }
-        hub.backend.survey(room) { [self] topics in
+        hub.backend.survey(room, for: nil) { [self] found in
             guard !hasStopped else { return }
-            var rest = topics.lazy.filter { $0 != SettingsRecord.topic(of: room) }.makeIterator()
+            var rest = found.lazy.map(\.topic).makeIterator()
             slicedWork.drain { [self] in
-                guard hub.isOver(room), let topic = rest.next() else {
+                guard let topic = rest.next() else {
                     finish()
                     return false
                 }
-                hub.backend.retain(.deletion(of: topic), in: nil, then: nil)
+                if isLeftOver(topic, in: room) { hub.backend.retain(.deletion(of: topic), in: nil, then: nil) }
                 return true
             }
+        }
+    }
+
+    /// A room that has been made again keeps all but the claims and positions that it has not heard itself.
+    private func isLeftOver(_ topic: String, in room: RoomName) -> Bool {
+        guard hub.exists(room) else {
+            return topic != SettingsRecord.topic(of: room) && topic != OpeningRecord.topic(of: room)
+        }
+        let levels = topic.fields(separatedBy: "/")
+        guard levels.count > 2, let user = UserID(TopicLevel.unescape(levels[2])) else { return false }
+        return switch Signal.Kind(rawValue: levels[1]) {
+        case .presence:
+            hub.state(of: .room(room))?.isMember(user) == false && hub.sanction(on: user, in: .room(room)) == nil
+        case .location: hub.backend.lastPosition(of: RoomUser(user, in: room)) == nil
+        case .like, .reaction, nil: false
         }
     }
 }

@@ -42,12 +42,13 @@ extension Hub {
     func empty(_ name: RoomName) {
         bans.deleteAll(in: name)
         seen.table.deleteAll(in: name)
+        zones.deleteAll(in: name)
         let members = rooms[.room(name)]?.everyMember ?? []
         if let room = rooms[.room(name)] {
             tables.upkeep.forEach(members + room.positions.keys) { [self] user in
                 for forget in forgetters { forget(RoomUser(user, in: name)) }
             }
-            for index in recordIndexes { index.deleteAll(in: room) }
+            for index in recordIndexes { index.deleteAll(in: room) { _ in true } }
             room.refresh()
         }
         backend.empty(name, members: members)

@@ -19,20 +19,25 @@ package final class ManagedRooms {
     var unreadable: Set<RoomName> = []
 
     private unowned let hub: Hub
-    private let awaitingChange: Waiters<RoomName, Void>
+
     private let awaitingEnd: Waiters<RoomName, JSONObject>
+    private let awaitingClearing: Waiters<RoomName, Void>
 
     init(of hub: Hub) {
         self.hub = hub
         settings = hub.tables.table(of: SettingsRecord.self)
         openings = hub.tables.table(of: OpeningRecord.self)
-        awaitingChange = Waiters(on: hub.scheduler)
+
         awaitingEnd = Waiters(on: hub.scheduler)
+        awaitingClearing = Waiters(on: hub.scheduler)
         settings.observe { [unowned self] in heard($0) }
         settings.onUnreadable = { [unowned self] in
             if unreadable.count < hub.rules.limits.rooms { unreadable.insert($0) }
         }
-        openings.observe { [unowned self] in if $0.isForeign { task?.doubt($0.key) } }
+        openings.observe { [unowned self] in
+            if $0.isForeign { task?.doubt($0.key) }
+            if $0.value == nil { awaitingClearing.finish($0.key, with: ()) }
+        }
     }
 
     /// Those of a room that has ended stay in force until the tasks have had all that happened in it.
@@ -47,24 +52,36 @@ package final class ManagedRooms {
 
     // MARK: For a backend, in a room that has loaded
 
-    /// Answers once this gateway has heard them back, so that the backend's next request finds them.
     package func put(_ fresh: RoomSettings, for room: RoomName, then answer: @escaping (Result<Void, Refusal>) -> Void)
         throws(Refusal)
     {
         try fresh.checkFits(room, under: hub.rules, now: hub.scheduler.wall)
         try settings.checkRoom(for: room)
-        try settings.publish(
-            fresh, for: room,
-            .confirmed { [self] result in
-                guard case .success = result, settings[room] != fresh else { return answer(result) }
-                awaitingChange.add(for: room, atMost: 1) { _ in answer(result) }
-            })
+        guard isEnding(room) else { return try settings.publish(fresh, for: room, thenHeard: answer) }
+        // The new room would otherwise take over the totals and devices of the old one.
+        hub.watch(.place(.room(room)))
+        awaitingClearing.add(for: room, atMost: Self.longestEnding) { [self] cleared in
+            defer { hub.unwatch(.place(.room(room))) }
+            do throws(Refusal) {
+                guard cleared != nil else {
+                    throw .unavailable("no gateway has led to clear away the last room of this name")
+                }
+                try settings.publish(fresh, for: room, thenHeard: answer)
+            } catch {
+                answer(.failure(error))
+            }
+        }
     }
+
+    private func isEnding(_ room: RoomName) -> Bool { settings[room] == nil && openings[room] != nil }
 
     /// Answers once the leader has cleared it away.
     package func end(_ room: RoomName, then answer: @escaping (LastStats) -> Void) throws(Refusal) {
         try hub.rules.checkIsManaged(room)
-        try hub.checkExists(.room(room))
+        if settings[room] == nil, case .clearing(let lastStats) = openings[room]?.phase {
+            return answer(.success(lastStats))
+        }
+        if !isEnding(room) { try hub.checkExists(.room(room)) }
         var unanswered = Optional(answer)
         try settings.publish(
             nil, for: room, .confirmed { if case .failure(let reason) = $0 { unanswered.take()?(.failure(reason)) } })
@@ -79,8 +96,9 @@ package final class ManagedRooms {
     // MARK: Following the broker
 
     func tick() {
-        awaitingChange.tick()
+
         awaitingEnd.tick()
+        awaitingClearing.tick()
     }
 
     func heardLastStats(_ stats: JSONObject, of room: RoomName) { awaitingEnd.finish(room, with: stats) }
@@ -95,7 +113,7 @@ package final class ManagedRooms {
         if hub.isLoaded(.everything) { noteOpening(of: room) }
         if isKnown { hub.followSettings(of: room) }
         hub.roomList.review(room)
-        awaitingChange.finish(room, with: ())
+
     }
 
     func noteOpening(of room: RoomName) {

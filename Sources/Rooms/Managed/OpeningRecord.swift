@@ -25,8 +25,10 @@ enum OpeningRecord: RecordKind {
         var phase = Phase.open
     }
 
-    static let filter = Tables.privateFolder + "rooms/+"
+    static let filter = "+/opening"
     static let keepsOrderWithCursor = true
+
+    static func place(of room: Key) -> Place? { .room(room) }
 
     static func value(in payload: Bytes, at room: Key, under rules: RoomRules) throws(Refusal) -> Value? {
         guard let fields = try? JSONValue(parsing: payload, maxDepth: rules.appLimits.withEnvelope.jsonDepth),

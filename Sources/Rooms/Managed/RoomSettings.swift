@@ -36,7 +36,7 @@ package final class RoomSettings: Equatable {
                     DoorTerms($0, withEntrance: door.rules.canBeOpen)
                 }
             }
-            return (AudienceTerms(room), doors)
+            return (AudienceTerms(room, isSettings: true), doors)
         }
     }
 

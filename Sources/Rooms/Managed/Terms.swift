@@ -12,13 +12,25 @@ package struct AudienceTerms {
     private var allowed: EmojiList?
     private var perUser: Int?
     private var perAddress: Int?
+    private var keepsPositions: Bool?
+    private var maxSpeed: Double?
+    private var maxAccuracy: Double?
 
-    package init(_ room: Section) {
-        crowdRate = room.live.section("crowd") { $0.live.require("rate", .integer(1...10_000)) }
+    /// In a room's settings, `null` is the same as leaving a key out.
+    package init(_ room: Section, isSettings: Bool = false) {
+        crowdRate = room.live.section("crowd") { crowd in
+            isSettings
+                ? crowd.live.value("rate", .integer(1...10_000)) : crowd.live.require("rate", .integer(1...10_000))
+        }
         keepsTotals = room.live.value("totals", .boolean)
         room.live.group("presence") { section in
             grace = section.live.value("grace", .duration(0...600))
             remember = section.live.value("remember", .duration(0...31_622_400))
+        }
+        room.live.group("location") { section in
+            keepsPositions = section.live.value("keep", .boolean)
+            maxSpeed = section.live.value("max_speed", .number(1...100_000, of: "metres a second"))
+            maxAccuracy = section.live.value("max_accuracy", .number(1...1_000_000, of: "metres"))
         }
         room.live.group("reactions") { section in
             allowed = section.live.value("allow", .list(of: .emoji)).map(EmojiList.init)
@@ -36,6 +48,9 @@ package struct AudienceTerms {
         rules.allowed = allowed ?? base.allowed
         rules.perUser = perUser ?? base.perUser
         rules.perAddress = perAddress ?? base.perAddress
+        rules.location.keeps = keepsPositions ?? base.location.keeps
+        rules.location.maxSpeed = maxSpeed ?? base.location.maxSpeed
+        rules.location.maxAccuracy = maxAccuracy ?? base.location.maxAccuracy
         return rules
     }
 }
@@ -69,6 +84,14 @@ extension ValueType<String> {
             // Several in one item would match nothing.
             let emoji = text.trimmed
             return (1...64).contains(emoji.utf8.count) && !emoji.utf8.contains { $0 == "," || $0.isSpace } ? emoji : nil
+        }
+    }
+}
+
+extension ValueType<Double> {
+    fileprivate static func number(_ range: ClosedRange<Double>, of unit: String) -> Self {
+        .scalar(.number, "a number of \(unit) from \(Int(range.lowerBound)) to \(Int(range.upperBound))") {
+            Double($0.trimmed).flatMap { range.contains($0) ? $0 : nil }
         }
     }
 }

@@ -61,9 +61,9 @@ package final class DoorRecordIndex {
         add(newRecord(record, in: place, madeAt: time, until: end))
     }
 
-    func deleteAll(in room: Room) {
+    func deleteAll(in room: Room, where isUnwanted: @escaping (StoredRecord) -> Bool) {
         slicedWork.forEach(room.records.all) { [self] record in
-            guard byKey[record.key] === record else { return }
+            guard byKey[record.key] === record, isUnwanted(record) else { return }
             remove(record)
             table.evict(record.key)
         }

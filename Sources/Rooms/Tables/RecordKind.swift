@@ -50,7 +50,10 @@ package protocol RecordKind {
     /// What to write where the broker is behind what we remember, because it has gone back or has missed our write.
     static func merging(_ remembered: Value?, withOutdated saved: Value, at key: Key) -> Value?
     /// Throws for a person's message that must have no effect.
-    static func check(_ value: Value?, in message: Publication) throws(Refusal)
+    static func check(_ value: Value?, at key: Key, in message: Publication, under rules: RoomRules, now: Timestamp)
+        throws(Refusal)
+    /// What a person has just retained is deleted if it is refused, even where it has replaced nothing.
+    static var deletesRefused: Bool { get }
     /// For a person's message that has taken effect, and may not do what they meant.
     static func warning(
         about value: Value?, at key: Key, in message: Publication, under rules: RoomRules, now: Timestamp
@@ -85,7 +88,12 @@ extension RecordKind {
     package static func replaces(_ value: Value, _ held: Value) -> Bool { true }
     package static func givesWay(_ held: Value, toRestored value: Value) -> Bool { false }
     package static func merging(_ remembered: Value?, withOutdated saved: Value, at key: Key) -> Value? { remembered }
-    package static func check(_ value: Value?, in message: Publication) throws(Refusal) {}
+    package static func check(
+        _ value: Value?, at key: Key, in message: Publication, under rules: RoomRules, now: Timestamp
+    )
+        throws(Refusal)
+    {}
+    package static var deletesRefused: Bool { false }
     package static func warning(
         about value: Value?, at key: Key, in message: Publication, under rules: RoomRules, now: Timestamp
     ) -> String? { nil }

@@ -45,10 +45,12 @@ package final class RetainedTable<Kind: RecordKind> {
     private var ends = Deadlines<Key>()
     private var renewals = Deadlines<Key>()
     private var observers: [(Change) -> Void] = []
+    private let awaitingChange: Waiters<Key, Void>
 
     init(in tables: Tables) {
         self.tables = tables
         rows = TableRows()
+        awaitingChange = Waiters(on: tables.hub.scheduler)
         writer = TableWriter(of: rows, in: tables)
         conflicts = TableConflicts(of: rows, writer: writer, in: tables)
         writer.onLapse = { [unowned self] key in
@@ -107,6 +109,19 @@ package final class RetainedTable<Kind: RecordKind> {
         let payload = value.map { Kind.payload(of: $0, at: key) } ?? []
         let message = Publication(Kind.topic(of: key), payload, retained: true)
         try tables.hub.backend.publish(.plain(message), in: Kind.place(of: key), delivery)
+    }
+
+    /// The same, in a room that has loaded. It answers once this gateway has heard the change back, so that the backend's
+    /// next request finds it.
+    package func publish(_ value: Value?, for key: Key, thenHeard answer: @escaping (Result<Void, Refusal>) -> Void)
+        throws(Refusal)
+    {
+        try publish(
+            value, for: key,
+            .confirmed { [self] result in
+                guard case .success = result, self[key] != value else { return answer(result) }
+                awaitingChange.add(for: key, atMost: 1) { _ in answer(result) }
+            })
     }
 
     /// For a deletion that must say more than an empty payload can.
@@ -193,7 +208,18 @@ package final class RetainedTable<Kind: RecordKind> {
         }
     }
 
-    private func announce(_ change: Change) { for observer in observers { observer(change) } }
+    /// It has taken the place of the truth, and would mislead whoever loads the room next.
+    private func heardRefused(at key: Key, by author: TableMessage.Writer) {
+        onUnreadable(key)
+        guard rows[key]?.stored != nil || Kind.deletesRefused && author == .person else { return }
+        rows.noteHeard(key, inMessage: tables.messageCount)
+        writer.republish(key)
+    }
+
+    private func announce(_ change: Change) {
+        for observer in observers { observer(change) }
+        if awaitingChange.count > 0 { awaitingChange.finish(change.key, with: ()) }
+    }
 
     // MARK: Expiring and forgetting
 
@@ -235,13 +261,13 @@ extension RetainedTable: AnyTable {
         let content = message.content
         let key = try Kind.key(of: content.topic)
         var value: Value?
-        do { value = try Kind.value(in: content.payload, at: key, under: tables.hub.rules) } catch {
-            if content.isRetained { onUnreadable(key) }
-            // It has taken the place of the truth, and would mislead whoever loads the room next.
-            if content.isRetained, rows[key]?.stored != nil {
-                rows.noteHeard(key, inMessage: tables.messageCount)
-                writer.republish(key)
+        do {
+            value = try Kind.value(in: content.payload, at: key, under: tables.hub.rules)
+            if message.writer == .person {
+                try Kind.check(value, at: key, in: content, under: tables.hub.rules, now: tables.hub.scheduler.wall)
             }
+        } catch {
+            if content.isRetained { heardRefused(at: key, by: message.writer) }
             throw error
         }
         if var read = value {
@@ -249,7 +275,7 @@ extension RetainedTable: AnyTable {
             value = read
         }
         guard message.writer == .person else { return try hear(value, at: key, in: message) }
-        try Kind.check(value, in: content)
+
         try hear(value, at: key, in: message)
         if let warning = Kind.warning(
             about: value, at: key, in: content, under: tables.hub.rules, now: tables.hub.scheduler.wall)
@@ -259,6 +285,7 @@ extension RetainedTable: AnyTable {
     }
 
     func tick() {
+        awaitingChange.tick()
         conflicts.tick()
         tables.upkeep.drain(next: { [self] in ends.popExpired(at: now) }, expire)
         writer.tick()

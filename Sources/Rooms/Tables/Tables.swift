@@ -32,7 +32,7 @@ package final class Tables {
     package static var roomKinds: [any RecordKind.Type] {
         [
             SettingsRecord.self, BanRecord.self, GraceRecord.self, TotalsRecord.self, StatsRecord.self, SeenRecord.self,
-            VisitRecord.self,
+            VisitRecord.self, OpeningRecord.self, ZoneRecord.self, ErasureRecord.self,
         ]
     }
 

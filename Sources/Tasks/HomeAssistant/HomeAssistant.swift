@@ -55,7 +55,10 @@ final class HomeAssistant: LeaderTask, RoomObserver {
 
     func hear(_ event: RoomEvent, in place: Place) {
         guard let room = place.room else { return }
-        if case .ended = event { slicedWork.forEach(inManagedRooms[room], remove) }
+        if case .task(.roomEnded) = event { slicedWork.forEach(inManagedRooms[room], remove) }
+        if case .task(.erased(let user)) = event, case let device = Device(room: room, user: user), isAway(device) {
+            remove(device)
+        }
         if let signal = event.signal { observe(signal, in: room) }
     }
 
@@ -104,7 +107,10 @@ final class HomeAssistant: LeaderTask, RoomObserver {
         case .presence(let isOnline):
             guard meet(user, in: signal) == .known, !putOff(user) else { return }
             publish(discovery.presence(of: user, isOnline: isOnline))
-            if !isOnline, devices[user]?.hasTracker == true { publish(discovery.position(of: user, nil)) }
+            if !isOnline, devices[user]?.hasTracker == true, !context.keepsPosition(of: RoomUser(signal.user, in: room))
+            {
+                publish(discovery.position(of: user, nil))
+            }
         }
     }
 

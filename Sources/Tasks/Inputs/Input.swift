@@ -28,6 +28,7 @@ final class Input: LeaderTask {
 
     /// An input that has heard nothing for so long says so.
     private static let patience: Seconds = 30
+    private static let reportsInSlice = 32
 
     let name: String
     let positions: InputPositions
@@ -46,6 +47,7 @@ final class Input: LeaderTask {
     private var flaws = Reminders()
     private var quietUntil = -Seconds.infinity
     private var silenceEndsAt: Seconds?
+    private var wantsReplay = false
 
     /// The rules have one name and one broker.
     init(_ rules: [InputRule], context: FleetContext) {
@@ -111,6 +113,8 @@ final class Input: LeaderTask {
             for whole in gatherers[index].takeDue(at: context.now) { _ = take(whole, by: rules[index]) }
         }
         watchForSilence()
+        if wantsReplay { listen() }
+        wantsReplay = false
     }
 
     /// An input that is gone takes its devices with it.
@@ -127,6 +131,13 @@ final class Input: LeaderTask {
         claims.forget(key)
         positions.forget(key)
         names[DeviceKey(user: key, device: nil)] = nil
+    }
+
+    /// A replay shows on which topics the user's devices have retained something.
+    func erase(_ key: RoomUser) {
+        names = names.filter { $0.key.user != key }
+        notes.deleteAll(of: key)
+        wantsReplay = true
     }
 
     private func watchForSilence() {
@@ -152,7 +163,7 @@ final class Input: LeaderTask {
             if isUp && !origin.isReplay { quietUntil = context.now + rule.quiet }
             claims.parent(message.topic, isUp: isUp)
             tally.add(.used)
-        case .reports(let reports): tally.add(take(reports, from: origin))
+        case .reports(let reports): take(batch: reports, from: origin)
         case .field(let field, let report):
             var outcome = take([report], from: origin)
             let limit = context.settings.limits.positions
@@ -176,10 +187,21 @@ final class Input: LeaderTask {
             from: Origin(rule: rule, message: Publication(whole.topic, []), digest: 0, isReplay: whole.isReplay))
     }
 
+    private func take(batch: [InputRule.Report], from origin: Origin) {
+        let reports = (batch.count > 1 ? withoutCountedPresses(batch) : batch).inOrderOfTime(now: context.wall)
+        guard reports.count > Self.reportsInSlice else { return tally.add(take(reports, from: origin)) }
+        var outcome = Outcome.skipped
+        context.hub.feed.inSlices(stride(from: 0, to: reports.count, by: Self.reportsInSlice)) { [self] start in
+            let slice = reports[start...].prefix(Self.reportsInSlice)
+            outcome = max(outcome, take(Array(slice), from: origin))
+            if slice.endIndex == reports.count { tally.add(outcome) }
+        }
+    }
+
     private func take(_ reports: [InputRule.Report], from origin: Origin) -> Outcome {
         var outcome = Outcome.skipped
         var refusals: [Refusal] = []
-        for report in reports.count > 1 ? withoutCountedPresses(reports) : reports {
+        for report in reports {
             guard context.hub.exists(report.room) else {
                 if !origin.isReplay { refusals.append(.noRoom(report.room)) }
                 continue
@@ -187,6 +209,7 @@ final class Input: LeaderTask {
             var origin = origin
             origin.isReplay =
                 origin.isReplay || report.readings.contains { isResentFix($0, in: report.room, digest: origin.digest) }
+            guard context.hub.erasures.isEmpty || !isOfErasedUser(report, from: origin) else { continue }
             if !origin.isReplay, let speaker = report.speaker { claims.vouch(for: RoomUser(speaker, in: report.room)) }
             // A fix that is dropped must show as skipped, though it was a sign of life.
             let hasFix = report.readings.contains { $0.signal?.position != nil }
@@ -204,6 +227,17 @@ final class Input: LeaderTask {
             reports.count > 1 ? Refusal("\(refusals.count) of its records: \(first)", cause: first.cause) : first
         refuse(origin.message.topic, because: reason)
         return .refused
+    }
+
+    private func isOfErasedUser(_ report: InputRule.Report, from origin: Origin) -> Bool {
+        guard let user = report.speaker ?? report.readings.lazy.compactMap(\.user).first else { return false }
+        let key = RoomUser(user, in: report.room)
+        guard origin.isReplay || positions.last(of: key) == nil && !claims.contains(key) else { return false }
+        let isSignOfLife = report.readings.contains {
+            origin.rule.signal(in: $0).map { $0.body != .presence(online: false) } == true
+        }
+        return context.hub.erasures.hides(
+            key, on: origin.message.topic, isReplay: origin.isReplay, isSignOfLife: isSignOfLife)
     }
 
     private func refuse(_ topic: String, because reason: Refusal) {
@@ -300,7 +334,8 @@ final class Input: LeaderTask {
             }
             let source = InputPositions.Source(device: report.device, digest: origin.digest, timeOfDay: timeOfDay)
             return positions.take(
-                signal, of: key, from: source, isReplay: origin.isReplay, needsMember: claims.contains(key))
+                signal, of: key, from: source, isReplay: origin.isReplay,
+                needsMember: claims.contains(key) && !context.hub.locationRules(in: key.room).keeps)
         }
         return true
     }

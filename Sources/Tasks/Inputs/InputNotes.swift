@@ -44,6 +44,12 @@ struct InputNotes {
         if table[key(path)] != note { table.set(note, for: key(path), pace: .always) }
     }
 
+    func deleteAll(of user: RoomUser) {
+        table.set(nil, for: key(["device", user.user.text]))
+        let presses = key(["press", user.room.text, user.user.text, ""]).text
+        for key in table.walkKeys() where key.text.begins(with: presses) { table.set(nil, for: key) }
+    }
+
     private func move(_ path: [String], from name: String) {
         guard let note = table[key(path, of: name)] else { return }
         if table[key(path)] == nil { table.set(note, for: key(path)) }

@@ -86,7 +86,13 @@ final class InputPositions {
             return false
         }
         switch Verdict(of: fix, after: last?.fix, ttl: context.settings.locationTTL, now: context.wall) {
-        case .late, .noFix: return false
+        case .noFix: return false
+        case .late:
+            // The late fixes of a batch go first, so those of one that has come again have been sent.
+            let hasComeAgain = last?.cause != nil && last?.cause == context.hub.feed.origin?.number
+            guard !isReplay, !hasComeAgain else { return false }
+            handle.report(late: fix, in: key.room)
+            return true
         case .repeated where isReplay:
             if sources[key] == nil { remember(source, of: key) }
             return false

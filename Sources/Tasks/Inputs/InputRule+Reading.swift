@@ -64,7 +64,7 @@ extension InputRule {
             if match.captures[.field] == nil, payload.isEmpty, let cleared = clearing(at: match) {
                 return .reports([cleared])
             }
-            var document = try (format ?? .gangway).parse(payload, limits: limits)
+            var document = try parse(payload, at: match, limits: limits)
             if let name = match.captures[.field] {
                 if kind(at: match) == .location { return field(name, document, at: match) }
                 document = JSONObject(fields: [.init(name, document)]).json
@@ -97,6 +97,16 @@ extension InputRule {
             } catch {
                 return talk(at: match, saying: .refused(error))
             }
+        }
+    }
+
+    private func parse(_ payload: Bytes, at match: Match, limits: AppLimits) throws(Refusal) -> JSONValue {
+        let format = format ?? .gangway
+        guard payload.count > limits.payloadSize, payload.opensAsJSON else {
+            return try format.parse(payload, limits: limits)
+        }
+        return try JSONValue(fixes: payload, limits: limits) { document in
+            each.map { $0.value(in: document)?.array } ?? format.records(in: document, of: kind(at: match))
         }
     }
 
@@ -277,5 +287,22 @@ extension Reading {
 
     fileprivate var isLeaving: Bool {
         if case .cleared = self { true } else { signal?.body == .presence(online: false) }
+    }
+}
+
+extension [InputRule.Report] {
+    /// With a batch's fixes oldest first.
+    package func inOrderOfTime(now: Timestamp) -> Self {
+        func time(of reading: Reading) -> Timestamp? { reading.signal.flatMap { $0.position == nil ? nil : $0.time } }
+        guard count > 1 || first?.readings.count ?? 0 > 1 else { return self }
+        let sorted = map { report in
+            var report = report
+            let places = report.readings.indices.filter { time(of: report.readings[$0]) != nil }
+            guard places.count > 1 else { return report }
+            let fixes = places.map { report.readings[$0] }.inOrderOfTime(now: now, time)
+            for (place, fix) in zip(places, fixes) { report.readings[place] = fix }
+            return report
+        }
+        return count == 1 ? sorted : sorted.inOrderOfTime(now: now) { $0.readings.lazy.compactMap(time).first }
     }
 }

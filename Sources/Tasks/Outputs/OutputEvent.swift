@@ -9,14 +9,14 @@ import Time
 package enum OutputEvent: Equatable, Sendable {
     /// The finest that `signals` can choose.
     package enum Kind: String, CaseIterable, Sendable {
-        case like, reaction, online, offline, location, enter, leave, stats
+        case like, reaction, online, offline, location, late, enter, leave, stats
 
         /// What `{signal}` stands for.
         var signal: String {
             switch self {
             case .online, .offline: "presence"
             case .enter, .leave: "zone"
-            case .like, .reaction, .location, .stats: rawValue
+            case .like, .reaction, .location, .late, .stats: rawValue
             }
         }
 
@@ -29,8 +29,9 @@ package enum OutputEvent: Equatable, Sendable {
                 switch self {
                 case .like, .reaction: ofSignals + ["emoji"]
                 case .online, .offline: ofSignals + ["online"]
-                case .location: ofSignals + ["lat", "lon", "accuracy", "altitude", "speed", "heading"]
-                case .enter, .leave: ["user", "name", "zone", "inside", "lat", "lon", "reason"]
+                case .location, .late: ofSignals + ["lat", "lon", "accuracy", "altitude", "speed", "heading"]
+                case .enter, .leave:
+                    ["user", "name", "zone", "inside", "lat", "lon", "reason", "entered", "seconds", "late", "data"]
                 case .stats: ["members", "viewers", "likes", "reactions", "totals", "ended"]
                 }
             return ["signal", "event", "room", "time", "event_id"] + own
@@ -38,6 +39,7 @@ package enum OutputEvent: Equatable, Sendable {
     }
 
     case signal(Signal)
+    case late(Signal)
     case zone(ZoneCrossing)
     /// Viewers and totals are known only where the room keeps totals. The last are of a managed room that has ended.
     case stats(Score, hasTotals: Bool, isLast: Bool = false, id: String? = nil, time: Timestamp? = nil)
@@ -51,6 +53,7 @@ package enum OutputEvent: Equatable, Sendable {
             case .presence(let isOnline): isOnline ? .online : .offline
             case .location: .location
             }
+        case .late: .late
         case .zone(let crossing): crossing.isInside ? .enter : .leave
         case .stats: .stats
         }
@@ -58,7 +61,7 @@ package enum OutputEvent: Equatable, Sendable {
 
     var user: UserID? {
         switch self {
-        case .signal(let signal): signal.user
+        case .signal(let signal), .late(let signal): signal.user
         case .zone(let crossing): crossing.user
         case .stats: nil
         }
@@ -67,6 +70,9 @@ package enum OutputEvent: Equatable, Sendable {
     var zone: String? { if case .zone(let crossing) = self { crossing.zone } else { nil } }
 
     var endsPosition: Bool { if case .signal(let signal) = self { signal.body == .location(nil) } else { false } }
+
+    /// It is of the past, and so changes nothing that is retained.
+    var isLate: Bool { if case .zone(let crossing) = self { crossing.isLate } else { kind == .late } }
 
     /// Whether it takes back something that was so.
     var isEnding: Bool { kind == .offline || kind == .leave || endsPosition }
@@ -77,7 +83,7 @@ package enum OutputEvent: Equatable, Sendable {
 
     var id: String? {
         switch self {
-        case .signal(let signal): signal.eventID
+        case .signal(let signal), .late(let signal): signal.eventID
         case .zone(let crossing): crossing.eventID
         case .stats(_, _, _, let id, _): id
         }
@@ -92,6 +98,9 @@ package enum OutputEvent: Equatable, Sendable {
             signal.eventID = id
             signal.time = signal.time ?? now
             return .signal(signal)
+        case .late(var fix):
+            fix.eventID = id
+            return .late(fix)
         case .zone(var crossing):
             crossing.eventID = id
             crossing.time = crossing.time ?? now
@@ -114,6 +123,10 @@ package enum OutputEvent: Equatable, Sendable {
             if let fields = written?.object { return fields }
             let stamp: JSONObject = ["event_id": signal.eventID, "time": signal.time]
             return JSONObject(fields: SignalPayload.endOfPosition(of: signal.user, in: room).fields + stamp.fields)
+        case .late(let fix):
+            var fields = Self.signal(fix).fields(in: room)
+            fields["signal"] = LatePayload.name.json
+            return fields
         case .zone(let crossing): return crossing.fields(in: room)
         case .stats(let score, let hasTotals, let isLast, let id, let time):
             let head: JSONObject = ["signal": "stats", "room": room]

@@ -14,6 +14,7 @@ extension OutputRule {
         section.live.set(&room, "room", .roomOrAll)
         section.live.set(&kinds, "signals", .outputKinds)
         zones = section.live.value("zones", .list(of: .text)).map { Set($0.map { ExactText($0) }) }
+        zonePatterns = zones?.sorted().map(\.text).filter { $0.contains(byte: "*") } ?? []
         section.live.set(&format, "format", .choice(among: Format.writable))
         let content = section.live.value("content", ValueType<PayloadTemplate.Content>.choice)
         let payload = ValueType<String>.text.map { text throws(Complaint) in try PayloadTemplate(text, content: content)
@@ -72,16 +73,29 @@ extension OutputRule {
         return nil
     }
 
-    /// A misspelt zone would only ever be silent.
-    func checkZones(among names: [String], _ section: Section) {
-        guard let unknown = zones?.subtracting(names.map { ExactText($0) }).min()?.text else { return }
-        // A file may have thousands, which are too many to list.
-        let advice =
-            (1...50).contains(names.count)
-            ? Spelling.advice(for: unknown, among: Set(names).sorted(), called: "zones")
-            : "Give a name from the room's 'zones'."
+    /// `known` has the names under each key of the room's `zones`, and is nil if it has none.
+    mutating func findZones(among known: [String: [String]]?, _ section: Section) {
         let owner = room.map { "the room \($0)" } ?? "any room"
-        section.complain(about: "zones", "holds '\(unknown.excerpt)', which is no zone of \(owner)", advice)
+        guard let known else {
+            return section.complain(about: "zones", "has nothing to choose from", "Give \(owner) 'zones', if only {}.")
+        }
+        let chosen = zones?.sorted().map(\.text) ?? []
+        zonesInFiles = Set(chosen.flatMap { known[$0] ?? [] }.map(ExactText.init))
+        if zonesInFiles.count > 1 { checkRetainsEachZone(section) }
+        let names = Set(known.keys).union(known.values.joined()).sorted()
+        // Any other may be made at run time, but a misspelt one would only ever be silent.
+        for name in chosen where !name.contains(byte: "*") && !names.contains(name) {
+            guard let meant = Spelling.nearest(to: name, among: names) else { continue }
+            section.complain(
+                about: "zones", "holds '\(name.excerpt)', which is no zone of \(owner)",
+                "Did you mean '\(meant)'? For one that is made at run time, write '\(name.excerpt)*'.")
+        }
+    }
+
+    private func checkRetainsEachZone(_ section: Section) {
+        guard let topic, topic.retain, !topic.template.mentions(.zone) else { return }
+        section.complain(
+            about: "topic", "would retain a visit to a zone where something else replaces it", "Put {zone} in it.")
     }
 
     private func checkZones(_ section: Section) {
@@ -140,7 +154,8 @@ extension OutputRule {
             section.complain(about: "retain", "has nothing to keep of 'leave'", "Give 'zone' in its place.")
         }
         let needed: [(NameTemplate.Placeholder, Bool)] = [
-            (.user, true), (.zone, zones?.count != 1), (.signal, !kinds.allSatisfy(\.isOfZone)),
+            (.user, true), (.zone, zones?.count != 1 || !zonePatterns.isEmpty),
+            (.signal, !kinds.allSatisfy(\.isOfZone)),
         ]
         guard let (missing, _) = needed.first(where: { $1 && !topic.template.mentions($0) }) else { return }
         section.complain(

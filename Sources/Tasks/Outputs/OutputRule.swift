@@ -17,8 +17,11 @@ package struct OutputRule: Equatable, Sendable {
     /// Nil for every room.
     package var room: RoomName?
     package var kinds: Set<OutputEvent.Kind> = [.like, .reaction, .online, .offline, .location]
-    /// Nil for every zone.
+    /// Nil for every zone. Each is a name, a key of the room's `zones`, or a pattern in which `*` stands for any text.
     package var zones: Set<ExactText>?
+    var zonePatterns: [String] = []
+    /// The zones of the files that `zones` names.
+    var zonesInFiles: Set<ExactText> = []
     package var format = Format.gangway
     /// In place of the format.
     package var template: PayloadTemplate?
@@ -45,6 +48,15 @@ package struct OutputRule: Equatable, Sendable {
         return concerns(ending, in: room) && kinds.contains(kind) ? topic?.name(of: kind, about: ending, in: room) : nil
     }
 
+    /// Of all that it may retain for a user, apart from visits.
+    func deletions(of user: UserID, in room: RoomName) -> [Publication] {
+        guard mirrorsUsers, let topic else { return [] }
+        let subject = OutputEvent.signal(Signal(.location(nil), user: user))
+        let retained = kinds.subtracting([.late, .enter, .leave, .stats])
+        return Set(retained.map { topic.name(of: $0, about: subject, in: room) }).sorted().filter(topic.mayPublish).map(
+            Publication.deletion)
+    }
+
     var contentType: String {
         template?.content == .text || format == .text ? "text/plain; charset=utf-8" : "application/json"
     }
@@ -57,7 +69,12 @@ package struct OutputRule: Equatable, Sendable {
         if let template {
             return event.endsPosition ? nil : template.filled(from: event.values(in: room, name: name, now: now))
         }
-        guard case .signal(let signal) = event else { return event.fields(in: room).encoded() }
+        let signal: Signal
+        switch event {
+        case .signal(let own): signal = own
+        case .late(let fix) where format != .gangway: signal = fix
+        case .late, .zone, .stats: return event.fields(in: room).encoded()
+        }
         var context = settings.formatContext(for: room)
         context.now = now
         let payload = format.encode(signal, context: context)
@@ -66,13 +83,15 @@ package struct OutputRule: Equatable, Sendable {
     }
 
     /// The payload on its topic, after the deletion of whatever the event makes untrue. None for a URL.
-    package func publications(of event: OutputEvent, in room: RoomName, payload: Bytes?) -> [Publication] {
+    package func publications(of event: OutputEvent, in room: RoomName, payload: Bytes?, keepsPosition: Bool)
+        -> [Publication]
+    {
         guard let topic, concerns(event, in: room) else { return [] }
         var message = payload.flatMap { topic.publication($0, of: event.kind, about: event, in: room) }
         // As on our own topic, a visit is retained only while it lasts. Otherwise they would pile up for ever.
-        if event.kind == .leave { message?.isRetained = false }
+        if event.kind == .leave || event.isLate { message?.isRetained = false }
         var publications: [Publication] = []
-        for kind in ended(by: event) {
+        for kind in ended(by: event) where kind != .location || !keepsPosition {
             guard let deletion = topic.publication([], of: kind, about: event, in: room),
                 message?.isRetained != true || message?.topic != deletion.topic, !publications.contains(deletion)
             else { continue }
@@ -97,12 +116,14 @@ package struct OutputRule: Equatable, Sendable {
 
     private func concerns(_ event: OutputEvent, in room: RoomName) -> Bool {
         guard self.room == nil || self.room == room else { return false }
-        return event.zone.flatMap { zones?.contains(ExactText($0)) } ?? true
+        guard let zones, let zone = event.zone else { return true }
+        return zones.contains(ExactText(zone)) || zonesInFiles.contains(ExactText(zone))
+            || zonePatterns.contains(where: zone.matches(wildcards:))
     }
 
     /// The kinds of retained message about its user that the event makes untrue.
     private func ended(by event: OutputEvent) -> [OutputEvent.Kind] {
-        guard mirrorsUsers else { return [] }
+        guard mirrorsUsers, !event.isLate else { return [] }
         let ended: [OutputEvent.Kind] =
             switch event.kind {
             case .online: kinds.contains(.online) ? [] : [.offline]
@@ -110,7 +131,7 @@ package struct OutputRule: Equatable, Sendable {
             case .offline: kinds.contains(.offline) ? [.location] : [.location, .online]
             case .location: event.endsPosition ? [.location] : []
             case .leave: [.enter]
-            case .like, .reaction, .enter, .stats: []
+            case .like, .reaction, .late, .enter, .stats: []
             }
         return ended.filter(kinds.contains)
     }

@@ -70,6 +70,13 @@ final class OutputTask: LeaderTask, RoomObserver {
         guard let room = place.room, !outputs.isEmpty else { return }
         if case .zone(let crossing) = event {
             say(.zone(crossing), in: room)
+        } else if case .task(.late(let fix)) = event {
+            say(.late(fix), in: room)
+        } else if case .task(.erasing(let user)) = event {
+            // They may have gone while nobody led, and the comparison would come too late.
+            for broker in brokers { takeBackWhatHasEnded(of: RoomUser(user, in: room), on: broker) }
+        } else if case .task(.erased(let user)) = event {
+            outputs.clear(RoomUser(user, in: room))
         } else if let signal = event.signal {
             say(.signal(signal), in: room)
         }
@@ -101,7 +108,7 @@ final class OutputTask: LeaderTask, RoomObserver {
     // MARK: Saying
 
     private func say(_ event: OutputEvent, in room: RoomName) {
-        guard let user = event.user, event.kind != .like, event.kind != .reaction else {
+        guard let user = event.user, event.kind != .like, event.kind != .reaction, !event.isLate else {
             return outputs.send(event, in: room)
         }
         let key = RoomUser(user, in: room)
@@ -133,8 +140,9 @@ final class OutputTask: LeaderTask, RoomObserver {
         guard event.isEnding || outlines.follow(event.kind, in: user.room, on: broker) else { return }
         let key = SaidRecord.Key(broker: broker, user: user)
         let before = lastWord(on: key)
+        let keepsPosition = event.kind == .offline && context.keepsPosition(of: user)
         var after = before
-        after.note(event)
+        after.note(event, keepsPosition: keepsPosition)
         guard after != before else { return }
         if event.isEnding { deleteGoneTopics(about: user, on: broker) }
         if event.isEnding, let endings = endingsToAwait(in: user.room, on: broker) {
@@ -142,9 +150,9 @@ final class OutputTask: LeaderTask, RoomObserver {
             endings.add(user)
             return
         }
-        awaitedRows[key]?.note(event)
+        awaitedRows[key]?.note(event, keepsPosition: keepsPosition)
         var row = self[user, on: broker]
-        row.note(event)
+        row.note(event, keepsPosition: keepsPosition)
         row.name = (event.name ?? outputs.name(of: user.user, in: user.room))?.excerpt ?? row.name
         self[user, on: broker] = row
     }
@@ -231,7 +239,7 @@ final class OutputTask: LeaderTask, RoomObserver {
             let present: OutputEvent? =
                 switch event {
                 case .zone(let crossing): context.hub.visits[crossing.visit(in: room)].map(OutputEvent.zone)
-                case .signal, .stats:
+                case .signal, .late, .stats:
                     (event.kind == .location ? state?.position(of: user) : state?.member(user)).map(OutputEvent.signal)
                 }
             if let present { work(present) }
@@ -251,7 +259,7 @@ final class OutputTask: LeaderTask, RoomObserver {
         else { return }
         let before = lastWord(on: SaidRecord.Key(broker: broker, user: user))
         var after = before
-        after.note(event)
+        after.note(event, keepsPosition: true)
         let isMissed = after != before && formerly.follow(event.kind, in: room, on: broker)
         outputs.send(event, in: room) { $0.brokerOfLastWord == broker && (isMissed || $0.mirrorsUsers) }
         note(event, of: user, on: broker)

@@ -52,6 +52,8 @@ final class Outputs {
         let stamped = event.stamped(at: now) {
             context.hub.feed.eventID(about: "\(room) \(event.user?.text ?? "") \(event.kind.rawValue)")
         }
+        let keepsPosition =
+            event.kind == .offline && event.user.map { context.keepsPosition(of: RoomUser($0, in: room)) } == true
         for output in chosen {
             let rule = output.rule
             let name = rule.template == nil ? nil : event.user.flatMap { self.name(of: $0, in: room) } ?? formerName
@@ -59,7 +61,7 @@ final class Outputs {
             let shown = rule.format == .gangway ? stamped : event
             let payload = rule.payload(of: shown, in: room, name: name, settings: context.settings, now: now)
             if let payload, rule.target != nil { post(payload, of: stamped, in: room, by: output) }
-            var messages = rule.publications(of: event, in: room, payload: payload)
+            var messages = rule.publications(of: event, in: room, payload: payload, keepsPosition: keepsPosition)
             if context.hub.rules.isManaged(room) {
                 messages = rule.leavingNothingBehind(
                     messages, of: event, isOver: event.endsRoom || context.hub.isOver(room))
@@ -77,7 +79,26 @@ final class Outputs {
         }
     }
 
-    func apply(_ rules: [OutputRule]) {
+    /// The same for a user who has been erased, and has not come back since.
+    func clear(_ key: RoomUser) {
+        guard let state = context.state(of: key.room), !state.isMember(key.user), state.position(of: key.user) == nil
+        else { return }
+        for rule in rules(for: key.room) {
+            for deletion in rule.deletions(of: key.user, in: key.room) {
+                context.client(of: rule.topic?.broker)?.publishState(deletion)
+            }
+        }
+    }
+
+    func apply(_ fresh: [OutputRule]) {
+        let rules = fresh.map { rule in
+            // A zone that a reload has taken out of a file is still to be left.
+            var rule = rule
+            for former in all where rule.zones != nil && former.rule.zones == rule.zones {
+                rule.zonesInFiles.formUnion(former.rule.zonesInFiles)
+            }
+            return rule
+        }
         // The rules that share a queue have the route of the first of them.
         let owners = rules.indices.map { index in
             rules[index].awaitedBroker == nil ? index : rules.firstIndex(where: rules[index].sharesQueue) ?? index
@@ -97,7 +118,8 @@ final class Outputs {
     }
 
     private func publish(_ message: Publication, of event: OutputEvent, in room: RoomName, by output: Output) {
-        let mirrorsState = output.rule.topic?.retain == true && event.kind != .like && event.kind != .reaction
+        let mirrorsState =
+            output.rule.topic?.retain == true && event.kind != .like && event.kind != .reaction && !event.isLate
         if output.receiver != nil, !mirrorsState {
             post(BrokerCarrier.body(of: message), of: event, in: room, by: output)
             return
@@ -108,11 +130,13 @@ final class Outputs {
 
     private func post(_ body: Bytes, of event: OutputEvent, in room: RoomName, by output: Output) {
         // The tasks write what they have said of the other events next, and that must not reach the broker first.
-        let mayGather = event.kind == .like || event.kind == .reaction || event.kind == .location && !event.endsPosition
+        let mayGather =
+            event.kind == .like || event.kind == .reaction || event.kind == .late
+            || event.kind == .location && !event.endsPosition
         if !mayGather { context.posts.writeGathered() }
         // Rules for another broker share a queue, where one event may be a post for each.
         let rule = output.rule.topic == nil ? [] : ["\(output.number)"]
-        let sender = event.user?.text ?? room.text
+        let sender = event.user.map { PostReceiver.sender(RoomUser($0, in: room)) } ?? room.text
         output.receiver?.send(body, event: event.identity(in: room) + rule, from: sender, mayGather: mayGather)
     }
 

@@ -49,12 +49,12 @@ final class RoomStats: LeaderTask, RoomObserver {
             let listed = signal.kind == .reaction ? context.hub.rules.audience(of: room).allowed : nil
             current[room]?.count(signal, listed: listed)
         case .joined, .left, .subscribers: lookAt(room)
-        case .ended:
+        case .task(.roomEnded):
             if current[room]?.isEmpty == false { endSecond(in: room) }
             current[room] = nil
             table.set(nil, for: room)
             feed.roomEnded(room)
-        case .moved, .positionEnded, .doorEvent, .record, .stats, .zone, .seen, .announcement: break
+        case .moved, .positionEnded, .doorEvent, .record, .stats, .zone, .seen, .announcement, .task: break
         }
     }
 

@@ -1,27 +1,27 @@
 import Rooms
 
-/// Has positions judged against the zones while this gateway leads.
+/// Has fixes judged against the zones while this gateway leads.
 package final class ZoneTasks {
     private unowned let hub: Hub
-    private var settings: ZoneSettings
     private weak var task: ZoneTask?
 
-    package init(_ settings: ZoneSettings, hub: Hub) {
-        self.settings = settings
+    package init(hub: Hub) {
         self.hub = hub
+        let lateFixes = hub.tables.table(of: LateFixRecord.self)
         hub.visits.observe { [weak self] in
             if $0.isForeign { self?.task?.visitChanged($0.key, isByPerson: $0.message?.writer == .person) }
         }
+        hub.zones.observe { [weak self] in if $0.value != $0.oldValue { self?.task?.zoneChanged($0.key) } }
+        lateFixes.observe { [weak self] in if $0.isForeign { self?.task?.lateVisits.adopt($0.key) } }
+        hub.feed.beforeEachCheckpoint { [weak self] in self?.task?.lateVisits.write() }
         // Even without zones, for the visits that an earlier configuration left.
         hub.whileLeading { [unowned self] in
-            let started = ZoneTask(self.settings, hub: self.hub)
+            let started = ZoneTask(self.hub, lateFixes: lateFixes)
             task = started
             return started
         }
     }
 
-    package func apply(_ settings: ZoneSettings) {
-        self.settings = settings
-        if hub.standing == .leading { task?.apply(settings) }
-    }
+    /// For after the hub has been given new rules.
+    package func followRules() { if hub.standing == .leading { task?.followRules() } }
 }

@@ -4,7 +4,6 @@ import subprocess
 import time
 
 import pytest
-
 from harness import GANGWAY, Gateway, wait_until
 from harness.newcomer import lobby_of
 
@@ -56,12 +55,12 @@ def test_an_undated_fix_lets_no_older_one_in(broker, reading, topic):
     assert lobby_of(gateway).positions["a"]["lat"] == 2
 
 
-def test_a_time_beside_the_records_dates_them(broker, reading):
+def test_a_time_beside_the_records_dates_them(broker, reading, watcher):
     gateway = reading(GPS | {"each": "r", "fields": {"lat": "y", "lon": "x", "time": "t"}, "timeout": "1m"})
     for age, lat in [(10, 52), (1000, 41)]:
         broker.publish("vans/a/gps", {"t": int(time.time()) - age, "r": [{"y": lat, "x": 5}]})
     assert lobby_of(gateway).positions["a"]["lat"] == 52
-    assert gateway.metric("input_skipped_total") == 1
+    watcher.expect("live/lobby/late/a", lat=41)
 
 
 def test_coordinates_wait_for_their_time(broker, reading):

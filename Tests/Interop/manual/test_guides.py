@@ -260,18 +260,22 @@ def test_fleet(scope):
     guide.type_next()
     browser.expect(".van", "van12")
 
-    browser.open(guide.printed("The customer"))
+    link = re.search(r"http://\S+", guide.type_next())[0]
+    browser.open(link + "x")
+    browser.expect("#state", "This link is not valid")
+    browser.open(link)
     expect_all(browser, ".van", ["van12"])
+    expect_all(browser, ".zone", ["order-17"])
     guide.type_next()
-    browser.expect("#log li", "van12 reached the depot")
-    guide.first.expect_log("^Alert: van12 reached the depot$")
+    browser.expect("#log li", "van12 reached order-17")
+    wait_until(lambda: 0 < browser.box(".van")["x"] < browser.box("#map")["width"], "the map to follow the van")
+    guide.first.expect_log("^Alert: van12 reached order-17, with two parcels$")
     alerts = f"http://127.0.0.1:{guide.ports['WEB_PORT']}/alerts"
     assert requests.post(alerts, json={"user": "van13", "zone": "depot"}, timeout=PATIENCE).status_code == 401
 
-    browser.open(guide.printed("The customer") + "x")
-    browser.expect("#state", "This link is not valid")
-    browser.open(guide.type_next().split()[0])
-    expect_all(browser, ".van", ["van12"])
+    guide.type_next()
+    browser.expect("#state", "This link has ended")
+    expect_all(browser, ".van", [])
     browser.open(guide.printed("The dispatcher"))
     guide.type_next()
     browser.expect(".van", "van13")

@@ -3,7 +3,6 @@
 import subprocess
 
 import pytest
-
 from harness import GANGWAY
 
 URL = "url: 'https://ops:hunter2@example.com/hooks?key=sesame'"
@@ -37,10 +36,10 @@ def run(tmp_path):
         ("topic: a, batch: 10", "'outputs.batch' is only for an output with a 'url'"),
         ("topic: a, retry: 1h", "sends events to a 'broker' at QoS 1"),
         (f"{URL}, ca: bridge.yml", "cannot load the CA file"),
-        ("topic: a, signals: entered", "online, offline, location, zone, enter, leave, stats"),
+        ("topic: a, signals: entered", "online, offline, location, late, zone, enter, leave, stats"),
         ("topic: a, zones: depot", "Add zone, enter or leave"),
         ("topic: a, signals: zone, zones: depto", "no zone of any room. Did you mean 'depot'?"),
-        ("topic: a, signals: zone, zones: depot, room: vans", "no zone of the room vans"),
+        ("topic: a, signals: zone, zones: depot, room: vans", "Give the room vans 'zones'"),
         ("topic: a, signals: stats, format: pusher", "has no message for stats"),
         ("topic: 'a/{user}', signals: stats", "holds {user}, which stats does not have"),
         ("topic: 'a/{zone}', signals: [like, zone]", "holds {zone}, which like does not have"),

@@ -117,7 +117,8 @@ def test_whoever_leaves_a_zone_by_going_is_still_named(broker, start_gateway, wa
     else:
         move(broker, "van12", {"lat": 52.3731, "lon": 4.8922, "name": "Bond"})
     watcher.expect("alerts", "Bond enter")
-    broker.publish(f"live/lobby/{named_by}/van12", "", retain=True)
+    broker.publish("live/lobby/presence/van12", "", retain=True)
+    broker.publish("live/lobby/location/van12", "", retain=True)
     watcher.expect("alerts", "Bond leave")
 
 

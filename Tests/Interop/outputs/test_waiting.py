@@ -7,7 +7,6 @@ from pathlib import Path
 from signal import SIGTERM
 
 import yaml
-
 from harness import Broker, wait_until
 from harness.backend import Backend
 from harness.faults import leader_of
@@ -88,7 +87,7 @@ def test_a_bad_post_is_reported_and_410_stops_the_output_until_a_reload(scope, b
     gateway, errors = start_gateway(likes_to(backend.url)), broker.watch("live/_errors")
     like(broker, "bad", "good")
     assert users(backend, 4) == ["bad", "bad", "bad", "good"]
-    assert errors.inbox.next().json["reason"] == "output 1 gave up on an event from 'bad': it answered 413"
+    assert errors.inbox.next().json["reason"] == "output 1 gave up on an event from 'lobby/bad': it answered 413"
     wait_until(lambda: gateway.metric("output_stopped"), "the stop")
     assert (gateway.metric("output_events_total", outcome="rejected"), gateway.metric("output_queue")) == (1, 1)
     gateway.reload()

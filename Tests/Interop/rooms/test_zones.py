@@ -6,7 +6,6 @@ import time
 from signal import SIGKILL, SIGTERM
 
 import pytest
-
 from harness import GANGWAY, PATIENCE, Gateway, wait_until
 from harness.faults import leader_of, let_absence_tell
 from harness.shipped_broker import LOGIN, as_user, shipped_broker
@@ -89,7 +88,7 @@ def test_only_those_who_may_see_the_position_are_told(broker, start_gateway):
     assert videosdk.messages() == []
 
 
-def test_a_late_fix_crosses_nothing_and_going_offline_leaves(broker, start_gateway):
+def test_a_late_fix_crosses_nothing_and_deleting_the_position_leaves(broker, start_gateway):
     gateway = start_gateway(lobby(zones=DEPOT))
     watcher = broker.watch(ZONES)
     broker.publish("live/lobby/presence/van", "online", retain=True)
@@ -99,6 +98,9 @@ def test_a_late_fix_crosses_nothing_and_going_offline_leaves(broker, start_gatew
     gateway.settle()
     assert watcher.rest() == []
     broker.publish("live/lobby/presence/van", "offline", retain=True)
+    gateway.settle()
+    assert watcher.rest() == []
+    move(broker, "")
     assert json.loads(watcher.expect(VISIT, "").properties["left"])["reason"] == "ended"
 
 
@@ -179,12 +181,12 @@ def test_the_shipped_acl_keeps_devices_off_zones(scope):
         ("{ a: { file: none.json } }", "none.json, which cannot be read"),
         ("{ a: { file: . } }", "Is a directory"),
         ("{ a: { file: good.json }, b: { file: good.json } }", "has a zone 'yard', and so has 'a'"),
-        ("{ a: { file: swapped.json } }", "feature 2 ('pier') has the point"),
+        ("{ a: { file: swapped.json } }", "feature 1 ('pier') has the point"),
     ],
 )
 def test_check_names_what_is_wrong(scope, zones, complaint):
     (scope.directory / "good.json").write_text(collection(square("yard")))
-    (scope.directory / "swapped.json").write_text(collection(square("yard"), square("pier", lon=37.8, lat=-122.4)))
+    (scope.directory / "swapped.json").write_text(collection(square("pier", lon=37.8, lat=-122.4)))
     result = check(scope, zones)
     assert result.returncode == 2
     assert complaint in result.stderr

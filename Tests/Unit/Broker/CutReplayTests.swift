@@ -65,7 +65,7 @@ import Time
         world.broker.habits.pause = (100, pause)
         world.broker.store["live/lobby/presence/van7"] = nil
         try world.restart()
-        world.pass(pause > 1 ? 200 : 50) { if world.isComplete { #expect(world.members == World.fleet - 1) } }
+        world.pass(pause > 1 ? 200 : 80) { if world.isComplete { #expect(world.members == World.fleet - 1) } }
         #expect(world.posts == ["van7"])
     }
 

@@ -39,7 +39,9 @@ final class MemoryBackend: Backend {
         switch signal.body {
         case .like, .reaction: announce(.signal(signal, room, except: socket))
         case .location(.some): announce(.moved(SharedSignal(signal), room, except: socket))
-        case .location(nil): announce(.positionEnded(RoomUser(signal.user, in: room)))
+        case .location(nil):
+            announce(.positionEnded(RoomUser(signal.user, in: room)))
+            announce(.positionWithdrawn(RoomUser(signal.user, in: room)))
         case .presence(online: true): announce(.present(SharedSignal(signal), .room(room)))
         case .presence(online: false): announce(.absent(signal.user, .room(room)))
         }
@@ -65,7 +67,11 @@ final class MemoryBackend: Backend {
 
     func hears(_ scope: Scope) -> Bool { true }
 
-    func survey(_ room: RoomName, then work: @escaping ([String]) -> Void) { scheduler.atEndOfTurn { work([]) } }
+    func survey(_ room: RoomName, for user: UserID?, then work: @escaping ([Publication]) -> Void) {
+        scheduler.atEndOfTurn { work([]) }
+    }
+
+    func forget(_ key: RoomUser) { announce(.absent(key.user, .room(key.room))) }
 
     func empty(_ room: RoomName, members: [UserID]) { for user in members { announce(.absent(user, .room(room))) } }
 
@@ -111,6 +117,7 @@ final class MemoryBackend: Backend {
         relayed.append(message)
         switch message {
         case .press(let press): announce(press, in: room)
+        case .late(let fix): announce(.late(fix, room))
         case .fix(let fix, let needsMember, _):
             let known = KnownPosition(LastFix(fix, isShown: true), needsMember: needsMember)
             positions[RoomUser(fix.user, in: room)] = fix.position == nil ? nil : known

@@ -26,7 +26,7 @@ final class Diary: RoomListener, RoomObserver {
         case .record(let record): entries.append("record \(record.path[0])")
         case .subscribers(_, _, let count): entries.append("subscribers \(count)")
         case .zone(let crossing): entries.append("zone \(crossing.fieldsForApps.text)")
-        case .seen, .announcement, .ended: break
+        case .seen, .announcement, .task: break
         case .stats(let score): entries.append("stats \(score.fields.text)")
         }
     }

@@ -20,10 +20,12 @@ private func collection(_ features: String..., crs: String = "urn:ogc:def:crs:OG
 private func read(_ text: String) -> ZoneFile { ZoneFile(Bytes(text), label: "z") }
 
 extension ZoneMap {
+    fileprivate func names(at point: Coordinate) -> Set<ExactText> { names(at: point, for: .anonymous) }
+
     fileprivate func has(lon: Double, lat: Double) -> Bool { !names(at: Coordinate(lon: lon, lat: lat)).isEmpty }
 
     fileprivate func keeps(lon: Double, lat: Double) -> Bool {
-        zones[0].keeps(Position(lat: JSONNumber(lat)!, lon: JSONNumber(lon)!))
+        self[ExactText("z")]!.keeps(Position(lat: JSONNumber(lat)!, lon: JSONNumber(lon)!))
     }
 }
 
@@ -66,12 +68,48 @@ extension ZoneMap {
         func anywhere() -> Coordinate {
             Coordinate(lon: .random(in: -180...180, using: &random), lat: .random(in: -90...90, using: &random))
         }
-        let zones = (0..<100).map { Zone(name: ExactText("\($0)"), shapes: [.circle(centre: anywhere(), radius: 9e5)]) }
-        let map = ZoneMap(zones)
+        let all = (0..<300).map { number in
+            let radius = [1e3, 1e5, 9e5, 4e6][number % 4]
+            return Zone(name: ExactText("\(number)"), shapes: [.circle(centre: anywhere(), radius: radius)])
+        }
+        let map = ZoneMap(all)
+        for zone in all[200...] { map.remove(zone.name) }
         for _ in 0..<1000 {
             let point = anywhere()
-            #expect(map.names(at: point) == Set(zones.filter { $0.shapes[0].covers(point) }.map(\.name)))
+            #expect(map.names(at: point) == Set(all[..<200].filter { $0.shapes[0].covers(point) }.map(\.name)))
         }
+        for zone in all { map.remove(zone.name) }
+        #expect(map.isEmpty && !map.has(lon: 0, lat: 0))
+    }
+
+    @Test("A shape that crosses itself is repaired, and a feature beyond repair costs only itself")
+    func repairs() {
+        let bow = feature(#""id":"bow""#, polygon("[[0,0],[2,2],[2,0],[0,2],[0,0]]"))
+        let line = feature(#""id":"road""#, #"{"type":"LineString","coordinates":[[0,0],[1,1]]}"#)
+        let file = read(
+            collection(
+                bow, feature(#""id":"far""#, polygon("[[544000,6867000],[545000,6867000],[545000,6868000]]")), line))
+        let map = ZoneMap(file.zones)
+        #expect(file.faults == [] && file.zones.map(\.name.text) == ["bow"])
+        #expect(map.has(lon: 0.2, lat: 1) && map.has(lon: 1.8, lat: 1) && !map.has(lon: 1, lat: 0.2))
+        let starts = [
+            "feature 1 ('bow') was repaired: Self-intersection at [1 1]", "feature 2 ('far') is left out",
+            "feature 3 ('road') is left out",
+        ]
+        #expect(file.notes.count == 3 && zip(file.notes, starts).allSatisfy { $0.begins(with: $1) }, "\(file.notes)")
+    }
+
+    @Test(
+        "A file with no zones is valid",
+        arguments: [collection(), polygon("[[0,0],[1,1],[0,0]]"), #"{"type":"Point","coordinates":[4,60]}"#])
+    func empty(text: String) { #expect(read(text).faults == [] && read(text).zones.isEmpty) }
+
+    @Test("Any property may name the zones, and one that no feature has is a fault")
+    func namedByProperty() {
+        let text = Bytes(feature(#""properties":{"name":"x","NBHD_NAME":"Oost"}"#))
+        #expect(ZoneFile(text, label: "z", nameProperty: "nbhd_name").zones.map(\.name.text) == ["Oost"])
+        #expect(
+            ZoneFile(text, label: "z", nameProperty: "NBHD_NAM").faults.map(\.remedy) == ["Did you mean 'NBHD_NAME'?"])
     }
 
     @Test(
@@ -103,20 +141,16 @@ extension ZoneMap {
     @Test(
         "A fault is named, with its feature",
         arguments: [
-            (
-                collection(feature(#""id":1"#), feature(#""id":"bow""#, polygon("[[0,0],[2,2],[2,0],[0,2],[0,0]]"))),
-                "feature 2 ('bow') is not a valid polygon: Self-intersection at [1 1]"
-            ),
             (polygon("[[37,-122],[38,-122],[38,-121],[37,-122]]"), "axes look swapped"),
             (polygon("[[544000,6867000],[545000,6867000],[545000,6868000]]"), "projected"),
             (polygon("[[1e999,0],[1,1],[1,0]]"), "not in degrees"),
             (collection(feature(#""id":1"#), crs: "urn:ogc:def:crs:EPSG::3857"), "EPSG::3857, is projected"),
             (polygon("[[179,0],[-179,0],[-179,1],[179,1],[179,0]]"), "antimeridian, from [179.0,0.0] to [-179.0,0.0]"),
             (polygon("[[179,0],[181,0],[181,1],[179,0]]"), "antimeridian"),
-            (polygon("[[0,0],[1,1],[0,0]]"), "fewer than three corners"),
+
             (polygon("[0,0],[1,1],[1,0]"), "not rings"),
             (feature(#""id":"\#(String(repeating: "x", count: 129))""#), "too long a name"),
-            (#"{"type":"LineString","coordinates":[[0,0],[1,1]]}"#, "has no polygon"),
+
             (#"{"type":"Topology"}"#, "no FeatureCollection"),
             ("{\n\"features\":[,]}", "line 2"),
             ("{\0}\0", "UTF-8"),
@@ -131,8 +165,9 @@ extension ZoneMap {
     func console() throws {
         let yaml = #"rooms: { lobby: , "{room}": { zones: { depot: { lat: 52.5, lon: 4.5, radius: 80m } } } }"#
         let zones = try MemoryGateway(yaml).file.settings.zones
-        #expect(zones.geoJSON(of: .lobby) == [])
-        let depot = try JSONValue(parsing: zones.geoJSON(of: RoomName("vans")!))["features"]?.array?.first
+        #expect(zones[.lobby] == nil)
+        let depot = try JSONValue(parsing: Zone.featureCollection(of: zones[RoomName("vans")!]!.all))["features"]?
+            .array?.first
         #expect(depot?["properties"]?.text == #"{"name":"depot","radius":80}"#)
         #expect(depot?["geometry"]?.text == #"{"type":"Point","coordinates":[4.5,52.5]}"#)
     }

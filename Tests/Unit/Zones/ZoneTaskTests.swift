@@ -3,10 +3,10 @@ import JSON
 import MQTT
 import Rooms
 import Signals
+import Tasks
 import Testing
 import Text
 import Time
-import Zones
 
 /// A gateway with zones in its lobby, whose broker is in memory.
 private final class Fleet {
@@ -16,14 +16,14 @@ private final class Fleet {
 
     init(_ zones: String, standing: Standing = .leading) throws {
         gateway = try MemoryGateway(Self.yaml(zones), standing: standing)
-        keeper = ZoneTasks(gateway.file.settings.zones, hub: gateway.hub)
+        keeper = ZoneTasks(hub: gateway.hub)
     }
 
     private static func yaml(_ zones: String) -> String { "rooms: { lobby: { zones: { \(zones) } } }" }
 
     func reload(_ zones: String) throws -> [String] {
         try gateway.reload(Self.yaml(zones))
-        keeper.apply(gateway.file.settings.zones)
+        keeper.followRules()
         gateway.settle()
         return published()
     }
@@ -37,6 +37,12 @@ private final class Fleet {
     func wait(_ time: Seconds) -> [String] {
         gateway.advance(by: time)
         return published()
+    }
+
+    /// With no ticks on the way.
+    func leap(_ time: Seconds) -> [String] {
+        gateway.scheduler.elapsed += time
+        return wait(2)
     }
 
     /// As another leader, or the broker's replay, would have it.
@@ -70,13 +76,14 @@ private final class Fleet {
         #expect(try [126, 124, 101].flatMap { try fleet.fix($0) } == ["out depot"])
     }
 
-    @Test("A poor accuracy puts off a leaving by at most 100 m, and lets nobody in")
+    @Test("A vague fix decides only if its whole circle is on one side")
     func accuracy() throws {
         let fleet = try Fleet(depot)
-        #expect(try fleet.fix(110, #","accuracy":500"#) == [])
+        #expect(try fleet.fix(110, #","accuracy":500"#) + fleet.fix(0, #","accuracy":101"#) == [])
         #expect(try fleet.fix(0) == ["in depot"])
         #expect(try fleet.fix(160, #","accuracy":40"#) + fleet.fix(220, #","accuracy":5000"#) == [])
-        #expect(try fleet.fix(230, #","accuracy":5000"#) == ["out depot"])
+        #expect(try fleet.fix(600, #","accuracy":2000"#) == [])
+        #expect(try fleet.fix(600, #","accuracy":400"#) == ["out depot"])
     }
 
     @Test("A dwell ends with no further fix, and outlasts a stray one")
@@ -99,7 +106,7 @@ private final class Fleet {
         #expect(crossings == ["in depot", "out depot"])
     }
 
-    @Test("A first sighting is marked, and a position that ends leaves at once")
+    @Test("A first sighting is marked, and a position that is deleted leaves at once")
     func firstAndLast() throws {
         let fleet = try Fleet(slowDepot)
         for _ in 0..<2 {
@@ -110,6 +117,23 @@ private final class Fleet {
         _ = try fleet.fix(0)
         try fleet.gateway.device("van", .location)
         #expect(fleet.wait(60) == [])
+    }
+
+    @Test("A van that sleeps in the depot stays in it, until it has been silent for 30 days")
+    func sleeping() throws {
+        let fleet = try Fleet(depot)
+        #expect(try fleet.fix(0) == ["in depot first"])
+        for _ in 0..<2 {
+            fleet.gateway.backend.announce(.positionEnded(RoomUser(UserID("van")!, in: .lobby)))
+            #expect(fleet.leap(20 * 86_400) == [])
+            #expect(try fleet.fix(1) == [])
+        }
+        #expect(fleet.leap(29 * 86_400) == [])
+        #expect(fleet.leap(2 * 86_400) == ["out depot ended"])
+        fleet.gateway.become(.following)
+        fleet.gateway.become(.leading)
+        #expect(fleet.wait(60) == [])
+        #expect(try fleet.fix(2) == ["in depot first"])
     }
 
     @Test("Sparse fixes jump a zone, and a leaving comes before the next entering")

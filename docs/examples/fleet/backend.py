@@ -1,4 +1,4 @@
-"""Stands in for your backend: serves the pages in a directory, and prints each depot alert that Gangway posts."""
+"""Stands in for your backend: serves the pages in a directory, and prints each arrival that Gangway posts."""
 
 import base64
 import hmac
@@ -28,7 +28,7 @@ class Handler(SimpleHTTPRequestHandler):
         if self.headers["webhook-id"] not in self.handled:
             self.handled.add(self.headers["webhook-id"])
             alert = json.loads(body)
-            print(f"Alert: {alert['user']} reached the {alert['zone']}", flush=True)
+            print(f"Alert: {alert['user']} reached {alert['zone']}, with {alert.get('data')}", flush=True)
         self.send_response(HTTPStatus.NO_CONTENT)
         self.end_headers()
 

@@ -3,8 +3,8 @@ listen: "http://127.0.0.1:${PORT:-6101}"
 admin: { listen: "http://127.0.0.1:${ADMIN_PORT:-6102}" }
 log: { level: warning }
 
-# demo-secret works only for a direct request from this machine.
-http: { secret: demo-secret }
+# Secrets as short as these are taken only on loopback.
+http: { secret: demo-secret, api_key: demo-key }
 rooms:
   vans:
     http: { send: [location, presence], receive: [location] }
@@ -13,5 +13,6 @@ rooms:
 outputs:
   - room: vans
     signals: [enter]
+    zones: ["order-*"]
     url: "http://127.0.0.1:${WEB_PORT:-8100}/alerts"
     secret: "${HOOK_SECRET:-demo-secret}"

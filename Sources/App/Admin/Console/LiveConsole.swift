@@ -23,6 +23,9 @@ package final class LiveConsole {
     private var rooms: [RoomName: WatchedRoom] = [:]
     private var refusals = RecentRefusals()
     private var hasNewRefusals = false
+    private var roomsWithNewZones: Set<RoomName> = []
+    /// A page draws every shape again each time.
+    private var nextZones: Seconds = 0
     private lazy var timer = Timer(loop) { [unowned self] in tick() }
 
     init(hub: Hub, overview: any Overview, loop: EventLoop, metrics: Metrics) {
@@ -33,6 +36,8 @@ package final class LiveConsole {
         status = SystemStatus(metrics: metrics)
         alerts = RecentAlerts(hub: hub)
         hub.observeAll(alerts)
+        hub.whenForgetting(alerts.forget)
+        hub.zones.observe { [unowned self] in if rooms[$0.key.room] != nil { roomsWithNewZones.insert($0.key.room) } }
     }
 
     package func refused(topic: String, reason: Refusal) {
@@ -47,11 +52,16 @@ package final class LiveConsole {
     }
 
     /// A reload may have changed them.
-    func showZonesAgain() {
-        for room in rooms.values {
+    func showZonesAgain() { roomsWithNewZones = Set(rooms.keys) }
+
+    private func showNewZones() {
+        guard !roomsWithNewZones.isEmpty, loop.now >= nextZones else { return }
+        for room in roomsWithNewZones.compactMap({ rooms[$0] }) {
             let zones = room.zonesMessage
             room.tell { _ in zones }
         }
+        roomsWithNewZones = []
+        nextZones = loop.now + 1
     }
 
     func accept(_ exchange: HTTPExchange, with login: AdminLogin, settings: AdminSettings) {
@@ -101,6 +111,7 @@ package final class LiveConsole {
     }
 
     private func tick() {
+        showNewZones()
         for room in rooms.values { room.tick() }
         if let elapsed = status.measure(at: loop.now) { tellStatus(over: elapsed) }
         if !rooms.isEmpty { timer.start(after: Self.interval) }

@@ -67,6 +67,13 @@ final class RecentAlerts: RoomObserver {
         Self.add(alert, to: &rooms[room, default: History()])
     }
 
+    func forget(_ key: RoomUser) {
+        guard rooms[key.room]?.alerts.contains(where: { $0.user == key.user }) == true else { return }
+        changes += 1
+        rooms[key.room]?.alerts.removeAll { $0.user == key.user }
+        rooms[key.room]?.version = changes
+    }
+
     private func makePlace(for room: RoomName) {
         guard rooms.count >= Self.roomLimit, rooms[room] == nil,
             let quietest = rooms.min(by: { $0.value.version < $1.value.version })

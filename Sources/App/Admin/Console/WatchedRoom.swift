@@ -63,7 +63,7 @@ final class WatchedRoom: RoomListener {
         case .moved(let signal, _), .joined(let signal), .left(let signal): memberChanged(signal.user)
         case .positionEnded(let user, _), .seen(let user): memberChanged(user)
         case .zone(let crossing): memberChanged(crossing.user)
-        case .doorEvent, .record, .subscribers, .stats, .announcement, .ended: break
+        case .doorEvent, .record, .subscribers, .stats, .announcement, .task: break
         }
     }
 

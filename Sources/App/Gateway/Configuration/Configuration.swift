@@ -72,6 +72,7 @@ package struct Configuration {
         var rules = doors.roomRules
         rules.limits = mqtt.presence.limits
         rules.appLimits = mqtt.presence.appLimits
+        rules.zones = zones
         return rules
     }
 

@@ -1,6 +1,7 @@
 import BrokerConnections
 import BrokerProtocol
 import Config
+import HTTPDoor
 import Net
 import Signals
 
@@ -17,6 +18,7 @@ struct Limits {
             read(section)
             for key in doorKeys { ofDoors[key] = section.live.value(key, .count) }
         }
+        net.batches = NetLimits.Batches(size: app.batchSize, paths: WebModule.batchPaths)
     }
 
     private mutating func read(_ section: Section) {
@@ -34,6 +36,7 @@ struct Limits {
 
         // The broker's connections are opened with it.
         section.fixed(&app.payloadSize, "payload_size", .size)
+        section.fixed(&app.batchSize, "batch_size", .size)
         section.live.set(&app.guestPayloadSize, "guest_payload_size", .size)
         // The JSON scanner recurses, so the stack sets a ceiling.
         section.live.set(&app.jsonDepth, "json_depth", .integer(4...256))
@@ -44,6 +47,7 @@ struct Limits {
         section.live.set(&presence.members, "members", .count)
         section.live.set(&presence.positions, "positions", .count)
         section.live.set(&presence.seen, "seen", .count)
+        section.live.set(&presence.zones, "zones", .count)
         section.live.set(&presence.memberData, "member_data", .size)
         section.live.set(&presence.positionData, "position_data", .size)
         section.live.set(&presence.topicsPerUser, "topics_per_user", .count)

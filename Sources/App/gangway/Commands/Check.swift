@@ -15,7 +15,7 @@ extension Command {
             return ExitStatus.badUsage
         }
         let status = Console.print("\(arguments.configPath) is valid")
-        for line in configuration.zones.summaries { _ = Console.print(line) }
+        for line in configuration.zones.summaries + configuration.zones.notes { _ = Console.print(line) }
         for rule in configuration.fleets.inputs {
             if let names = rule.names { _ = Console.print("the input \(rule.name) has \(names.summary)") }
         }

@@ -73,7 +73,7 @@ package final class OtherBrokers {
         let wanted = try settings.otherBrokers.map { entry throws(NetProblem) in
             (entry, try Broker(entry.broker, loop: loop))
         }
-        let payloadLimit = settings.presence.appLimits.withEnvelope.payloadSize
+        let payloadLimit = settings.presence.appLimits.largestMessage
         return { [self] in
             var old = brokers
             brokers = [:]

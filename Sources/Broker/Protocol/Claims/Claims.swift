@@ -203,8 +203,9 @@ final class Claims {
         }
     }
 
-    func removeDevices(in room: RoomName) {
-        upkeep.local.forEach(byPlace[.room(room)]) { [self] in
+    func removeDevices(in room: RoomName, of user: UserID? = nil) {
+        let all = byPlace[.room(room)]
+        upkeep.local.forEach(user == nil ? all : all.filter { $0.subject.roomUser?.user == user }) { [self] in
             if isKnown($0), $0.claimant.run == nil { remove($0, .goodbye) }
         }
     }

@@ -90,8 +90,8 @@ final class Coverage {
         }
     }
 
-    func survey(_ room: RoomName, then work: @escaping ([String]) -> Void) {
-        surveys.add(room, then: work)
+    func survey(_ room: RoomName, for user: UserID?, then work: @escaping ([Publication]) -> Void) {
+        surveys.add(room, for: user, then: work)
         mayAdvance = true
     }
 

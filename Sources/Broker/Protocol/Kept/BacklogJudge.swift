@@ -12,6 +12,7 @@ final class BacklogJudge {
     private var limiter = ReactionLimiter()
     private var lastFixes = ShardedDictionary<RoomUser, LastFix>()
     private var recentFixes: RecentEvents
+    private var sorter = FixSorter()
     /// Devices whose last word was `offline`.
     private var departed: [RoomUser: Timestamp] = [:]
 
@@ -52,17 +53,19 @@ final class BacklogJudge {
             guard var cheer = hub.admitted(signal, in: room, since: since, by: &limiter) else { return }
             cheer.time = cheer.time ?? hub.feed.timeOfOldBacklog
             deliver(RoomEvent(cheer, except: message.exceptedSocket), .room(room))
-        case .location(var fix, let room):
-            guard isNews(&fix, in: room, message) else { return }
-            fix.time = fix.time ?? hub.feed.timeOfOldBacklog
-            deliver(.moved(fix, except: message.exceptedSocket), .room(room))
+        case .location(let fix, let room): judge([fix], of: RoomUser(fix.user, in: room), in: message, deliver: deliver)
+        case .fixes(let fixes, let key): judge(fixes, of: key, in: message, deliver: deliver)
+        case .late(let fix, let room):
+            guard hub.admits(late: fix, in: room), !recentFixes.isRepeat(late: fix, in: room, at: hub.scheduler.now)
+            else { return }
+            deliver(.task(.late(fix)), .room(room))
         case .deviceClaim(let claim):
             guard claim.presence.body == .presence(online: false), let room = claim.place.room,
                 hub.state(of: .room(room))?.isMember(claim.presence.user) == false
             else { return }
             let key = RoomUser(claim.presence.user, in: room)
             if departed.count < hub.rules.limits.members { departed[key] = since }
-            deliver(.positionEnded(key.user, isLeaving: true), .room(room))
+            if !hub.locationRules(in: room).keeps { deliver(.positionEnded(key.user, isLeaving: true), .room(room)) }
         case .doorEvent(let event):
             if let place = hub.place(admitting: event, since: since, by: &limiter) { deliver(.doorEvent(event), place) }
         case .batch(let records):
@@ -72,22 +75,36 @@ final class BacklogJudge {
         }
     }
 
-    private func isNews(_ fix: inout Signal, in room: RoomName, _ message: Publication) -> Bool {
-        let key = RoomUser(fix.user, in: room)
+    private func judge(
+        _ fixes: [Signal], of key: RoomUser, in message: Publication, deliver: (RoomEvent, Place) -> Void
+    ) {
+        let place = Place.room(key.room)
         let now = hub.scheduler.wall
-        guard !message.isRestated, !message.isRenewal,
-            (try? hub.check(that: fix.user, may: .speak, in: .room(room))) != nil,
-            !recentFixes.isRepeat(fix, in: room, at: hub.scheduler.now)
-        else { return false }
-        _ = fix.dropImplausibleTime(at: now)
-        let last = lastFixes[key]
-        switch Verdict(of: fix, after: last, now: now) {
-        case .late, .noFix: return false
-        case .repeated, .renewal: guard message.run == nil else { return false }
-        case .newest: guard last != nil || lastFixes.count < hub.rules.limits.positions else { return false }
+        guard !message.isRestated, !message.isRenewal, let newest = fixes.last else { return }
+        guard newest.position != nil else {
+            guard message.run == nil || message.isWithdrawal else { return }
+            lastFixes[key] = nil
+            return deliver(.task(.withdrawn(key.user)), place)
         }
+        let last = lastFixes[key]
+        guard (try? hub.check(that: key.user, may: .speak, in: place)) != nil,
+            !recentFixes.isRepeat(newest, in: key.room, at: hub.scheduler.now),
+            message.run == nil || !Verdict(of: newest, after: last, now: now).isUnchanged,
+            last != nil || lastFixes.count < hub.rules.limits.positions
+        else { return }
+        // Nobody knows the fix before a backlog's first, but a room with zones knows how far it has judged.
+        let judged = LastFix(Signal(.location(nil), user: key.user), earlierDate: hub.zoneHistories[key]?.judgedUpTo)
+        var outcome = sorter.sort(
+            fixes, of: key, after: last ?? judged, under: hub.locationRules(in: key.room), now: now)
+        let pin = outcome.fresh.popLast()
+        let passed = outcome.fresh.filter { $0.position != nil }
+        if !outcome.late.isEmpty || !passed.isEmpty {
+            deliver(.task(.unshown(late: outcome.late, passed: passed)), place)
+        }
+        guard var pin else { return }
         departed[key] = nil
-        lastFixes[key] = last?.followed(by: fix, now: now) ?? LastFix(fix)
-        return true
+        lastFixes[key] = (last ?? judged).followed(by: pin, now: now)
+        pin.time = pin.time ?? hub.feed.timeOfOldBacklog
+        deliver(.moved(pin, except: message.exceptedSocket), place)
     }
 }

@@ -47,6 +47,8 @@ final class KeptSession {
         var filters: Set<ExactText> = []
         var batch = Queue<(message: MQTTMessage, number: MessageNumber?)>()
         var stage = Stage.reading
+        /// The batch's first message has been given to the tasks, which are taking it in slices.
+        var isSlicing = false
         /// The node's count of writes, as of the last cursor whose answer was awaited.
         var committedWrites: Int?
         var acknowledged = 0
@@ -239,17 +241,13 @@ final class KeptSession {
             commit(link)
             return false
         }
-        if showsLosses, let done = link.onFinish {
+        if showsLosses, !link.isSlicing, let done = link.onFinish {
             close()
             done()
             return false
         }
         if number?.isAfter(link.cursor.dealtWith) != false {
-            hub.feed.origin = TaskFeed.Origin(number: number, since: backlogSince, payload: message.content.payload)
-            // After a freeze, another leader may have had these already.
-            let isDealtWith = node.isAlive && deal(message)
-            hub.feed.origin = nil
-            guard isDealtWith else {
+            guard finishDealing(with: message, numbered: number, on: link) else {
                 link.stage = .waiting
                 return false
             }
@@ -257,6 +255,18 @@ final class KeptSession {
         }
         _ = link.batch.popFirst()
         return true
+    }
+
+    private func finishDealing(with message: MQTTMessage, numbered number: MessageNumber?, on link: Link) -> Bool {
+        if !link.isSlicing {
+            hub.feed.origin = TaskFeed.Origin(number: number, since: backlogSince, payload: message.content.payload)
+            defer { hub.feed.origin = nil }
+            // After a freeze, another leader may have had these already.
+            guard node.isAlive, deal(message) else { return false }
+            if hub.feed.isBusy { hub.feed.afterSlices { [weak self] in self?.carryOn() } }
+        }
+        link.isSlicing = hub.feed.isBusy
+        return !link.isSlicing
     }
 
     private func commit(_ link: Link) {

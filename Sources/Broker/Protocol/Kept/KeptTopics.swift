@@ -1,3 +1,4 @@
+import Formats
 import MQTT
 import Signals
 import Text
@@ -42,8 +43,11 @@ package struct KeptTopics: Equatable {
     }
 
     func filters(under topics: Topics) -> [String] {
-        let everywhere = inEveryRoom.map { "+/\($0.rawValue)/#" }
-        let named = rooms.flatMap { kind, rooms in rooms.map { "\($0)/\(kind.rawValue)/#" } }
+        func filters(of kind: Signal.Kind, in room: String) -> [String] {
+            ["\(room)/\(kind.rawValue)/#"] + (kind == .location ? ["\(room)/\(LatePayload.name)/+"] : [])
+        }
+        let everywhere = inEveryRoom.flatMap { filters(of: $0, in: "+") }
+        let named = rooms.flatMap { kind, rooms in rooms.flatMap { filters(of: kind, in: $0.text) } }
         let events = doors.map { "_doors/\($0)/+/event/+" }
         return (everywhere + named + events).sorted().map(topics.topic(below:))
     }
@@ -65,6 +69,7 @@ package struct KeptTopics: Equatable {
 
     private static func levels(of topic: String, under topics: Topics) -> (room: String, kind: Signal.Kind)? {
         guard let (room, rest) = topics.path(of: topic)?.cut(at: "/") else { return nil }
-        return Signal.Kind(rawValue: rest.cut(at: "/")?.before ?? rest).map { (room, $0) }
+        let name = rest.cut(at: "/")?.before ?? rest
+        return name == LatePayload.name ? (room, .location) : Signal.Kind(rawValue: name).map { (room, $0) }
     }
 }

@@ -239,8 +239,8 @@ extension RoomEvent {
     /// Whether it can be read from its message alone.
     var isKept: Bool {
         switch self {
-        case .like, .reaction, .moved, .doorEvent: true
-        case .positionEnded, .joined, .left, .record, .subscribers, .stats, .zone, .seen, .announcement, .ended: false
+        case .like, .reaction, .moved, .doorEvent, .task(.unshown), .task(.late), .task(.withdrawn): true
+        case .positionEnded, .joined, .left, .record, .subscribers, .stats, .zone, .seen, .announcement, .task: false
         }
     }
 
@@ -248,7 +248,7 @@ extension RoomEvent {
         switch self {
         case .positionEnded, .left: true
         case .like, .reaction, .moved, .joined, .doorEvent, .record, .subscribers, .stats, .zone, .seen, .announcement,
-            .ended:
+            .task:
             false
         }
     }
@@ -259,7 +259,8 @@ extension RoomEvent {
         case .moved(let signal, _), .joined(let signal), .left(let signal): return RoomUser(signal.user, in: room)
         case .positionEnded(let user, _): return RoomUser(user, in: room)
         case .zone(let crossing): return RoomUser(crossing.user, in: room)
-        case .like, .reaction, .doorEvent, .record, .subscribers, .stats, .seen, .announcement, .ended: return nil
+        case .task(.withdrawn(let user)), .task(.erasing(let user)): return RoomUser(user, in: room)
+        case .like, .reaction, .doorEvent, .record, .subscribers, .stats, .seen, .announcement, .task: return nil
         }
     }
 }

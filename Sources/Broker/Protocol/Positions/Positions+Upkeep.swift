@@ -19,11 +19,15 @@ extension Positions {
     }
 
     func removeAll(in room: RoomName) {
-        upkeep.local.forEach(table.all(in: room)) { [self] entry in
-            guard table[entry.key] === entry else { return }
-            if isLookedAfter(entry) { decisions.act(.publish(deletion(of: entry.key).by(runs.own), in: .room(room))) }
-            remove(entry)
-        }
+        upkeep.local.forEach(table.all(in: room)) { [self] in if table[$0.key] === $0 { remove($0.key) } }
+    }
+
+    func remove(_ key: RoomUser) {
+        sorter.forget(key)
+        relayed.forget(key)
+        guard let entry = table[key] else { return }
+        if isLookedAfter(entry) { decisions.act(.publish(deletion(of: key).by(runs.own), in: .room(key.room))) }
+        remove(entry)
     }
 
     /// What the last pass did not bring is not on the broker: ours is published again, and the rest is gone.
@@ -47,7 +51,7 @@ extension Positions {
         guard !dead.isEmpty else { return }
         upkeep.sweeps.forEach(dead.lazy.flatMap(table.all)) { [self] entry in
             guard runs.own != nil, let run = entry.owner, isDead(run) else { return }
-            if !runs.wasOwn(run) && !rosters.isMember(entry.key) { table.move(entry, to: .ended) }
+            if !runs.wasOwn(run), !rosters.isMember(entry.key), !isKept(entry) { table.move(entry, to: .ended) }
             if entry.isShown { writeAgain(entry) } else { delete(entry, as: run) }
             hand(entry, to: runs.own, leasedAt: upkeep.now)
             table.schedule(entry)
@@ -57,7 +61,9 @@ extension Positions {
     /// On shutdown. The leader takes over the position of a user who is also somewhere else, or who `stays`.
     func withdrawAll(unless stays: (RoomUser) -> Bool) {
         guard let run = runs.own else { return }
-        for key in table.all.filter({ isOwn($0) || $0.sending != nil }).map(\.key)
+        let own = table.all.filter { isOwn($0) || $0.sending != nil }
+        for entry in own where isKept(entry) && entry.isShown { setFree(entry) }
+        for key in own.filter({ !isKept($0) }).map(\.key)
         where !stays(key) && !rosters.isPresent(.member(.room(key.room), key.user), apartFrom: run) {
             decisions.act(.publish(deletion(of: key).by(run), in: .room(key.room)))
         }
@@ -73,9 +79,18 @@ extension Positions {
         guard entry.sending == nil, let run = runs.own else { return }
         if hasLostItsSender(entry) { table.move(entry, to: .ended) }
         guard entry.isShown else { return delete(entry, as: run) }
+        guard !isKept(entry) else { return setFree(entry) }
         let room = entry.key.room
         let renewal = topics.publication(of: entry.location.signal, in: room).with("renewal", "true")
         decisions.act(.publish(renewal.by(run), in: .room(room)))
+    }
+
+    /// An app's position that is to outlast its sender becomes one that no gateway looks after, as a device's is.
+    func setFree(_ entry: PositionEntry) {
+        let room = entry.key.room
+        let location = (entry.sending?.location ?? entry.location).signal
+        let message = topics.publication(ofDevice: location, in: room, needsMember: false).with("renewal", "true")
+        decisions.act(.publish(message, in: .room(room)))
     }
 
     func delete(_ entry: PositionEntry, as run: RunID?) {

@@ -8,6 +8,8 @@ final class Positions {
     /// Set when we may have missed a user's leaving, at which the other gateways ended the position.
     var mayBeOutOfStep = false
     var relayed = RelayedFixes()
+    var sorter = FixSorter()
+    var rules: (RoomName) -> LocationRules = { _ in LocationRules() }
 
     let table: PositionTable
     let copies: PositionCopies
@@ -44,6 +46,13 @@ final class Positions {
     func loadFinished() { replayedOffline = [] }
 
     // MARK: Sending
+
+    /// Of an app's fix.
+    func isLate(_ location: Signal, in room: RoomName) -> Bool {
+        guard let entry = table[RoomUser(location.user, in: room)], location.time != nil else { return false }
+        let last = entry.sending.map { LastFix($0.location.signal) } ?? entry.lastFix
+        return Verdict(of: location, after: last, ttl: defaultTTL, now: upkeep.wall) == .late
+    }
 
     /// False if an app's fix is late, or only says again what the broker has or is about to have.
     func isWorthSending(_ location: Signal, in room: RoomName, at now: Seconds) -> Bool {
@@ -91,25 +100,54 @@ final class Positions {
         guard let entry = table[key], entry.owner != nil || entry.sending != nil || entry.heard == nil else { return }
         entry.isAbandoned = true
         if entry.isShown, hasLostItsSender(entry) { end(entry, as: .ended) }
+        if isOwn(entry), isKept(entry) { writeAgain(entry) }
     }
 
     // MARK: Hearing
 
+    /// One user's fixes from one message, in order. Only with `isNews` are they held to the room's limits.
+    func sort(_ fixes: [Signal], of key: RoomUser, isNews: Bool, at moment: Moment) -> FixSorter.Outcome {
+        let entry = table[key].flatMap { $0.isSpent ? nil : $0 }
+        let arrival = entry.flatMap { Timestamp(seconds: moment.wall.seconds - (moment.now - $0.datedAt)) }
+        return sorter.sort(
+            fixes, of: key, after: isNews ? entry?.lastFix : nil,
+            arrivals: (arrival, fixes.count == 1 ? moment.wall : nil),
+            under: isNews ? rules(key.room) : LocationRules(), ttl: defaultTTL, now: moment.wall)
+    }
+
+    /// For a fix that is beyond the room's limits.
+    func setAside(_ fix: Signal, of key: RoomUser, _ message: Publication) {
+        relayed.heard(fix, of: key, cause: message.cause)
+        if let entry = table[key], message.run != nil, isEcho(fix, of: entry) { sendingFailed(key) }
+    }
+
+    /// True if it is too old to be shown: older than the pin, or past its `ttl`.
     func heard(_ location: Signal, in room: RoomName, _ message: Publication, isReplay: Bool, at moment: Moment)
-        throws(Refusal)
+        throws(Refusal) -> Bool
     {
         let key = RoomUser(location.user, in: room)
         var fix = location
         if message.hasDateOfArrival { fix.time = nil }
         let known = table[key]
         var verdict = Verdict(of: fix, after: known?.lastFix, ttl: defaultTTL, now: moment.wall)
+        let isLate = verdict == .late || verdict != .repeated && fix.isPast(ttl: defaultTTL, at: moment.wall)
         let cause = isReplay ? nil : message.cause
         if !isReplay, !message.isRestated { relayed.heard(fix, of: key, cause: cause) }
         // A leader whose link had stalled may yet send what the next has sent again.
+        var isSentAgain = false
         if let cause, let last = known?.cause {
-            if cause == last, verdict.isUnchanged { return }
-            if last.isAfter(cause), verdict != .noFix { verdict = .late }
+            if cause == last, verdict.isUnchanged { return false }
+            isSentAgain = last.isAfter(cause) && verdict != .noFix
+            if isSentAgain { verdict = .late }
         }
+        try take(fix, dated: location.time, verdict, of: key, known: known, message, isReplay: isReplay, at: moment)
+        return isLate && !isSentAgain
+    }
+
+    private func take(
+        _ fix: Signal, dated time: Timestamp?, _ verdict: Verdict, of key: RoomUser, known: PositionEntry?,
+        _ message: Publication, isReplay: Bool, at moment: Moment
+    ) throws(Refusal) {
         if let known {
             if message.run != nil, isEcho(fix, of: known) { known.sending = nil }
             if holds(known, against: fix, verdict, in: message, isReplay: isReplay) { return }
@@ -130,18 +168,19 @@ final class Positions {
         let isStored = isReplay || message.isRestated
         entry.location = shared
         entry.isFromReplay = isStored
-        entry.datedAt = moment.instant(of: location.time)
+        entry.datedAt = moment.instant(of: time)
         // An app's expiry is only its lease, which its owner renews.
         entry.expiresAt = message.run == nil ? message.expiry.map { moment.now + Double($0) } ?? .infinity : .infinity
         entry.hasLostItsOwner = false
         if message.marksEnd || hasLostItsSender(entry) || isStored && isLeftBehind(entry) {
-            if location.isTransient { decisions.announce(.guestLeftBehind(key)) }
+            if fix.isTransient { decisions.announce(.guestLeftBehind(key)) }
             return end(entry, as: .ended)
         }
         // Apps hear all that a device itself says, even where it stands still.
         let isByGateway = message.run != nil || message.isRestated || message.isRenewal
         let isNews = !entry.isShown || !isByGateway || !verdict.isUnchanged
         show(entry, isNews: isNews, except: message.exceptedSocket, at: moment.now)
+        if entry.isAbandoned, isOwn(entry), isKept(entry) { writeAgain(entry) }
     }
 
     /// A retained message that was refused, or dropped as a repeat, has taken the position's place on the broker.
@@ -156,6 +195,7 @@ final class Positions {
         guard let entry = table[key], entry.heard != nil else { return }
         switch change {
         case .strippedClaimEnded: entry.hasLostItsOwner = entry.owner == nil
+        case .left where isKept(entry): if isOwn(entry) { writeAgain(entry) }
         case .left:
             if !entry.hasLostItsOwner { noteLeaving(entry) }
             end(entry, as: entry.hasLostItsOwner ? .stray(deletedAt: now + Timing.willGrace) : .ended)
@@ -173,14 +213,16 @@ final class Positions {
     func expectLeftBehind(by key: RoomUser) { if !rosters.isMember(key) { replayedOffline.insert(key) } }
 
     func userSaidOffline(_ key: RoomUser) {
-        guard !rosters.isMember(key), let entry = table[key], entry.isShown || entry.state == .expired else { return }
+        guard !rosters.isMember(key), let entry = table[key], entry.isShown || entry.state == .expired, !isKept(entry)
+        else { return }
         noteLeaving(entry)
         end(entry, as: .ended)
     }
 
     /// The same for one who said so while no gateway was listening. A fix that has been heard since is later than that.
     func userLeftUnheard(_ key: RoomUser) {
-        guard let entry = table[key], entry.isFromReplay, entry.owner == nil, !entry.isEndOnRecord, !entry.isSpent
+        guard let entry = table[key], entry.isFromReplay, entry.owner == nil, !entry.isEndOnRecord, !entry.isSpent,
+            !isKept(entry)
         else { return }
         entry.needsMember = true
         copies.overtaken(entry)
@@ -212,8 +254,11 @@ final class Positions {
     func isOwn(_ entry: PositionEntry) -> Bool { entry.owner != nil && entry.owner == runs.own }
 
     func hasLostItsSender(_ entry: PositionEntry) -> Bool {
-        entry.isAbandoned && runs.isOrWasOwn(entry.owner) && !rosters.isMember(entry.key)
+        entry.isAbandoned && runs.isOrWasOwn(entry.owner) && !rosters.isMember(entry.key) && !isKept(entry)
     }
+
+    /// It stays when its user leaves. Anyone can make up guests, so theirs never do.
+    func isKept(_ entry: PositionEntry) -> Bool { rules(entry.key.room).keeps && !entry.location.outline.isGuest }
 
     /// Unless it is too old.
     func show(_ entry: PositionEntry, isNews: Bool, except socket: String?, at now: Seconds) {
@@ -379,6 +424,6 @@ final class Positions {
     /// Whether a replayed position is of a user who has gone, or of a run that has.
     private func isLeftBehind(_ entry: PositionEntry) -> Bool {
         (entry.owner.map { !runs.isOnline($0) } ?? (entry.needsMember || replayedOffline.contains(entry.key)))
-            && !rosters.isMember(entry.key)
+            && !rosters.isMember(entry.key) && !isKept(entry)
     }
 }

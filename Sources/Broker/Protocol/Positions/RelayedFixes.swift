@@ -20,12 +20,15 @@ struct RelayedFixes {
 
     mutating func remember(_ position: KnownPosition?, of key: RoomUser) { lately[key] = .some(position) }
 
+    mutating func forget(_ key: RoomUser) {
+        lately[key] = nil
+        before[key] = nil
+    }
+
     mutating func heard(_ fix: Signal, of key: RoomUser, cause: MessageNumber?) {
         guard !lately.isEmpty || !before.isEmpty, let last = self[key] else { return }
         let isEcho = last.map { $0.cause == cause && $0.fix.location.body == fix.body } ?? (fix.position == nil)
-        guard isEcho else { return }
-        lately[key] = nil
-        before[key] = nil
+        if isEcho { forget(key) }
     }
 
     mutating func forgetOld(at now: Seconds) {

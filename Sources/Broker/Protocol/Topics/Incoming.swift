@@ -12,6 +12,9 @@ package enum Incoming {
     /// One that its sender retained, and that happened before we listened.
     case pastSignal(Signal, RoomName)
     case location(Signal, RoomName)
+    /// One user's records of a batch, in order of time.
+    case fixes([Signal], RoomUser)
+    case late(Signal, RoomName)
     case deviceClaim(DeviceClaim)
     /// With its topic below the root. Its table reads it.
     case table(String)
@@ -42,18 +45,23 @@ package enum Incoming {
             throws(Refusal) -> Incoming
         {
             let hasEnvelope = byGateway || message.isRestated
-            let document = try JSONValue(
-                devicePayload: message.payload, limits: hasEnvelope ? limits.withEnvelope : limits)
+            let document =
+                kind == .location && !hasEnvelope
+                ? try JSONValue(fixes: message.payload, limits: limits)
+                : try JSONValue(devicePayload: message.payload, limits: hasEnvelope ? limits.withEnvelope : limits)
             guard kind != .like, let records = document.batch else {
                 return meaning(message.withSender(try Signal(document, as: kind, user: user, isByGateway: byGateway)))
             }
             let signals = records.map { record in
                 Result { () throws(Refusal) in try Signal(record, as: kind, user: user, isByGateway: byGateway) }
             }
-            return .batch((kind == .location ? Self.newest(of: signals, now: now) : signals).map { $0.map(meaning) })
+            return .batch(signals.map { $0.map(meaning) })
         }
         switch try topics.meaning(of: message.topic) {
-        case .signal(.location, let room, let user): self = try read(.location, user) { .location($0, room) }
+        case .signal(.location, let room, let user):
+            self = try read(.location, user) { .location($0, room) }.gatheringFixes(in: room, now: now)
+        case .late(let room, let user) where isEvent:
+            self = .late(message.withSender(try LatePayload.read(message.payload, user: user, limits: limits)), room)
         case .signal(let kind, let room, let user) where isReplay:
             self = (try? read(kind, user) { .pastSignal($0, room) }) ?? .nothing
         case .signal(let kind, let room, let user):
@@ -90,19 +98,19 @@ package enum Incoming {
         case .heartbeat(let run): self = .heartbeat(run)
         case .fence: self = .fence
         case .status: self = .status
-        case .doorEvent, .announcement, .lastStats, .question, .answer, .report: self = .nothing
+        case .late, .doorEvent, .announcement, .lastStats, .question, .answer, .report: self = .nothing
         }
     }
 
-    /// Only each user's newest fix, since the broker retains that one with all the others.
-    private static func newest(of fixes: [Result<Signal, Refusal>], now: Timestamp) -> [Result<Signal, Refusal>] {
-        var latest: [UserID: LastFix] = [:]
-        for case .success(let fix) in fixes {
-            let last = latest[fix.user]
-            guard Verdict(of: fix, after: last, now: now) != .late else { continue }
-            latest[fix.user] = last?.followed(by: fix, now: now) ?? LastFix(fix)
+    /// Of a batch of locations: each user's together, and then the records that are broken.
+    private func gatheringFixes(in room: RoomName, now: Timestamp) -> Incoming {
+        guard case .batch(let records) = self else { return self }
+        var byUser: [UserID: [Signal]] = [:]
+        for case .success(.location(let fix, _)) in records { byUser[fix.user, default: []].append(fix) }
+        let fixes = byUser.sorted { $0.key < $1.key }.map { user, fixes in
+            Result<Incoming, Refusal>.success(.fixes(fixes.inOrderOfTime(now: now, \.time), RoomUser(user, in: room)))
         }
-        return fixes.filter { if case .success(let fix) = $0 { latest[fix.user]?.location == fix } else { true } }
+        return .batch(fixes + records.filter { (try? $0.get()) == nil })
     }
 }
 

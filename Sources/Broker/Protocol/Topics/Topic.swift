@@ -1,3 +1,4 @@
+import Formats
 import MQTT
 import Rooms
 import Signals
@@ -7,6 +8,7 @@ import Text
 enum Topic: Equatable {
     /// A like, a reaction or a location.
     case signal(Signal.Kind, RoomName, UserID?)
+    case late(RoomName, UserID)
     case claim(Place, UserID?, by: Claimant)
     /// Its topic below the root.
     case table(String)
@@ -168,6 +170,10 @@ package struct Topics {
         prefix + room.text + "/" + kind.rawValue + "/" + TopicLevel.escape(user.text)
     }
 
+    package func late(_ key: RoomUser) -> String {
+        "\(prefix)\(key.room)/\(LatePayload.name)/" + TopicLevel.escape(key.user.text)
+    }
+
     package func claim(ofInput name: String, for key: RoomUser) -> String {
         signal(.presence, key.room, key.user) + "/~" + name
     }
@@ -218,6 +224,9 @@ package struct Topics {
             case ("event", 3): return .announcement(room, name: levels[2])
             case ("event", _): throw Refusal("an event's topic is \(root)/<room>/event/<name>")
             case ("ended", 2): return .lastStats(room)
+            case (LatePayload.name, 3): return .late(room, try UserID(checking: TopicLevel.unescape(levels[2])))
+            case ("zones", _), ("erase", _):
+                throw Refusal("one level follows \(root)/<room>/\(levels[1])/; a '/' in it is written %2F")
             case ("ban", _):
                 throw Refusal("a ban's topic is \(root)/<room>/ban/<user>; a '/' in a user id is written %2F")
             default: throw unknown

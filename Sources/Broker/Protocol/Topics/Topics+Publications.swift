@@ -23,6 +23,14 @@ extension Topics {
         return publication.with("needs", needsMember ? "member" : nil)
     }
 
+    func publication(ofLate fix: Signal, in room: RoomName) -> Publication {
+        var fix = fix
+        fix.eventID = fix.id(asFixIn: room)
+        fix.ttl = nil
+        return Publication(late(RoomUser(fix.user, in: room)), LatePayload.write(fix, room: room)).describingSender(
+            of: fix)
+    }
+
     /// A door counts as one of the user's devices. An `offline` leaves nothing on the broker.
     func publication(ofReport signal: Signal, in room: RoomName, by door: DoorID) -> Publication {
         guard case .presence(let isOnline) = signal.body else {
@@ -36,6 +44,7 @@ extension Topics {
     func publication(of relayed: Relayed, in room: RoomName) -> Publication {
         switch relayed {
         case .press(let press): publication(of: press, in: room)
+        case .late(let fix): publication(ofLate: fix, in: room)
         case .fix(let fix, let needsMember, let isRenewal):
             publication(ofDevice: fix, in: room, needsMember: needsMember).with("renewal", isRenewal ? "true" : nil)
         case .claim(let presence, let input, let lifetime):

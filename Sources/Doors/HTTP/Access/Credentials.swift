@@ -10,6 +10,8 @@ struct Credentials {
         /// Sees one user and sends nothing. Their token may say who they are, so that they can be banned.
         case follower(FollowerView, UserToken)
         case guest(Guest)
+
+        var isBackend: Bool { if case .backend = self { true } else { false } }
     }
 
     let room: RoomName
@@ -33,7 +35,7 @@ struct Credentials {
         try refusable { () throws(Refusal) in try door.hub.checkExists(.room(room)) }
     }
 
-    var isBackend: Bool { if case .backend = holder { true } else { false } }
+    var isBackend: Bool { holder.isBackend }
     var guest: Guest? { if case .guest(let guest) = holder { guest } else { nil } }
 
     var token: UserToken? {
@@ -61,7 +63,10 @@ struct Credentials {
             throw WebError(403, "the token only reports, and reads nothing")
         }
         switch (holder, route) {
-        case (.backend, _), (_, .room), (_, .positions), (_, .events): return
+        case (.backend, _), (_, .room), (_, .positions), (_, .events), (.follower, .zones): return
+        case (_, .zones):
+            throw WebError(
+                guest == nil ? 403 : 401, "zones are shown to the API key, and to a token that follows a user")
 
         case (.follower(let view, _), .user(let user)):
             guard user == view.user else { throw WebError(403, "the token follows another user") }

@@ -35,6 +35,7 @@ enum OpenAPI {
         let name = parameter("name", in: "path", ["type": "string", "pattern": "^[A-Za-z0-9_.:-]{1,64}$"])
         let ban = body("Without one, a ban", Schema.reference("Ban"))
         let bans = json("A page", "Bans")
+        let zone = parameter("zone", in: "path", ["type": "string", "minLength": 1, "maxLength": 128])
         let features = answer("One Point for each user", "application/geo+json", Schema.reference("Features"))
         return [
             "/rooms": object([
@@ -65,7 +66,18 @@ enum OpenAPI {
                 "delete": operation("liftGlobally", "Lift that", [user], done, inRoom: false),
             ]),
             "/rooms/{room}/users/{user}": object([
-                "get": operation("readUser", "Where a user is, or was last seen", [user], json("The user", "User"))
+                "get": operation("readUser", "Where a user is, or was last seen", [user], json("The user", "User")),
+                "delete": operation(
+                    "eraseUser", "Erase all that is held of a user", [user], json("It is done", "Erased")),
+            ]),
+            "/rooms/{room}/zones": object([
+                "get": operation("listZones", "Its zones", paging(1000), json("A page", "Zones"))
+            ]),
+            "/rooms/{room}/zones/{zone}": object([
+                "put": operation(
+                    "putZone", "Make or replace a zone", [zone], done,
+                    body: body("A circle or a geometry", Schema.reference("Zone"))),
+                "delete": operation("deleteZone", "Delete a zone", [zone], done),
             ]),
             "/rooms/{room}/positions": object([
                 "get": operation("readPositions", "Positions as GeoJSON", paging(10_000), features)

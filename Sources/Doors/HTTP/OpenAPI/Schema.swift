@@ -13,6 +13,9 @@ enum Schema {
     private static let flag: JSONObject = ["type": "boolean"]
     private static let time: JSONObject = ["type": "string", "format": "date-time"]
     private static let open: JSONObject = ["type": "object"]
+    private static let duration: JSONObject = [
+        "type": ["number", "string"], "description": "Seconds, or a time such as 2m",
+    ]
     private static let next: JSONObject = ["type": "string", "description": "The next page's path, if there is one"]
 
     static func reference(_ name: String) -> JSONObject { ["$ref": "#/components/schemas/\(name)"] }
@@ -63,12 +66,22 @@ enum Schema {
             "Features": record(["type": constant("FeatureCollection"), "features": list(feature)], ["next": next]),
             "Ban": record([:], ["state": state, "until": time, "reason": text]),
             "Done": record(["ok": flag]),
+            "Erased": record(["ok": flag, "retained": list(text)]),
+            "Zone": record([:], zone),
+            "Zones": record(["zones": list(record(["zone": text], zone, ["fixed": flag]))], ["next": next]),
             "Error": record(["error": text, "code": object(["enum": WebError.allCodes])]),
         ]
     }
 
+    private static var zone: JSONObject {
+        let metres: JSONObject = ["type": ["number", "string"], "description": "Metres, or a length such as 1.5km"]
+        return [
+            "lat": number, "lon": number, "radius": metres, "geometry": open, "margin": metres, "dwell": duration,
+            "users": list(text), "until": time, "data": JSONObject(),
+        ]
+    }
+
     private static var settings: JSONObject {
-        let duration: JSONObject = ["type": ["number", "string"], "description": "Seconds, or a time such as 2m"]
         let signals = list(["enum": Signal.Kind.allCases.map(\.rawValue)])
         let lists: JSONObject = ["send": signals, "receive": signals]
         let entrance = record([:], lists, ["open": flag, "signed_in": flag])
@@ -77,6 +90,7 @@ enum Schema {
             [
                 "totals": flag, "crowd": record(["rate": count]),
                 "presence": record([:], ["grace": duration, "remember": duration]),
+                "location": record([:], ["keep": flag, "max_speed": number, "max_accuracy": number]),
                 "reactions": record([:], ["allow": list(text), "per_user": count, "per_address": count]),
                 "http": entrance, "socketio": entrance, "pusher": record([:], lists), "videosdk": record([:], lists),
                 "until": time, "data": JSONObject(),

@@ -5,6 +5,7 @@ import Rooms
 import Signals
 import Text
 import Time
+import Zones
 
 /// Carries out what only a backend may ask. A room needs no `http` entry for these.
 struct Management {
@@ -28,6 +29,11 @@ struct Management {
             }
             ifThere(room) { () throws(Refusal) in try hub.announce(announcement, in: room, .confirmed(answer)) }
         case .bans(let room): try listBans(in: room)
+        case .zone(let key): try putOrDelete(zone: key)
+        case .erasure(let key):
+            whenLoaded(key.room) { () throws(Refusal) in
+                try hub.erasures.erase(key) { call.answer($0.map { ["ok": true, "retained": $0] }) }
+            }
         case .ban(let user, let room?):
             let sanction = try sanction()
             ifThere(room) { () throws(Refusal) in try impose(sanction, on: RoomUser(user, in: room), in: hub.bans) }
@@ -71,6 +77,22 @@ struct Management {
         }
     }
 
+    // MARK: Zones
+
+    private func putOrDelete(zone key: ZoneRecord.Key) throws(WebError) {
+        let zone = try refusable { () throws(Refusal) in
+            let zone =
+                request.method == "PUT" ? try RunTimeZone(named: key.name.text, request.body, limits: limits) : nil
+            try ZoneRecord.check(zone, at: key, under: hub.rules, now: hub.scheduler.wall)
+            return zone
+        }
+        whenLoaded(key.room) { () throws(Refusal) in
+            try hub.checkExists(.room(key.room))
+            if zone != nil { try hub.zones.checkRoom(for: key) }
+            try hub.zones.publish(zone, for: key, thenHeard: answer)
+        }
+    }
+
     // MARK: Bans
 
     /// Nil lifts it.
@@ -110,19 +132,8 @@ struct Management {
         }
     }
 
-    private func answer(_ empty: Page, of users: AnyIterator<UserID>, sanction: @escaping (UserID) -> Sanction?) {
-        var page = empty
-        var bans = EncodedList()
-        let add = { (user: UserID) -> Int in
-            if let sanction = sanction(user) { bans.append(sanction.fields(on: user).encoded()) }
-            return bans.size
-        }
-        call.door.slicedWork.drain {
-            if !call.hasHungUp, page.step(reading: users.next, adding: add) { return true }
-            let body = (["next": page.next(at: request.path)] as JSONObject).encoded(adding: ["bans": bans])
-            call.answer(HTTPResponse(status: 200, contentType: "application/json", body: body))
-            return false
-        }
+    private func answer(_ page: Page, of users: AnyIterator<UserID>, sanction: @escaping (UserID) -> Sanction?) {
+        call.answer(page, of: "bans", keys: users) { sanction($0)?.fields(on: $0).encoded() }
     }
 
     // MARK: Answering

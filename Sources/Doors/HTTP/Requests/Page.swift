@@ -1,3 +1,4 @@
+import JSON
 import Net
 import Signals
 import Text
@@ -65,5 +66,23 @@ struct Page {
         let first = Array(chosen.sorted().prefix(limit))
         if chosen.count > limit { last = first.last }
         return first
+    }
+}
+
+extension Call {
+    /// With a list of that name, and `next`.
+    func answer(_ empty: Page, of name: String, keys: AnyIterator<UserID>, entry: @escaping (UserID) -> Bytes?) {
+        var page = empty
+        var list = EncodedList()
+        let add = { (key: UserID) -> Int in
+            if let entry = entry(key) { list.append(entry) }
+            return list.size
+        }
+        door.slicedWork.drain { [self] in
+            if !hasHungUp, page.step(reading: keys.next, adding: add) { return true }
+            let body = (["next": page.next(at: request.path)] as JSONObject).encoded(adding: [name: list])
+            answer(HTTPResponse(status: 200, contentType: "application/json", body: body))
+            return false
+        }
     }
 }

@@ -56,7 +56,11 @@ final class RoomReader: RoomListener {
             let member = state.member(user)
             let live = state.position(of: user)
             let seen = state.lastSeen(of: user)
-            guard member != nil || live != nil || seen != nil else {
+            // A visit outlasts its user's position, and says as much as that would.
+            let showsZones =
+                live != nil || credentials.isBackend || credentials.guest == nil && handle.sanction(on: user) == nil
+            let zones = showsZones ? state.zones(of: user) : []
+            guard member != nil || live != nil || seen != nil || !zones.isEmpty else {
                 throw WebError(404, "the room \(credentials.room) knows nothing of this user")
             }
             let now = call.hub.scheduler.wall
@@ -69,7 +73,7 @@ final class RoomReader: RoomListener {
                 .json([
                     "user": user, "name": (member?.name ?? live?.name ?? seen?.name)?.json ?? JSONValue.null,
                     "online": member != nil, "last_seen": lastSeen,
-                    "position": position?.positionFields.json ?? JSONValue.null, "zones": state.zones(of: user),
+                    "position": position?.positionFields.json ?? JSONValue.null, "zones": zones,
                 ]))
         }
     }

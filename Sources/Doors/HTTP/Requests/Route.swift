@@ -1,4 +1,5 @@
 import Net
+import Rooms
 import Signals
 import Text
 
@@ -12,6 +13,7 @@ enum Route: Equatable {
         case events
         case signal(Signal.Kind, UserID?)
         case track
+        case zones
     }
 
     /// What needs the API key. A ban with no room holds in all.
@@ -21,6 +23,8 @@ enum Route: Equatable {
         case announcement(RoomName, name: String)
         case bans(RoomName?)
         case ban(UserID, RoomName?)
+        case zone(ZoneRecord.Key)
+        case erasure(RoomUser)
     }
 
     case app(OfApp, RoomName)
@@ -28,8 +32,8 @@ enum Route: Equatable {
 
     private static let unknown = WebError(
         404,
-        "no such route: after the room come users/<user>, positions, events, events/<name>, track, bans, bans/<user>, "
-            + "like, reaction, presence or location")
+        "no such route: after the room come users/<user>, positions, events, events/<name>, track, zones, "
+            + "zones/<name>, bans, bans/<user>, like, reaction, presence or location")
 
     static func isOurs(_ path: String) -> Bool {
         ["/rooms", "/bans"].contains { path == $0 || path.begins(with: $0 + "/") }
@@ -53,7 +57,10 @@ enum Route: Equatable {
         case ("events", nil): self = .app(.events, room)
         case ("events", let name?): self = .backend(.announcement(room, name: name.text))
         case ("track", nil): self = .app(.track, room)
-        case ("users", let user?): self = .app(.user(user), room)
+        case ("users", let user?):
+            self = method == "DELETE" ? .backend(.erasure(RoomUser(user, in: room))) : .app(.user(user), room)
+        case ("zones", nil): self = .app(.zones, room)
+        case ("zones", let name?): self = .backend(.zone(ZoneRecord.Key(name.text, in: room)))
         case ("bans", let user): self = .backend(user.map { .ban($0, room) } ?? .bans(room))
         case (let name?, let user):
             guard let kind = Signal.Kind(rawValue: name) else { throw Self.unknown }
@@ -70,6 +77,9 @@ enum Route: Equatable {
         case .app(.events, let room), .backend(.announcement(let room, _)): "/rooms/\(room)/events"
         case .app(.signal(let kind, _), let room): "/rooms/\(room)/\(kind)"
         case .app(.track, let room): "/rooms/\(room)/track"
+        case .app(.zones, let room): "/rooms/\(room)/zones"
+        case .backend(.zone(let key)): "/rooms/\(key.room)/zones"
+        case .backend(.erasure(let key)): "/rooms/\(key.room)/users"
         case .backend(.rooms): "/rooms"
         case .backend(.bans(let room)), .backend(.ban(_, let room)): (room.map { "/rooms/\($0)" } ?? "") + "/bans"
         }
@@ -79,11 +89,12 @@ enum Route: Equatable {
     var methods: [String] {
         switch self {
         case .app(.room, _), .backend(.settings): ["GET", "HEAD", "PUT", "DELETE"]
-        case .app(.user, _), .app(.positions, _), .backend(.rooms), .backend(.bans): ["GET", "HEAD"]
+        case .app(.user, _), .backend(.erasure): ["GET", "HEAD", "DELETE"]
+        case .app(.positions, _), .app(.zones, _), .backend(.rooms), .backend(.bans): ["GET", "HEAD"]
         case .app(.events, _): ["GET"]
         case .app(.signal, _), .backend(.announcement): ["POST"]
         case .app(.track, _): ["GET", "POST"]
-        case .backend(.ban): ["PUT", "DELETE"]
+        case .backend(.ban), .backend(.zone): ["PUT", "DELETE"]
         }
     }
 
@@ -95,12 +106,14 @@ enum Route: Equatable {
     /// Nil for a route that sends, since trackers add parameters of their own.
     private var parameters: [String]? {
         switch self {
-        case .app(.room, _), .app(.positions, _): ["token", "limit", "after"]
+        case .app(.room, _), .app(.positions, _), .app(.zones, _): ["token", "limit", "after"]
         case .app(.user, _): ["token"]
         case .app(.events, _): ["token", "present", "last_event_id", "lastEventId"]
         case .backend(.rooms): ["prefix", "limit", "after"]
         case .backend(.bans): ["limit", "after"]
-        case .app(.signal, _), .app(.track, _), .backend(.settings), .backend(.announcement), .backend(.ban): nil
+        case .app(.signal, _), .app(.track, _), .backend(.settings), .backend(.announcement), .backend(.ban),
+            .backend(.zone), .backend(.erasure):
+            nil
         }
     }
 

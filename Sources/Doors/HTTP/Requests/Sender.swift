@@ -8,7 +8,10 @@ import Time
 
 /// Sends what one request brings, and answers it once the broker has all of that.
 final class Sender {
+    /// A batch of fixes may have more.
     private static let mostRecords = 1000
+    /// So few wait for the broker at a time that none runs out of patience.
+    private static let mostAwaited = 500
 
     private let call: Call
     private let credentials: Credentials
@@ -18,6 +21,7 @@ final class Sender {
     /// Of a batch.
     private var recordCount = 1
     private var awaited = 0
+    private var unsent: ArraySlice<Result<Signal, Refusal>> = []
     private var failures: [Refusal] = []
 
     init(_ call: Call, _ credentials: Credentials) {
@@ -30,22 +34,28 @@ final class Sender {
     func post(_ kind: Signal.Kind, as named: UserID?) throws(WebError) {
         let document = try refusable { () throws(Refusal) in
             if credentials.guest != nil { try settings.limits.check(guestSize: call.request.body.count) }
-            return try JSONValue(devicePayload: call.request.body, limits: settings.limits)
+            let body = call.request.body
+            return try kind == .location
+                ? JSONValue(fixes: body, limits: settings.limits)
+                : JSONValue(devicePayload: body, limits: settings.limits)
         }
         // Whatever comes for a like is one like.
         let records = kind == .like ? [document] : document.batch ?? [document]
         let signals = records.map { record in
             Result { () throws(Refusal) in try SignalPayload.read(record, as: kind, user: named ?? credentials.user) }
         }
+        guard kind == .location || signals.count <= Self.mostRecords else {
+            throw WebError(413, "a request may have \(Self.mostRecords) records")
+        }
         recordCount = signals.count
-        try send(signals)
+        send(kind == .location ? inOrderOfTime(signals) : signals)
     }
 
     func track() throws(WebError) {
         let report = try refusable { () throws(Refusal) in
             try TrackerReport(call.request, from: credentials.user, limits: settings.limits)
         }
-        var signals = report.fixes
+        var signals = inOrderOfTime(report.fixes)
         let policy = call.hub.rules.policy(of: WebModule.id, in: .room(credentials.room))
         let maySend = policy.narrowed(by: credentials.allowance).send
         if let user = report.user, let timeout = settings.rooms[credentials.room]?.timeout, maySend.contains(.presence)
@@ -53,27 +63,32 @@ final class Sender {
             var presence = Signal(.presence(online: true), user: user)
             presence.ttl = JSONNumber(timeout)
             signals.insert(.success(presence), at: 0)
-            positionLifetime = timeout + call.hub.rules.audience(of: credentials.room).grace + 1
+            let audience = call.hub.rules.audience(of: credentials.room)
+            positionLifetime = audience.location.keeps ? nil : timeout + audience.grace + 1
         }
         response = report.answer
-        try send(signals)
+        send(signals)
     }
 
-    private func send(_ signals: [Result<Signal, Refusal>]) throws(WebError) {
-        guard signals.count <= Self.mostRecords else {
-            throw WebError(413, "a request may have \(Self.mostRecords) records")
-        }
+    private func inOrderOfTime(_ fixes: [Result<Signal, Refusal>]) -> [Result<Signal, Refusal>] {
+        fixes.count > 1 ? fixes.inOrderOfTime(now: call.hub.scheduler.wall) { try? $0.get().time } : fixes
+    }
+
+    private func send(_ signals: [Result<Signal, Refusal>]) {
         call.charge(max(signals.count - 1, 0))
-        call.whenLoaded([.place(.room(credentials.room))], for: credentials) { [self] in
-            call.hub.visit(.room(credentials.room), as: WebModule.id, allowing: credentials.allowance) { room in
-                for signal in signals {
-                    dispatch { delivery throws(Refusal) in
-                        try send(signal.get(), through: room, delivery)
-                    }
-                }
+        unsent = signals[...]
+        call.whenLoaded([.place(.room(credentials.room))], for: credentials, do: sendNextSlice)
+    }
+
+    private func sendNextSlice() {
+        let slice = unsent.prefix(Self.mostAwaited)
+        unsent.removeFirst(slice.count)
+        call.hub.visit(.room(credentials.room), as: WebModule.id, allowing: credentials.allowance) { room in
+            for signal in slice {
+                dispatch { delivery throws(Refusal) in try send(signal.get(), through: room, delivery) }
             }
-            answerIfDone()
         }
+        answerIfDone()
     }
 
     private func send(_ signal: Signal, through room: RoomHandle, _ delivery: Delivery) throws(Refusal) {
@@ -113,6 +128,10 @@ final class Sender {
     /// A bad record costs only itself.
     private func answerIfDone() {
         guard awaited == 0 else { return }
+        // Its sender is about to be told to send it all again, and the rest would make the first of them late.
+        if !unsent.isEmpty, !failures.contains(where: { $0.cause == .unavailable }) {
+            return call.door.slicedWork.later(sendNextSlice)
+        }
         guard let first = failures.first(where: { $0.cause == .unavailable }) ?? failures.first else {
             return call.answer(response)
         }

@@ -20,15 +20,13 @@ struct TrackerReport {
     /// `known` is whom a token names, which wins over any id in the request.
     init(_ request: HTTPRequest, from known: UserID?, limits: AppLimits) throws(Refusal) {
         user = known
-        try limits.check(size: request.body.count)
-        let opening = request.body.first { !$0.isSpace }
-        guard opening == UInt8(ascii: "{") || opening == UInt8(ascii: "[") || request.contentType == "application/json"
-        else {
+        guard request.body.opensAsJSON || request.contentType == "application/json" else {
+            try limits.check(size: request.body.count)
             guard let form = request.body.text else { throw Refusal("the body is not UTF-8") }
             try readFields(request, form: FormFields(form.trimmed))
             return
         }
-        let document = try JSONValue(devicePayload: request.body, limits: limits)
+        let document = try JSONValue(fixes: request.body, limits: limits) { ($0["location"] ?? $0).array }
         if let location = document["location"] {
             try identify(document["device_id"]?.identifier ?? request.query["id"])
             fixes = (location.array ?? [location]).compactMap(readTraccar)

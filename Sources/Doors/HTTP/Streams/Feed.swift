@@ -99,6 +99,8 @@ final class Feed: RoomListener, HashableByIdentity {
         for stream in byUser[user] { stream.end(because: WebError(reason), .goodbye) }
     }
 
+    func forgetPast() { changeLog { $0.spoil() } }
+
     func settingsChanged() {
         feeds.welcomes.forEach(streams) { [feeds] in
             if !feeds.stillAdmits($0.credentials) { $0.end(because: .reconfigured) }
@@ -111,7 +113,9 @@ final class Feed: RoomListener, HashableByIdentity {
     }
 
     func hear(_ event: RoomEvent, through handle: RoomHandle) {
-        guard hasAudience, let message = ServerEvent(event, in: view.room) else { return }
+        guard hasAudience,
+            let message = ServerEvent(view.extent == .whole ? event : event.withoutZoneData, in: view.room)
+        else { return }
         if !learners.isEmpty { learners.broadcast(message.encoded()) }
         audience.withdraw(handle.withdrawnKey(by: event))
         if let key = handle.replacementKey(for: event) {
@@ -133,5 +137,14 @@ final class Feed: RoomListener, HashableByIdentity {
         let before = log.size
         defer { feeds.loggedBytes += log.size - before }
         return change(&log)
+    }
+}
+
+extension RoomEvent {
+    /// It is the backend's, and may hold a customer's address.
+    fileprivate var withoutZoneData: RoomEvent {
+        guard case .zone(var crossing) = self else { return self }
+        crossing.data = nil
+        return .zone(crossing)
     }
 }

@@ -36,7 +36,7 @@ struct ServerEvent: Equatable {
         case .stats(let score): self.init("stats", score.fields.encoded())
         case .zone(let crossing): self.init("zone", crossing.fields(in: room).encoded())
         case .announcement(let announcement): self.init(announcement.name, announcement.data.encoded())
-        case .doorEvent, .record, .subscribers, .seen, .ended: return nil
+        case .doorEvent, .record, .subscribers, .seen, .task: return nil
         }
     }
 

@@ -42,7 +42,7 @@ enum ChannelCache {
             else { return nil }
             return try? ChannelEvent(channel: channel, name: like.name, data: like.data)
         case .reaction, .moved, .positionEnded, .joined, .left, .record, .subscribers, .stats, .zone, .seen,
-            .announcement, .ended:
+            .announcement, .task:
             return nil
         }
     }

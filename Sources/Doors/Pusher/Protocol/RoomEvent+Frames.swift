@@ -45,7 +45,7 @@ extension RoomEvent {
         switch self {
         case .moved, .zone: return frame(on: channel, names: names)
         case .positionEnded(let user, _): return PusherFormat.endOfPosition(of: user).frame(on: channel.text)
-        case .like, .reaction, .joined, .left, .doorEvent, .record, .subscribers, .stats, .seen, .announcement, .ended:
+        case .like, .reaction, .joined, .left, .doorEvent, .record, .subscribers, .stats, .seen, .announcement, .task:
             return nil
         }
     }

@@ -136,7 +136,7 @@ final class Channel: RoomListener {
         case .record(let record):
             if record.address == name.address { table.cacheReplay.lateEvent(on: name).map(broadcast) }
         case .announcement: if handle === home { send(event, from: handle, except: []) }
-        case .seen, .ended: break
+        case .seen, .task: break
         }
     }
 

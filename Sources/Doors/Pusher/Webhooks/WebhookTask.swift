@@ -28,7 +28,7 @@ final class WebhookTask: LeaderTask, RoomObserver {
         case .doorEvent(let event): clientEvent(in: event).map(webhooks.send)
         case .like(let signal, let socket), .reaction(let signal, let socket), .moved(let signal, let socket):
             clientEvent(in: signal, from: socket, in: place).map(webhooks.send)
-        case .joined, .left, .subscribers, .positionEnded, .stats, .zone, .seen, .announcement, .ended: break
+        case .joined, .left, .subscribers, .positionEnded, .stats, .zone, .seen, .announcement, .task: break
         }
     }
 

@@ -61,8 +61,12 @@ final class Webhooks: RoomObserver {
 
     func send(_ event: WebhookEvent) {
         let id = context.hub.feed.eventID(about: "\(event.kind.rawValue) \(event.channel)")
+        let room = context.settings.channels.home(of: event.channel).room
+        let sender =
+            room.flatMap { room in UserID(event.sender).map { PostReceiver.sender(RoomUser($0, in: room)) } }
+            ?? event.sender
         for (settings, queue) in receivers where settings.wants(event.kind, on: event.channel) {
-            queue.send(event.encoded, event: [id], from: event.sender, mayGather: event.kind == .clientEvent)
+            queue.send(event.encoded, event: [id], from: sender, mayGather: event.kind == .clientEvent)
         }
     }
 
@@ -79,7 +83,7 @@ final class Webhooks: RoomObserver {
             guard context.hub.isLoaded(.place(place)) else { return [] }
             guard let channel = context.settings.channels.presenceChannel(of: place) else { return [] }
             return [.member(channel, member.user)].filter(isWanted)
-        case .like, .reaction, .moved, .positionEnded, .doorEvent, .record, .stats, .zone, .seen, .announcement, .ended:
+        case .like, .reaction, .moved, .positionEnded, .doorEvent, .record, .stats, .zone, .seen, .announcement, .task:
             return []
         }
     }

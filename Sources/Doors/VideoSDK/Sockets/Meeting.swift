@@ -124,7 +124,7 @@ final class Meeting: RoomListener {
         case .stats(let score): deliver(ownPost(score.fields.json, on: VideoSDKFormat.statsTopic))
         case .zone(let crossing): deliver(ownPost(crossing.fieldsForApps.json, on: VideoSDKFormat.zoneTopic))
         case .announcement(let announcement): deliver(ownPost(announcement.data, on: announcement.name))
-        case .positionEnded, .record, .subscribers, .seen, .ended: break
+        case .positionEnded, .record, .subscribers, .seen, .task: break
         }
     }
 

@@ -130,7 +130,9 @@ extension HTTPConnection: StreamDelegate {
     func streamReceived(_ bytes: ArraySlice<UInt8>) {
         input += bytes
         parse()
-        if input.count > limits.headerSize + limits.bodySize { stream.abort("too many pipelined requests") }
+        if input.count > limits.headerSize + max(limits.bodySize, limits.batches.size) {
+            stream.abort("too many pipelined requests")
+        }
     }
 
     func streamOverflowed() {}

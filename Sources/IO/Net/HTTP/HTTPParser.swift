@@ -84,7 +84,11 @@ package final class HTTPParser {
 
     private func admitsBody(of size: UInt64) -> Bool {
         guard size > limits.bodySize else { return true }
-        stop(with: .failed(status: 413, reason: "a body may have \(limits.bodySize) bytes"))
+        let target = String(decoding: message.target.prefix { $0 != "?" }, as: UTF8.self)
+        let isBatch = limits.batches.paths.contains(where: target.matches(wildcards:))
+        let most = max(limits.bodySize, isBatch ? limits.batches.size : 0)
+        guard size > most else { return true }
+        stop(with: .failed(status: 413, reason: "a body may have \(most) bytes"))
         return false
     }
 

@@ -8,7 +8,7 @@ package enum Spelling {
             ?? "The \(plural) here are \(known.joined(separator: ", "))."
     }
 
-    private static func nearest(to word: String, among known: [String]) -> String? {
+    package static func nearest(to word: String, among known: [String]) -> String? {
         let typed = letters(of: word)
         let scored = known.map { (word: $0, distance: distance(typed, letters(of: $0))) }
         if let best = scored.min(by: { $0.distance < $1.distance }), best.distance <= max(1, typed.count / 3) {

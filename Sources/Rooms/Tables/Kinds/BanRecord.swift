@@ -49,7 +49,9 @@ extension SanctionKind {
     }
 
     /// The broker would still have the ban, for the next gateway that loads it.
-    package static func check(_ sanction: Sanction?, in message: Publication) throws(Refusal) {
+    package static func check(
+        _ sanction: Sanction?, at key: Key, in message: Publication, under rules: RoomRules, now: Timestamp
+    ) throws(Refusal) {
         if sanction == nil, !message.isRetained { throw Refusal("it is not retained, so it lifts nothing. Add -r") }
     }
 

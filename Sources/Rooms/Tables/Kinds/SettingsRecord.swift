@@ -8,6 +8,7 @@ package enum SettingsRecord: RecordKind {
     package typealias Key = RoomName
 
     package static let filter = "+/settings"
+    package static let deletesRefused = true
 
     package static func place(of room: Key) -> Place? { .room(room) }
 
@@ -29,14 +30,22 @@ package enum SettingsRecord: RecordKind {
         rules.isManaged(room) ? settings.until.map { $0.seconds - now.seconds } : nil
     }
 
-    package static func check(_ settings: RoomSettings?, in message: Publication) throws(Refusal) {
-        if !message.isRetained { throw Refusal("it is not retained, so it changes nothing. Add -r") }
+    package static func check(
+        _ settings: RoomSettings?, at room: Key, in message: Publication, under rules: RoomRules, now: Timestamp
+    ) throws(Refusal) {
+        if !message.isRetained { throw .notRetained }
+        if rules.isManaged(room) { try settings?.checkFits(room, under: rules, now: now) }
     }
 
+    /// They are kept, since the room may be about to become managed.
     package static func warning(
         about settings: RoomSettings?, at room: Key, in message: Publication, under rules: RoomRules, now: Timestamp
     ) -> String? {
-        do { try settings?.checkFits(room, under: rules, now: now) } catch { return error.description }
+        do { if settings != nil { try rules.checkIsManaged(room) } } catch { return error.description }
         return nil
     }
+}
+
+extension Refusal {
+    static let notRetained = Refusal("it is not retained, so it changes nothing. Add -r")
 }

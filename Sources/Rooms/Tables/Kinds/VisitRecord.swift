@@ -40,7 +40,7 @@ extension RetainedTable<VisitRecord> {
         let visit = crossing.visit(in: room)
         guard !crossing.isInside else { return set(crossing, for: visit, pace: .always) }
         var fields = crossing.fields(in: room)
-        for named in ["signal", "room", "user", "zone"] { fields[named] = nil }
+        for named in ["signal", "room", "user", "zone", "data"] { fields[named] = nil }
         delete(visit, saying: UserProperty(name: "left", value: fields.text))
     }
 }
@@ -50,8 +50,8 @@ extension RetainedTable<VisitRecord>.Change {
         if let value { return value }
         let details = message?.content[property: "left"].flatMap { try? JSONValue(parsing: $0) }
         guard let leaving = details.flatMap({ try? ZoneCrossing($0, of: key) }), !leaving.isInside else {
-            return key.leaving(at: nil)
+            return key.leaving(at: nil).following(oldValue)
         }
-        return leaving
+        return leaving.following(oldValue)
     }
 }

@@ -31,7 +31,7 @@ struct OutputOutline: Hashable {
         guard var topic = retainedTopic.map(OutputTopic.init) else { return nil }
         topic.broker = broker
         topic.retain = true
-        return OutputRule(room: room, kinds: kinds, zones: zones, destination: .topic(topic))
+        return OutputRule(room: room, kinds: kinds, destination: .topic(topic))
     }
 
     /// Whether what it last said of such things is kept.
@@ -43,7 +43,7 @@ struct OutputOutline: Hashable {
 
 extension OutputOutline {
     init(of rule: OutputRule) {
-        var kinds = rule.kinds.subtracting([.like, .reaction])
+        var kinds = rule.kinds.subtracting([.like, .reaction, .late])
         // Positions that pass on a topic have no last word.
         if rule.target == nil, !rule.mirrorsUsers { kinds.remove(.location) }
         self.init(

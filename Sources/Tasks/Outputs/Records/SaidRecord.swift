@@ -84,16 +84,16 @@ extension SaidRecord.Value {
         return events
     }
 
-    mutating func note(_ event: OutputEvent) {
+    mutating func note(_ event: OutputEvent, keepsPosition: Bool) {
         switch event.kind {
         case .online: isOnline = true
         case .offline:
             isOnline = false
-            hasPosition = false
+            hasPosition = hasPosition && keepsPosition
         case .location: hasPosition = !event.endsPosition
         case .enter: zones.insert(ExactText(event.zone ?? ""))
         case .leave: zones.remove(ExactText(event.zone ?? ""))
-        case .like, .reaction, .stats: break
+        case .like, .reaction, .late, .stats: break
         }
     }
 

@@ -14,7 +14,14 @@ struct KeeperCheck {
     let broker: ModelBroker
     let isCalm: Bool
 
-    private var visitors: Set<RoomUser> { Set(truth.positions.filter { $0.value == rules.depot }.keys) }
+    /// A visit outlasts its position, unless a leader has heard that deleted. A broker that loses its session loses that.
+    private var visitors: Set<RoomUser> {
+        let unheard = users.filter { user in
+            !isCalm && rules.depot != nil && truth.positions[user] == nil
+                && broker.store["live/\(user.room)/zone/depot/\(user.user)"] != nil
+        }
+        return Set(truth.positions.filter { $0.value == rules.depot }.keys).union(unheard)
+    }
 
     /// Every gateway holds just what the broker retains, so all agree.
     func tables(of gateway: ModelKeeper) {
@@ -81,7 +88,9 @@ struct KeeperCheck {
             expected["counts/\(user.room)"] = "\(truth.members.count { $0.room == user.room }) 0"
             guard let folder = rules.folder else { continue }
             expected["\(folder)/pins/\(name)"] = truth.positions[user].map { String($0) }
-            if visitors.contains(user) { expected["\(folder)/depot/\(name)"] = "enter" }
+        }
+        for user in visitors {
+            if let folder = rules.folder { expected["\(folder)/depot/\(user.room)/\(user.user)"] = "enter" }
         }
         let found = stored.filter { topic, word in
             guard expected[topic] == nil else { return true }

@@ -126,7 +126,7 @@ final class ModelGateway: RoomListener {
 
     func move(_ key: RoomUser, to latitude: Int) throws {
         link.readClock()
-        let position = Position(lat: JSONNumber(latitude), lon: JSONNumber(0))
+        let position = Position(lat: JSONNumber(latitude), lon: JSONNumber(1))
         try handles[key.room]?.send(Signal(.location(position), user: key.user), .queued)
     }
 
@@ -166,7 +166,7 @@ final class ModelGateway: RoomListener {
         case .like(let like, _):
             #expect(heardLikes.insert(like.user.text).inserted, "seed \(broker.seed): a like came twice")
             owedLikes[room]?[like.user.text] = nil
-        case .reaction, .doorEvent, .record, .subscribers, .stats, .zone, .seen, .announcement, .ended: break
+        case .reaction, .doorEvent, .record, .subscribers, .stats, .zone, .seen, .announcement, .task: break
         }
     }
 

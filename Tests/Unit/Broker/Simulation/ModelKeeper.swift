@@ -6,7 +6,6 @@ import Signals
 import Telemetry
 import Text
 import Time
-import Zones
 
 @testable import BrokerProtocol
 @testable import Posts
@@ -55,7 +54,7 @@ final class ModelKeeper {
         let poster = ModelPoster(on: link.clock) { keeper?.backend($0) ?? HTTPResponse(status: 503) }
         context.makePoster = { poster }
         fleets = FleetTasks(settings: configuration.fleets, context: context)
-        zones = ZoneTasks(configuration.zones, hub: hub)
+        zones = ZoneTasks(hub: hub)
         keeper = self
     }
 
@@ -73,7 +72,7 @@ final class ModelKeeper {
         hub.apply(configuration.roomRules)
         session.wanted = configuration.keptTopics
         fleets.apply(configuration.fleets)
-        zones.apply(configuration.zones)
+        zones.followRules()
     }
 
     func tick() {
@@ -117,7 +116,7 @@ final class ModelKeeper {
             records(of: BanRecord.self), records(of: TotalsRecord.self), records(of: SeenRecord.self),
             records(of: VisitRecord.self), records(of: SaidRecord.self), records(of: SaidStatsRecord.self),
             records(of: OutlineRecord.self), records(of: SessionRecord.self), records(of: CursorRecord.self),
-            records(of: PostRecord.self), records(of: QueueRecord.self),
+            records(of: PostRecord.self), records(of: QueueRecord.self), records(of: ZoneHistoryRecord.self),
         ]
         return Dictionary(uniqueKeysWithValues: tables.joined().map { ($0.key, $0.value) })
     }

@@ -5,14 +5,13 @@ const $ = (id) => document.getElementById(id);
 const map = L.map("map").setView(depot, 14);
 // For streets: L.tileLayer("https://tiles.example.com/{z}/{x}/{y}.png", { attribution: "…" }).addTo(map);
 L.control.scale().addTo(map);
-L.circle(depot, { radius: 150, color: "#d97706", weight: 2 })
-  .bindTooltip("Depot", { permanent: true, direction: "top", offset: [0, -26] })
-  .addTo(map);
-
 // The token decides what the gateway sends: the whole fleet, or one van.
-const events = new EventSource(`${room}/events?token=${location.hash.slice(1)}`);
+const token = location.hash.slice(1);
+const followed = JSON.parse(atob(token.split(".")[1]?.replaceAll("-", "+").replaceAll("_", "/") ?? "e30")).follow;
+const events = new EventSource(`${room}/events?token=${token}`);
 onhashchange = () => location.reload();
 
+const zones = L.featureGroup().addTo(map);
 const pins = new Map();
 
 events.addEventListener("snapshot", ({ data }) => {
@@ -20,16 +19,28 @@ events.addEventListener("snapshot", ({ data }) => {
   pins.clear();
   JSON.parse(data).positions.forEach(draw);
   count();
+  drawZones();
+});
+
+// The link has expired or been banned, or the gateway is stopping. In the last case the browser comes back by itself.
+events.addEventListener("end", ({ data }) => {
+  pins.forEach((pin) => pin.remove());
+  pins.clear();
+  zones.clearLayers();
+  if (!["expired", "banned"].includes(JSON.parse(data).code)) return;
+  events.close();
+  $("state").textContent = "This link has ended";
 });
 
 events.addEventListener("location", ({ data }) => {
   draw(JSON.parse(data));
   count();
+  follow();
 });
 
 events.addEventListener("zone", ({ data }) => {
   const { user, zone, inside } = JSON.parse(data);
-  $("log").prepend(element("li", `${user} ${inside ? "reached" : "left"} the ${zone}`));
+  $("log").prepend(element("li", `${user} ${inside ? "reached" : "left"} ${zone}`));
   $("log").children[6]?.remove();
 });
 
@@ -50,6 +61,25 @@ function draw({ user, lat, lon, ended }) {
     pin.bindTooltip(element("span", user), { permanent: true, direction: "right", offset: [6, 0], className: "van" });
     pins.set(user, pin.addTo(map));
   }
+}
+
+async function drawZones() {
+  const circles = followed
+    ? (await (await fetch(`${room}/zones?token=${token}`)).json()).zones
+    : [{ zone: "depot", lat: depot[0], lon: depot[1], radius: 150 }];
+  zones.clearLayers();
+  for (const { zone, lat, lon, radius } of circles) {
+    L.circle([lat, lon], { radius, color: "#d97706", weight: 2 })
+      .bindTooltip(element("span", zone), { permanent: true, direction: "top", offset: [0, -26], className: "zone" })
+      .addTo(zones);
+  }
+  follow();
+}
+
+// Keeps a customer's van in view, with where it is going.
+function follow() {
+  const pin = pins.get(followed);
+  if (pin) map.fitBounds(zones.getBounds().extend(pin.getLatLng()), { padding: [80, 80], maxZoom: 16 });
 }
 
 function count() {

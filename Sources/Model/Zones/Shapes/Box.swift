@@ -1,4 +1,5 @@
 import Glibc
+import Signals
 
 /// A range of longitudes and of latitudes.
 struct Box {
@@ -43,5 +44,14 @@ struct Box {
 extension Box {
     init(around points: [Coordinate]) {
         self = points.reduce(.empty) { $0.union(Box(west: $1.lon, south: $1.lat, east: $1.lon, north: $1.lat)) }
+    }
+}
+
+extension Coordinate {
+    /// The box round all that is so near. It may reach past the antimeridian or a pole.
+    func surroundings(within metres: Double) -> Box {
+        let height = metres / Self.metresInDegree
+        let width = abs(lat) + height >= 90 ? 360 : asin(min(sin(height.radians) / cos(lat.radians), 1)).degrees
+        return Box(west: lon - width, south: lat - height, east: lon + width, north: lat + height)
     }
 }

@@ -1,37 +1,18 @@
 import Config
+import Signals
 import Text
 import Time
 
-extension ZoneMap {
-    /// From a room's entry. Nil if it has no zones.
-    static func read(from room: Section) -> ZoneMap? {
-        var zones: [Zone] = []
-        var owners: [ExactText: String] = [:]
-        room.live.group("zones") { all in
-            all.live.eachSection { label, entry in
-                let found = Zone.read(entry, label: label, among: all)
-                if let taken = found.first(where: { owners[$0.name] != nil })?.name {
-                    all.complain(
-                        about: label, "has a zone '\(taken.text.excerpt)', and so has '\(owners[taken] ?? "")'",
-                        "Give each its own name. A feature's is its property 'name', or else its id.")
-                }
-                for zone in found { owners[zone.name] = label }
-                zones += found
-            }
-        }
-        return zones.isEmpty ? nil : ZoneMap(zones)
-    }
-}
-
 extension Zone {
-    private static let circleKeys = ["lat", "lon", "radius"]
+    static let circleKeys = ["lat", "lon", "radius"]
     private static let mostFaultsNamed = 10
 
-    fileprivate static func read(_ entry: Section, label: String, among all: Section) -> [Zone] {
+    /// One entry of a room's `zones` in bridge.yml.
+    static func read(_ entry: Section, label: String, among all: Section, notes: inout [String]) -> [Zone] {
         let circle = circle(in: entry)
         let path = entry.live.value("file", .file)
-        let margin = entry.live.value("margin", .metres(0...100_000))
-        let dwell = entry.live.value("dwell", .duration(0...86_400))
+        let nameProperty = entry.live.value("name", .text)
+        let terms = Terms(entry)
         let given = circleKeys.filter(entry.has)
         var zones: [Zone] = []
         if !isName(label) {
@@ -39,21 +20,41 @@ extension Zone {
         } else if entry.has("file"), let key = given.first {
             entry.complain(about: key, "is for a circle, and this zone has a file", "Make them two zones.")
         } else if let path {
-            zones = read(path: path, label: label, of: entry)
+            let file = ZoneFile(path: path, label: label, nameProperty: nameProperty)
+            complain(of: file.faults, in: path, to: entry)
+            notes += file.notes.map { "\(path): \($0)" }
+            zones = file.zones
+        } else if nameProperty != nil, !entry.has("file") {
+            entry.complain(
+                about: "name", "is for a file, where it picks the property that names each zone", "Leave it out.")
         } else if let circle {
             zones = [Zone(name: ExactText(label), shapes: [circle])]
         } else if !entry.hasProblems {
             let missing = circleKeys.first { !given.contains($0) } ?? "lat"
             entry.complain(about: missing, "is missing", "Give a circle's lat, lon and radius, or a GeoJSON file.")
         }
-        for index in zones.indices {
-            zones[index].margin = margin ?? zones[index].margin
-            zones[index].dwell = dwell ?? zones[index].dwell
-        }
-        return zones
+        return zones.map(terms.applied)
     }
 
-    private static func circle(in entry: Section) -> Shape? {
+    /// What any zone may have beside its shape.
+    struct Terms {
+        private let margin: Double?
+        private let dwell: Seconds?
+
+        init(_ entry: Section) {
+            margin = entry.live.value("margin", .metres(0...100_000))
+            dwell = entry.live.value("dwell", .duration(0...86_400))
+        }
+
+        func applied(to plain: Zone) -> Zone {
+            var zone = plain
+            zone.margin = margin ?? zone.margin
+            zone.dwell = dwell ?? zone.dwell
+            return zone
+        }
+    }
+
+    static func circle(in entry: Section) -> Shape? {
         let lat = entry.live.value("lat", .degrees)
         let lon = entry.live.value("lon", .degrees)
         let radius = entry.live.value("radius", .metres(1...10_000_000))
@@ -68,15 +69,13 @@ extension Zone {
         return .circle(centre: Coordinate(lon: lon, lat: lat), radius: radius)
     }
 
-    private static func read(path: String, label: String, of entry: Section) -> [Zone] {
-        let file = ZoneFile(path: path, label: label)
-        for fault in file.faults.prefix(mostFaultsNamed) {
+    private static func complain(of faults: [ZoneFault], in path: String, to entry: Section) {
+        for fault in faults.prefix(mostFaultsNamed) {
             entry.complain(about: "file", "names \(path), \(fault.cause)", fault.remedy)
         }
-        if case let more = file.faults.count - mostFaultsNamed, more > 0 {
+        if case let more = faults.count - mostFaultsNamed, more > 0 {
             entry.complain(about: "file", "names \(path), which has \(more) more such features", "Mend these first.")
         }
-        return file.zones
     }
 }
 

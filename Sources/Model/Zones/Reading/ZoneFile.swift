@@ -1,51 +1,54 @@
+import Config
 import Glibc
 import JSON
 import Text
 
-/// A GeoJSON file's zones: one for each name among its polygon features.
+/// A GeoJSON file's zones: one for each name among its features.
 package struct ZoneFile {
     private static let mostBytes = 32 << 20
     /// Longitude and latitude on WGS 84, or on ETRS89, NAD83, GDA94 or GDA2020, which are within two metres of it.
     private static let geographicCodes: Set = ["crs84", "crs84h", "84", "4326", "4979", "4258", "4269", "4283", "7844"]
 
     private(set) var zones: [Zone] = []
-    /// Each cause continues a sentence that ends with the file's path.
+    /// Why the file is of no use. Each cause continues a sentence that ends with the file's path.
     private(set) var faults: [ZoneFault] = []
+    /// A sentence for each feature that has been repaired or left out.
+    private(set) var notes: [String] = []
 
-    /// Features with neither a name nor an id are called after the `label`.
-    package init(_ bytes: Bytes, label: String) {
-        do { try read(bytes, label: label) } catch { faults = [error] }
+    /// A feature is called by its `nameProperty`, else its name, else its id, else after the `label`.
+    package init(_ bytes: Bytes, label: String, nameProperty: String? = nil) {
+        do { try read(bytes, label: label, nameProperty: nameProperty) } catch { faults = [error] }
     }
 
-    init(path: String, label: String) {
-        do { try read(Self.contents(at: path), label: label) } catch { faults = [error] }
+    init(path: String, label: String, nameProperty: String?) {
+        do { try read(Self.contents(at: path), label: label, nameProperty: nameProperty) } catch { faults = [error] }
     }
 
     /// As the console is given them. Nil if the file has a fault.
-    package var geoJSON: Bytes? { faults.isEmpty ? ZoneMap(zones).geoJSON : nil }
+    package var geoJSON: Bytes? { faults.isEmpty ? Zone.featureCollection(of: zones) : nil }
 
-    private mutating func read(_ bytes: Bytes, label: String) throws(ZoneFault) {
+    private mutating func read(_ bytes: Bytes, label: String, nameProperty: String?) throws(ZoneFault) {
         let document = try Self.document(in: bytes)
         try Self.checkIsGeographic(document["crs"])
         let features = try Self.features(of: document)
+        if let nameProperty { try Self.check(that: features, have: nameProperty) }
         let geos = GEOS()
         var drawn: [(number: Int, name: String?, shapes: [Shape])] = []
+        var broken: [ZoneFault] = []
         for (number, feature) in zip(1..., features) {
-            let name = Self.name(of: feature)
-            do throws(ZoneFault) {
-                let isFeature = feature["type"]?.string?.asciiLowercased == "feature"
-                let geometry = feature["geometry"] ?? (isFeature ? .null : feature)
-                let shapes = try Shape.polygons(in: geometry, geos: geos)
-                guard !shapes.isEmpty else { continue }
-                guard name.map(Zone.isName) != false else {
-                    throw ZoneFault("has too long a name", "Shorten it: \(Zone.nameRule).")
-                }
-                drawn.append((number, name, shapes))
+            let name = Self.name(of: feature, by: nameProperty)
+            let subject = "feature \(number)" + (name.map { " ('\($0.excerpt)')" } ?? "")
+            do {
+                let shapes = try shapes(of: feature, called: subject, geos: geos)
+                try Self.check(name: name)
+                if !shapes.isEmpty { drawn.append((number, name, shapes)) }
             } catch {
-                let called = name.map { " ('\($0.excerpt)')" } ?? ""
-                faults.append(ZoneFault("whose feature \(number)\(called) \(error.cause)", error.remedy))
+                broken.append(ZoneFault("whose \(subject) \(error.cause)", error.remedy))
+                notes.append("\(subject) is left out, because it \(error.cause). \(error.remedy)")
             }
         }
+        // If none is of any use, the fault is the file's, as when its axes are swapped.
+        if drawn.isEmpty { faults = broken }
         var places: [ExactText: Int] = [:]
         for (number, name, shapes) in drawn {
             let name = ExactText(name ?? (drawn.count == 1 ? label : "\(label)-\(number)"))
@@ -54,17 +57,46 @@ package struct ZoneFile {
             places[name] = place
             zones[place].shapes += shapes
         }
-        guard drawn.isEmpty, faults.isEmpty else { return }
-        throw ZoneFault("which has no polygon", "Draw each zone as a polygon: points and lines are left out.")
     }
 
-    private static func name(of feature: JSONValue) -> String? {
-        let fields = feature["properties"]?.object?.fields ?? []
-        func properties(_ key: String) -> [JSONValue?] {
-            [feature["properties"]?[key]] + fields.filter { $0.key.asciiLowercased == key }.map(\.value)
+    private mutating func shapes(of feature: JSONValue, called subject: String, geos: GEOS) throws(ZoneFault) -> [Shape]
+    {
+        let isFeature = feature["type"]?.string?.asciiLowercased == "feature"
+        let geometry = feature["geometry"] ?? (isFeature ? .null : feature)
+        let radius = Self.properties("radius", of: feature).first ?? geometry["radius"]
+        let reader = try ShapeReader(geometry, radius: radius, geos: geos, mayRepair: true)
+        if reader.shapes.isEmpty {
+            notes.append(
+                "\(subject) is left out, because it has no area. A point needs a radius, and a line must be closed.")
+        } else if let reason = reader.repairs.first {
+            notes.append("\(subject) was repaired: \(reason)")
         }
-        let candidates = properties("name") + [feature["id"]] + properties("id")
-        return candidates.compactMap { $0?.identifier?.trimmed }.first { !$0.isEmpty }
+        return reader.shapes
+    }
+
+    private static func check(name: String?) throws(ZoneFault) {
+        if name.map(Zone.isName) == false { throw ZoneFault("has too long a name", "Shorten it: \(Zone.nameRule).") }
+    }
+
+    private static func check(that features: [JSONValue], have property: String) throws(ZoneFault) {
+        guard let first = features.first, features.allSatisfy({ properties(property, of: $0).isEmpty }) else { return }
+        let keys = first["properties"]?.object?.fields.map(\.key.excerpt) ?? []
+        throw ZoneFault(
+            "in which no feature has the property '\(property.excerpt)'",
+            keys.isEmpty ? "Leave 'name' out." : Spelling.advice(for: property, among: keys, called: "properties"))
+    }
+
+    /// In any case of letters, and the exact spelling first.
+    private static func properties(_ key: String, of feature: JSONValue) -> [JSONValue] {
+        let fields = feature["properties"]?.object?.fields ?? []
+        return (fields.filter { $0.key == key } + fields.filter { $0.key.asciiLowercased == key.asciiLowercased }).map(
+            \.value)
+    }
+
+    private static func name(of feature: JSONValue, by property: String?) -> String? {
+        let named = (property.map { properties($0, of: feature) } ?? []) + properties("name", of: feature)
+        let candidates = named + [feature["id"] ?? .null] + properties("id", of: feature)
+        return candidates.compactMap { $0.identifier?.trimmed }.first { !$0.isEmpty }
     }
 
     private static func features(of document: JSONValue) throws(ZoneFault) -> [JSONValue] {

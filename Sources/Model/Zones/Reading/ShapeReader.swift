@@ -1,47 +1,87 @@
 import JSON
+import Signals
 import Text
 
-/// Each fault's cause continues a sentence that begins with the feature.
-extension Shape {
+/// Reads the shapes of a GeoJSON geometry. Each fault's cause continues a sentence that begins with the feature.
+struct ShapeReader {
     /// What reprojection leaves over, as in 180.00000000000006.
     private static let rounding = 1e-6
 
-    /// The polygons of a GeoJSON geometry. Points and lines have none.
-    static func polygons(in geometry: JSONValue, geos: GEOS) throws(ZoneFault) -> [Shape] {
-        var shapes: [Shape] = []
+    private(set) var shapes: [Shape] = []
+    /// Why each polygon that has been repaired was not valid.
+    private(set) var repairs: [String] = []
+    private let geos: GEOS
+    private let mayRepair: Bool
+
+    /// A Point is a circle if there is a `radius`. A closed line is a polygon. Other points and lines have no shape.
+    init(_ geometry: JSONValue, radius: JSONValue?, geos: GEOS, mayRepair: Bool) throws(ZoneFault) {
+        self.geos = geos
+        self.mayRepair = mayRepair
+        guard geometry["type"]?.string?.asciiLowercased == "point", let radius, radius != .null else {
+            try read(geometry)
+            return
+        }
+        guard let metres = radius.identifier.flatMap({ Double($0.trimmed) }) ?? radius.number?.value,
+            (1...10_000_000).contains(metres)
+        else {
+            throw ZoneFault("has a radius that is not from 1 to 10000000 metres", "Give a number.")
+        }
+        let centre = try Self.ring(.array([geometry["coordinates"] ?? .null]))
+        try Self.checkAreDegrees(centre)
+        shapes = [.circle(centre: centre[0], radius: metres)]
+    }
+
+    private mutating func read(_ geometry: JSONValue) throws(ZoneFault) {
+        let coordinates = geometry["coordinates"]
         switch geometry["type"]?.string?.asciiLowercased {
-        case "polygon": if let shape = try Shape(polygon: geometry["coordinates"], geos: geos) { shapes = [shape] }
-        case "multipolygon":
-            for part in try list(geometry["coordinates"]) {
-                if let shape = try Shape(polygon: part, geos: geos) { shapes.append(shape) }
-            }
-        case "geometrycollection":
-            for part in geometry["geometries"]?.array ?? [] { shapes += try polygons(in: part, geos: geos) }
-        case "point", "multipoint", "linestring", "multilinestring": break
+        case "polygon": try read(polygon: coordinates)
+        case "multipolygon": for part in try Self.list(coordinates) { try read(polygon: part) }
+        case "linestring": try read(line: coordinates)
+        case "multilinestring": for part in try Self.list(coordinates) { try read(line: part) }
+        case "geometrycollection": for part in geometry["geometries"]?.array ?? [] { try read(part) }
+        case "point", "multipoint": break
         case nil where geometry == .null: break
         default: throw ZoneFault("has a geometry of no type that GeoJSON knows", "Make it a Polygon or a MultiPolygon.")
         }
-        return shapes
     }
 
-    /// Nil if it is empty.
-    private init?(polygon: JSONValue?, geos: GEOS) throws(ZoneFault) {
-        var rings = try Self.list(polygon).map(Self.ring).filter { !$0.isEmpty }
-        guard let outline = rings.first else { return nil }
-        try Self.checkAreDegrees(rings.joined())
+    private mutating func read(line: JSONValue?) throws(ZoneFault) {
+        let points = try Self.ring(line ?? .null)
+        if points.count >= 4, points.first == points.last { try add([points]) }
+    }
+
+    private mutating func read(polygon: JSONValue?) throws(ZoneFault) {
+        try add(Self.list(polygon).map(Self.ring).filter { !$0.isEmpty })
+    }
+
+    private mutating func add(_ drawn: [[Coordinate]]) throws(ZoneFault) {
+        guard let outline = drawn.first else { return }
+        try Self.checkAreDegrees(drawn.joined())
         // A web map that was scrolled round the world gives longitudes that are a whole turn off.
         let box = Box(around: outline)
         let turn: Double = box.west >= 180 ? -360 : box.east <= -180 ? 360 : 0
-        for index in rings.indices {
-            rings[index] = try Self.closed(rings[index].map { Coordinate(lon: $0.lon + turn, lat: $0.lat) })
+        var rings: [[Coordinate]] = []
+        for points in drawn {
+            let ring = try Self.closed(points.map { Coordinate(lon: $0.lon + turn, lat: $0.lat) })
+            guard ring.count < 4 else {
+                rings.append(ring)
+                continue
+            }
+            guard mayRepair else { throw ZoneFault("has a ring of fewer than three corners", "Redraw or delete it.") }
+            repairs.append("A ring of fewer than three corners")
+            if rings.isEmpty { return }
         }
         let geometry = Geometry(rings: rings, in: geos)
         let fault = geometry?.fault
-        guard let geometry, fault == nil else {
-            let reason = (fault ?? "Unknown fault").replacingBytes(of: "[", with: " at [")
+        if let geometry, fault == nil { return shapes.append(.polygon(rings: rings, geometry)) }
+        let reason = (fault ?? "Unknown fault").replacingBytes(of: "[", with: " at [")
+        guard mayRepair, let geometry else {
             throw ZoneFault("is not a valid polygon: \(reason)", "Redraw it there, or run Fix Geometries in QGIS.")
         }
-        self = .polygon(rings: rings, geometry)
+        repairs.append(reason)
+        shapes += geometry.repaired.compactMap { rings in
+            Geometry(rings: rings, in: geos).map { .polygon(rings: rings, $0) }
+        }
     }
 
     private static var misshapen: ZoneFault {
@@ -77,7 +117,6 @@ extension Shape {
 
     private static func closed(_ points: [Coordinate]) throws(ZoneFault) -> [Coordinate] {
         let ring = points.first == points.last ? points : points + points.prefix(1)
-        guard ring.count >= 4 else { throw ZoneFault("has a ring of fewer than three corners", "Redraw or delete it.") }
         for (start, end) in zip(ring, ring.dropFirst()) where crossesAntimeridian(from: start, to: end) {
             throw ZoneFault(
                 "has an edge across the antimeridian, from \(start) to \(end)",

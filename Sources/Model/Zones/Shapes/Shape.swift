@@ -1,3 +1,5 @@
+import Signals
+
 /// One piece of a zone.
 enum Shape {
     /// The radius is in metres.
@@ -17,6 +19,14 @@ enum Shape {
         switch self {
         case .circle(let centre, let radius): centre.metres(to: point) <= radius
         case .polygon(_, let geometry): geometry.covers(point)
+        }
+    }
+
+    /// Whether all that is so near the point is inside.
+    func covers(_ metres: Double, round point: Coordinate) -> Bool {
+        switch self {
+        case .circle(let centre, let radius): centre.metres(to: point) + metres <= radius
+        case .polygon(_, let geometry): geometry.covers(ring: point.surroundings(within: metres).ellipse)
         }
     }
 
