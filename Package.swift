@@ -41,7 +41,7 @@ let package = Package(
             path: "Sources/Model/Config"),
         .target(
             name: "Zones",
-            dependencies: ["CGEOS", "Config", "Containers", "Formats", "JSON", "Signals", "Text", "Time"],
+            dependencies: ["CGEOS", "Config", "Formats", "JSON", "Signals", "Text", "Time"],
             path: "Sources/Model/Zones"),
 
         .target(

@@ -55,7 +55,7 @@ final class ErasureTask: LeaderTask {
     }
 
     func tick() {
-        slicedWork.drain(next: { [self] in settled.popExpired(at: hub.scheduler.now) }) { [self] key in
+        while let key = settled.popExpired(at: hub.scheduler.now) {
             hub.feed.whenCurrent(about: key, in: slicedWork) { [self, erasure = underWay[key]] in
                 if underWay[key] === erasure { finish(key) }
             }
