@@ -21,6 +21,7 @@ let package = Package(
                 "CCurl", "CEvent", "CHTTPParser", "COpenSSL", "CWslay", "Containers", "Crypto", "JSON", "Telemetry",
                 "Text", "Time",
             ], path: "Sources/IO/Net"),
+        .target(name: "SQLite", dependencies: ["CSQLite"], path: "Sources/IO/SQLite"),
         .target(name: "MQTT", dependencies: ["Text", "Time"], path: "Sources/IO/MQTT"),
         .target(
             name: "Mosquitto", dependencies: ["CMosquitto", "COpenSSL", "Crypto", "MQTT", "Net", "Text", "Time"],
@@ -43,6 +44,8 @@ let package = Package(
             name: "Zones",
             dependencies: ["CGEOS", "Config", "Formats", "JSON", "Signals", "Text", "Time"],
             path: "Sources/Model/Zones"),
+        .target(
+            name: "Tracks", dependencies: ["Formats", "JSON", "Signals", "Text", "Time"], path: "Sources/Model/Tracks"),
 
         .target(
             name: "Rooms",
@@ -97,7 +100,7 @@ let package = Package(
             name: "HTTPDoor",
             dependencies: [
                 "Config", "Containers", "Crypto", "Doors", "Formats", "JSON", "Net", "Rooms", "Signals", "Telemetry",
-                "Text", "Time", "Zones",
+                "Text", "Time", "Tracks", "Zones",
             ], path: "Sources/Doors/HTTP"),
 
         .target(
@@ -107,6 +110,14 @@ let package = Package(
                 "Signals", "Telemetry", "Text", "Time", "Webhooks",
                 "Zones",
             ], path: "Sources/Tasks"),
+
+        .target(
+            name: "Recorder",
+            dependencies: [
+                "BrokerProtocol", "Config", "Containers", "Crypto", "Formats", "JSON", "MQTT", "Mosquitto", "Net",
+                "Rooms", "SQLite",
+                "Signals", "Telemetry", "Text", "Time", "Tracks",
+            ], path: "Sources/Recorder"),
 
         .target(name: "ConsoleFiles", path: "Sources/App/ConsoleFiles", exclude: ["web"]),
         .target(
@@ -119,9 +130,8 @@ let package = Package(
             name: "Gateway",
             dependencies: [
                 "Admin", "BrokerConnections", "BrokerProtocol", "Config", "Doors", "Formats", "HTTPDoor", "JSON",
-                "MQTT", "Mosquitto", "Net", "Posts", "Pusher", "Rooms", "Signals", "SocketIO", "Tasks", "Telemetry",
-                "Text",
-                "Time", "VideoSDK", "Zones",
+                "MQTT", "Mosquitto", "Net", "Posts", "Pusher", "Recorder", "Rooms", "Signals", "SocketIO", "Tasks",
+                "Telemetry", "Text", "Time", "VideoSDK", "Zones",
             ], path: "Sources/App/Gateway"),
         .executableTarget(
             name: "gangway",
@@ -143,14 +153,15 @@ let package = Package(
                 "EngineIO", "Formats", "Gateway", "HTTPDoor", "JSON", "MQTT", "Mosquitto",
                 "Net", "Posts", "Protobuf", "Pusher", "Rooms", "Signals", "SocketIO", "Tasks", "Telemetry", "Text",
                 "Time",
-                "VideoSDK", "Webhooks", "Zones",
+                "Tracks", "VideoSDK", "Webhooks", "Zones",
             ], path: "Tests/Unit", exclude: ["Fixtures"]),
     ],
     swiftLanguageModes: [.v6]
 )
 
 for library in [
-    "CSV", "Cjose", "Curl", "Epoll", "Event", "GEOS", "HTTPParser", "Mosquitto", "Nanopb", "OpenSSL", "Wslay", "YAML",
+    "CSV", "Cjose", "Curl", "Epoll", "Event", "GEOS", "HTTPParser", "Mosquitto", "Nanopb", "OpenSSL", "SQLite", "Wslay",
+    "YAML",
 ] {
     package.targets.append(.systemLibrary(name: "C" + library, path: "Sources/Base/C/" + library))
 }

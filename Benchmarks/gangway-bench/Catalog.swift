@@ -4,7 +4,7 @@ enum Catalog {
         [
             Burst(), Paced(), Latency(noDelay: true), Latency(noDelay: false), Positions(), Triggers(), Idle(),
             Growth(), Viewers(), NamedRooms(), Neighbours(), Gateways(), Bystander(), Inputs(), LiveStream(),
-            Zones(), Backlog(), Batches(), Churn(),
+            Zones(), Backlog(), Batches(), Churn(), Tracks(),
         ]
     }
 

@@ -56,6 +56,15 @@ package struct RoomRules {
         throw Refusal("the room \(room) is not managed. Give its entry in bridge.yml 'managed: true'")
     }
 
+    package var hasTracks: Bool { (audiences.named.values + [audiences.template]).contains { $0?.tracks ?? 0 > 0 } }
+
+    /// How long its tracks are kept. Throws if it has none.
+    package func keepingOfTracks(in room: RoomName) throws(Refusal) -> Seconds {
+        if let time = audiences[room]?.tracks, time > 0 { return time }
+        throw Refusal(
+            "the room \(room) keeps no tracks. Give its entry in bridge.yml 'tracks', such as 90d", cause: .notFound)
+    }
+
     package func settings(of room: RoomName) -> RoomSettings? { isManaged(room) ? managedSettings(room) : nil }
 
     func isNamed(_ room: RoomName) -> Bool { audiences.named[room] != nil }

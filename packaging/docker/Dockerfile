@@ -7,7 +7,7 @@ RUN make -C /source build && strip /source/.build/release/gangway && cp /source/
 FROM debian:bookworm-slim
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends ca-certificates libcurl4 libevent-core-2.1-7 \
-        libcjose0 libcsv3 libevent-extra-2.1-7 libgeos-c1v5 libhttp-parser2.9 libmosquitto1 libssl3 libwslay1 \
+        libcjose0 libcsv3 libevent-extra-2.1-7 libgeos-c1v5 libhttp-parser2.9 libmosquitto1 libsqlite3-0 libssl3 libwslay1 \
         libyaml-0-2 \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=build /gangway /usr/bin/gangway

@@ -41,14 +41,24 @@ final class Server {
         return [usage.ru_utime, usage.ru_stime].reduce(0) { $0 + Seconds($1.tv_sec) + Seconds($1.tv_usec) / 1e6 }
     }
 
-    var residentBytes: Double {
-        let file = open("/proc/\(pid)/statm", O_RDONLY)
+    var residentBytes: Double { (number(after: "VmRSS:", in: "status") ?? .nan) * 1024 }
+
+    /// To files, however briefly they stayed in the page cache.
+    var writtenBytes: Double { number(after: "write_bytes:", in: "io") ?? .nan }
+
+    /// Those that read or write, which are most of them.
+    var systemCalls: Double {
+        (number(after: "syscr:", in: "io") ?? .nan) + (number(after: "syscw:", in: "io") ?? .nan)
+    }
+
+    private func number(after label: String, in table: String) -> Double? {
+        let file = open("/proc/\(pid)/\(table)", O_RDONLY)
         defer { close(file) }
-        var bytes = Bytes(repeating: 0, count: 100)
-        _ = read(file, &bytes, bytes.count)
-        let pages = String(decoding: bytes, as: UTF8.self).fields(separatedBy: " ").dropFirst().first.flatMap(
-            Double.init)
-        return (pages ?? .nan) * Double(getpagesize())
+        var bytes = Bytes(repeating: 0, count: 4096)
+        let count = read(file, &bytes, bytes.count)
+        let text = String(decoding: bytes.prefix(max(count, 0)), as: UTF8.self)
+        let value = text.fields(separatedBy: "\n").lazy.compactMap { $0.removing(prefix: label) }.first
+        return value.flatMap { Double($0.trimmed.fields(separatedBy: " ")[0]) }
     }
 
     var isRunning: Bool {

@@ -7,6 +7,7 @@ final class Stage {
     var gangway = environment("GANGWAY") ?? CommandLine.arguments[0].removing(suffix: "-bench") ?? "gangway"
     let directory: String
     private var files: [String] = []
+    private var folders: [String] = []
     private var reservations: [Socket] = []
     private var servers: [Server] = []
 
@@ -54,6 +55,23 @@ final class Stage {
         return path
     }
 
+    /// The path of one that a server will make and fill.
+    func folder(_ name: String) -> String {
+        folders.append("\(directory)/\(name)")
+        return "\(directory)/\(name)"
+    }
+
+    static func files(in folder: String) -> [(path: String, size: Int)] {
+        var found = glob_t()
+        defer { globfree(&found) }
+        guard glob(folder + "/*", 0, nil, &found) == 0 else { return [] }
+        return (0..<found.gl_pathc).compactMap { found.gl_pathv[$0] }.map { path in
+            var status = stat()
+            stat(path, &status)
+            return (String(cString: path), status.st_size)
+        }
+    }
+
     @discardableResult func start(
         _ name: String, command: [String], listeningOn port: UInt16? = nil, isTask: Bool = false
     ) throws -> Server {
@@ -94,7 +112,8 @@ final class Stage {
 
     private func clear() {
         for server in servers.reversed() { server.kill() }
-        for file in files { unlink(file) }
+        for file in files + folders.flatMap(Self.files).map(\.path) { unlink(file) }
+        for folder in folders { rmdir(folder) }
         rmdir(directory)
     }
 }

@@ -1,5 +1,7 @@
+import JSON
 import Net
 import Rooms
+import Signals
 import Telemetry
 import Text
 
@@ -18,11 +20,13 @@ package final class AdminRoutes: HTTPHandler {
     package let console: LiveConsole
     private var gatekeeper: Gatekeeper
     private let metrics: Metrics
+    private unowned let hub: Hub
     private unowned let overview: any Overview
 
     package init(settings: AdminSettings, hub: Hub, overview: any Overview, loop: EventLoop, metrics: Metrics) {
         gatekeeper = Gatekeeper(settings: settings)
         self.metrics = metrics
+        self.hub = hub
         self.overview = overview
         console = LiveConsole(hub: hub, overview: overview, loop: loop, metrics: metrics)
     }
@@ -72,6 +76,7 @@ package final class AdminRoutes: HTTPHandler {
         case "/" where request.method == "POST", "/login.html" where request.method == "POST":
             logIn(exchange, token: FormFields(request.body.text ?? "")["token"])
         case "/" where request.query["token"] != nil: logIn(exchange, token: request.query["token"])
+        case "/track" where isRead: serveTrack(exchange)
         case "/feed":
             if let login = gatekeeper.login(of: exchange) {
                 console.accept(exchange, with: login, settings: settings)
@@ -84,6 +89,29 @@ package final class AdminRoutes: HTTPHandler {
             exchange.respond(name == "index.html" && gatekeeper.login(of: exchange) == nil ? loginPage() : file)
         }
         return true
+    }
+
+    /// Where someone has been is more than a watcher may know.
+    private func serveTrack(_ exchange: HTTPExchange) {
+        guard gatekeeper.login(of: exchange)?.access == .full else { return exchange.respond(Self.needsToken) }
+        let query = exchange.request.query
+        guard let room = query["room"].flatMap(RoomName.init), let user = query["user"].flatMap(UserID.init) else {
+            return exchange.respond(.json(["error": "give a room and a user"], status: 400))
+        }
+        let rest = query.fields.filter { $0.name != "room" && $0.name != "user" }.map {
+            JSONObject.Field($0.name, $0.value.json)
+        }
+        hub.questions.askRecorder(JSONObject(fields: rest), about: RoomUser(user, in: room)) { result in
+            switch result {
+            case .success(let body):
+                exchange.respond(
+                    HTTPResponse(status: 200, contentType: "application/json", body: body).adding(
+                        "Cache-Control", "no-store"))
+            case .failure(let refusal):
+                exchange.respond(
+                    .json(["error": refusal.description], status: refusal.cause == .unavailable ? 503 : 400))
+            }
+        }
     }
 
     private func logIn(_ exchange: HTTPExchange, token: String?) {

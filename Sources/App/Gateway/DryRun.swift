@@ -113,7 +113,7 @@ package struct DryRun {
                     ?? "'\(key.name.text)' goes, and whoever is in it leaves")
         } else if let (key, request) = try read(ErasureRecord.self) {
             add(
-                "nothing",
+                "erasure",
                 request == nil
                     ? "an empty message erases nobody" : "all that is held of \(key.user) in \(key.room) is erased")
         } else if let (room, totals) = try read(TotalsRecord.self) {

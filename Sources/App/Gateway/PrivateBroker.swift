@@ -12,7 +12,7 @@ final class PrivateBroker {
     /// Mosquitto reads all that it has saved before it listens.
     private static let secondsToStart = 60
 
-    let process: pid_t
+    let process: ChildProcess
 
     init(at address: SocketAddress, savingIn folder: StateFolder) throws(NetProblem) {
         var template = Array("/tmp/gangway-mosquitto-XXXXXX".utf8CString)
@@ -32,10 +32,15 @@ final class PrivateBroker {
         _ = write(file, text, text.utf8.count)
         close(file)
 
-        process = try Self.spawn(configuration: path)
+        // Debian puts it in /usr/sbin, which is not on an ordinary user's path.
+        guard let started = ChildProcess(["mosquitto", "/usr/sbin/mosquitto"], arguments: ["mosquitto", "-c", path])
+        else {
+            throw NetProblem("cannot start mosquitto. Install it (apt install mosquitto), or leave out --with-broker")
+        }
+        process = started
         for _ in 0..<Self.secondsToStart * 100 {
             if address.acceptsConnections { return }
-            guard waitpid(process, nil, WNOHANG) == 0 else {
+            guard process.isRunning else {
                 throw NetProblem(
                     "Mosquitto could not start on \(address). If it cannot read what it saved, delete \(folder.path)")
             }
@@ -45,24 +50,5 @@ final class PrivateBroker {
         throw NetProblem("Mosquitto did not answer on \(address) within \(Self.secondsToStart) s")
     }
 
-    func stop() {
-        kill(process, SIGTERM)
-        waitpid(process, nil, 0)
-    }
-
-    private static func spawn(configuration: String) throws(NetProblem) -> pid_t {
-        var attributes = posix_spawnattr_t()
-        posix_spawnattr_init(&attributes)
-        defer { posix_spawnattr_destroy(&attributes) }
-        // A process group of its own, so that Ctrl-C leaves it up until we have withdrawn our claims.
-        posix_spawnattr_setflags(&attributes, Int16(POSIX_SPAWN_SETPGROUP))
-        let arguments = ["mosquitto", "-c", configuration].map { (argument: String) in strdup(argument) }
-        defer { for argument in arguments { free(argument) } }
-        // Debian puts it in /usr/sbin, which is not on an ordinary user's path.
-        for program in ["mosquitto", "/usr/sbin/mosquitto"] {
-            var process: pid_t = 0
-            if posix_spawnp(&process, program, nil, &attributes, arguments + [nil], environ) == 0 { return process }
-        }
-        throw NetProblem("cannot start mosquitto. Install it (apt install mosquitto), or leave out --with-broker")
-    }
+    func stop() { process.stop() }
 }

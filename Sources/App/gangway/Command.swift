@@ -4,7 +4,7 @@ import Text
 
 /// A subcommand. Its help is made from this description, and its arguments are checked against it.
 struct Command: Sendable {
-    static let all: [Command] = [.run, .check, .try, .translate, .demo, .initialize, .token, .generate]
+    static let all: [Command] = [.run, .record, .check, .try, .translate, .demo, .initialize, .token, .generate]
 
     let name: String
     let summary: String

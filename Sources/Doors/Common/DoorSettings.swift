@@ -4,6 +4,7 @@ import Net
 import Rooms
 import Signals
 import Text
+import Time
 
 /// What bridge.yml says of every door, and of every room.
 package struct DoorSettings {
@@ -33,6 +34,7 @@ package struct DoorSettings {
                     naming.begin(roomCalled: name, in: rooms)
                     var audience = AudienceTerms(entry).laid(over: AudienceRules())
                     entry.live.set(&audience.isManaged, "managed", .boolean)
+                    entry.live.set(&audience.tracks, "tracks", .retention)
                     audience.hasZones = readZones(entry, naming.room)
                     audiences.add(audience, for: naming.room)
                     for reader in readers { reader.readRoom(entry, naming: &naming) }
@@ -94,5 +96,17 @@ extension DoorSettings.Entry {
             throw Refusal("\(signal.kind) is not in the room's receive list")
         }
         return try module.message(for: passed, in: room)
+    }
+}
+
+extension ValueType<Seconds> {
+    /// A bare 90 is seconds everywhere else, and here would surely have meant days.
+    fileprivate static var retention: Self {
+        ValueType<Seconds>.duration(0...3660 * 86_400).map { time throws(Complaint) in
+            guard time == 0 || time >= 3600 else {
+                throw Complaint("is less than an hour", "Give its unit, as in 90d.")
+            }
+            return time
+        }
     }
 }

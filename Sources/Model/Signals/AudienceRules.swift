@@ -21,6 +21,8 @@ package struct AudienceRules: Equatable, Sendable {
     /// The same for all apps at one address together.
     package var perAddress: Int?
     package var location = LocationRules()
+    /// How long its fixes are recorded.
+    package var tracks: Seconds = 0
 
     package init() {}
 

@@ -59,7 +59,8 @@ package struct FixSieve {
             return nil
         }
         let agrees = suspect.map { fix.canFollow($0, at: rules.maxSpeed ?? Self.usualSpeed) } ?? false
-        agreeing = agrees ? agreeing + 1 : 1
+        // A fix that is sent again is no second witness.
+        if fix.time == nil || fix != suspect { agreeing = agrees ? agreeing + 1 : 1 }
         suspect = fix
         return agreeing >= Self.enoughToBelieve ? nil : isVague ? .tooVague : .tooFast
     }

@@ -27,22 +27,24 @@ package enum ErasureRecord: RecordKind {
     }
 }
 
-/// That someone has been erased, under a hash of their room and id.
+/// That a user has been erased, under a hash of their room and id, or that a room with tracks has ended.
 package enum TombstoneRecord: RecordKind {
     package struct Value: Equatable {
         /// What was recorded before this is to be deleted.
         package let time: Timestamp
+        /// By then a recorder that has been away has deleted that anyway.
+        package let until: Timestamp
         /// A device of theirs may have retained a message that an input would read again.
         package var hidesReplays: Bool
+        /// Digests of those that were found, which stay hidden after the user has spoken.
+        var staleMessages: [String] = []
     }
 
     package static let filter = Tables.privateFolder + "erased/+"
-    /// Longer than a recorder can be away and still have anything to delete.
-    private static let memory: Seconds = 400 * 86_400
 
-    package static func hash(of key: RoomUser) -> String {
-        Bytes(Digest.sha256(Bytes("\(key.room)/\(key.user)")).prefix(16)).hex
-    }
+    package static func hash(of key: RoomUser) -> String { hash(of: "\(key.room)/\(key.user)") }
+    package static func hash(of room: RoomName) -> String { hash(of: room.text) }
+    private static func hash(of text: String) -> String { Bytes(Digest.sha256(Bytes(text)).prefix(16)).hex }
 
     package static func parts(of hash: String) -> [String] { [hash] }
     package static func key(from parts: [String]) -> String { parts[0] }
@@ -51,11 +53,17 @@ package enum TombstoneRecord: RecordKind {
         guard let fields = try? JSONValue(parsing: payload), let time = fields["time"].flatMap({ Timestamp($0) }) else {
             return nil
         }
-        return Value(time: time, hidesReplays: fields["hides_replays"] == .bool(true))
+        return Value(
+            time: time, until: fields["until"].flatMap { Timestamp($0) } ?? time,
+            hidesReplays: fields["hides_replays"] == .bool(true),
+            staleMessages: fields["stale"]?.array?.compactMap(\.string) ?? [])
     }
 
     package static func payload(of tombstone: Value, at hash: String) -> Bytes {
-        (["time": tombstone.time, "hides_replays": tombstone.hidesReplays] as JSONObject).encoded()
+        ([
+            "time": tombstone.time, "until": tombstone.until, "hides_replays": tombstone.hidesReplays,
+            "stale": tombstone.staleMessages,
+        ] as JSONObject).encoded()
     }
 
     package static func limit(for hash: String, under rules: RoomRules) -> TableLimit? {
@@ -65,6 +73,6 @@ package enum TombstoneRecord: RecordKind {
     package static func lifetime(of tombstone: Value, at hash: String, under rules: RoomRules, now: Timestamp)
         -> Seconds?
     {
-        tombstone.hidesReplays ? nil : tombstone.time.seconds + memory - now.seconds
+        tombstone.staleMessages.isEmpty ? tombstone.until.seconds - now.seconds : nil
     }
 }

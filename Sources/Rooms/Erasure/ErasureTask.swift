@@ -1,4 +1,6 @@
 import Containers
+import Formats
+import JSON
 import MQTT
 import Signals
 import Text
@@ -70,8 +72,7 @@ final class ErasureTask: LeaderTask {
 
     private func begin(_ erasure: Erasure, of key: RoomUser) {
         erasure.retained = []
-        let tombstone = TombstoneRecord.Value(time: hub.scheduler.wall, hidesReplays: hub.erasures.hasInputs)
-        hub.erasures.tombstones.set(tombstone, for: TombstoneRecord.hash(of: key), pace: .always)
+        hub.erasures.setTombstone(of: key)
         // A backlog may have brought them back since the request was heard.
         hub.erasures.forget(key)
         hub.feed.hear(.task(.erasing(key.user)), in: .room(key.room))
@@ -81,9 +82,7 @@ final class ErasureTask: LeaderTask {
         }
         hub.backend.survey(key.room, for: key.user) { [self] found in
             guard !hasStopped, underWay[key] === erasure else { return }
-            for message in found where Self.isAbout(key.user, message) {
-                hub.backend.retain(.deletion(of: message.topic), in: nil, then: nil)
-            }
+            for message in found { delete(message, ifOf: key) }
             settled.set(key, at: hub.scheduler.now + Self.settling)
         }
     }
@@ -97,10 +96,27 @@ final class ErasureTask: LeaderTask {
         hub.erasures.requests.delete(key, saying: listed)
     }
 
-    /// Of a signal. The tables delete their own.
-    private static func isAbout(_ user: UserID, _ message: Publication) -> Bool {
+    /// The tables delete their own records, so this is for signals.
+    private func delete(_ message: Publication, ifOf key: RoomUser) {
         let levels = message.topic.fields(separatedBy: "/")
-        guard levels.count > 1, Signal.Kind(rawValue: levels[1]) != nil || levels[1] == "late" else { return false }
-        return levels.count > 2 ? TopicLevel.unescape(levels[2]).isExactly(user.text) : message.payload.mentions(user)
+        guard levels.count > 1, let kind = levels[1] == LatePayload.name ? .location : Signal.Kind(rawValue: levels[1])
+        else { return }
+        var others: [Signal] = []
+        if levels.count > 2 {
+            guard TopicLevel.unescape(levels[2]).isExactly(key.user.text) else { return }
+        } else {
+            let document = try? JSONValue(fixes: message.payload, limits: hub.rules.appLimits)
+            let signals = (document?.batch ?? document.map { [$0] } ?? []).compactMap {
+                try? SignalPayload.read($0, as: kind, user: nil)
+            }
+            others = signals.filter { $0.user != key.user }
+            guard others.count < signals.count else { return }
+        }
+        hub.backend.retain(.deletion(of: message.topic), in: nil, then: nil)
+        // Those who shared its topic keep their positions, on topics of their own.
+        for user in Set(others.map(\.user)) where kind == .location {
+            guard let pin = hub.state(of: .room(key.room))?.position(of: user) else { continue }
+            hub.backend.relay(.fix(pin, needsMember: false, isRenewal: true), in: key.room, from: nil)
+        }
     }
 }

@@ -12,6 +12,7 @@ package final class Erasures {
     static let retainedProperty = "retained"
     /// Longer than it takes to replace a leader that has frozen.
     private static let patience: Seconds = 30
+    private static let mostStaleMessages = 50
 
     /// Whether any input could read a retained message again.
     package var hasInputs = false
@@ -33,6 +34,7 @@ package final class Erasures {
     package func erase(_ key: RoomUser, then answer: @escaping (Outcome) -> Void) throws(Refusal) {
         var unanswered = Optional(answer)
         try requests.checkRoom(for: key)
+        try tombstones.checkRoom(for: TombstoneRecord.hash(of: key))
         try requests.publish(
             .init(), for: key, .confirmed { if case .failure(let reason) = $0 { unanswered.take()?(.failure(reason)) } }
         )
@@ -50,20 +52,45 @@ package final class Erasures {
     package var isEmpty: Bool { requests.isEmpty && tombstones.isEmpty }
 
     /// For an input: whether to drop a message that is from before the user's erasure. Once they speak, none is.
-    package func hides(_ key: RoomUser, on topic: String, isReplay: Bool, isSignOfLife: Bool) -> Bool {
+    package func hides(_ key: RoomUser, in message: Publication, isReplay: Bool, isSignOfLife: Bool) -> Bool {
         if isUnderWay(key), task?.hasBegun(key) != true { return true }
         let hash = TombstoneRecord.hash(of: key)
-        guard var tombstone = tombstones[hash], tombstone.hidesReplays else { return false }
-        guard !isReplay else {
-            task?.foundRetained(on: topic, of: key)
-            return true
+        guard var tombstone = tombstones[hash] else { return false }
+        defer { tombstones.set(tombstone, for: hash) }
+        guard isReplay else {
+            if isSignOfLife { tombstone.hidesReplays = false }
+            return false
         }
-        tombstone.hidesReplays = !isSignOfLife
-        tombstones.set(tombstone, for: hash)
-        return false
+        let digest = TaskFeed.id(of: Bytes(message.topic) + message.payload)
+        guard tombstone.hidesReplays else { return tombstone.staleMessages.contains(digest) }
+        task?.foundRetained(on: message.topic, of: key)
+        if !tombstone.staleMessages.contains(digest) {
+            tombstone.staleMessages = tombstone.staleMessages.suffix(Self.mostStaleMessages - 1) + [digest]
+        }
+        return true
     }
 
     func tick() { waiters.tick() }
+
+    func setTombstone(of key: RoomUser) {
+        setTombstone(TombstoneRecord.hash(of: key), in: key.room, hidesReplays: hasInputs)
+    }
+
+    func eraseTracks(in room: RoomName) {
+        if hub.rules.audience(of: room).tracks > 0 {
+            setTombstone(TombstoneRecord.hash(of: room), in: room, hidesReplays: false)
+        }
+    }
+
+    private func setTombstone(_ hash: String, in room: RoomName, hidesReplays: Bool) {
+        let now = hub.scheduler.wall
+        let until =
+            Timestamp(
+                seconds: now.seconds + max(hub.rules.audience(of: room).tracks, hidesReplays ? 365 * 86_400 : 0)
+                    + 86_400) ?? now
+        tombstones.set(
+            TombstoneRecord.Value(time: now, until: until, hidesReplays: hidesReplays), for: hash, pace: .always)
+    }
 
     /// Puts their apps out, and drops all that this gateway holds of them.
     func forget(_ key: RoomUser) {

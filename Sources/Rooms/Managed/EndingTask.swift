@@ -91,6 +91,7 @@ final class EndingTask: LeaderTask {
         let counts = score.fields(withTotals: hub.rules.audience(of: room).keepsTotals).fields
         let lastStats = JSONObject(fields: [.init("room", room.json)] + counts + [.init("ended", .bool(true))])
         opening.phase = .clearing(lastStats: lastStats)
+        hub.erasures.eraseTracks(in: room)
         // Before the totals go, or the next leader could tell of the room again, and without them.
         managed.openings.set(opening, for: room, pace: .always)
         hub.totals.set(nil, for: room, pace: .always)
@@ -138,11 +139,4 @@ final class EndingTask: LeaderTask {
         case .like, .reaction, nil: false
         }
     }
-}
-
-/// A room's topics that are neither signals nor tables, below the root.
-package enum RoomTopic {
-    package static func ended(_ room: RoomName) -> String { "\(room)/ended" }
-
-    package static func announcement(_ name: String, in room: RoomName) -> String { "\(room)/event/\(name)" }
 }

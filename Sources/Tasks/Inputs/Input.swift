@@ -237,7 +237,7 @@ final class Input: LeaderTask {
             origin.rule.signal(in: $0).map { $0.body != .presence(online: false) } == true
         }
         return context.hub.erasures.hides(
-            key, on: origin.message.topic, isReplay: origin.isReplay, isSignOfLife: isSignOfLife)
+            key, in: origin.message, isReplay: origin.isReplay, isSignOfLife: isSignOfLife)
     }
 
     private func refuse(_ topic: String, because reason: Refusal) {

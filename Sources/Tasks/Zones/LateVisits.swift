@@ -111,7 +111,10 @@ final class LateVisits {
         hub.feed.inSlices { [self] in
             if finder.step() { return true }
             guard pending[key] === held else { return false }
-            for visit in finder.visits where visit.isWhole || isLast { tell(of: visit, by: key, held) }
+            let earlier = histories[key]?.visits ?? []
+            for visit in finder.visits where visit.isWhole || isLast {
+                tell(of: visit, by: key, held, unlessAmong: earlier)
+            }
             guard held.fixes.count == count else { return false }
             if isLast {
                 histories.write()
@@ -123,10 +126,10 @@ final class LateVisits {
         }
     }
 
-    private func tell(of visit: PastVisit, by key: RoomUser, _ held: Pending) {
+    private func tell(of visit: PastVisit, by key: RoomUser, _ held: Pending, unlessAmong earlier: [VisitSpan]) {
         let since = hub.visits[visit.entering.visit(in: key.room)]?.time
         // One that is open and not the present one has ended under a leader that died.
-        var known = (held.told + (histories[key]?.visits ?? [])).map { span in
+        var known = (held.told + earlier).map { span in
             span.after != nil || span.first == since
                 ? span : VisitSpan(zone: span.zone, before: span.before, first: span.first, after: span.first)
         }

@@ -23,13 +23,15 @@ final class ZoneHistories {
 
     subscript(key: RoomUser) -> History? { changed[key] ?? hub.zoneHistories[key] }
 
-    func heard(_ key: RoomUser, from time: Timestamp?) {
+    func heard(_ key: RoomUser, from time: Timestamp?, at place: Position? = nil) {
         let now = hub.scheduler.wall
         change(key) { history in
             history.heardAt = now
             history.isSilent = false
             // A fast clock must not make every later fix late.
-            if let time, time.seconds <= now.seconds + Verdict.clockTolerance { history.judgedUpTo = time }
+            if let time, time.seconds <= now.seconds + Verdict.clockTolerance {
+                (history.judgedUpTo, history.place) = (time, place)
+            }
         }
     }
 

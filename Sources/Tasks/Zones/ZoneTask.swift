@@ -86,7 +86,7 @@ final class ZoneTask: LeaderTask, RoomObserver {
             let key = RoomUser(user, in: room)
             endVisits(of: key)
             // That is how a wrong pin is put right, so no fix is late after it.
-            if histories[key]?.judgedUpTo != nil { histories.change(key) { $0.judgedUpTo = nil } }
+            if histories[key]?.judgedUpTo != nil { histories.change(key) { ($0.judgedUpTo, $0.place) = (nil, nil) } }
         case .task(.late(let fix)): lateVisits.add(fix, in: room)
         case .task(.erasing(let user)):
             let key = RoomUser(user, in: room)
@@ -142,7 +142,7 @@ final class ZoneTask: LeaderTask, RoomObserver {
         track.isGuest = location.isGuest
         track.lastFix = fix
         if !track.isGuest, fix.time != nil || !track.visitor.inside.isEmpty || !passages.isEmpty {
-            noteInHistory(fix, of: track, at: key, hasCrossed: !passages.isEmpty)
+            noteInHistory(location, of: track, at: key, hasCrossed: !passages.isEmpty)
         }
         // The position of a backlog may have ended since, with nobody there to hear it.
         let isOfBacklog = hub.feed.origin?.since != nil
@@ -152,11 +152,13 @@ final class ZoneTask: LeaderTask, RoomObserver {
         }
     }
 
-    private func noteInHistory(_ fix: Fix, of track: Track, at key: RoomUser, hasCrossed: Bool) {
+    private func noteInHistory(_ fix: Signal, of track: Track, at key: RoomUser, hasCrossed: Bool) {
         let time = (fix.time ?? hub.scheduler.wall).seconds
         guard hasCrossed || time >= track.nextNoting else { return }
         track.nextNoting = time + (fix.time == nil ? Self.noting.undated : Self.noting.dated)
-        histories.heard(key, from: fix.time == hub.feed.timeOfOldBacklog ? nil : fix.time)
+        // An app's position is deleted when it ends, and must not stay here instead.
+        histories.heard(
+            key, from: fix.time == hub.feed.timeOfOldBacklog ? nil : fix.time, at: fix.door == nil ? fix.position : nil)
     }
 
     // MARK: Changes to the zones and visits
@@ -232,13 +234,11 @@ final class ZoneTask: LeaderTask, RoomObserver {
         }
         track.hasPosition = location != nil
         track.isGuest = location?.isGuest ?? track.isGuest
-        let pin = location.flatMap { pin in track.isLate(pin) ? nil : pin.position.map { Fix($0, at: pin.time) } }
+        let pin = location.flatMap { track.lastFix ?? believedFix(of: $0, at: key) }
         if silenceEnd(of: key).map({ $0 <= now }) == true {
             endVisits(of: key)
             histories.change(key) { $0.isSilent = true }
-        } else if let fix = track.lastFix ?? pin,
-            location != nil || track.visitor.nextDwellEnd != nil
-        {
+        } else if let fix = pin ?? (track.visitor.nextDwellEnd == nil ? nil : track.lastFix) {
             let passages = track.visitor.judge(fix, among: map, reason: reason, at: moment)
             // A visit that has no history would be taken for a guest's.
             if !track.isGuest, !track.visitor.inside.isEmpty, histories[key] == nil { histories.heard(key, from: nil) }
@@ -250,6 +250,18 @@ final class ZoneTask: LeaderTask, RoomObserver {
         } else {
             endVisitsIfGone(of: track, at: key)
         }
+    }
+
+    /// For a pin that was only loaded. A late fix or a jump may have taken the true one's place while nobody led.
+    private func believedFix(of pin: Signal, at key: RoomUser) -> Fix? {
+        let known = histories[key]?.lastFix(of: key.user)
+        var sorter = FixSorter()
+        let outcome = sorter.sort(
+            [pin], of: key, after: known, under: hub.locationRules(in: key.room), now: hub.scheduler.wall)
+        if !outcome.late.isEmpty, let truth = known?.location, truth.position != nil {
+            InputHandle(named: "zones", in: hub).report(truth, in: key.room, needsMember: false, isRenewal: true)
+        }
+        return outcome.fresh.first?.position.map { Fix($0, at: pin.time) }
     }
 
     /// For someone with no position and no history: a guest who went while nobody led.

@@ -30,7 +30,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--jobs", type=int, default=4, help="how many seeds run at once")
     parser.add_argument("--recovery", type=float, default=RECOVERY, help="seconds for all to come right afterwards")
     parser.add_argument("--no-faults", action="store_true", help="sends the traffic and breaks nothing")
-    parser.add_argument("--lacks", nargs="+", choices=["batch", "event_id"], default=[], help="for an older program")
+    parser.add_argument(
+        "--lacks", nargs="+", choices=["batch", "event_id", "tracks"], default=[], help="for an older program"
+    )
     arguments = parser.parse_args()
     if not os.access(GANGWAY, os.X_OK):
         parser.error(f"there is no program at {GANGWAY}: build it, or set GANGWAY")

@@ -3,7 +3,6 @@
 from typing import Any
 
 import requests
-
 from harness import Gateway, Scope, wait_until
 from harness.faults import SavingBroker, leader_of
 from harness.web import API_KEY, SECRET
@@ -11,6 +10,7 @@ from harness.web import API_KEY, SECRET
 from .clock import Clock
 from .link import Link
 from .receivers import Backend, Subscriber, bodies_in
+from .recording import Recording
 from .records import FIRST_LONGITUDE, INSIDE, RADIUS, ROOM, ZONE, Arrival, Body, Counts, Records, Sent, counts_in
 
 BROKER_SETTINGS = "max_queued_messages 1000000\nmax_inflight_messages 256\nset_tcp_nodelay true\nlog_timestamp true"
@@ -21,8 +21,9 @@ STARTING = 60.0
 
 
 class Deployment:
-    def __init__(self, scope: Scope, clock: Clock, gateways: int, *, has_batch: bool) -> None:
+    def __init__(self, scope: Scope, clock: Clock, gateways: int, *, has_batch: bool, has_tracks: bool) -> None:
         self._has_batch = has_batch
+        self._tracks = {"path": str(scope.directory / "tracks")} if has_tracks else None
         self.broker = SavingBroker(scope, BROKER_SETTINGS).start()
         self.second_broker = SavingBroker(scope, BROKER_SETTINGS).start()
         self.backend = Backend(scope, clock)
@@ -35,6 +36,7 @@ class Deployment:
             gateway.configure(self._config(gateway))
             gateway.start(ready=False).wait_until_ready(STARTING)
         leader_of(*self.gateways)
+        self.recording = Recording(self.gateways[0], self.broker.url, STARTING) if has_tracks else None
         self._await_the_second_broker()
 
     def name_of(self, gateway: Gateway) -> str:
@@ -82,6 +84,7 @@ class Deployment:
     def _config(self, gateway: Gateway) -> dict[str, Any]:
         room = {
             "totals": True,
+            "tracks": "1d" if self._tracks else None,
             "http": {},
             "socketio": {"namespace": f"/{ROOM}"},
             "zones": {ZONE: {"lat": INSIDE, "lon": FIRST_LONGITUDE, "radius": RADIUS}},
@@ -91,6 +94,7 @@ class Deployment:
             "mqtt": {"url": self.links[gateway].url},
             "brokers": {"second": {"url": self.second_links[gateway].url}},
             "pusher": None,
+            "tracks": self._tracks,
             "socketio": {"secret": APP_SECRET},
             "http": {"secret": SECRET, "api_key": API_KEY},
             "rooms": {"lobby": None, "{room}": None, ROOM: room},

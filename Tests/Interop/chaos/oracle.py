@@ -28,6 +28,7 @@ class Rule(StrEnum):
     TOTALS_DIFFER = "totals differ"
     TOTALS_OVER = "totals over"
     TOTALS_SHORT = "totals short"
+    STORED_TWICE = "stored twice"
 
 
 @dataclass(frozen=True)

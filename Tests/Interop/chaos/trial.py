@@ -34,7 +34,7 @@ SHOWN = 4
 
 
 class Trial:
-    """`lacks` may name `batch` and `event_id`, for a release that has neither."""
+    """`lacks` may name `batch`, `event_id` and `tracks`, for a release that has none of them."""
 
     def __init__(
         self, schedule: Schedule, directory: Path, lacks: Collection[str] = (), recovery: float = RECOVERY
@@ -89,7 +89,8 @@ class Trial:
         return f"totals of {counted} for {owed} acknowledged"
 
     def _run_in(self, scope: Scope) -> None:
-        deployment = Deployment(scope, self._clock, self._schedule.gateways, has_batch="batch" not in self._lacks)
+        has_batch, has_tracks = ("batch" not in self._lacks), ("tracks" not in self._lacks)
+        deployment = Deployment(scope, self._clock, self._schedule.gateways, has_batch=has_batch, has_tracks=has_tracks)
         scope.callback(self._read_logs, deployment)
         sent = self._play(deployment)
         for way in Way:
@@ -113,9 +114,12 @@ class Trial:
         ways = [Traffic(way, deployment, self._clock, self._schedule.seed) for way in Way]
         self._clock.reset()
         self._began = datetime.now(UTC).isoformat(timespec="milliseconds")
-        with ThreadPoolExecutor(len(ways) + len(LANES)) as threads:
+        with ThreadPoolExecutor(len(ways) + len(LANES) + 1) as threads:
             jobs = [threads.submit(traffic.run, self._schedule.seconds) for traffic in ways]
             jobs += [threads.submit(injector.run, lane) for lane in LANES]
+            if recording := deployment.recording:
+                plan = (self._clock, self._schedule.seed, self._schedule.seconds)
+                jobs.append(threads.submit(recording.kill_now_and_then, *plan))
         for job in jobs:
             if error := job.exception():
                 self._note(error)
@@ -125,6 +129,7 @@ class Trial:
         self._records = deployment.records(sent)
         excused = [Rule.NO_ID] if "event_id" in self._lacks else []
         breaches = Oracle(self._records, self._schedule).breaches()
+        breaches += deployment.recording.breaches(sent) if deployment.recording else []
         self._breaches = [breach for breach in breaches if breach.rule not in excused]
 
     def _note(self, error: BaseException) -> None:
@@ -132,6 +137,8 @@ class Trial:
 
     def _read_logs(self, deployment: Deployment) -> None:
         self._logs = {deployment.name_of(gateway): gateway.log for gateway in deployment.gateways}
+        if deployment.recording:
+            self._logs["recorder"] = deployment.recording.log
 
     def _save(self) -> None:
         self._write("report.txt", [self.report()])

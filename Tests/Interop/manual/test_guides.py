@@ -279,6 +279,7 @@ def test_fleet(scope):
     browser.open(guide.printed("The dispatcher"))
     guide.type_next()
     browser.expect(".van", "van13")
+    guide.type_next()
     assert_is_clean(browser)
     guide.press_ctrl_c()
 
@@ -296,7 +297,7 @@ def test_production(scope):
     console, token = guide.printed("The console").split("?token=")
     metrics = requests.get(f"{console}metrics", headers={"Authorization": f"Bearer {token}"}, timeout=PATIENCE).text
     # The guide has no receiver of posts, so their metrics are checked with the outputs.
-    assert set(re.findall(r"gangway_(?!output_|pusher_webhook_)\w+", rules.read_text())) <= set(
+    assert set(re.findall(r"gangway_(?!output_|pusher_webhook_|recorder_)\w+", rules.read_text())) <= set(
         re.findall(r"# TYPE (\w+)", metrics)
     )
     guide.press_ctrl_c()

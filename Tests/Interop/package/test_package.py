@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 import requests
-
 from harness import Broker, Gateway
 
 BUILD = Path(__file__).parents[3] / ".build"
@@ -41,7 +40,7 @@ def test_it_does_the_main_job_with_no_swift_and_no_checkout(scope, usr):
     assert gateway.stop() == 0
 
 
-@pytest.mark.parametrize("name", ["gangway.service", "gangway@.service"])
+@pytest.mark.parametrize("name", ["gangway.service", "gangway@.service", "gangway-recorder.service"])
 def test_systemd_accepts_the_unit_and_finds_it_hardened(usr, name):
     unit = usr / "lib/systemd/system" / name
     unit.write_text(unit.read_text().replace("/usr/bin/gangway", str(usr / "bin/gangway")))

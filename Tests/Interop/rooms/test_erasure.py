@@ -68,8 +68,21 @@ def test_only_the_devices_own_topic_is_left_and_no_replay_brings_them_back(broke
     assert WebClient(leader).find("courier7") == {}
     assert all_traces(broker) == {OWN_TOPIC}
 
-    broker.publish(OWN_TOPIC, "53,4", retain=True)
+    broker.publish(OWN_TOPIC, "53,4")
     wait_until(lambda: WebClient(leader).find("courier7").get("position"), "them to be back")
+    leader.restart()
+    leader.settle("vans")
+    assert traces(broker, PLACE) == [OWN_TOPIC]
+
+
+def test_those_who_shared_a_topic_with_them_keep_their_positions(broker, start_gateway):
+    gateway = start_gateway(vans())
+    batch = [{"user": user, "lat": 52, "lon": 4, "note": "nobody"} for user in ("courier7", "other")]
+    broker.publish("live/vans/location", batch, retain=True)
+    for user in ("nobody", "courier7"):
+        Service(gateway).call("DELETE", f"/rooms/vans/users/{user}")
+    gateway.restart()
+    assert [position["user"] for position in WebClient(gateway).get()["positions"]] == ["other"]
 
 
 def test_one_asked_for_while_no_gateway_runs_covers_the_backlog(broker, start_gateway, config):

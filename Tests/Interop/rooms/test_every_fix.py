@@ -5,6 +5,7 @@ import time
 
 import pytest
 from harness import Broker, Gateway, wait_until
+from harness.faults import let_absence_tell
 from harness.streams import Service
 from harness.web import WebClient, token, vans
 
@@ -124,6 +125,18 @@ def test_a_van_that_sleeps_through_a_restart_has_not_left_the_depot(broker, star
     broker.publish("live/vans/location/van", "53,4", retain=True)
     assert watcher.expect("out/zone").json["inside"] is False
     assert watcher.rest() == []
+
+
+@pytest.mark.parametrize(("second", "pin"), [(0, 52), (1010, 55)], ids=["late", "jump"])
+def test_a_bad_fix_that_is_retained_while_no_gateway_runs_crosses_nothing(broker, start_gateway, second, pin):
+    gateway, watcher = start_gateway(fleet(zones=DEPOT, location={"max_speed": 70})), broker.watch("out/zone")
+    send("own", gateway, watcher, [fix(1000, 52)])
+    watcher.expect("out/zone", inside=True)
+    gateway.stop()
+    send("own", gateway, watcher, [fix(second, 55)])
+    gateway.start()
+    let_absence_tell()
+    assert (watcher.rest(), WebClient(gateway).find("van")["position"]["lat"]) == ([], pin)
 
 
 def test_keep_leaves_devices_and_apps_on_the_map_through_a_restart(broker, start_gateway):

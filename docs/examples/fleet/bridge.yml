@@ -5,8 +5,10 @@ log: { level: warning }
 
 # Secrets as short as these are taken only on loopback.
 http: { secret: demo-secret, api_key: demo-key }
+tracks: { path: "${TRACKS:-tracks}" }
 rooms:
   vans:
+    tracks: 7d
     http: { send: [location, presence], receive: [location] }
     zones:
       depot: { lat: 52.3731, lon: 4.8922, radius: 150 }

@@ -22,6 +22,17 @@ groups:
         expr: gangway_output_stopped == 1 or gangway_pusher_webhook_stopped == 1
       - alert: GangwayGaveUpPosts
         expr: >-
-          increase(gangway_output_events_total{outcome!="delivered"}[5m]) > 0
-          or increase(gangway_pusher_webhook_events_total{outcome!="delivered"}[5m]) > 0
+          increase(gangway_output_events_total{outcome!~"delivered|erased"}[5m]) > 0
+          or increase(gangway_pusher_webhook_events_total{outcome!~"delivered|erased"}[5m]) > 0
           or increase(gangway_posts_orphaned_total[5m]) > 0
+
+  # For a job named gangway-recorder, which scrapes /metrics at tracks.listen.
+  - name: gangway-recorder
+    rules:
+      - { alert: GangwayRecorderDown, expr: 'up{job="gangway-recorder"} == 0', for: 2m }
+      - { alert: GangwayRecorderCannotWrite, expr: gangway_recorder_ready == 0, for: 1m }
+      - { alert: GangwayRecorderIsBehind, expr: gangway_recorder_behind_seconds > 60, for: 2m }
+      - alert: GangwayRecorderLostFixes
+        expr: >-
+          increase(gangway_recorder_sessions_lost_total[5m]) + increase(gangway_recorder_messages_lost_total[5m])
+          + increase(gangway_recorder_fixes_refused_total[5m]) > 0

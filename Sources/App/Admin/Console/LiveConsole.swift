@@ -105,6 +105,7 @@ package final class LiveConsole {
     private func greeting(to room: RoomName, for access: Access, settings: AdminSettings) -> JSONObject {
         [
             "type": "room", "room": room, "root": overview.root, "version": overview.version,
+            "trackSeconds": access == .full ? Int(hub.rules.audience(of: room).tracks) : 0,
             "isWatching": access == .watching, "options": access == .full ? overview.brokerOptions : [],
             "tiles": settings.tiles.map { ["url": $0, "attribution": settings.tilesAttribution] as JSONObject },
         ]

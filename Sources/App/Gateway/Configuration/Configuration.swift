@@ -5,6 +5,7 @@ import Doors
 import HTTPDoor
 import Net
 import Pusher
+import Recorder
 import Rooms
 import SocketIO
 import Tasks
@@ -32,6 +33,8 @@ package struct Configuration {
     package let doors: DoorSettings
     package let fleets: FleetSettings
     package let zones: ZoneSettings
+    /// Nil unless a room has `tracks`.
+    package let recorder: RecorderSettings?
     /// How long a gateway that got SIGTERM goes on serving, though not ready.
     package private(set) var drain: Seconds = 0
     package private(set) var log = Log.Settings()
@@ -59,6 +62,7 @@ package struct Configuration {
             file, modules: Self.doorModules, listeners: listeners, limits: limits.app, ownLimits: limits.ofDoors
         ) { zones.read($0, of: $1) }
         self.zones = zones
+        recorder = RecorderSettings.read(from: file, isWanted: doors.roomRules.hasTracks, addresses: &addresses)
 
         mqtt.presence.identity.appID = doors.all.filter { $0.module.isOn }.compactMap { $0.module.appID }.first
         let brokers = BrokerNames(

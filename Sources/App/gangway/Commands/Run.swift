@@ -14,5 +14,5 @@ extension Command {
 
 extension Flag {
     fileprivate static let withBroker = Flag(
-        name: "--with-broker", help: "Start a private Mosquitto if none answers at a loopback mqtt.url")
+        name: "--with-broker", help: "Also start the recorder, and a Mosquitto if none answers on loopback")
 }

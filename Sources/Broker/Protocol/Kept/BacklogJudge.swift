@@ -93,7 +93,7 @@ final class BacklogJudge {
             last != nil || lastFixes.count < hub.rules.limits.positions
         else { return }
         // Nobody knows the fix before a backlog's first, but a room with zones knows how far it has judged.
-        let judged = LastFix(Signal(.location(nil), user: key.user), earlierDate: hub.zoneHistories[key]?.judgedUpTo)
+        let judged = hub.zoneHistories[key]?.lastFix(of: key.user)
         var outcome = sorter.sort(
             fixes, of: key, after: last ?? judged, under: hub.locationRules(in: key.room), now: now)
         let pin = outcome.fresh.popLast()
@@ -103,7 +103,7 @@ final class BacklogJudge {
         }
         guard var pin else { return }
         departed[key] = nil
-        lastFixes[key] = (last ?? judged).followed(by: pin, now: now)
+        lastFixes[key] = (last ?? judged)?.followed(by: pin, now: now) ?? LastFix(pin)
         pin.time = pin.time ?? hub.feed.timeOfOldBacklog
         deliver(.moved(pin, except: message.exceptedSocket), place)
     }

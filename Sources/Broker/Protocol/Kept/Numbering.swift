@@ -1,27 +1,27 @@
 /// Extends one connection's packet ids, which go round every 65,535, into counts that never repeat.
-struct Numbering {
+package struct Numbering {
     private static let ids = 65_535
     /// Any further behind, the next leader could take a new message for a repeat. This way it errs the other way, and only
     /// after a gap, since the broker sends far fewer without an acknowledgement.
     private static let mostUnconfirmed = 55_000
 
     /// Of the last message.
-    private(set) var count: Int
+    package private(set) var count: Int
     /// The broker has had our acknowledgements up to here.
-    private(set) var confirmed: Int
+    package private(set) var confirmed: Int
     private var hasBegun = false
     private var lastJump = 0
 
-    init(confirmed: Int) {
+    package init(confirmed: Int) {
         self.confirmed = confirmed
         count = confirmed
     }
 
     /// Some brokers give a message whichever id is free, and then an id does not tell a repeat from a new message.
-    var isConsecutiveSinceConfirmed: Bool { lastJump <= confirmed }
+    package var isConsecutiveSinceConfirmed: Bool { lastJump <= confirmed }
 
     /// Says how many ids were left out before this one. Before the first, that cannot be known.
-    mutating func take(id: Int) -> Int {
+    package mutating func take(id: Int) -> Int {
         let skipped = ((id - 1 - count) % Self.ids + Self.ids) % Self.ids
         count += skipped + 1
         confirm(upTo: count - Self.mostUnconfirmed)
@@ -31,5 +31,5 @@ struct Numbering {
         return skipped
     }
 
-    mutating func confirm(upTo acknowledged: Int) { confirmed = max(confirmed, acknowledged) }
+    package mutating func confirm(upTo acknowledged: Int) { confirmed = max(confirmed, acknowledged) }
 }

@@ -102,6 +102,16 @@ package enum Incoming {
         }
     }
 
+    /// All the locations that it holds, late or not.
+    package var fixes: [(fix: Signal, room: RoomName)] {
+        switch self {
+        case .location(let fix, let room), .late(let fix, let room): [(fix, room)]
+        case .fixes(let fixes, let key): fixes.map { ($0, key.room) }
+        case .batch(let records): records.flatMap { (try? $0.get())?.fixes ?? [] }
+        default: []
+        }
+    }
+
     /// Of a batch of locations: each user's together, and then the records that are broken.
     private func gatheringFixes(in room: RoomName, now: Timestamp) -> Incoming {
         guard case .batch(let records) = self else { return self }

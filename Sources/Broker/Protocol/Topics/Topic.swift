@@ -164,6 +164,13 @@ package struct Topics {
     package func heartbeat(_ run: RunID) -> String { "\(prefix)_gateways/\(run)" }
     func answers(_ run: RunID) -> String { heartbeat(run) + "/answer" }
 
+    /// For the recorder, which must not be made to write where its asker may not. An answer under a track's own topic is
+    /// heard by every gateway, so it is for whoever cannot be given another.
+    package func mayAnswer(on topic: String) -> Bool {
+        guard let path = path(of: topic) else { return true }
+        return path.matches(filter: "_gateways/+/answer") || path.matches(filter: "+/\(RoomTopic.track)/+/+/#")
+    }
+
     package func fence(_ run: RunID) -> String { heartbeat(run) + "/fence" }
 
     package func signal(_ kind: Signal.Kind, _ room: RoomName, _ user: UserID) -> String {
@@ -224,6 +231,7 @@ package struct Topics {
             case ("event", 3): return .announcement(room, name: levels[2])
             case ("event", _): throw Refusal("an event's topic is \(root)/<room>/event/<name>")
             case ("ended", 2): return .lastStats(room)
+            case (RoomTopic.track, 3...): return .report
             case (LatePayload.name, 3): return .late(room, try UserID(checking: TopicLevel.unescape(levels[2])))
             case ("zones", _), ("erase", _):
                 throw Refusal("one level follows \(root)/<room>/\(levels[1])/; a '/' in it is written %2F")

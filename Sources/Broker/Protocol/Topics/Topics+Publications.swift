@@ -77,13 +77,13 @@ extension Publication {
     /// Of a position: it ends when its user leaves, also for a gateway that loads it afterwards.
     var needsMember: Bool { self[property: "needs"] == "member" }
     /// The leader has written it in place of a device's retained message that would mislead.
-    var isRestated: Bool { self[property: "restated"] != nil }
+    package var isRestated: Bool { self[property: "restated"] != nil }
     /// Of a restated position: it has ended with its user, and stays so if they come back.
     var marksEnd: Bool { self[property: "ended"] != nil }
     /// Of a restated position: it came with no date, and its `time` says when.
     var hasDateOfArrival: Bool { self[property: "undated"] != nil }
     /// Of a position: its input or its gateway says the same again, which is no news to whoever has it.
-    var isRenewal: Bool { self[property: "renewal"] != nil }
+    package var isRenewal: Bool { self[property: "renewal"] != nil }
     /// Of an input's position: the message that it was made from.
     var cause: MessageNumber? { self[property: "cause"].flatMap(MessageNumber.init) }
     /// A gateway has made it from something that had waited in a backlog, or through a stall.

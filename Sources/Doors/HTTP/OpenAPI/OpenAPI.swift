@@ -1,5 +1,6 @@
 import JSON
 import Signals
+import Tracks
 
 /// The door's routes, as OpenAPI 3.1.
 enum OpenAPI {
@@ -69,6 +70,12 @@ enum OpenAPI {
                 "get": operation("readUser", "Where a user is, or was last seen", [user], json("The user", "User")),
                 "delete": operation(
                     "eraseUser", "Erase all that is held of a user", [user], json("It is done", "Erased")),
+            ]),
+            "/rooms/{room}/users/{user}/track": object([
+                "get": operation(
+                    "readTrack", "Where a user has been. With `format` it is a file, and with `at` one fix",
+                    [user] + TrackQuery.keys.map { parameter($0, in: "query", Schema.text) },
+                    json("A page, or a fix", "Track"))
             ]),
             "/rooms/{room}/zones": object([
                 "get": operation("listZones", "Its zones", paging(1000), json("A page", "Zones"))

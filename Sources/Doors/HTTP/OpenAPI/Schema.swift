@@ -35,6 +35,8 @@ enum Schema {
         let feature = record(["type": constant("Feature"), "id": text, "geometry": point, "properties": properties])
         let position = record(["lat": number, "lon": number], measures)
         let state = object(["enum": ["ban", "mute"]])
+        let fix = record(["lat": number, "lon": number], measures, ["spike": flag])
+        let stop = record(["from": time, "to": time, "seconds": count, "lat": number, "lon": number])
         let listed = record([
             "room": text, "members": count, "viewers": orNull(count), "totals": orNull(record(tally)),
             "data": JSONObject(),
@@ -66,6 +68,9 @@ enum Schema {
             "Features": record(["type": constant("FeatureCollection"), "features": list(feature)], ["next": next]),
             "Ban": record([:], ["state": state, "until": time, "reason": text]),
             "Done": record(["ok": flag]),
+            "Track": object([
+                "anyOf": [record(["points": list(fix), "distance": count, "stops": list(stop)], ["next": next]), fix]
+            ]),
             "Erased": record(["ok": flag, "retained": list(text)]),
             "Zone": record([:], zone),
             "Zones": record(["zones": list(record(["zone": text], zone, ["fixed": flag]))], ["next": next]),

@@ -5,6 +5,7 @@ import Rooms
 import Signals
 import Text
 import Time
+import Tracks
 import Zones
 
 /// Carries out what only a backend may ask. A room needs no `http` entry for these.
@@ -30,6 +31,7 @@ struct Management {
             ifThere(room) { () throws(Refusal) in try hub.announce(announcement, in: room, .confirmed(answer)) }
         case .bans(let room): try listBans(in: room)
         case .zone(let key): try putOrDelete(zone: key)
+        case .recordedTrack(let key): readTrack(of: key)
         case .erasure(let key):
             whenLoaded(key.room) { () throws(Refusal) in
                 try hub.erasures.erase(key) { call.answer($0.map { ["ok": true, "retained": $0] }) }
@@ -74,6 +76,25 @@ struct Management {
                     let last = page.hasMore ? page.rooms.last?["room"]?.string : nil
                     return ["rooms": page.rooms, "next": last.map { start + $0 }]
                 })
+        }
+    }
+
+    // MARK: Tracks
+
+    private func readTrack(of key: RoomUser) {
+        let given = request.query.fields.filter { TrackQuery.keys.contains($0.name) && !$0.value.isEmpty }
+        let format = request.query["format"].flatMap { TrackQuery.Format(rawValue: $0.asciiLowercased) } ?? .json
+        ifThere(key.room) {
+            hub.questions.askRecorder(JSONObject(fields: given.map { .init($0.name, $0.value.json) }), about: key) {
+                result in
+                call.attempt { () throws(WebError) in
+                    let response = HTTPResponse(
+                        status: 200, contentType: format.contentType, body: try result.mapError(WebError.init).get())
+                    call.answer(
+                        format == .json
+                            ? response : response.adding("Content-Disposition", "attachment; filename=track.\(format)"))
+                }
+            }
         }
     }
 

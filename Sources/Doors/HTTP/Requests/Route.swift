@@ -2,6 +2,7 @@ import Net
 import Rooms
 import Signals
 import Text
+import Tracks
 
 /// What a request asks for.
 enum Route: Equatable {
@@ -25,6 +26,7 @@ enum Route: Equatable {
         case ban(UserID, RoomName?)
         case zone(ZoneRecord.Key)
         case erasure(RoomUser)
+        case recordedTrack(RoomUser)
     }
 
     case app(OfApp, RoomName)
@@ -32,7 +34,7 @@ enum Route: Equatable {
 
     private static let unknown = WebError(
         404,
-        "no such route: after the room come users/<user>, positions, events, events/<name>, track, zones, "
+        "no such route: after the room come users/<user>, users/<user>/track, positions, events, events/<name>, track, zones, "
             + "zones/<name>, bans, bans/<user>, like, reaction, presence or location")
 
     static func isOurs(_ path: String) -> Bool {
@@ -51,6 +53,12 @@ enum Route: Equatable {
             return
         }
         guard let room = name.percentDecoded.flatMap(RoomName.init) else { throw WebError(404, RoomName.rule) }
+        if levels.count == 3, levels.first == "users", levels.last == "track",
+            let user = try Self.user(in: levels.dropFirst().dropLast())
+        {
+            self = .backend(.recordedTrack(RoomUser(user, in: room)))
+            return
+        }
         switch (levels.popFirst(), try Self.user(in: levels)) {
         case (nil, _): self = method == "PUT" || method == "DELETE" ? .backend(.settings(room)) : .app(.room, room)
         case ("positions", nil): self = .app(.positions, room)
@@ -79,7 +87,7 @@ enum Route: Equatable {
         case .app(.track, let room): "/rooms/\(room)/track"
         case .app(.zones, let room): "/rooms/\(room)/zones"
         case .backend(.zone(let key)): "/rooms/\(key.room)/zones"
-        case .backend(.erasure(let key)): "/rooms/\(key.room)/users"
+        case .backend(.erasure(let key)), .backend(.recordedTrack(let key)): "/rooms/\(key.room)/users"
         case .backend(.rooms): "/rooms"
         case .backend(.bans(let room)), .backend(.ban(_, let room)): (room.map { "/rooms/\($0)" } ?? "") + "/bans"
         }
@@ -90,7 +98,8 @@ enum Route: Equatable {
         switch self {
         case .app(.room, _), .backend(.settings): ["GET", "HEAD", "PUT", "DELETE"]
         case .app(.user, _), .backend(.erasure): ["GET", "HEAD", "DELETE"]
-        case .app(.positions, _), .app(.zones, _), .backend(.rooms), .backend(.bans): ["GET", "HEAD"]
+        case .app(.positions, _), .app(.zones, _), .backend(.rooms), .backend(.bans), .backend(.recordedTrack):
+            ["GET", "HEAD"]
         case .app(.events, _): ["GET"]
         case .app(.signal, _), .backend(.announcement): ["POST"]
         case .app(.track, _): ["GET", "POST"]
@@ -111,6 +120,7 @@ enum Route: Equatable {
         case .app(.events, _): ["token", "present", "last_event_id", "lastEventId"]
         case .backend(.rooms): ["prefix", "limit", "after"]
         case .backend(.bans): ["limit", "after"]
+        case .backend(.recordedTrack): TrackQuery.keys
         case .app(.signal, _), .app(.track, _), .backend(.settings), .backend(.announcement), .backend(.ban),
             .backend(.zone), .backend(.erasure):
             nil

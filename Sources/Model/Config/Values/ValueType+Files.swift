@@ -59,3 +59,12 @@ extension ValueType where Value == Secret {
         }
     }
 }
+
+extension ValueType<String> {
+    /// It need not be there yet.
+    package static var folder: Self {
+        Self(shape: .path, expected: "the path of a folder") { node, reading throws(Complaint) in
+            try Self.text.read(node, reading).map(reading.resolve)
+        }
+    }
+}

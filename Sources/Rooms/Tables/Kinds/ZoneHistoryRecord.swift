@@ -13,12 +13,21 @@ package enum ZoneHistoryRecord: RecordKind {
         package var heardAt: Timestamp
         /// A fix that is older than this is late. It trails their newest by up to a few minutes.
         package var judgedUpTo: Timestamp?
+        /// Where a device was then. What it sends while nobody leads takes the place of its pin on the broker.
+        package var place: Position?
         /// The latest, so that none is told of twice.
         package var visits: [VisitSpan] = []
         /// Their visits have ended for their silence, and a pin that is still shown must not begin them again.
         package var isSilent = false
 
         package init(heardAt: Timestamp) { self.heardAt = heardAt }
+
+        /// What to judge a user's next fix against, where nothing later is known.
+        package func lastFix(of user: UserID) -> LastFix {
+            var location = Signal(.location(place), user: user)
+            location.time = place == nil ? nil : judgedUpTo
+            return LastFix(location, earlierDate: judgedUpTo)
+        }
     }
 
     package static let filter = Tables.privateFolder + "visits/+/+"
@@ -31,6 +40,9 @@ package enum ZoneHistoryRecord: RecordKind {
         guard let fields = try? JSONValue(parsing: payload), let heardAt = time(fields["heard"]) else { return nil }
         var history = Value(heardAt: heardAt)
         history.judgedUpTo = time(fields["judged"])
+        if let lat = fields["lat"]?.number, let lon = fields["lon"]?.number {
+            history.place = Position(lat: lat, lon: lon)
+        }
         history.isSilent = fields["silent"] != nil
         history.visits = (fields["visits"]?.array ?? []).compactMap { visit in
             guard let zone = visit["zone"]?.string, let first = time(visit["first"]) else { return nil }
@@ -49,6 +61,7 @@ package enum ZoneHistoryRecord: RecordKind {
         }
         let fields: JSONObject = [
             "heard": history.heardAt.milliseconds, "judged": history.judgedUpTo?.milliseconds,
+            "lat": history.place?.lat, "lon": history.place?.lon,
             "silent": history.isSilent ? true : nil, "visits": visits,
         ]
         return fields.encoded()
