@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).parents[2]
-LAYERS = ["Base", "IO", "Model", "Rooms", "Posts", "Broker", "Doors", "Tasks", "App"]
+LAYERS = ["Base", "IO", "Model", "Rooms", "Posts", "Broker", "Doors", "Tasks", "Recorder", "App"]
 """Each imports only from itself and from those before it."""
 
 COMMENT_OR_TEXT = re.compile(r'(?s)""".*?"""|#".*?"#|"(?:\\.|[^"\\\n])*"|//[^\n]*')

@@ -65,7 +65,7 @@ final class Stage {
         var found = glob_t()
         defer { globfree(&found) }
         guard glob(folder + "/*", 0, nil, &found) == 0 else { return [] }
-        return (0..<found.gl_pathc).compactMap { found.gl_pathv[$0] }.map { path in
+        return (0..<Int(found.gl_pathc)).compactMap { found.gl_pathv[$0] }.map { path in
             var status = stat()
             stat(path, &status)
             return (String(cString: path), status.st_size)
