@@ -42,7 +42,7 @@ let package = Package(
             path: "Sources/Model/Config"),
         .target(
             name: "Zones",
-            dependencies: ["CGEOS", "Config", "Formats", "JSON", "Signals", "Text", "Time"],
+            dependencies: ["CGEOS", "Config", "Crypto", "Formats", "JSON", "Signals", "Text", "Time"],
             path: "Sources/Model/Zones"),
         .target(
             name: "Tracks", dependencies: ["Formats", "JSON", "Signals", "Text", "Time"], path: "Sources/Model/Tracks"),

@@ -3,12 +3,17 @@ enum Catalog {
     static var works: [any Work] {
         [
             Burst(), Paced(), Latency(noDelay: true), Latency(noDelay: false), Positions(), Triggers(), Idle(),
-            Growth(), Viewers(), NamedRooms(), Neighbours(), Gateways(), Bystander(), Inputs(), LiveStream(),
+            Growth(), Viewers(), NamedRooms(), Neighbours(), Gateways(), Bystander(), Inputs(), Relay(), LiveStream(),
             Zones(), Backlog(), Batches(), Churn(), Tracks(),
         ]
     }
 
-    static var peers: [any Peer] { [PusherDoor(), SocketIODoor(), MosquittoListener(), NodeBridge()] }
+    static var peers: [any Peer] {
+        [
+            PusherDoor(), SocketIODoor(), HTTPDoor(), MosquittoListener(), Nchan(isEventStream: false),
+            Nchan(isEventStream: true), NATS(),
+        ]
+    }
 
     static func trials(chosenBy options: Options) throws -> [(work: String, trial: Trial)] {
         let all = works.flatMap { work in work.trials(options).map { (work: work.name, trial: $0) } }

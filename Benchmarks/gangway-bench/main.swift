@@ -1,14 +1,5 @@
 import Glibc
 
-if CommandLine.arguments.dropFirst().first == FrameServer.flag {
-    do {
-        try FrameServer(CommandLine.arguments.dropFirst(2)).serve()
-    } catch {
-        say("gangway-bench: \(error)")
-        exit(1)
-    }
-}
-
 let options: Options
 let trials: [(work: String, trial: Trial)]
 do {

@@ -9,13 +9,13 @@ final class EventSource: MessageReader {
 
     init(_ socket: Socket, path: String) throws {
         self.socket = socket
-        try socket.get(path)
+        try socket.get(path, headers: ["Accept: text/event-stream"])
     }
 
-    func awaitSnapshot() throws {
+    func awaitAnswer() throws {
         let status = try socket.responseStatus()
         guard status == 200 else { throw Failure("a request for events was answered with \(status ?? 0)") }
-        try skip(toMessageWith: Bytes("recovered"))
+
     }
 
     func receive(

@@ -1,17 +1,24 @@
+import Text
+
 /// An MQTT device that publishes at QoS 1, without waiting for each acknowledgement.
 final class Publisher {
     let socket: Socket
+    private let isPosting: Bool
     private var unsent = ArraySlice<UInt8>()
     private var acknowledgedBytes = 0
     private(set) var published = 0
 
-    init(port: UInt16) throws {
+    /// With `posting`, it sends each as an HTTP request to the path of its topic.
+    init(port: UInt16, posting: Bool = false) throws {
         socket = try Socket(port: port)
+        isPosting = posting
+        guard !posting else { return }
         try socket.send(MQTTPacket.connect)
         guard try socket.receive(atMost: 4) == MQTTPacket.connected else { throw Failure("the broker refused us") }
     }
 
-    var isAcknowledged: Bool { acknowledgedBytes == published * MQTTPacket.acknowledgementLength }
+    /// An HTTP answer has no fixed length, so those are only read away.
+    var isAcknowledged: Bool { !isPosting && acknowledgedBytes == published * MQTTPacket.acknowledgementLength }
 
     var hasUnsent: Bool { !unsent.isEmpty }
 
@@ -19,7 +26,11 @@ final class Publisher {
     func like() { publish(Like.payload(serial: published), to: Like.topic) }
 
     func publish(_ payload: String, to topic: String, retained: Bool = false) {
-        unsent += MQTTPacket.publish(payload, to: topic, serial: published, retained: retained)
+        unsent +=
+            isPosting
+            ? Bytes(
+                "POST /\(topic) HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: \(payload.utf8.count)\r\n\r\n" + payload)
+            : MQTTPacket.publish(payload, to: topic, serial: published, retained: retained)
         published += 1
     }
 

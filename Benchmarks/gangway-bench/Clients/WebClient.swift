@@ -9,9 +9,13 @@ final class WebClient {
 
     init(port: UInt16) throws { socket = try Socket(port: port) }
 
-    func send(_ method: String, _ path: String, _ body: String = "") throws {
+    static func request(_ method: String, _ path: String, _ body: String) -> Bytes {
         let head = "\(method) \(path) HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer \(Self.apiKey)\r\n"
-        try socket.send(Bytes(head + "Content-Length: \(body.utf8.count)\r\n\r\n" + body))
+        return Bytes(head + "Content-Length: \(body.utf8.count)\r\n\r\n" + body)
+    }
+
+    func send(_ method: String, _ path: String, _ body: String = "") throws {
+        try socket.send(Self.request(method, path, body))
     }
 
     /// The body of the next answer, which must be a success.

@@ -18,6 +18,6 @@ struct HTTPDoor: Peer {
     }
 
     private func handshake(in room: String) -> Handshake {
-        Handshake(path: "/rooms/\(room)/events", isEventStream: true, steps: [])
+        Handshake(path: "/rooms/\(room)/events", isEventStream: true, steps: [.expect("recovered")])
     }
 }

@@ -16,13 +16,18 @@ struct Handshake {
     var isSecure = false
     /// The path gives Server-Sent Events, and no upgrade.
     var isEventStream = false
+    /// Its WebSocket carries lines.
+    var hasLines = false
     let steps: [Step]
 
     /// The clients go through each step together, since Mosquitto can take 100 ms over a lone one's.
     static func perform(_ handshakes: [Handshake], port: UInt16) throws -> [any MessageReader] {
         if handshakes[0].isEventStream {
             let sources = try handshakes.map { try EventSource(Socket(port: port), path: $0.path) }
-            for source in sources { try source.awaitSnapshot() }
+            for source in sources { try source.awaitAnswer() }
+            for case .expect(let bytes) in handshakes[0].steps {
+                for source in sources { try source.skip(toMessageWith: bytes) }
+            }
             return sources
         }
         let sockets = try handshakes.map {
@@ -37,6 +42,6 @@ struct Handshake {
                 }
             }
         }
-        return sockets
+        return handshakes[0].hasLines ? sockets.map(LineReader.init) : sockets
     }
 }

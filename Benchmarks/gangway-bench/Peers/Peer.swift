@@ -20,4 +20,6 @@ struct Ports {
     let subscribers: UInt16
     /// Only a gateway has one.
     var admin: UInt16 = 0
+    /// The `broker` takes likes over HTTP.
+    var takesPosts = false
 }

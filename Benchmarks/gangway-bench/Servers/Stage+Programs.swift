@@ -56,25 +56,35 @@ extension Stage {
 
     /// Starts nginx, which deals WebSockets among these ports, and returns its own.
     func startProxy(before ports: [UInt16]) throws -> UInt16 {
+        try startNginx { port in
+            """
+            upstream gangway { \(ports.map { "server 127.0.0.1:\($0) max_fails=0;" }.joined(separator: " ")) }
+            server {
+                listen 127.0.0.1:\(port) backlog=4096;
+                location / {
+                    proxy_pass http://gangway;
+                    proxy_http_version 1.1;
+                    proxy_set_header Upgrade $http_upgrade;
+                    proxy_set_header Connection upgrade;
+                    proxy_read_timeout 180s;
+                }
+            }
+            """
+        }
+    }
+
+    /// As one process. `servers` is given its port, which is returned.
+    func startNginx(loading module: String? = nil, servers: (UInt16) -> String) throws -> UInt16 {
         let port = try freePort()
         let paths = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map { "\($0)_temp_path \(directory);" }
         let config = """
+            \(module.map { "load_module /usr/lib/nginx/modules/\($0).so;" } ?? "")
             daemon off; master_process off; pid \(try write("", toFile: "nginx.pid"));
             events { worker_connections 19000; }
             http {
                 \(paths.joined(separator: " "))
                 access_log off;
-                upstream gangway { \(ports.map { "server 127.0.0.1:\($0) max_fails=0;" }.joined(separator: " ")) }
-                server {
-                    listen 127.0.0.1:\(port) backlog=4096;
-                    location / {
-                        proxy_pass http://gangway;
-                        proxy_http_version 1.1;
-                        proxy_set_header Upgrade $http_upgrade;
-                        proxy_set_header Connection upgrade;
-                        proxy_read_timeout 180s;
-                    }
-                }
+                \(servers(port))
             }
 
             """
@@ -99,7 +109,8 @@ extension Stage {
 
             """
         try start(
-            "gangway", command: [gangway, "run", "-c", try write(config, toFile: "bridge.yml")], listeningOn: admin
+            "gangway", command: prefix + [gangway, "run", "-c", try write(config, toFile: "bridge.yml")],
+            listeningOn: admin
         )
         return (doors, admin)
     }
@@ -117,7 +128,7 @@ extension Stage {
     private static var mosquitto: String { environment("MOSQUITTO") ?? daemon("mosquitto") }
 
     /// Debian puts those where only root's PATH looks.
-    private static func daemon(_ name: String) -> String {
+    static func daemon(_ name: String) -> String {
         access("/usr/sbin/" + name, X_OK) == 0 ? "/usr/sbin/" + name : name
     }
 }

@@ -6,6 +6,8 @@ import Time
 final class Stage {
     var gangway = environment("GANGWAY") ?? CommandLine.arguments[0].removing(suffix: "-bench") ?? "gangway"
     let directory: String
+    /// Comes before the command of each gateway that is started.
+    var prefix: [String] = []
     private var files: [String] = []
     private var folders: [String] = []
     private var reservations: [Socket] = []
@@ -110,10 +112,14 @@ final class Stage {
         if let failed = servers.first(where: \.hasFailed) { throw Failure("\(failed.name) has failed") }
     }
 
+    private static func remove(_ path: String) {
+        for file in files(in: path) { remove(file.path) }
+        Glibc.remove(path)
+    }
+
     private func clear() {
         for server in servers.reversed() { server.kill() }
-        for file in files + folders.flatMap(Self.files).map(\.path) { unlink(file) }
-        for folder in folders { rmdir(folder) }
+        (files + folders).forEach(Self.remove)
         rmdir(directory)
     }
 }

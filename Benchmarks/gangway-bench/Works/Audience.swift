@@ -10,7 +10,7 @@ struct Audience {
         let ports = try ports ?? peer.start(on: stage)
         self.stage = stage
         crowd = try Crowd(of: size, at: peer, port: ports.subscribers)
-        publisher = try Publisher(port: ports.broker)
+        publisher = try Publisher(port: ports.broker, posting: ports.takesPosts)
         // The first like proves every subscription, and comes after whatever joining caused.
         publisher.like()
         try crowd.receiveAll(from: publisher)

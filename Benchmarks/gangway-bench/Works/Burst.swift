@@ -1,32 +1,19 @@
 struct Burst: Work {
     let name = "burst"
-    let summary = "5,000 likes at once from MQTT to 1,000 subscribers"
+    let summary = "ten bursts of 200 likes from MQTT to 1,000 subscribers"
 
     func trials(_ options: Options) -> [Trial] {
-        let subscribers = options.subscribers ?? 1000
-        let likes = options.messages ?? 5000
-        let bridges = ([PusherDoor(isSecure: true)] + Catalog.peers + [HTTPDoor()]).map { peer in
+        ([PusherDoor(isSecure: true)] + Catalog.peers).map { peer in
             Trial(subject: peer.name, isRival: peer.isRival) { stage in
-                let audience = try Audience(of: subscribers, at: peer, on: stage)
-                for _ in 0..<likes { audience.publisher.like() }
+                let audience = try Audience(of: options.subscribers ?? 1000, at: peer, on: stage)
                 return try measure(audience.crowd, on: stage) {
-                    try audience.crowd.receiveAll(from: audience.publisher)
+                    for _ in 0..<10 {
+                        for _ in 0..<(options.messages ?? 200) { audience.publisher.like() }
+                        try audience.crowd.receiveAll(from: audience.publisher)
+                    }
                 }
             }
         }
-        let peer = ReadyFrames(likes: likes)
-        let floor = Trial(subject: peer.name, isRival: peer.isRival) { stage in
-            let port = try peer.start(on: stage).subscribers
-            let crowd = try Crowd(of: subscribers, at: peer, port: port)
-            try crowd.receiveAll(likes: 1)
-            let starter = try Socket(port: port)
-            try stage.waitUntilIdle()
-            return try measure(crowd, on: stage) {
-                try starter.get(FrameServer.startPath)
-                try crowd.receiveAll(likes: 1 + likes)
-            }
-        }
-        return bridges + [floor]
     }
 
     private func measure(_ crowd: Crowd, on stage: Stage, deliver: () throws -> Void) throws -> [Figure] {

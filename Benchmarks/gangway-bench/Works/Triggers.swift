@@ -8,37 +8,48 @@ struct Triggers: Work {
     private static let connections = 50
 
     let name = "triggers"
-    let summary = "signed HTTP triggers on 50 keep-alive connections, each waiting for its answer"
+    let summary =
+        "signed Pusher triggers, or likes over plain HTTP, on 50 keep-alive connections, each waiting for its answer"
 
     func trials(_ options: Options) -> [Trial] {
         let count = options.messages ?? 50_000
-        let gateway = Trial(subject: "pusher", isRival: false) { stage in
-            let door = PusherDoor()
-            let port = try door.start(on: stage).subscribers
-            let subscriber = try Crowd(of: 1, at: door, port: port)
-            let sockets = try (0..<Self.connections).map { _ in try Socket(port: port) }
-            return try rate(of: (0..<count).map(Self.trigger), on: sockets, answer: Bytes("HTTP/1.1 200")) { heard in
-                try subscriber.receiveNumbered(waitingMilliseconds: 0) { _, serial, _ in try heard(serial) }
-            }
+        let pusher = Trial(subject: "pusher", isRival: false) { stage in
+            try run(
+                (0..<count).map(Self.trigger), at: PusherDoor(), port: PusherDoor().start(on: stage).subscribers,
+                on: stage)
+        }
+        let http = Trial(subject: "http", isRival: false) { stage in
+            let ports = try stage.startGateway(
+                "http: { api_key: \(WebClient.apiKey) }\nrooms: { lobby: { http: { open: true } } }")
+            let requests = (0..<count).map { WebClient.request("POST", "/rooms/lobby/like", Like.payload(serial: $0)) }
+            return try run(requests, at: HTTPDoor(), port: ports.subscribers, on: stage)
         }
         let bare = Trial(subject: "mqtt", isRival: true) { stage in
             let port = try stage.startBroker()
             let subscriber = try Subscriber(port: port, filter: Like.topic, qos: 1)
             let sockets = try (0..<Self.connections).map { _ in try Publisher(port: port).socket }
             let publishes = (0..<count).map { MQTTPacket.publish(Like.payload(serial: $0), to: Like.topic, serial: $0) }
-            return try rate(of: publishes, on: sockets, answer: [0x40]) { heard in
+            return try rate(of: publishes, on: sockets, answer: [0x40], stage: stage) { heard in
                 try subscriber.receive { payload in
                     guard let serial = Like.serial(in: payload) else { throw Failure("a message is not a like") }
                     try heard(serial)
                 }
             }
         }
-        return [gateway, bare]
+        return [pusher, http, bare]
+    }
+
+    private func run(_ requests: [Bytes], at door: any Peer, port: UInt16, on stage: Stage) throws -> [Figure] {
+        let subscriber = try Crowd(of: 1, at: door, port: port)
+        let sockets = try (0..<Self.connections).map { _ in try Socket(port: port) }
+        return try rate(of: requests, on: sockets, answer: Bytes("HTTP/1.1 200"), stage: stage) { heard in
+            try subscriber.receiveNumbered(waitingMilliseconds: 0) { _, serial, _ in try heard(serial) }
+        }
     }
 
     /// `listen` passes on the serial of each like that has reached the subscriber. The clock runs until all have.
     private func rate(
-        of requests: [Bytes], on sockets: [Socket], answer: Bytes,
+        of requests: [Bytes], on sockets: [Socket], answer: Bytes, stage: Stage,
         listen: (_ heard: (Int) throws -> Void) throws -> Void
     ) throws -> [Figure] {
         // Each connection numbers its own likes, since nothing orders one connection's against another's.
@@ -52,6 +63,8 @@ struct Triggers: Work {
 
         let poller = Poller()
         let start = Clocks.now
+        let (broker, before) = (try stage.server("mosquitto"), stage.cpu)
+        let brokerBefore = broker.cpu
         var current = Array(sockets.indices)
         var answered = 0
         for (socket, request) in zip(sockets, requests) {
@@ -74,7 +87,14 @@ struct Triggers: Work {
             try listen(heard)
             return arrived == requests.count
         }
-        return [Figure(name: "rate", value: Double(answered) / (Clocks.now - start), unit: "requests/s")]
+        let (all, brokers) = (stage.cpu - before, broker.cpu - brokerBefore)
+        return [
+            Figure(name: "rate", value: Double(answered) / (Clocks.now - start), unit: "requests/s"),
+            Figure(name: "broker CPU for each", value: brokers / Double(answered) * 1e6, unit: "µs"),
+            Figure(
+                name: "gateway CPU against its broker's", value: all > brokers * 1.001 ? all / brokers - 1 : .nan,
+                unit: "times"),
+        ]
     }
 
     private static func trigger(serial: Int) -> Bytes {
