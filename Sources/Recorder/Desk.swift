@@ -29,6 +29,8 @@ final class Desk {
     private let slicedWork: SlicedWork
     private var waiting = Queue<(question: Publication, lookup: Lookup)>()
     private var underWay = 0
+    /// They are heard here at once, while the session may be behind or stopped.
+    private var erasures: [String: Timestamp] = [:]
 
     init(rules: RoomRules, topics: Topics, store: TrackStore, scheduler: any Scheduler) {
         self.rules = rules
@@ -38,9 +40,22 @@ final class Desk {
         slicedWork = SlicedWork(.requests, on: scheduler)
     }
 
-    var filter: String { topics.topic(below: "+/\(RoomTopic.track)/+") }
+    var filters: [String] { ["+/\(RoomTopic.track)/+", TombstoneRecord.filter].map(topics.topic(below:)) }
 
-    func hear(_ question: Publication) {
+    func hear(_ message: Publication) {
+        guard message.topic.matches(filter: topics.topic(below: TombstoneRecord.filter)) else { return take(message) }
+        guard let hash = message.topic.fields(separatedBy: "/").last,
+            let tombstone = TombstoneRecord.value(in: message.payload, at: hash, under: rules)
+        else { return }
+        if erasures.count > Self.mostWaiting { erasures = erasures.filter { isPending($0.key) } }
+        erasures[hash] = tombstone.time
+    }
+
+    private func isPending(_ hash: String) -> Bool {
+        erasures[hash].map { (try? store.hasErased(hash, since: $0)) != true } ?? false
+    }
+
+    private func take(_ question: Publication) {
         guard let answerTopic = question.responseTopic, topics.mayAnswer(on: answerTopic) else { return }
         do throws(Refusal) {
             guard waiting.count < Self.mostWaiting else {
@@ -72,6 +87,9 @@ final class Desk {
         let levels = question.topic.fields(separatedBy: "/").suffix(3).map(TopicLevel.unescape)
         let key = RoomUser(try UserID(checking: levels[2]), in: try RoomName(checking: levels[0]))
         let keep = try rules.keepingOfTracks(in: key.room)
+        guard !isPending(TombstoneRecord.hash(of: key)), !isPending(TombstoneRecord.hash(of: key.room)) else {
+            throw .unavailable("this track is being erased")
+        }
         let document = try JSONValue(payload: question.payload, limits: rules.appLimits)
         guard let fields = document == .string("") ? JSONObject() : document.object else {
             throw Refusal(#"a question is a JSON object, such as {} or {"from":"2026-12-25T00:00:00Z"}"#)

@@ -56,7 +56,9 @@ final class DeskConnection {
     private func hear(_ event: MQTTConnection.Event) {
         switch event {
         case .connected:
-            for filter in [desk.filter, rollCallTopic] { connection?.subscribe(Subscription(filter, mode: .liveOnly)) }
+            for filter in desk.filters + [rollCallTopic] {
+                connection?.subscribe(Subscription(filter, mode: .liveOnly))
+            }
         case .subscribed(let filter, let refusal?): lost(because: "it refuses \(filter): \(refusal)")
         case .subscribed(let filter, nil):
             guard filter == rollCallTopic else { return }

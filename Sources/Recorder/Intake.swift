@@ -21,6 +21,8 @@ struct Intake {
     var clock: Timestamp
     private let topics: Topics
     private var recentEvents: RecentEvents
+    /// Managed rooms whose end has been heard. Their devices may go on sending.
+    private var endedRooms: Set<RoomName> = []
 
     init(rules: RoomRules, topics: Topics, clock: Timestamp) {
         self.rules = rules
@@ -35,12 +37,16 @@ struct Intake {
         let rooms = rules.audiences.template?.tracks ?? 0 > 0 || named.count > Self.mostRooms ? ["+"] : named
         let live =
             rooms.flatMap { ["\($0)/location/#", "\($0)/\(LatePayload.name)/+"] } + [Self.clockPath, "_gateways/+"]
+            + (rules.hasManagedRooms ? rooms.map { "\($0)/settings" } : [])
         return [Subscription(topics.topic(below: TombstoneRecord.filter), mode: .withReplay)]
             + live.map { Subscription(topics.topic(below: $0), mode: .liveOnly) }
     }
 
     /// For messages that were not stored, and so will come again.
     mutating func forgetEvents() { recentEvents = RecentEvents(capacity: recentEvents.capacity) }
+
+    /// One of the messages that were lost may have made a room again.
+    mutating func forgetEndings() { endedRooms = [] }
 
     /// A message that `hasComeAgain` was stored before. Only a fix with a date is then known for the same one.
     mutating func read(
@@ -61,6 +67,12 @@ struct Intake {
                 let tombstone = TombstoneRecord.value(in: message.payload, at: hash, under: rules)
             else { return }
             changes.append(.erasure(hash: hash, tombstone))
+        case .table(let path) where path.matches(filter: SettingsRecord.filter):
+            guard let room = try? SettingsRecord.key(of: path), rules.isManaged(room), message.isRetained else {
+                return
+            }
+            if endedRooms.count >= rules.limits.rooms { forgetEndings() }
+            if message.isDeletion { endedRooms.insert(room) } else { endedRooms.remove(room) }
         default:
             guard !message.isRestated, !message.isRenewal else { return }
             for (fix, room) in incoming.fixes {
@@ -77,9 +89,9 @@ struct Intake {
     {
         var fix = heard
         _ = fix.dropImplausibleTime(at: moment.wall)
-        guard let position = fix.position, !fix.isGuest, let keep = rules.audiences[room]?.tracks, keep > 0 else {
-            return nil
-        }
+        guard let position = fix.position, !fix.isGuest, let keep = rules.audiences[room]?.tracks, keep > 0,
+            !(rules.isManaged(room) && endedRooms.contains(room))
+        else { return nil }
         if fix.time == nil, hasComeAgain || recentEvents.isRepeat(fix, in: room, at: moment.now) { return nil }
         let isBehind = moment.wall.seconds - clock.seconds > 2 * Self.clockInterval
         let time = fix.time ?? (isBehind ? clock : moment.wall)

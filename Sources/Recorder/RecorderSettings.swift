@@ -7,7 +7,7 @@ package struct RecorderSettings: Equatable, Sendable {
     /// For health and metrics.
     let listener: ListenerSettings?
 
-    /// Nil unless it `isWanted`, which it is once a room has `tracks`.
+    /// It `isWanted` once a room has `tracks`.
     package static func read(from file: Section, isWanted: Bool, addresses: inout ListenAddresses) -> RecorderSettings?
     {
         let settings = file.live.section("tracks") { section -> RecorderSettings? in
@@ -19,6 +19,6 @@ package struct RecorderSettings: Equatable, Sendable {
                 about: "tracks", "is missing, and a room keeps tracks",
                 "Say where, as in 'tracks: { path: /var/lib/gangway/tracks }'.")
         }
-        return isWanted ? settings : nil
+        return settings
     }
 }

@@ -35,6 +35,7 @@ final class RecordingSession {
     /// The numbers of the last message that was stored, and of the last whose acknowledgement is being confirmed.
     private var storedUpTo = 0
     private var confirming: Int?
+    private var reminders = Reminders()
     private var backoff = Backoff(first: 0.25, ceiling: 5)
     private lazy var reconnecting = Timer(broker.loop) { [unowned self] in connect() }
     private lazy var pause = Timer(broker.loop) { [unowned self] in acknowledge() }
@@ -105,6 +106,7 @@ final class RecordingSession {
         let cursor = try store.state("cursor")?.fields(separatedBy: " ").compactMap { Int($0) } ?? []
         if !isResumed, !cursor.isEmpty {
             sessionsLost.add()
+            intake.forgetEndings()
             log.warning(
                 "tracks: the broker has not kept the recorder's session, so what was sent while it was away is lost (mqtt.backlog)"
             )
@@ -135,7 +137,9 @@ final class RecordingSession {
         var changes: [TrackStore.Change] = []
         let moment = broker.loop.moment
         for message in messages {
-            if message.id > 0 { lost.add(numbering.take(id: message.id)) }
+            if message.id > 0, case let missed = numbering.take(id: message.id), missed > 0 {
+                noteLoss(of: missed, at: moment.now)
+            }
             intake.read(
                 message.content, hasComeAgain: message.id > 0 && numbering.count <= storedUpTo, at: moment,
                 into: &changes)
@@ -144,8 +148,8 @@ final class RecordingSession {
         // Where ids do not tell a repeat, the next connection must take every message for new.
         let confirmed = numbering.isConsecutiveSinceConfirmed ? numbering.confirmed : storedUpTo
         do {
-            refused.add(
-                try store.apply(changes, state: ["cursor": "\(storedUpTo) \(confirmed) \(intake.clock.milliseconds)"]))
+            let cursor = "\(storedUpTo) \(confirmed) \(intake.clock.milliseconds)"
+            noteRefusal(of: try store.apply(changes, state: ["cursor": cursor]), at: moment.now)
         } catch {
             return fail(because: error.description)
         }
@@ -153,6 +157,19 @@ final class RecordingSession {
         if problem.take() != nil { log.info("tracks: recording again") }
         backoff.reset()
         if messages.count >= Self.largeBatch { acknowledge() } else { pause.start(after: Self.gathering) }
+    }
+
+    private func noteRefusal(of count: Int, at now: Seconds) {
+        refused.add(count)
+        guard count > 0, reminders.isDue(about: "devices", at: now) else { return }
+        log.warning("tracks: as many users have a track as limits.positions allows, so no new one is recorded")
+    }
+
+    private func noteLoss(of count: Int, at now: Seconds) {
+        lost.add(count)
+        intake.forgetEndings()
+        guard reminders.isDue(about: "losses", at: now) else { return }
+        log.warning("tracks: the broker has dropped \(count) of the recorder's messages. Raise its max_queued_messages")
     }
 
     private func acknowledge() {

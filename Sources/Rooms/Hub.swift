@@ -46,6 +46,7 @@ package final class Hub {
     package private(set) lazy var zoneHistories = tables.table(of: ZoneHistoryRecord.self)
     package private(set) lazy var erasures = Erasures(of: self)
     var forgetters: [(RoomUser) -> Void] = []
+    var expellers: [(RoomUser, Refusal) -> Void] = []
     var limiters = (sending: ReactionLimiter(), hearing: ReactionLimiter())
     var stalls: Stalls
     var sanctionCount = 0

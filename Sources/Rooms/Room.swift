@@ -126,7 +126,7 @@ final class Room {
             membership.refuse(because: reason)
             membership.leave()
         }
-        tellListeners { $0.expel(user, because: reason) }
+        if let name = place.room { for expel in hub.expellers { expel(RoomUser(user, in: name), reason) } }
     }
 
     func tellListeners(_ tell: (any RoomListener) -> Void) { for roomView in allViews { roomView.tellListeners(tell) } }

@@ -107,9 +107,6 @@ package protocol RoomListener: AnyObject {
     var hasAudience: Bool { get }
     /// Its sockets in the room, leaving out those that another listener counts.
     func viewerCount(through handle: RoomHandle) -> Int
-    /// The user is banned. Their memberships have been refused already, so this is for sockets that have none.
-    func expel(_ user: UserID, because reason: Refusal)
-
     /// The settings of a managed room may have changed, and with them who may be in it.
     func settingsChanged()
 
@@ -128,7 +125,7 @@ extension RoomListener {
     package func roomEnded(because reason: Refusal) {}
     package func forgetPast() {}
     package func viewerCount(through handle: RoomHandle) -> Int { 0 }
-    package func expel(_ user: UserID, because reason: Refusal) {}
+
 }
 
 /// Hears every room that this gateway does, whatever its policy and crowd rate, and while it is loaded or let go too.

@@ -28,6 +28,8 @@ package struct RoomRules {
     let hasReactionRules: Bool
     let hasLocationRules: Bool
     package var zones = ZoneSettings()
+    /// It may have tracks of a room that keeps them no longer.
+    package var hasRecorder = false
     package var limits = PresenceLimits()
     package var appLimits = AppLimits()
     /// Gives those of a managed room. The hub sets it.

@@ -1,8 +1,9 @@
 import Glibc
 
 /// A program that `run --with-broker` has started beside the gateway.
-struct ChildProcess {
+final class ChildProcess {
     let id: pid_t
+    private var status: Int32?
 
     /// It takes the first of the `programs` that can be started.
     init?(_ programs: [String], arguments: [String]) {
@@ -19,7 +20,13 @@ struct ChildProcess {
         id = process
     }
 
-    var isRunning: Bool { waitpid(id, nil, WNOHANG) == 0 }
+    var isRunning: Bool {
+        var ending: Int32 = 0
+        if status == nil, waitpid(id, &ending, WNOHANG) != 0 { status = ending }
+        return status == nil
+    }
+
+    var wasKilled: Bool { (status ?? 0) & 0x7F != 0 }
 
     func stop() {
         guard isRunning else { return }

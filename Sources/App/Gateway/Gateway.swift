@@ -25,30 +25,20 @@ package enum Gateway {
                 manager.stopping(within: drain + Shutdown.patience, orAtWorst: Shutdown.longestBesideDrain)
                 service.shutDown(drain: drain, then: loop.stop)
             }
-            var recorder: ChildProcess?
-            func followTracks() {
-                if !withBroker || service.configuration.recorder == nil {
-                    recorder.take()?.stop()
-                } else if let recorder, recorder.isRunning {
-                    kill(recorder.id, SIGHUP)
-                } else {
-                    recorder = ChildProcess(["/proc/self/exe"], arguments: ["gangway", "record", "-c", path])
-                    if let recorder { log.info("started the recorder (process \(recorder.id))") }
-                }
-            }
+            let recorder = PrivateRecorder(configuration: path, loop: loop, log: log)
             let signals = [
                 SignalWatcher(loop, signal: SIGTERM) { stop(drain: service.configuration.drain) },
                 SignalWatcher(loop, signal: SIGINT) { stop(drain: 0) },
                 SignalWatcher(loop, signal: SIGHUP) {
                     reload(service, &running, from: path, environment: environment, log: log)
-                    followTracks()
+                    recorder.follow(isWanted: withBroker && service.configuration.needsRecorder)
                 },
             ]
             let url = configuration.mqtt.broker.nodes[0]
             let broker = withBroker ? try startBrokerIfNeeded(at: url, environment: environment, log: log) : nil
             defer { broker?.stop() }
-            followTracks()
-            defer { recorder?.stop() }
+            recorder.follow(isWanted: withBroker && configuration.needsRecorder)
+            defer { recorder.follow(isWanted: false) }
             service.start()
             manager.started()
             withExtendedLifetime(signals) { loop.run() }

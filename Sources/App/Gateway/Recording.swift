@@ -47,7 +47,7 @@ package enum Recording {
 
     private static func terms(in configuration: Configuration) throws(NetProblem) -> Recorder.Terms {
         guard let settings = configuration.recorder else {
-            throw NetProblem("no room has 'tracks', so there is nothing to record")
+            throw NetProblem("'tracks' is missing")
         }
         let mqtt = configuration.mqtt
         return Recorder.Terms(

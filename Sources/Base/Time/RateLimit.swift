@@ -18,6 +18,8 @@ package struct RateLimit: Sendable {
         return true
     }
 
+    func isInDebt(at now: Seconds) -> Bool { refilled > now }
+
     /// For what was admitted as one and turned out to be worth more. Later requests wait until it is paid off.
     package mutating func charge(_ tokens: Int) { refilled += Double(tokens) / perSecond }
 }

@@ -12,13 +12,17 @@ package struct RateTable<Key: Hashable> {
         return rate.admits(at: now)
     }
 
-    package mutating func charge(_ key: Key, _ tokens: Int) { recent[key]?.charge(tokens) }
+    package mutating func charge(_ key: Key, _ tokens: Int) {
+        if recent[key] == nil { older[key]?.charge(tokens) } else { recent[key]?.charge(tokens) }
+    }
 
-    /// A bucket is full again after a second, so one that has gone unused for two need not be kept.
+    /// A bucket that has gone unused for two seconds is full again, unless it is in debt.
     package mutating func forgetIdle(at now: Seconds) {
         guard now >= nextForgetting else { return }
         nextForgetting = now + 2
-        older = recent
+        older = recent.merging(older.lazy.filter { $0.value.isInDebt(at: now) }.map { ($0.key, $0.value) }) { used, _ in
+            used
+        }
         recent = [:]
     }
 }

@@ -14,8 +14,8 @@ final class WebDoor: Door {
     let verifier: TokenVerifier
     let tokenReports: TokenReports
     let refusals: Counter
-    /// For answers that grow with a room.
     let slicedWork: SlicedWork
+    let longAnswers: LongAnswers
     var rates = RateTable<Account>()
     private let loop: EventLoop
     private let feeds: Feeds
@@ -29,6 +29,7 @@ final class WebDoor: Door {
         tokenReports = TokenReports(hub: context.hub)
         verifier = TokenVerifier(settings.tokens, of: WebModule.id, in: context)
         slicedWork = SlicedWork(.welcomes, on: context.loop)
+        longAnswers = LongAnswers(on: context.loop)
         refusals = context.metrics.counter("http_refusals", "Requests that the HTTP door refused.")
         feeds = Feeds(hub: hub, fanout: Fanout(context.loop), metrics: context.metrics)
         feeds.stillAdmits = { [unowned self] in $0.hold(at: self) }

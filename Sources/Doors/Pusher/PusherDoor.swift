@@ -17,6 +17,12 @@ final class PusherDoor: Door {
         sockets = SocketTable(context, channels: channels, users: users, sender: sender)
         handlers = [sockets, APIRoutes(context, sender: sender), GuestRoutes(context)]
 
+        door.hub.whenExpelling { [context] key, reason in
+            for socket in context.signedIn(key.user) {
+                (socket.delegate as? PusherSocket)?.expel(from: .room(key.room), because: reason)
+            }
+        }
+
         let cache = door.hub.recordIndex(of: ChannelCache.folder, at: .pusher)
         cache?.onEviction = { [log = door.log] in
             log.warning("pusher: dropped the oldest cached event (pusher.cached_channels, pusher.cache_size)")

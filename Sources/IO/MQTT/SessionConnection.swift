@@ -6,6 +6,8 @@ package struct SessionTerms: Equatable, Sendable {
     package let clientID: String
     /// For how many seconds the session outlasts its connection. With none, whatever the broker had kept is discarded.
     package let expiry: Int
+    /// An MQTT 5 broker sends no larger packet, which the library would otherwise hold whole.
+    package var largestPacket: Int?
 
     package init(clientID: String, expiry: Int) {
         self.clientID = clientID

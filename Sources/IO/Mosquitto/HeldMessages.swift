@@ -5,15 +5,15 @@ package final class HeldMessages {
     /// What ejabberd answers when it has lost a session in handing it over.
     private static let unspecifiedError = 0x80
 
-    let expiry: Int
+    let terms: SessionTerms
     var refusalCode: Int?
     /// Of the packet whose answer shows that the broker has all that was written before.
     var awaitedID: Int?
     private let report: (SessionEvent) -> Void
     private var batch: [MQTTMessage] = []
 
-    fileprivate init(expiry: Int, report: @escaping (SessionEvent) -> Void) {
-        self.expiry = expiry
+    fileprivate init(_ terms: SessionTerms, report: @escaping (SessionEvent) -> Void) {
+        self.terms = terms
         self.report = report
     }
 
@@ -44,7 +44,7 @@ extension Broker {
         acknowledged: @escaping (_ id: Int, PublishRefusal?) -> Void = { _, _ in },
         report: @escaping (SessionEvent) -> Void
     ) -> MQTTConnection {
-        let session = HeldMessages(expiry: terms.expiry, report: report)
+        let session = HeldMessages(terms, report: report)
         return MQTTConnection(
             to: self, clientID: terms.clientID, patience: patience, payloadLimit: payloadLimit,
             receiveWindow: SessionTerms.window, session: session

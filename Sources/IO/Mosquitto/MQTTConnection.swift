@@ -60,9 +60,9 @@ package final class MQTTConnection {
         self.patience = patience
         self.session = session
         keepalive = broker.settings.keepalive
-        makeHandle = { [expiry = session?.expiry] () throws(MQTTHandle.Failure) in
+        makeHandle = { [terms = session?.terms] () throws(MQTTHandle.Failure) in
             let handle = try MQTTHandle(
-                clientID: clientID, will: will, sessionExpiry: expiry, receiveWindow: receiveWindow,
+                clientID: clientID, will: will, session: terms, receiveWindow: receiveWindow,
                 settings: broker.settings, tls: broker.tls
             )
             handle.payloadLimit = payloadLimit

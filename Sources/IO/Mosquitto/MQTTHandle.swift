@@ -40,15 +40,15 @@ final class MQTTHandle {
     private let tls: TLSContext?
     private let earlierHandshakes: Int
 
-    /// With a `sessionExpiry`, nothing is written but by `write`, not even an acknowledgement.
+    /// With a `session`, nothing is written but by `write`, not even an acknowledgement.
     init(
-        clientID: String, will: Publication?, sessionExpiry: Int?, receiveWindow: Int, settings: BrokerSettings,
+        clientID: String, will: Publication?, session: SessionTerms?, receiveWindow: Int, settings: BrokerSettings,
         tls: TLSContext?
     ) throws(Failure) {
         self.settings = settings
         self.tls = tls
         earlierHandshakes = Self.finishedHandshakes(of: tls)
-        let startsClean = sessionExpiry ?? 0 == 0
+        let startsClean = session?.expiry ?? 0 == 0
         if Self.isLibraryReady {
             client = mosquitto_new(clientID, startsClean, Unmanaged.passUnretained(self).toOpaque())
         }
@@ -69,18 +69,22 @@ final class MQTTHandle {
             let properties = MQTTProperties.list(for: will)
             try check(mosquitto_will_set_v5(client, will.topic, size, will.payload, 1, will.isRetained, properties))
         }
-        if let sessionExpiry { askForSession(lasting: sessionExpiry) }
+        if let session { ask(for: session) }
         installCallbacks()
     }
 
     /// The library has no call for either of these, so both rest on side effects, which tests pin.
-    private func askForSession(lasting expiry: Int) {
+    private func ask(for session: SessionTerms) {
         // It then leaves all writing to another thread, which we stand in for.
         mosquitto_threaded_set(client, true)
         guard settings.version == .five else { return }
         var properties: OpaquePointer?
         defer { mosquitto_property_free_all(&properties) }
-        mosquitto_property_add_int32(&properties, MQTT_PROP_SESSION_EXPIRY_INTERVAL.code, UInt32(clamping: expiry))
+        mosquitto_property_add_int32(
+            &properties, MQTT_PROP_SESSION_EXPIRY_INTERVAL.code, UInt32(clamping: session.expiry))
+        if let size = session.largestPacket {
+            mosquitto_property_add_int32(&properties, MQTT_PROP_MAXIMUM_PACKET_SIZE.code, UInt32(clamping: size))
+        }
         // Only the blocking call takes properties. It keeps them for the next, even when it fails for want of a host.
         mosquitto_connect_bind_v5(client, nil, 0, 0, nil, properties)
     }

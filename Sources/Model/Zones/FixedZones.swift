@@ -6,7 +6,7 @@ package final class FixedZones {
     package private(set) var all: [Zone] = []
     package let map = ZoneMap()
     private(set) var namesByLabel: [String: [String]] = [:]
-    private(set) var notes: [String] = []
+    private var files: [(path: String, file: ZoneFile)] = []
 
     /// From a room's entry. Nil if it has no `zones`.
     init?(_ room: Section) {
@@ -15,7 +15,7 @@ package final class FixedZones {
         room.live.group("zones") { section in
 
             section.live.eachSection { label, entry in
-                let found = Zone.read(entry, label: label, among: section, notes: &notes)
+                let found = Zone.read(entry, label: label, among: section, files: &files)
                 if let taken = found.first(where: { owners[$0.name] != nil })?.name {
                     section.complain(
                         about: label, "has a zone '\(taken.text.excerpt)', and so has '\(owners[taken] ?? "")'",
@@ -29,6 +29,8 @@ package final class FixedZones {
         guard room.has("zones") else { return nil }
         all.forEach(map.insert)
     }
+
+    var notes: [String] { files.flatMap { path, file in file.notes.map { "\(path): \($0)" } } }
 
     var summary: String {
         guard !all.isEmpty else { return "only the zones that are made at run time" }

@@ -26,7 +26,7 @@ final class TrackStore {
     private(set) var recentCount = 0
     private(set) var deviceCount = 0
     /// Set when someone is erased, until `Upkeep` has seen to their fixes.
-    var hasErased = true
+    var hasNewErasure = true
     private var devices: [RoomUser: Device] = [:]
 
     init(at path: String) throws(DatabaseProblem) {
@@ -111,10 +111,7 @@ final class TrackStore {
 
     /// A device with no name cannot be asked for, and `Upkeep` deletes its fixes. An erasure that is heard again does nothing.
     private func erase(_ hash: String, by tombstone: TombstoneRecord.Value) throws(DatabaseProblem) {
-        guard
-            try index.integer("SELECT time FROM erasures WHERE hash = ?", [.text(hash)]) ?? 0
-                < tombstone.time.milliseconds
-        else { return }
+        guard try !hasErased(hash, since: tombstone.time) else { return }
         // It must be known for as long as the broker may replay it.
         let until = tombstone.hidesReplays ? Int.max : tombstone.until.milliseconds
         try index.run(
@@ -125,10 +122,14 @@ final class TrackStore {
             [.text(hash)])
         guard index.changes > 0 else { return }
         devices = [:]
-        hasErased = true
+        hasNewErasure = true
     }
 
     // MARK: Reading
+
+    func hasErased(_ hash: String, since time: Timestamp) throws(DatabaseProblem) -> Bool {
+        try index.integer("SELECT time FROM erasures WHERE hash = ?", [.text(hash)]) ?? 0 >= time.milliseconds
+    }
 
     func device(of key: RoomUser) throws(DatabaseProblem) -> Device? {
         if let known = devices[key] { return known }

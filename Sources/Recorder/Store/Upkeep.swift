@@ -24,7 +24,7 @@ final class Upkeep {
     private static let filingInterval: Seconds = 300
     private static let fixesInStep = 4000
     private static let devicesInStep = 20
-    private static let pauseAfterFailure: Seconds = 2
+    private static let pauseAfterFailure: Seconds = 4
 
     /// How long a room keeps its tracks, if bridge.yml still says.
     var keep: (RoomName) -> Seconds? = { _ in nil } { didSet { nextExpiry = 0 } }
@@ -38,6 +38,8 @@ final class Upkeep {
     private var nextFiling: Seconds
     private var nextExpiry: Seconds = 0
     private var pausedUntil: Seconds = 0
+    /// Those whose files have failed in the present job. The others are still seen to.
+    private var damagedDays: [Day: DatabaseProblem] = [:]
 
     init(_ store: TrackStore, scheduler: any Scheduler, log: Log) {
         self.store = store
@@ -58,7 +60,7 @@ final class Upkeep {
             max(store.recent.count * Self.fixesOfDevice, Self.filingSizes.lowerBound), Self.filingSizes.upperBound)
         let isFilingDue = store.recentCount >= due || scheduler.now >= nextFiling
         if isFilingDue { planFiling() }
-        if store.hasErased || scheduler.now >= nextExpiry { steps.append(planExpiry) }
+        if store.hasNewErasure || scheduler.now >= nextExpiry { steps.append(planExpiry) }
         if !steps.isEmpty { slicedWork.repeatedly(takeStep) }
     }
 
@@ -78,7 +80,7 @@ final class Upkeep {
             if problem != "\(error)" { log.error("tracks: cannot file or delete fixes, and will try again: \(error)") }
             problem = "\(error)"
             steps = Queue()
-            store.hasErased = true
+            store.hasNewErasure = true
             pausedUntil = scheduler.now + Self.pauseAfterFailure
         }
         return !steps.isEmpty
@@ -121,7 +123,8 @@ final class Upkeep {
     /// A day goes once all of it is too old.
     private func planExpiry() throws(DatabaseProblem) {
         let now = scheduler.wall
-        store.hasErased = false
+        store.hasNewErasure = false
+        damagedDays = [:]
         nextExpiry = scheduler.now + 600
         try noteKeeping()
         var earliestKept = Day.max
@@ -156,9 +159,15 @@ final class Upkeep {
     }
 
     private func planDeleting(_ expiries: [Expiry], on day: Day) {
-        for start in stride(from: 0, to: expiries.count, by: Self.devicesInStep) {
+        func plan(_ work: @escaping (Database) throws -> Void) {
             steps.append { [self] in
-                let file = try folder.file(of: day)
+                do { if damagedDays[day] == nil { try work(folder.file(of: day)) } } catch {
+                    damagedDays[day] = DatabaseProblem("\(error)")
+                }
+            }
+        }
+        for start in stride(from: 0, to: expiries.count, by: Self.devicesInStep) {
+            plan { file in
                 try file.transaction { () throws(DatabaseProblem) in
                     for expiry in expiries[start...].prefix(Self.devicesInStep) {
                         try file.run("DELETE FROM fixes WHERE device = ?", [.integer(expiry.device)])
@@ -166,20 +175,20 @@ final class Upkeep {
                 }
             }
         }
-        if expiries.contains(where: \.isErased) { steps.append { [self] in try folder.file(of: day).scrub() } }
+        if expiries.contains(where: \.isErased) { plan { try $0.scrub() } }
     }
 
     private func finish(_ expiries: [Expiry]) throws(DatabaseProblem) {
         let index = folder.index
         try index.transaction { () throws(DatabaseProblem) in
-            for expiry in expiries {
+            for expiry in expiries where !damagedDays.keys.contains(where: expiry.days.contains) {
                 let values = [expiry.device, expiry.days.upperBound].map(Database.Value.integer)
                 // It may have sent another fix meanwhile.
                 if expiry.isLast { try index.run("DELETE FROM devices WHERE id = ? AND last_day < ?", values) }
                 try index.run("UPDATE devices SET first_day = max(first_day, ?2) WHERE id = ?1", values)
             }
             try index.run(
-                "DELETE FROM recent WHERE coalesce((SELECT first_day * 86400000 > time FROM devices WHERE id = device), 1)"
+                "DELETE FROM recent WHERE coalesce((SELECT user IS NULL OR first_day * 86400000 > time FROM devices WHERE id = device), 1)"
             )
             if expiries.contains(where: \.isErased) {
                 try index.run("INSERT OR REPLACE INTO state VALUES ('unscrubbed', '')")
@@ -187,6 +196,7 @@ final class Upkeep {
         }
         try store.reload()
         try scrubIndex()
+        if let problem = damagedDays.values.first { throw problem }
     }
 
     private func scrubIndex() throws(DatabaseProblem) {

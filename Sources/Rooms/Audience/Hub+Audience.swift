@@ -20,6 +20,9 @@ extension Hub {
     /// When the process stood still, if what it reads now may have piled up since then, and some room has a rate.
     var recentStall: Timestamp? { rules.hasReactionRules ? stalls.start(at: scheduler.now) : nil }
 
+    /// For a door whose sockets may listen without being members. `expel` is told of each user who must leave a room.
+    package func whenExpelling(_ expel: @escaping (RoomUser, Refusal) -> Void) { expellers.append(expel) }
+
     package var hasSanctions: Bool { sanctionCount > 0 }
 
     /// The stronger of the room's own and the one for every room.

@@ -77,7 +77,7 @@ package final class Erasures {
     }
 
     func eraseTracks(in room: RoomName) {
-        if hub.rules.audience(of: room).tracks > 0 {
+        if hub.rules.hasRecorder {
             setTombstone(TombstoneRecord.hash(of: room), in: room, hidesReplays: false)
         }
     }

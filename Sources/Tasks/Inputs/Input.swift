@@ -330,7 +330,12 @@ final class Input: LeaderTask {
         case .location:
             guard !recentEvents.isRepeat(signal, in: key.room, at: context.now) else { return false }
             if signal.time == nil, timeOfDay == nil, !origin.isReplay {
-                signal.time = context.hub.feed.timeOfOldBacklog
+                // Each a moment after the last, or whoever sorts them by time would lose their order.
+                signal.time = context.hub.feed.timeOfOldBacklog.map { start in
+                    max(
+                        start,
+                        Timestamp(milliseconds: (positions.last(of: key)?.fix.location.time?.milliseconds ?? 0) + 1))
+                }
             }
             let source = InputPositions.Source(device: report.device, digest: origin.digest, timeOfDay: timeOfDay)
             return positions.take(

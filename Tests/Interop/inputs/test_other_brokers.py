@@ -6,7 +6,6 @@ import time
 
 import pytest
 import websocket
-
 from harness import GANGWAY, PATIENCE, Broker, Gateway, wait_until
 from harness.faults import leader_of, within
 from harness.flood import flood
@@ -324,3 +323,19 @@ def test_the_loop_check_knows_which_broker_a_topic_is_on(broker, vendor, reads, 
 def test_a_rule_must_name_a_broker_that_is_listed(broker, vendor):
     result = check(Gateway(broker, config(vendor, [HORN | {"broker": "acne"}])))
     assert result.returncode == 2 and "Did you mean 'acme'?" in result.stderr
+
+
+@both_protocols
+def test_a_replay_of_5000_devices_is_not_cut_short(scope, start_gateway, protocol):
+    vendor = Broker(scope).start()
+    flood(vendor.port, [(f"vans/v{number}/state", "online") for number in range(5000)], retain=True)
+    gateway = start_gateway(config(vendor, [STATE], protocol=protocol))
+    wait_until(lambda: gateway.metric("members") == 5000, "every device", 3 * PATIENCE)
+
+
+def test_a_huge_message_is_not_sent_to_us(vendor, start_gateway, watcher):
+    gateway = start_gateway(config(vendor))
+    hear(gateway, vendor)
+    flood(vendor.port, [("vans/big/horn", "x" * 20_000_000), ("vans/a/horn", "1")])
+    watcher.expect("live/lobby/like/a")
+    assert vendor.log_lines("Dropping too large outgoing PUBLISH")

@@ -1,10 +1,12 @@
 """Each fix is stored once, and goes when it should."""
 
 import json
+import os
 import sqlite3
 import subprocess
 import time
 from contextlib import closing
+from signal import SIGKILL
 
 from harness import GANGWAY, Broker, Gateway, wait_until
 from harness.flood import flood
@@ -97,6 +99,23 @@ def test_an_erasure_leaves_no_trace_even_if_the_session_was_lost_meanwhile(broke
     track(gateway, 1, user="courier7")
 
 
+def test_a_damaged_day_holds_up_no_other_erasure(gateway, recorder, watcher):
+    watcher.publish("live/vans/location/old", [fix(-5 * DAY, 10), fix(0, 10)])
+    watcher.publish("live/vans/location/courier7", fix(0, 52.1234567))
+    track(gateway, 1, user="courier7")
+    recorder.stop()
+    damaged = min(recorder.folder.glob("2*.sqlite"))
+    for path in recorder.folder.glob(damaged.name + "*"):
+        path.write_bytes(b"junk" * 2000)
+    recorder.start()
+    for user in ("old", "courier7"):
+        Service(gateway).call("DELETE", f"/rooms/vans/users/{user}")
+    wait_until(
+        lambda: not recorder.files_with((521234567).to_bytes(4)) + recorder.files_with(b"courier7"), "the erasure"
+    )
+    assert damaged.name in recorder.get("/readyz")
+
+
 def test_an_ended_room_leaves_no_trace(scope, start_gateway, watcher):
     gateway = start_gateway(streams({"tracks": "1d"}, tracks={"path": str(scope.directory / "tracks")}))
     recorder, service = Recorder(gateway).start(), Service(gateway)
@@ -105,7 +124,10 @@ def test_an_ended_room_leaves_no_trace(scope, start_gateway, watcher):
     wait_until(recorder.rows, "the fix")
     service.end("regatta")
     wait_until(lambda: recorder.files_with(b"boat9") == recorder.files_with(b"regatta") == [], "every trace to go")
-    assert recorder.rows() == set()
+    watcher.publish("live/regatta/location/boat9", "52,4")
+    service.make("next")
+    watcher.publish("live/next/location/boat1", "52,4")
+    assert [row[0] for row in wait_until(recorder.rows, "the fix")] == ["boat1"]
 
 
 def test_files_of_a_later_format_are_refused(recorder):
@@ -119,6 +141,8 @@ def test_files_of_a_later_format_are_refused(recorder):
 def test_with_broker_starts_it_and_stops_it(broker, config):
     gateway = Gateway(broker, config, arguments=["--with-broker"]).start()
     gateway.expect_log("recording in")
+    os.kill(int(gateway.expect_log("started the recorder").split()[-1].strip(")")), SIGKILL)
+    wait_until(lambda: len(gateway.log_lines("recording in")) == 2, "it to be started again")
     broker.publish("live/vans/location/van", "52,4")
     track(gateway, 1)
     assert gateway.stop() == 0

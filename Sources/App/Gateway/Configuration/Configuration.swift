@@ -2,6 +2,7 @@ import Admin
 import BrokerConnections
 import Config
 import Doors
+import Glibc
 import HTTPDoor
 import Net
 import Pusher
@@ -33,7 +34,7 @@ package struct Configuration {
     package let doors: DoorSettings
     package let fleets: FleetSettings
     package let zones: ZoneSettings
-    /// Nil unless a room has `tracks`.
+
     package let recorder: RecorderSettings?
     /// How long a gateway that got SIGTERM goes on serving, though not ready.
     package private(set) var drain: Seconds = 0
@@ -77,8 +78,12 @@ package struct Configuration {
         rules.limits = mqtt.presence.limits
         rules.appLimits = mqtt.presence.appLimits
         rules.zones = zones
+        rules.hasRecorder = recorder != nil
         return rules
     }
+
+    /// Tracks that a room has stopped keeping must still expire, and be erased.
+    package var needsRecorder: Bool { recorder.map { roomRules.hasTracks || access($0.path, F_OK) == 0 } ?? false }
 
     package static var knownKeys: [KnownKey] { ConfigFile.knownKeys(of: Configuration.init) }
 

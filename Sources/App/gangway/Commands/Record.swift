@@ -7,7 +7,7 @@ extension Command {
         example: "gangway record -c /etc/gangway/bridge.yml"
     ) { arguments in
         guard let file = arguments.loadFile() else { return ExitStatus.badUsage }
-        guard file.settings.recorder != nil else {
+        guard file.settings.needsRecorder else {
             Console.error(
                 "\(arguments.configPath): no room has 'tracks', so there is nothing to record. Give one 'tracks: 90d'.")
             return ExitStatus.badUsage

@@ -139,11 +139,15 @@ final class OtherBroker: RemoteClient {
     private func connect() {
         retry.stop()
         session.subscriptions.qos = settings.qos
+        session.subscriptions.hasSmallWindow = broker.settings.version != .five
         session.findTerms(clientID: settings.clientID, backlog: settings.backlog) { [weak self] in self?.connect(on: $0)
         }
     }
 
-    private func connect(on terms: SessionTerms) {
+    private func connect(on found: SessionTerms) {
+        var terms = found
+        // With room to spare, so that one which is only a little too large is reported and not just withheld.
+        terms.largestPacket = 2 * payloadLimit + 65_536
         connection = broker.openSession(
             terms, payloadLimit: payloadLimit, patience: 10,
             acknowledged: { [weak self] in self?.acknowledged(id: $0, refusal: $1) },

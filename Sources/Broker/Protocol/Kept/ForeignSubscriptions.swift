@@ -28,6 +28,8 @@ package final class ForeignSubscriptions {
 
     package var connection: (any SubscribingConnection)? { didSet { if connection != nil { requestAll() } } }
     package var qos = 1
+    /// Before MQTT 5 a client cannot ask for a window, and Mosquitto drops what a replay at QoS 1 has beyond its queue.
+    package var hasSmallWindow = false
     var usesIDs = false
 
     private let scheduler: any Scheduler
@@ -115,8 +117,10 @@ package final class ForeignSubscriptions {
             }
             let id = usesIDs ? Self.id(of: filter.text, isForeign: true) : nil
             var subscription = Subscription(filter.text, id: id, mode: .withReplay)
-            subscription.qos = qos
-            connection?.subscribe(subscription)
+            for qos in hasSmallWindow && qos > 0 ? [0, qos] : [qos] {
+                subscription.qos = qos
+                connection?.subscribe(subscription)
+            }
         }
         due = []
     }

@@ -149,12 +149,12 @@ struct Management {
         whenLoaded(room) { () throws(Refusal) in
             try hub.checkExists(.room(room))
             let users = hub.bans.keys(in: room).lazy.map(\.user)
-            answer(page, of: AnyIterator(users.makeIterator())) { hub.bans[RoomUser($0, in: room)] }
+            answer(page, of: users) { hub.bans[RoomUser($0, in: room)] }
         }
     }
 
-    private func answer(_ page: Page, of users: AnyIterator<UserID>, sanction: @escaping (UserID) -> Sanction?) {
-        call.answer(page, of: "bans", keys: users) { sanction($0)?.fields(on: $0).encoded() }
+    private func answer(_ page: Page, of users: some Sequence<UserID>, sanction: @escaping (UserID) -> Sanction?) {
+        call.answer(page, of: "bans", keys: Array(users)) { sanction($0)?.fields(on: $0).encoded() }
     }
 
     // MARK: Answering

@@ -71,15 +71,16 @@ struct Page {
 
 extension Call {
     /// With a list of that name, and `next`.
-    func answer(_ empty: Page, of name: String, keys: AnyIterator<UserID>, entry: @escaping (UserID) -> Bytes?) {
+    func answer(_ empty: Page, of name: String, keys: [UserID], entry: @escaping (UserID) -> Bytes?) {
         var page = empty
         var list = EncodedList()
         let add = { (key: UserID) -> Int in
             if let entry = entry(key) { list.append(entry) }
             return list.size
         }
-        door.slicedWork.drain { [self] in
-            if !hasHungUp, page.step(reading: keys.next, adding: add) { return true }
+        var unread = keys.makeIterator()
+        door.longAnswers.write(among: keys.count) { [self] in
+            if !hasHungUp, page.step(reading: { unread.next() }, adding: add) { return true }
             let body = (["next": page.next(at: request.path)] as JSONObject).encoded(adding: [name: list])
             answer(HTTPResponse(status: 200, contentType: "application/json", body: body))
             return false

@@ -98,7 +98,7 @@ final class RoomReader: RoomListener {
             isAnswering = true
             call.charge((state.memberCount + state.positionCount) / Page.usersInRequest)
             var unread = walks.map { $0(handle)() }.joined().makeIterator()
-            call.door.slicedWork.drain { [self] in
+            call.door.longAnswers.write(among: state.memberCount + state.positionCount) { [self] in
                 if !call.hasHungUp, let state = handle.state,
                     page.step(reading: { unread.next()?.user }, adding: { add($0, state) })
                 {

@@ -51,7 +51,7 @@ struct ZoneList {
 
     /// A zone's name has the rule of a user's id, so it is paged as one.
     private func answer(among names: some Sequence<String>, entry: @escaping (String) -> Bytes?) {
-        call.answer(page, of: "zones", keys: AnyIterator(names.lazy.compactMap(UserID.init).makeIterator())) {
+        call.answer(page, of: "zones", keys: names.compactMap(UserID.init)) {
             entry($0.text)
         }
     }

@@ -80,7 +80,7 @@ final class EventStream: HashableByIdentity {
     }
 
     private func graduate() {
-        feed.learners.remove(response)
+        feed.removeLearner(response)
         enter(feed.audience)
     }
 
@@ -96,15 +96,14 @@ final class EventStream: HashableByIdentity {
         }
         let isOpen = { !self.hasEnded }
         Welcome(untilDone, to: response, slicedWork: feeds.welcomes, while: isOpen) { [self] in
-            let event = ServerEvent($0.kind.rawValue, $0.entry(in: credentials.room, as: feed.handle.state))
-            feed.learners.send(event.encoded(), to: response)
+            feed.learners.send(feed.lesson($0), to: response)
         }
     }
 
     private func leave(_ departure: Departure) {
         guard !hasEnded else { return }
         hasEnded = true
-        feed.learners.remove(response)
+        feed.removeLearner(response)
         feed.audience.remove(response)
         membership.take()?.leave(departure)
         feeds.remove(self, from: feed)

@@ -13,6 +13,11 @@ final class Feed: RoomListener, HashableByIdentity {
         let received: [Bool]
     }
 
+    private struct Lesson: Hashable {
+        let user: UserID
+        let kind: Signal.Kind
+    }
+
     /// After a snapshot of this size, the next waits as long as this for more who want one.
     private static let largeSnapshot = (bytes: 32 << 10, pause: Seconds(0.2))
 
@@ -27,7 +32,8 @@ final class Feed: RoomListener, HashableByIdentity {
     /// Positions have gone out that a slow reader may have been spared, so the log does not have them.
     private(set) var hasUnloggedPositions = false
     private unowned let feeds: Feeds
-    private var byUser = Groups<UserID, EventStream>()
+    /// The entries that learners have been sent, so that each is encoded once for them all.
+    private var lessons: [Lesson: SharedBytes] = [:]
     private var log = EventLog()
     private var basis: Basis?
     private var awaitingSnapshot: [EventStream] = []
@@ -51,15 +57,30 @@ final class Feed: RoomListener, HashableByIdentity {
         return log.events(after: id)
     }
 
-    func add(_ stream: EventStream) {
-        streams.insert(stream)
-        if let user = stream.credentials.user { byUser.insert(stream, under: user) }
+    func add(_ stream: EventStream) { streams.insert(stream) }
+
+    func remove(_ stream: EventStream) { streams.remove(stream) }
+
+    /// A member or a position, for a stream that is being told the room.
+    func lesson(_ signal: Signal) -> SharedBytes {
+        let key = Lesson(user: signal.user, kind: signal.kind)
+        if let known = lessons[key] { return known }
+        let bytes = SharedBytes(
+            ServerEvent(signal.kind.rawValue, signal.entry(in: view.room, as: handle.state)).encoded())
+        if learners.count > 1 { lessons[key] = bytes }
+        return bytes
     }
 
-    func remove(_ stream: EventStream) {
-        streams.remove(stream)
-        if let user = stream.credentials.user { byUser.remove(stream, from: user) }
+    func removeLearner(_ response: OpenResponse) {
+        learners.remove(response)
+        if learners.isEmpty { lessons = [:] }
     }
+
+    private func forgetLessons(about user: UserID) {
+        for kind in [Signal.Kind.presence, .location] { lessons[Lesson(user: user, kind: kind)] = nil }
+    }
+
+    func memberChanged(_ user: UserID) { forgetLessons(about: user) }
 
     func awaitSnapshot(_ stream: EventStream) {
         if awaitingSnapshot.isEmpty { feeds.takeSnapshot(of: self, from: nextSnapshot) }
@@ -95,10 +116,6 @@ final class Feed: RoomListener, HashableByIdentity {
 
     func viewerCount(through handle: RoomHandle) -> Int { audience.count + learners.count }
 
-    func expel(_ user: UserID, because reason: Refusal) {
-        for stream in byUser[user] { stream.end(because: WebError(reason), .goodbye) }
-    }
-
     func forgetPast() { changeLog { $0.spoil() } }
 
     func settingsChanged() {
@@ -116,7 +133,11 @@ final class Feed: RoomListener, HashableByIdentity {
         guard hasAudience,
             let message = ServerEvent(view.extent == .whole ? event : event.withoutZoneData, in: view.room)
         else { return }
-        if !learners.isEmpty { learners.broadcast(message.encoded()) }
+        if !learners.isEmpty {
+            if case .zone(let crossing) = event { forgetLessons(about: crossing.user) }
+            if event.cheer == nil, let user = event.signal?.user { forgetLessons(about: user) }
+            learners.broadcast(message.encoded())
+        }
         audience.withdraw(handle.withdrawnKey(by: event))
         if let key = handle.replacementKey(for: event) {
             hasUnloggedPositions = true
@@ -124,7 +145,14 @@ final class Feed: RoomListener, HashableByIdentity {
         }
         let bytes = changeLog { $0.append(message) }
         audience.broadcast(bytes)
-        while feeds.areLogsFull, log.size > 0 { changeLog { $0.dropOldest() } }
+        feeds.logGrew(of: self)
+    }
+
+    /// False if it is empty.
+    func shortenLog() -> Bool {
+        guard log.size > 0 else { return false }
+        changeLog { $0.dropOldest() }
+        return true
     }
 
     private func reviewBasis() {

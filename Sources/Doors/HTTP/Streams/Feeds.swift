@@ -29,6 +29,9 @@ final class Feeds {
     private var snapshots = Deadlines<Feed>()
     private var heartbeats = Deadlines<Feed>()
     private var expiries = Deadlines<EventStream>()
+    /// By when each log last grew.
+    private var logs = Deadlines<Feed>()
+    private var byUser = Groups<RoomUser, EventStream>()
     private var streamCount = 0
     private var hasShutDown = false
 
@@ -38,9 +41,11 @@ final class Feeds {
         welcomes = SlicedWork(.welcomes, on: hub.scheduler)
         upkeep = SlicedWork(.departures, on: hub.scheduler)
         metrics.gauge("http_streams", "Open event streams.") { [weak self] in self?.streamCount ?? 0 }
+        hub.whenExpelling { [weak self] key, reason in
+            for stream in self?.byUser[key] ?? [] { stream.end(because: WebError(reason), .goodbye) }
+        }
     }
 
-    var areLogsFull: Bool { loggedBytes > Self.mostLoggedBytes }
     var streams: [EventStream] { feeds.values.flatMap(\.streams) }
 
     func open(_ call: Call, _ credentials: Credentials) throws(WebError) {
@@ -56,6 +61,7 @@ final class Feeds {
             let feed = feed(for: credentials.view)
             let stream = EventStream(response, credentials, in: feed, of: self)
             feed.add(stream)
+            if let user = credentials.user { byUser.insert(stream, under: RoomUser(user, in: credentials.room)) }
             streamCount += 1
             expiries.set(stream, at: credentials.token?.end(on: hub.scheduler))
             let size = stream.start(wish)
@@ -65,11 +71,22 @@ final class Feeds {
 
     func remove(_ stream: EventStream, from feed: Feed) {
         feed.remove(stream)
+        if let user = stream.credentials.user { byUser.remove(stream, from: RoomUser(user, in: feed.view.room)) }
         expiries.cancel(stream)
         streamCount -= 1
         guard feed.streams.isEmpty else { return }
         let lingers = closings.count < Self.mostLingering && feeds[feed.view] === feed
         closings.set(feed, at: now + (lingers ? Self.lingering : 0))
+    }
+
+    /// When the logs are full together, those that have been quiet for longest give way.
+    func logGrew(of feed: Feed) {
+        guard loggedBytes > Self.mostLoggedBytes / 2 || !logs.contains(feed) else { return }
+        logs.set(feed, at: now)
+        while loggedBytes > Self.mostLoggedBytes, let quietest = logs.popExpired(at: .infinity) {
+            while loggedBytes > Self.mostLoggedBytes, quietest.shortenLog() {}
+            if loggedBytes <= Self.mostLoggedBytes { logs.set(quietest, at: quietest === feed ? now : 0) }
+        }
     }
 
     /// No stream will join it again, or resume from it.
@@ -92,6 +109,7 @@ final class Feeds {
             } else if let feed = closings.popExpired(at: now) {
                 if feeds[feed.view] === feed { feeds[feed.view] = nil }
                 heartbeats.cancel(feed)
+                logs.cancel(feed)
                 feed.close()
             } else if let feed = heartbeats.popExpired(at: now) {
                 feed.audience.broadcast(ServerEvent.heartbeat)

@@ -147,11 +147,6 @@ final class Channel: RoomListener {
         return memberships.keys.count { !other.audience.group.contains($0) }
     }
 
-    func expel(_ user: UserID, because reason: Refusal) {
-        guard let place = meaning?.home else { return }
-        for socket in context.signedIn(user) { (socket.delegate as? PusherSocket)?.expel(from: place, because: reason) }
-    }
-
     func roomEnded(because reason: Refusal) {
         context.welcomes.forEach(Set(audience.group.sockets + memberships.keys).union(waiting)) { [name] in
             ($0.delegate as? PusherSocket)?.drop(name, because: reason)

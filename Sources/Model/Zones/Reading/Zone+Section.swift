@@ -8,7 +8,9 @@ extension Zone {
     private static let mostFaultsNamed = 10
 
     /// One entry of a room's `zones` in bridge.yml.
-    static func read(_ entry: Section, label: String, among all: Section, notes: inout [String]) -> [Zone] {
+    static func read(_ entry: Section, label: String, among all: Section, files: inout [(path: String, file: ZoneFile)])
+        -> [Zone]
+    {
         let circle = circle(in: entry)
         let path = entry.live.value("file", .file)
         let nameProperty = entry.live.value("name", .text)
@@ -20,9 +22,9 @@ extension Zone {
         } else if entry.has("file"), let key = given.first {
             entry.complain(about: key, "is for a circle, and this zone has a file", "Make them two zones.")
         } else if let path {
-            let file = ZoneFile(path: path, label: label, nameProperty: nameProperty)
+            let file = ZoneFile.at(path, label: label, nameProperty: nameProperty)
             complain(of: file.faults, in: path, to: entry)
-            notes += file.notes.map { "\(path): \($0)" }
+            files.append((path, file))
             zones = file.zones
         } else if nameProperty != nil, !entry.has("file") {
             entry.complain(

@@ -1,10 +1,15 @@
 import Config
+import Crypto
 import Glibc
 import JSON
 import Text
 
 /// A GeoJSON file's zones: one for each name among its features.
-package struct ZoneFile {
+package final class ZoneFile {
+    private struct Remembered { weak var file: ZoneFile? }
+
+    /// Those that a configuration in force still holds. One thread reads bridge.yml.
+    nonisolated(unsafe) private static var remembered: [[String]: Remembered] = [:]
     private static let mostBytes = 32 << 20
     /// Longitude and latitude on WGS 84, or on ETRS89, NAD83, GDA94 or GDA2020, which are within two metres of it.
     private static let geographicCodes: Set = ["crs84", "crs84h", "84", "4326", "4979", "4258", "4269", "4283", "7844"]
@@ -14,20 +19,36 @@ package struct ZoneFile {
     private(set) var faults: [ZoneFault] = []
     /// A sentence for each feature that has been repaired or left out.
     private(set) var notes: [String] = []
+    private var digest = Bytes()
 
     /// A feature is called by its `nameProperty`, else its name, else its id, else after the `label`.
     package init(_ bytes: Bytes, label: String, nameProperty: String? = nil) {
         do { try read(bytes, label: label, nameProperty: nameProperty) } catch { faults = [error] }
     }
 
-    init(path: String, label: String, nameProperty: String?) {
-        do { try read(Self.contents(at: path), label: label, nameProperty: nameProperty) } catch { faults = [error] }
+    /// To parse a large file takes seconds, so a reload does that only if its bytes have changed.
+    static func at(_ path: String, label: String, nameProperty: String?) -> ZoneFile {
+        do {
+            let bytes = try contents(at: path)
+            let key = [path, label, nameProperty ?? ""]
+            let digest = Digest.sha1(bytes)
+            if let known = remembered[key]?.file, known.digest == digest { return known }
+            let file = ZoneFile(bytes, label: label, nameProperty: nameProperty)
+            file.digest = digest
+            remembered = remembered.filter { $0.value.file != nil }
+            remembered[key] = Remembered(file: file)
+            return file
+        } catch {
+            return ZoneFile(fault: error)
+        }
     }
+
+    private init(fault: ZoneFault) { faults = [fault] }
 
     /// As the console is given them. Nil if the file has a fault.
     package var geoJSON: Bytes? { faults.isEmpty ? Zone.featureCollection(of: zones) : nil }
 
-    private mutating func read(_ bytes: Bytes, label: String, nameProperty: String?) throws(ZoneFault) {
+    private func read(_ bytes: Bytes, label: String, nameProperty: String?) throws(ZoneFault) {
         let document = try Self.document(in: bytes)
         try Self.checkIsGeographic(document["crs"])
         let features = try Self.features(of: document)
@@ -59,8 +80,7 @@ package struct ZoneFile {
         }
     }
 
-    private mutating func shapes(of feature: JSONValue, called subject: String, geos: GEOS) throws(ZoneFault) -> [Shape]
-    {
+    private func shapes(of feature: JSONValue, called subject: String, geos: GEOS) throws(ZoneFault) -> [Shape] {
         let isFeature = feature["type"]?.string?.asciiLowercased == "feature"
         let geometry = feature["geometry"] ?? (isFeature ? .null : feature)
         let radius = Self.properties("radius", of: feature).first ?? geometry["radius"]
