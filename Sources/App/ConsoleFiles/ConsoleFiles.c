@@ -83,6 +83,21 @@ static const unsigned char order_js[] = {
 static const unsigned char board_css[] = {
 #embed "web/board.css"
 };
+static const unsigned char journey_js[] = {
+#embed "web/journey.js"
+};
+static const unsigned char trail_js[] = {
+#embed "web/trail.js"
+};
+static const unsigned char timeline_js[] = {
+#embed "web/timeline.js"
+};
+static const unsigned char track_js[] = {
+#embed "web/track.js"
+};
+static const unsigned char track_css[] = {
+#embed "web/track.css"
+};
 
 // From Debian's libjs-leaflet.
 static const unsigned char leaflet_js[] = {
@@ -122,6 +137,11 @@ static const ConsoleFile files[] = {
     FILE_OF("row.js", row_js),
     FILE_OF("order.js", order_js),
     FILE_OF("board.css", board_css),
+    FILE_OF("journey.js", journey_js),
+    FILE_OF("trail.js", trail_js),
+    FILE_OF("timeline.js", timeline_js),
+    FILE_OF("track.js", track_js),
+    FILE_OF("track.css", track_css),
     FILE_OF("leaflet.js", leaflet_js),
     FILE_OF("leaflet.css", leaflet_css),
 };

@@ -28,3 +28,14 @@ def test_it_lists_the_live_rooms_and_shows_their_settings(scope, broker, start_g
     browser.expect("#settings-hint", "has ended")
     wait_until(lambda: browser.texts("#room-list b") == ["quiet", "lobby"], "the list")
     assert browser.errors == []
+
+
+def test_a_ban_has_its_reason_a_room_its_end_and_the_list_its_count(scope, broker, start_gateway):
+    service, browser = Service(start_gateway(streams())), Browser(scope)
+    service.make("gig", until="2090-06-15T12:00:00Z")
+    broker.publish("live/gig/ban/ana", {"state": "ban", "reason": "<b>spam</b>"}, retain=True)
+    browser.open(service.gateway.admin_url + "/#gig")
+    browser.expect("#sanctions .reason", "<b>spam</b>")
+    browser.expect("#settings time", ", 2090")
+    assert (browser.texts("#room-list b"), browser.texts("#rooms-note")) == (["gig", "lobby"], ["2 rooms"])
+    assert browser.errors == []

@@ -1,17 +1,20 @@
 const MINUTE = 60000;
 const HOUR = 60 * MINUTE;
 const DATES = new Intl.DateTimeFormat(undefined, { day: "numeric", month: "short", hour: "numeric", minute: "2-digit" });
+const CLOCK = new Intl.DateTimeFormat(undefined, { hour: "numeric", minute: "2-digit" });
 
 /** The gateway's time when the page's own stopwatch began. A browser's clock may be wrong, so it is never asked. */
 let origin = 0;
 
-/** @param {number} now The gateway's time, in milliseconds like all times here. */
-export function setClock(now) {
-  origin = now - performance.now();
+/** @param {number} time The gateway's time, in milliseconds like all times here. */
+export function setClock(time) {
+  origin = time - performance.now();
 }
 
+export const now = () => origin + performance.now();
+
 /** @type {(time: number) => number} */
-const ageOf = (time) => Math.max(0, origin + performance.now() - time);
+const ageOf = (time) => Math.max(0, now() - time);
 
 /**
  * @param {number | undefined} time
@@ -38,3 +41,26 @@ export function ago(time) {
 
 /** @type {(time: number) => string} */
 export const dateOf = (time) => DATES.format(time);
+
+/** @type {(time: number) => string} */
+export const clockOf = (time) => CLOCK.format(time);
+
+/**
+ * @param {number} seconds
+ * @returns {string} Such as "1 h 5 min".
+ */
+export function lengthOf(seconds) {
+  const minutes = Math.round(seconds / 60);
+  if (minutes < 60) return `${minutes} min`;
+  return `${Math.floor(minutes / 60)} h${minutes % 60 ? ` ${minutes % 60} min` : ""}`;
+}
+
+/**
+ * When a ban or a room ends. The year is given only if it is not this one.
+ * @type {(time: string) => string}
+ */
+export function endOf(time) {
+  const date = new Date(time);
+  if (date.getFullYear() === new Date(now()).getFullYear()) return dateOf(date);
+  return date.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+}

@@ -12,6 +12,8 @@ export const count = (number) => Math.round(number).toLocaleString("en");
 
 export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 
+export const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+
 export const doors = new Map([["pusher", "Pusher"], ["socketio", "Socket.IO"], ["videosdk", "VideoSDK"], ["http", "HTTP"]]);
 
 /** Whatever did not come through a door came by MQTT, perhaps through an input. */

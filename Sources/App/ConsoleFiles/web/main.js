@@ -13,6 +13,7 @@ import { Roster } from "./roster.js";
 import { Sky } from "./sky.js";
 import { showRefusals, showSources } from "./sources.js";
 import { showState, showStatus } from "./status.js";
+import { Track } from "./track.js";
 
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 const applyTheme = () => {
@@ -23,7 +24,8 @@ applyTheme();
 const link = new Link((message) => handlers[message.type](message), showState);
 const composer = new Composer(link);
 const moderation = new Moderation(link, (reason) => composer.complain(reason));
-const map = new PinMap({ onPick: pick, onPlace: (place) => composer.pick(place) });
+const map = new PinMap({ onPick: pick, onPlace: (place) => composer.pick(place), onSeek: (time) => track.seek(time) });
+const track = new Track(map);
 const roster = new Roster({
   onPick: pick,
   onFind: (find) => link.send({ find }),
@@ -43,6 +45,7 @@ let room;
 /** True while the address names no room and none has been found with anyone in it. */
 let isChoosingRoom;
 let picked;
+let trackSeconds = 0;
 let refusals = [];
 
 const handlers = {
@@ -54,6 +57,8 @@ const handlers = {
     document.body.classList.toggle("watching", message.isWatching);
     byId("watching").hidden = !message.isWatching;
     composer.aimAt(message);
+    trackSeconds = message.trackSeconds;
+    roster.offersTracks = trackSeconds > 0;
     roster.reset();
     alerts.reset();
     map.reset(message.tiles);
@@ -77,6 +82,7 @@ const handlers = {
   status(status) {
     if (isChoosingRoom && movesToBusiestRoom(status)) return;
     setClock(status.now);
+    track.keepFor(trackSeconds);
     showStatus(status);
     showRooms(status, room);
     showSources(status);
@@ -105,10 +111,11 @@ const handlers = {
 function pick(id) {
   picked = id;
   const user = id && (roster.get(id) ?? { user: id });
-  if (!id && byId("card").contains(document.activeElement)) byId("roster").focus();
+  if (!id && document.activeElement.closest("#card, #track")) byId("roster").focus();
   showCard(user);
   roster.mark(id);
   alerts.mark(id);
+  track.pick(room, id);
   map.markZone(zoneFilter.zone);
   map.mark(user, { afresh: true });
   link.send({ pick: id ?? null });

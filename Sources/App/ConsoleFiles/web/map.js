@@ -1,7 +1,8 @@
 import { freshness } from "./age.js";
-import { byId, count, doorOf, element } from "./dom.js";
+import { byId, count, doorOf, element, overlap } from "./dom.js";
 import { Graticule } from "./graticule.js";
 import { forgetColours, Pin } from "./pin.js";
+import { Trail } from "./trail.js";
 import { hasPlace, isHere, labelOf } from "./user.js";
 import { Zones } from "./zones.js";
 
@@ -11,8 +12,7 @@ const LABELLED = 80;
 const ROOM_FOR_A_PIN = 1500;
 const CLOSE_ZOOM = 14;
 const CLOSEST_ZONE_ZOOM = 17;
-
-const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+const CLOSEST_TRAIL_ZOOM = 16;
 
 const labelFor = (user) => element("bdi", isHere(user) ? {} : { class: "left" }, labelOf(user));
 
@@ -30,6 +30,9 @@ export class PinMap {
   }).setView([30, 0], 2);
   #graticule = new Graticule({ noWrap: true });
   #zones = new Zones(this.#map);
+  #trail;
+  /** Only today's trail leads to the pin, so only then are the two kept in view together. */
+  #isTrailOfToday = false;
   #tiles;
   #ringLabel = element("bdi");
   #ring = L.marker([0, 0], {
@@ -40,7 +43,7 @@ export class PinMap {
   #marked;
   /** The view is yet to go to the picked user, whose position may come later. */
   #awaitsPlace = false;
-  /** "all", "picked", "zone" or "nothing". */
+  /** "all", "picked", "trail", "zone" or "nothing". */
   #following = "all";
   #isFramed = false;
   #undrawn = new Map();
@@ -48,7 +51,8 @@ export class PinMap {
   #tidying;
   #onPick;
 
-  constructor({ onPick, onPlace }) {
+  constructor({ onPick, onPlace, onSeek }) {
+    this.#trail = new Trail(this.#map, onSeek);
     this.#onPick = onPick;
     this.#map.addLayer(this.#graticule);
     L.control.zoom({ position: "bottomright" }).addTo(this.#map);
@@ -110,6 +114,21 @@ export class PinMap {
     this.#follow();
   }
 
+  /** With no journey, it shows none. */
+  showTrail(journey, { afresh = false, isToday = false } = {}) {
+    this.#trail.show(journey);
+    this.#isTrailOfToday = isToday;
+    if (!afresh) return;
+    this.#following = "trail";
+    this.#isFramed = false;
+    this.#follow();
+  }
+
+  seekTrail(moment, { isAsked }) {
+    this.#trail.seek(moment);
+    if (isAsked) this.#map.panInside(moment, { ...this.#clearView(), animate: false });
+  }
+
   showAll() {
     this.#following = "all";
     this.#isFramed = false;
@@ -122,7 +141,7 @@ export class PinMap {
     this.#awaitsPlace ||= afresh;
     if (this.#awaitsPlace && this.#marked) {
       this.#awaitsPlace = false;
-      this.#following = "picked";
+      this.#following = this.#trail.bounds ? "trail" : "picked";
       this.#isFramed = false;
     }
     if (this.#marked) {
@@ -151,6 +170,7 @@ export class PinMap {
   recolour() {
     this.#graticule.redraw();
     this.#zones.recolour();
+    this.#trail.recolour();
     forgetColours();
     this.tick();
   }
@@ -218,7 +238,7 @@ export class PinMap {
   #hideCoveredLabels(pins) {
     const labels = [...byId("map").querySelectorAll(".leaflet-tooltip")];
     const boxes = labels.map((label) => label.getBoundingClientRect());
-    const shown = [...byId("map").querySelectorAll(".ring, .ring bdi, .zone-name bdi")].map((name) => name.getBoundingClientRect());
+    const shown = [...byId("map").querySelectorAll(".ring, .ring bdi, .zone-name bdi, .trail-stop, .trail-stop span")].map((name) => name.getBoundingClientRect());
     const frame = byId("map").getBoundingClientRect();
     for (const pin of pins) {
       const { x, y } = this.#map.latLngToContainerPoint(pin.getLatLng());
@@ -235,6 +255,26 @@ export class PinMap {
     if (this.#following === "all") this.#frameAll();
     if (this.#following === "picked" && this.#marked) this.#framePicked();
     if (this.#following === "zone" && !this.#isFramed) this.#frameMarkedZone();
+    if (this.#following === "trail") this.#frameTrail();
+  }
+
+  /** The margins that the figures and the user's card may cover. */
+  #clearView() {
+    const [card, map] = ["card", "map"].map((id) => byId(id).getBoundingClientRect());
+    const left = overlap(card, map) ? card.right - map.left : 0;
+    return { paddingTopLeft: [left + 30, left ? 40 : 90], paddingBottomRight: [70, 50] };
+  }
+
+  #frameTrail() {
+    if (!this.#trail.bounds) {
+      if (this.#marked && !this.#map.getBounds().contains(this.#marked)) this.#map.panTo(this.#marked, { animate: false });
+      return;
+    }
+    const bounds = this.#trail.bounds.pad(0);
+    if (this.#isTrailOfToday && this.#marked) bounds.extend(L.latLng(this.#marked));
+    if (this.#isFramed && this.#map.getBounds().contains(bounds)) return;
+    this.#map.fitBounds(bounds, { ...this.#clearView(), maxZoom: CLOSEST_TRAIL_ZOOM, animate: false });
+    this.#isFramed = true;
   }
 
   #frameMarkedZone() {

@@ -1,3 +1,4 @@
+import { endOf } from "./age.js";
 import { byId, element } from "./dom.js";
 
 /** Mutes and bans users, and lists those who are. */
@@ -24,12 +25,15 @@ export class Moderation {
     byId("sanctions").replaceChildren(...sanctions.map((sanction) => this.#row(sanction)));
   }
 
-  #row({ user, state, until, isGlobal }) {
-    const end = until ? ` until ${new Date(until).toLocaleString()}` : "";
+  #row({ user, state, until, reason, isGlobal }) {
+    const end = until ? ` until ${endOf(until)}` : "";
     const lift = element("button", { type: "button", class: "quiet", "aria-label": `Lift the ${state} of ${user}` }, "Lift");
     lift.onclick = () => this.#send(user, "", isGlobal);
     const note = element("span", { class: "note" }, (state === "ban" ? "banned" : "muted") + (isGlobal ? " everywhere" : "") + end);
-    return element("li", {}, element("code", { class: "clip" }, user), note, lift);
+    const row = element("li", {}, element("code", { class: "clip" }, user), lift, note);
+    const why = typeof reason === "string" ? reason : JSON.stringify(reason ?? undefined);
+    if (why) row.append(element("bdi", { class: "reason" }, why));
+    return row;
   }
 
   #send(user, payload, isGlobal, seconds) {

@@ -1,3 +1,4 @@
+import { endOf } from "./age.js";
 import { arrange, byId, count, element, fill } from "./dom.js";
 
 /** @typedef {{room: string, members: number, viewers?: number, size: number}} Listed */
@@ -32,7 +33,7 @@ function flatten(value, path) {
  */
 export function showRooms({ rooms, roomCount, isManaged, exists, settings }, shown) {
   byId("rooms-card").hidden = rooms.length < 2 && !isManaged;
-  byId("rooms-note").textContent = roomCount > rooms.length ? `the busiest of ${count(roomCount)}` : `${count(roomCount)} live`;
+  byId("rooms-note").textContent = roomCount > rooms.length ? `the busiest of ${count(roomCount)}` : `${count(rooms.length)} ${rooms.length === 1 ? "room" : "rooms"}`;
   const focused = document.activeElement;
   rows = new Map(rooms.map((room) => [room.room, row(room, room.room === shown)]));
   arrange(byId("room-list"), [...rows.values()]);
@@ -43,5 +44,6 @@ export function showRooms({ rooms, roomCount, isManaged, exists, settings }, sho
   byId("settings-card").hidden = !isManaged;
   byId("settings-hint").hidden = pairs.length > 0;
   byId("settings-hint").textContent = exists ? "It has only those of bridge.yml." : "This room has not been made, or has ended.";
-  fill(byId("settings"), pairs.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]));
+  const written = (name, value) => (name === "until" ? element("time", { datetime: value, title: value }, endOf(value)) : value);
+  fill(byId("settings"), pairs.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, written(name, value))]));
 }

@@ -11,6 +11,8 @@ const isZone = (entry) => typeof entry === "object";
 
 /** Who is here and who has left. Only the rows in view exist, so five thousand users cost no more than ten. */
 export class Roster {
+  /** Whether an id that is not listed may be picked all the same, for its track. */
+  offersTracks = false;
   #users = new Map();
   /** What the gateway's search has found, which may be more than it lists. */
   #found = new Map();
@@ -48,6 +50,7 @@ export class Roster {
     this.#view.onscroll = () => this.#draw();
     this.#view.onkeydown = byId("filter").onkeydown = (event) => this.#keyPressed(event);
     byId("filter").oninput = () => this.#typed();
+    byId("find-track").onclick = () => onPick(this.#text);
     byId("show-here").onclick = () => this.#show(false);
     byId("show-left").onclick = () => this.#show(true);
     new ResizeObserver(() => this.#draw()).observe(this.#view);
@@ -187,7 +190,12 @@ export class Roster {
     return Number(this.#namesOf(entry).some((name) => name.toLowerCase() === text.toLowerCase()));
   }
 
+  get #offersTypedId() {
+    return this.offersTracks && Boolean(this.#text) && !this.get(this.#text);
+  }
+
   #keyPressed(event) {
+    if (event.key === "Enter" && !this.#listed.length && this.#offersTypedId) return this.#onPick(this.#text);
     const at = this.#listed.indexOf(this.#picked);
     const page = Math.floor(this.#view.clientHeight / ROW);
     const ends = event.target === this.#view ? { Home: 0, End: Infinity } : {};
@@ -226,6 +234,8 @@ export class Roster {
 
   #describe() {
     fill(byId("roster-note"), [this.#note()].filter(Boolean));
+    byId("find-track").hidden = !this.#offersTypedId;
+    fill(byId("find-track"), ["Show the track of ", element("bdi", {}, this.#text)]);
   }
 
   #note() {

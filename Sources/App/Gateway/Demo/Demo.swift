@@ -8,7 +8,10 @@ import Time
 /// Fills a room with simulated devices, each on an MQTT connection of its own with a will.
 package enum Demo {
     /// Runs until SIGINT or SIGTERM, or for `duration`, and then clears what its devices retained.
-    package static func run(settings: BridgeSettings, room: RoomName, devices count: Int, duration: Seconds?)
+    /// `tracks` is how long the room keeps its tracks, which is as far back as the devices' past may go.
+    package static func run(
+        settings: BridgeSettings, room: RoomName, tracks: Seconds, devices count: Int, duration: Seconds?
+    )
         throws(NetProblem)
     {
         _ = DescriptorBudget.raiseLimit()
@@ -17,7 +20,9 @@ package enum Demo {
         var problem: NetProblem?
         var remaining = count
         let devices = (0..<count).map { number in
-            DemoDevice(number: number, of: count, topics: "\(settings.presence.root)/\(room)", broker: broker) {
+            DemoDevice(
+                number: number, of: count, topics: "\(settings.presence.root)/\(room)", tracks: tracks, broker: broker
+            ) {
                 failure in
                 problem =
                     problem ?? failure.map { NetProblem("cannot use the broker at \(broker.url): \($0)") }

@@ -3,11 +3,14 @@ import JSON
 import MQTT
 import Mosquitto
 import Net
+import Time
 
 /// A vehicle that circles Amsterdam, cheers now and then, and sometimes loses its connection so that its will fires.
 final class DemoDevice {
     private static let kinds = ["Van", "Ferry", "Tram", "Bike"]
     private static let emoji = ["🎉", "👏", "🔥", "😂", "🚀", "⛵"]
+    private static let reach = DemoPlace(east: 3060, north: 1443)
+    private static let lateFixesInStep = 30
 
     private let user: String
     private let name: String
@@ -17,12 +20,16 @@ final class DemoDevice {
     private var connection: MQTTConnection?
     private var unacknowledged = 0
     private var isRetiring = false
+    private var untoldPast: [JSONObject] = []
     private var angle: Double
     private let radius: Double
     private let pace = Double.random(in: 0.004...0.012) * (Bool.random() ? 1 : -1)
     private lazy var timer = Timer(broker.loop) { [unowned self] in connection == nil ? connect() : step() }
 
-    init(number: Int, of count: Int, topics: String, broker: Broker, done: @escaping (_ failure: String?) -> Void) {
+    init(
+        number: Int, of count: Int, topics: String, tracks: Seconds, broker: Broker,
+        done: @escaping (_ failure: String?) -> Void
+    ) {
         let kind = Self.kinds[number % Self.kinds.count]
         user = "\(kind.lowercased())\(number + 1)"
         name = "\(kind) \(number + 1)"
@@ -31,7 +38,13 @@ final class DemoDevice {
         self.done = done
         // As the seeds of a sunflower, so that they start evenly apart.
         angle = Double(number) * 2.4
-        radius = ((Double(number) + 0.5) / Double(count)).squareRoot()
+        // Those with a past start at the same place in a demo of any size.
+        let hasPast = number < DemoPast.devices
+        let peers = hasPast ? 0..<DemoPast.devices : DemoPast.devices..<count
+        radius = ((Double(number - peers.lowerBound) + 0.5) / Double(peers.count)).squareRoot()
+        if hasPast {
+            untoldPast = DemoPast(number: number, home: place).fixes(before: broker.loop.wall, keptFor: tracks)
+        }
         timer.start(after: Double(number) / 500)
     }
 
@@ -66,7 +79,7 @@ final class DemoDevice {
             for signal in ["location", "presence"] { send(.deletion(of: topic(signal))) }
             return
         }
-        guard Double.random(in: 0..<1) > 0.005 else {
+        guard !untoldPast.isEmpty || Double.random(in: 0..<1) > 0.005 else {
             connection.take()?.abandon()
             unacknowledged = 0
             return timer.start(after: .random(in: 3...8))
@@ -74,19 +87,28 @@ final class DemoDevice {
         timer.start(after: .random(in: 0.5...1.5))
         guard unacknowledged < 10 else { return }
         angle += pace
-        func rounded(_ degrees: Double) -> Double { (degrees * 1e5).rounded() / 1e5 }
-        let lat = 52.3731 + 0.013 * radius * sin(angle)
-        let lon = 4.8922 + 0.045 * radius * cos(angle)
-        // In metres a second, at about a step a second and 111 km and 68 km to the degree here.
-        let north = 0.013 * 111_000 * radius * pace * cos(angle)
-        let east = -0.045 * 68_000 * radius * pace * sin(angle)
-        let fix: JSONObject = [
-            "lat": rounded(lat), "lon": rounded(lon), "name": name, "speed": Int(hypot(north, east)),
-            "heading": Int(atan2(east, north) * 180 / .pi + 360) % 360,
+        // In metres a second, at about a step a second.
+        let north = Self.reach.north * radius * pace * cos(angle)
+        let east = -Self.reach.east * radius * pace * sin(angle)
+        let motion: JSONObject = [
+            "name": name, "speed": Int(hypot(north, east)), "heading": Int(atan2(east, north) * 180 / .pi + 360) % 360,
         ]
-        publish("location", fix, retained: true)
+        publish("location", JSONObject(fields: place.fields.fields + motion.fields), retained: true)
+        tellSomeOfThePast()
         if Double.random(in: 0..<1) < 0.35 { publish("like", ["name": name]) }
         if Double.random(in: 0..<1) < 0.15 { publish("reaction", ["emoji": Self.emoji.randomElement(), "name": name]) }
+    }
+
+    private var place: DemoPlace {
+        DemoPlace(east: Self.reach.east * radius * cos(angle), north: Self.reach.north * radius * sin(angle))
+    }
+
+    /// The newest comes first, so that today's track is soon whole.
+    private func tellSomeOfThePast() {
+        for _ in 0..<Self.lateFixesInStep {
+            guard let fix = untoldPast.popLast() else { return }
+            publish("late", fix)
+        }
     }
 
     private func topic(_ signal: String) -> String { "\(topics)/\(signal)/\(user)" }

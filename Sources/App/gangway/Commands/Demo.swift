@@ -18,7 +18,8 @@ extension Command {
         let watch = configuration.admin.map { " Watch them at \($0.listener.url)/#\(room)" } ?? ""
         Console.error("Starting \(count) devices in \(room); Ctrl-C stops them.\(watch)")
         do {
-            try Demo.run(settings: configuration.mqtt, room: room, devices: count, duration: duration)
+            let tracks = configuration.roomRules.audience(of: room).tracks
+            try Demo.run(settings: configuration.mqtt, room: room, tracks: tracks, devices: count, duration: duration)
             return ExitStatus.success
         } catch {
             Console.error("gangway demo: \(error)")
