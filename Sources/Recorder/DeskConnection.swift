@@ -1,5 +1,6 @@
 import BrokerProtocol
 import Containers
+import Crypto
 import JSON
 import MQTT
 import Mosquitto
@@ -17,7 +18,7 @@ final class DeskConnection {
     /// Is told whether this recorder is alone on its root.
     var onRollCall: (_ isAlone: Bool) -> Void = { _ in }
     private(set) var isServing = false
-    private let id: String
+    private let id = randomBytes(6).hex
     private let desk: Desk
     private let broker: Broker
     private let topics: Topics
@@ -29,8 +30,8 @@ final class DeskConnection {
     private var backoff = Backoff(first: 0.25, ceiling: 5)
     private lazy var timer = Timer(broker.loop) { [unowned self] in timerFired() }
 
-    init(as id: String, for desk: Desk, broker: Broker, topics: Topics, log: Log) {
-        self.id = id
+    init(for desk: Desk, broker: Broker, topics: Topics, log: Log) {
+
         self.desk = desk
         self.broker = broker
         self.topics = topics
@@ -43,7 +44,8 @@ final class DeskConnection {
     private var rollCallTopic: String { topics.topic(below: Self.rollCallPath) }
 
     func connect() {
-        connection = MQTTConnection(to: broker, clientID: id + "-desk", payloadLimit: 4096) { [unowned self] in hear($0)
+        connection = MQTTConnection(to: broker, clientID: "gangway-desk-" + id, payloadLimit: 4096) { [unowned self] in
+            hear($0)
         }
     }
 

@@ -60,7 +60,7 @@ package final class Recorder {
             throw NetProblem(error.description)
         }
         desk = Desk(rules: terms.rules, topics: topics, store: store, scheduler: loop)
-        connection = DeskConnection(as: session.clientID, for: desk, broker: broker, topics: topics, log: log)
+        connection = DeskConnection(for: desk, broker: broker, topics: topics, log: log)
         connection.onRollCall = { [unowned self] in rollCalled(isAlone: $0) }
         adopt(terms)
         try serveHealth()
@@ -79,6 +79,7 @@ package final class Recorder {
         connection.close()
         session.close()
         upkeep.fileAll()
+        store.folder.emptyLogs()
     }
 
     private func adopt(_ terms: Terms) {
@@ -96,7 +97,7 @@ package final class Recorder {
             return session.discard(then: onRival)
         }
         if !session.mayStore { log.info("recording in \(settings.path)") }
-        session.mayStore = true
+        session.startStoring()
     }
 
     private func tick() {

@@ -15,15 +15,17 @@ final class RecordingSession {
     private static let gathering: Seconds = 0.1
     private static let largeBatch = 200
 
-    let clientID: String
     var intake: Intake
     var backlog: Seconds
     /// Nothing is stored until it is known that no other recorder runs.
-    var mayStore = false { didSet { if mayStore, let batch = held.take() { store(batch) } } }
+    private(set) var mayStore = false
     /// Why the last batch was not stored.
     private(set) var problem: String?
     private(set) var isOpen = false
 
+    private let clientID: String
+    /// Otherwise the folder may be a copy, and the session may be in use by the recorder of the original.
+    private let isFolderNew: Bool
     private let broker: Broker
     private let store: TrackStore
     private let upkeep: Upkeep
@@ -60,10 +62,17 @@ final class RecordingSession {
             "recorder_sessions_lost", "Times that the broker had not kept the recorder's session.")
         let known = try store.state("client_id")
         clientID = known ?? "gangway-recorder-" + randomBytes(6).hex
-        if known == nil { try store.apply([], state: ["client_id": clientID]) }
+        isFolderNew = known == nil
+        if isFolderNew { try store.apply([], state: ["client_id": clientID]) }
+    }
+
+    func startStoring() {
+        mayStore = true
+        if let batch = held.take() { store(batch) } else if connection == nil { connect() }
     }
 
     func connect() {
+        guard mayStore || isFolderNew else { return }
         close()
         let terms = SessionTerms(clientID: clientID, expiry: Int(backlog.rounded(.up)))
         connection = broker.openSession(terms, payloadLimit: intake.rules.appLimits.largestMessage) {
@@ -82,6 +91,7 @@ final class RecordingSession {
     /// For a recorder that is not to run, and whose session would otherwise fill.
     func discard(then done: @escaping () -> Void) {
         close()
+        guard isFolderNew else { return done() }
         connection = broker.openSession(SessionTerms(clientID: clientID, expiry: 0), payloadLimit: 0) {
             [unowned self] _ in
             close()

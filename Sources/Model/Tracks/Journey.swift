@@ -11,7 +11,7 @@ package struct Journey {
         package var seconds: Int { Int((to.seconds - from.seconds).rounded()) }
     }
 
-    private static let shortestStop: Seconds = 180
+    static let shortestStop: Seconds = 180
     /// In metres: how far a fix may be from the middle of a halt, or twice that after a silence or by itself.
     private static let reach: Double = 100
     /// In hundredths of a metre. A fix that is less accurate is passed over, unless most are.
@@ -31,11 +31,13 @@ package struct Journey {
         self.spikes = spikes
         let sound = points.indices.filter { !spikes.contains($0) }.map { points[$0] }
         let accurate = sound.filter { $0.accuracy ?? 0 <= Self.worstAccuracy }
-        follow(2 * accurate.count > sound.count ? accurate : sound)
+        let fixes = 2 * accurate.count > sound.count ? accurate : sound
+        let rhythm = Rhythm(of: fixes)
+        follow(rhythm.addingDepartures(to: fixes), in: rhythm)
     }
 
     /// A halt counts as one point, so that its jitter adds no distance.
-    private mutating func follow(_ fixes: [TrackPoint]) {
+    private mutating func follow(_ fixes: [TrackPoint], in rhythm: Rhythm) {
         var last: Coordinate?
         func go(to place: Coordinate) {
             distance += last?.metres(to: place) ?? 0
@@ -43,8 +45,8 @@ package struct Journey {
         }
         var next = 0
         while next < fixes.count {
-            let near = Self.run(in: fixes[next...])
-            guard let halt = Halt(among: near) else {
+            let near = Self.run(of: fixes[next...], in: rhythm)
+            guard let halt = Halt(among: near, in: rhythm) else {
                 // Trying every start would take the square of a slow walk's length.
                 let passed = near.prefix(max(near.count / 4, 1))
                 for fix in passed { go(to: fix.coordinate) }
@@ -63,14 +65,14 @@ package struct Journey {
     }
 
     /// The first fixes, for as long as they stay near their own mean.
-    private static func run(in fixes: ArraySlice<TrackPoint>) -> ArraySlice<TrackPoint> {
+    private static func run(of fixes: ArraySlice<TrackPoint>, in rhythm: Rhythm) -> ArraySlice<TrackPoint> {
         var mean = fixes[fixes.startIndex].coordinate
         var end = fixes.startIndex + 1
         while end < fixes.endIndex {
             let place = fixes[end].coordinate
             let metres = mean.metres(to: place)
             let isExcused =
-                fixes[end - 1].seconds(to: fixes[end]) >= shortestStop
+                rhythm.isSilence(from: fixes[end - 1], to: fixes[end])
                 || end + 1 < fixes.endIndex && mean.metres(to: fixes[end + 1].coordinate) <= reach
             guard metres <= reach || metres <= 2 * reach && isExcused else { break }
             end += 1
@@ -90,10 +92,10 @@ package struct Journey {
         let middle: Coordinate
 
         /// Without the arrival and the departure. Nil if the user only moves slowly, or not for long enough to tell.
-        init?(among near: ArraySlice<TrackPoint>) {
+        init?(among near: ArraySlice<TrackPoint>, in rhythm: Rhythm) {
             guard near.count >= 2 else { return nil }
             let silences = near.indices.dropFirst().filter {
-                near[$0 - 1].seconds(to: near[$0]) >= Journey.shortestStop
+                rhythm.isSilence(from: near[$0 - 1], to: near[$0])
             }
             guard near.count >= 4 || !silences.isEmpty else { return nil }
             let middle =

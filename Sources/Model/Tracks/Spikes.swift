@@ -2,12 +2,13 @@
 struct Spikes {
     /// In metres. Anything nearer is jitter.
     private static let leastHeight: Double = 100
-    /// In metres a second. A slower detour is taken for an errand, and a faster one for nothing that drives.
-    private static let errandSpeed: Double = 5
+    /// In metres a second. A slower detour is taken for an errand, which between sparse fixes has time to gather speed.
+    private static let errandSpeed = (dense: 5.0, sparse: 15.0)
+    private static let sparseInterval: Double = 120
     private static let impossibleSpeed: Double = 70
     /// A real turning is no faster than the drive around it.
     private static let suddenness: Double = 3
-    private static let longestRun = 2
+    private static let longestRun = 3
 
     private(set) var indices: Set<Int> = []
     private let points: [TrackPoint]
@@ -41,12 +42,16 @@ struct Spikes {
             back > Self.leastHeight,
             out + back > 2 * points[before].metres(to: points[after])
         else { return false }
-        let detour = min(speed(before, run.lowerBound), speed(after - 1, after))
+        let legs = [speed(before, run.lowerBound), speed(after - 1, after)].sorted()
         let direct = speed(before, after)
-        if detour > Self.impossibleSpeed, detour > Self.suddenness * direct { return true }
+        if legs[0] > Self.impossibleSpeed, legs[0] > Self.suddenness * direct { return true }
         let around = max(
             direct, speed(good[good.startIndex], before), after + 1 < points.count ? speed(after, after + 1) : 0)
-        return detour > Self.errandSpeed && detour > Self.suddenness * around
+        // The other leg may lie in a silence, and a receiver's first fix after one is its worst.
+        if run.count == 1, legs[1] > Self.impossibleSpeed, legs[1] > Self.suddenness * around { return true }
+        let isSparse = points[before].seconds(to: points[run.lowerBound]) > Self.sparseInterval
+        let errandSpeed = isSparse ? Self.errandSpeed.sparse : Self.errandSpeed.dense
+        return run.count < Self.longestRun && legs[0] > errandSpeed && legs[0] > Self.suddenness * around
     }
 
     /// For the first or the last, which has both of its neighbours on one side.

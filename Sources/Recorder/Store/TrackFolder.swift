@@ -92,6 +92,11 @@ final class TrackFolder {
         return file
     }
 
+    /// After this, the `.sqlite` files are whole without the logs beside them, unless another program is reading.
+    func emptyLogs() {
+        for file in [index] + openDays.map(\.file) { _ = try? file.integer("PRAGMA wal_checkpoint(TRUNCATE)") }
+    }
+
     func delete(_ day: Day) throws(DatabaseProblem) {
         openDays.removeAll { $0.day == day }
         for file in ["-wal", "-shm", ""].map({ path(of: day) + $0 }) {

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sqlite3
 import subprocess
 import time
@@ -65,6 +66,25 @@ def test_a_second_recorder_on_the_root_or_in_the_folder_refuses_to_start(scope, 
     assert recorder.get("/readyz") == "ready\n"
 
 
+def test_a_copy_of_the_sqlite_files_is_whole_and_takes_nothing_from_the_original(scope, gateway, recorder, watcher):
+    watcher.publish("live/vans/location/van", [fix(number, 52) for number in range(10)])
+    track(gateway, 10)
+    recorder.stop()
+    copy = scope.directory / "copy"
+    copy.mkdir()
+    for file in recorder.folder.glob("*.sqlite"):
+        shutil.copy(file, copy)
+    days = [sqlite3.connect(file) for file in copy.glob("2*.sqlite")]
+    assert sum(day.execute("SELECT count(*) FROM fixes").fetchone()[0] for day in days) == 10
+    recorder.start()
+    second = Recorder(gateway, {"tracks": {"path": str(copy)}})
+    second.spawn()
+    assert (second.wait(), "another recorder is running" in second.log) == (1, True)
+    watcher.publish("live/vans/location/van", fix(10, 52))
+    track(gateway, 11)
+    assert "has not kept" not in recorder.log
+
+
 def test_old_days_go_and_a_shorter_time_holds_at_once(gateway, recorder, watcher):
     watcher.publish("live/vans/location/van", [fix(-days * DAY, 52) for days in (40, 20, 10, 0)])
     track(gateway, 3, f"?from={START - 29 * DAY}")
@@ -100,7 +120,8 @@ def test_an_erasure_leaves_no_trace_even_if_the_session_was_lost_meanwhile(broke
 
 
 def test_a_damaged_day_holds_up_no_other_erasure(gateway, recorder, watcher):
-    watcher.publish("live/vans/location/old", [fix(-5 * DAY, 10), fix(0, 10)])
+    for user in ("old", "staying"):
+        watcher.publish(f"live/vans/location/{user}", [fix(-5 * DAY, 10), fix(0, 10)])
     watcher.publish("live/vans/location/courier7", fix(0, 52.1234567))
     track(gateway, 1, user="courier7")
     recorder.stop()

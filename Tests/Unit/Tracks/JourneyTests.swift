@@ -23,7 +23,7 @@ private func road(from start: Int, at north: Double, count: Int, speed: Double =
         #expect(journey.stops.count == 1 && journey.stops[0].seconds > 7000)
     }
 
-    @Test("A walk keeps its length, and has no stop", arguments: [0.6, 1.4, 4], [1, 10, 30])
+    @Test("A walk keeps its length, and has no stop", arguments: [0.6, 1.4, 4], [1, 10, 30, 180, 300])
     func walk(speed: Double, interval: Int) {
         let journey = Journey(road(from: 0, at: 0, count: 3600 / interval + 1, speed: speed, interval: interval))
         #expect(abs(journey.distance - 3600 * speed) < 5 && journey.stops.isEmpty)
@@ -38,6 +38,24 @@ private func road(from start: Int, at north: Double, count: Int, speed: Double =
         #expect(tunnel.stops.isEmpty && abs(tunnel.distance - 11_200) < 5)
     }
 
+    @Test(
+        "The night is a stop, though the van is on its way by its first fix", arguments: [5, 30, 60, 300],
+        [false, true])
+    func night(interval: Int, wakesWithSpike: Bool) {
+        let (end, lead) = (Double(9 * interval) * 14, Double(interval + 20) * 14)
+        var morning = road(from: 36_000, at: end + lead, count: 10, interval: interval)
+        if wakesWithSpike { morning.insert(point(35_995, end, 3400), at: 0) }
+        let journey = Journey(road(from: 0, at: 0, count: 10, interval: interval) + morning)
+        #expect(journey.stops.map(\.seconds) == [36_000 - 10 * interval - 20])
+        #expect(abs(journey.distance - 2 * end - lead) < 5 && journey.spikes.count == (wakesWithSpike ? 1 : 0))
+    }
+
+    @Test("An errand between sparse fixes counts")
+    func errand() {
+        let journey = Journey((0..<9).map { point(300 * $0, $0 == 4 ? 3600 : 0) })
+        #expect(journey.spikes.isEmpty && abs(journey.distance - 7200) < 5 && journey.stops.count == 2)
+    }
+
     @Test("A turning in the road is no spike, and neither is a trip between sparse fixes")
     func turning() {
         let back = Journey(
@@ -47,7 +65,7 @@ private func road(from start: Int, at north: Double, count: Int, speed: Double =
         #expect(abs(Journey([point(0, 0), point(3600, 10_000), point(7200, 0)]).distance - 20_000) < 5)
     }
 
-    @Test("One or two spikes count for nothing, also at either end", arguments: [[0], [4], [4, 5], [9]])
+    @Test("A few spikes count for nothing, also at either end", arguments: [[0], [4], [4, 5], [4, 5, 6], [9]])
     func spikes(places: [Int]) {
         var points = road(from: 0, at: 0, count: 10)
         for place in places { points[place] = point(10 * place, 0, 5000) }

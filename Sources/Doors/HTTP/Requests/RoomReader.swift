@@ -72,7 +72,7 @@ final class RoomReader: RoomListener {
             call.answer(
                 .json([
                     "user": user, "name": (member?.name ?? live?.name ?? seen?.name)?.json ?? JSONValue.null,
-                    "online": member != nil, "last_seen": lastSeen,
+                    "online": member != nil, "last_seen": lastSeen?.json ?? JSONValue.null,
                     "position": position?.positionFields.json ?? JSONValue.null, "zones": zones,
                 ]))
         }

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import GANGWAY, wait_until
+from harness.recorder import Recorder
 from harness.web import API_KEY, WebClient, vans
 
 SCHEMATHESIS = Path(sys.executable).with_name("schemathesis")
@@ -23,7 +24,9 @@ values = ["here", "gone"]
 @pytest.mark.timeout(180)
 def test_schemathesis_finds_the_description_true(scope, broker, start_gateway):
     zones = {"depot": {"lat": 1, "lon": 2, "radius": 80}}
-    gateway = start_gateway(vans(managed=True, totals=True, presence={"remember": "1h"}, zones=zones))
+    config = vans(managed=True, totals=True, presence={"remember": "1h"}, zones=zones, tracks="1d")
+    gateway = start_gateway(config | {"tracks": {"path": str(scope.directory / "tracks")}})
+    Recorder(gateway).start()
     client = WebClient(gateway)
     assert client.request("PUT", json={"data": {"depot": 1}}).ok
     assert client.request("PUT", "/bans/troll", json={"reason": "spam"}).ok
@@ -48,6 +51,6 @@ def test_schemathesis_finds_the_description_true(scope, broker, start_gateway):
 
     # A stream has no end, so it has tests of its own.
     report = fuzz("--exclude-operation-id", "listen", "--exclude-operation-id", "endRoom")
-    assert "Tested: 16" in report and "Missing test data" not in report, report
+    assert "Tested: 21" in report and "Missing test data" not in report, report
     assert "Tested: 1" in fuzz("--include-operation-id", "endRoom")
     assert client.request("GET").status_code == 404
