@@ -11,9 +11,8 @@ import Time
 /// The session that the broker keeps for the recorder. Each batch of its messages is acknowledged once it is on the disk.
 /// If it cannot be stored the connection is closed, and the broker sends it again on the next.
 final class RecordingSession {
-    /// Each batch costs some pages and a wait for the disk, so a small one is followed by a pause that lets the next grow.
+    /// Each batch costs some pages and a wait for the disk.
     private static let gathering: Seconds = 0.1
-    private static let largeBatch = 200
 
     var intake: Intake
     var backlog: Seconds
@@ -40,7 +39,6 @@ final class RecordingSession {
     private var reminders = Reminders()
     private var backoff = Backoff(first: 0.25, ceiling: 5)
     private lazy var reconnecting = Timer(broker.loop) { [unowned self] in connect() }
-    private lazy var pause = Timer(broker.loop) { [unowned self] in acknowledge() }
 
     init(
         _ intake: Intake, backlog: Seconds, broker: Broker, store: TrackStore, upkeep: Upkeep, log: Log,
@@ -74,7 +72,8 @@ final class RecordingSession {
     func connect() {
         guard mayStore || isFolderNew else { return }
         close()
-        let terms = SessionTerms(clientID: clientID, expiry: Int(backlog.rounded(.up)))
+        var terms = SessionTerms(clientID: clientID, expiry: Int(backlog.rounded(.up)))
+        terms.gathering = Self.gathering
         connection = broker.openSession(terms, payloadLimit: intake.rules.appLimits.largestMessage) {
             [unowned self] event in
             do { try hear(event) } catch { fail(because: "\(error)") }
@@ -84,7 +83,7 @@ final class RecordingSession {
     func close() {
         connection.take()?.disconnect()
         (isOpen, held, confirming) = (false, nil, nil)
-        pause.stop()
+
         reconnecting.stop()
     }
 
@@ -166,7 +165,7 @@ final class RecordingSession {
         stored.add(changes.count { if case .fix = $0 { true } else { false } })
         if problem.take() != nil { log.info("tracks: recording again") }
         backoff.reset()
-        if messages.count >= Self.largeBatch { acknowledge() } else { pause.start(after: Self.gathering) }
+        acknowledge()
     }
 
     private func noteRefusal(of count: Int, at now: Seconds) {

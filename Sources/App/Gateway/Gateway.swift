@@ -5,7 +5,7 @@ import Telemetry
 import Time
 
 package enum Gateway {
-    package static let version = "0.2.0"
+    package static let version = "0.3.0"
 
     /// Serves until SIGTERM or SIGINT, reloads `path` on SIGHUP, and gives the exit status.
     package static func run(

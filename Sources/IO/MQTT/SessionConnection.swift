@@ -9,6 +9,9 @@ package struct SessionTerms: Equatable, Sendable {
     /// An MQTT 5 broker sends no larger packet, which the library would otherwise hold whole.
     package var largestPacket: Int?
 
+    /// Each batch has a cost of its own, so a small one is followed by no other for so many seconds, and the next can grow.
+    package var gathering = 0.004
+
     package init(clientID: String, expiry: Int) {
         self.clientID = clientID
         self.expiry = expiry

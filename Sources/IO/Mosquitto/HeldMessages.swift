@@ -1,4 +1,5 @@
 import MQTT
+import Time
 
 /// Gathers what a connection with a kept session reads into batches, and reports them with its other events.
 package final class HeldMessages {
@@ -11,6 +12,10 @@ package final class HeldMessages {
     var awaitedID: Int?
     private let report: (SessionEvent) -> Void
     private var batch: [MQTTMessage] = []
+
+    private var largestBatch = 0
+    /// When the next batch may be read.
+    private(set) var gatheringEnds: Seconds = 0
 
     fileprivate init(_ terms: SessionTerms, report: @escaping (SessionEvent) -> Void) {
         self.terms = terms
@@ -25,8 +30,11 @@ package final class HeldMessages {
 
     func answered(_ id: Int) { if id == awaitedID { report(.confirmed) } }
 
-    func reportBatch() {
+    func reportBatch(at now: Seconds, isMoreWaiting: Bool) {
         guard !batch.isEmpty else { return }
+        largestBatch = max(largestBatch, batch.count)
+        // One that is nearly as large as any before may be all that the broker lets out at a time.
+        gatheringEnds = isMoreWaiting || 2 * batch.count > largestBatch ? now : now + terms.gathering
         let messages = batch
         batch = []
         report(.batch(messages))

@@ -46,6 +46,8 @@ package final class MQTTConnection {
     private let patience: Seconds
     private lazy var timer = Timer(broker.loop) { [unowned self] in timerFired() }
 
+    private lazy var gathering = Timer(broker.loop) { [unowned self] in writable() }
+
     /// Events are never reported from within a call on the connection.
     ///
     /// `receiveWindow` is how many messages the broker may have unacknowledged. With MQTT's usual 20, Mosquitto cuts a
@@ -158,7 +160,9 @@ package final class MQTTConnection {
         batch { perform { handle throws(MQTTHandle.Failure) in try handle.write() } }
         // The next batch's acknowledgements must not join those that the socket has yet to take.
         wire.isStuck = wire.handle.wantsWrite
-        if session != nil, !wire.isStuck { wire.pauseReading(false) }
+        guard let session, !wire.isStuck else { return }
+        let rest = session.gatheringEnds - Clock.monotonic
+        if rest > 0 { gathering.start(after: rest) } else { wire.pauseReading(false) }
     }
 
     private func readable() {
@@ -178,7 +182,7 @@ package final class MQTTConnection {
             guard wire.handle.hasBufferedInput || progressed && isWithinTurn else {
                 if progressed { hasFallenBehind = true }
                 if wire.isHolding { wire.pauseReading(true) }
-                session?.reportBatch()
+                session?.reportBatch(at: Clock.monotonic, isMoreWaiting: progressed)
                 return onRead(progressed)
             }
             // Each message is acknowledged by a write of its own.
@@ -254,6 +258,7 @@ package final class MQTTConnection {
         wire = nil
         window = 0
         timer.stop()
+        gathering.stop()
         guard let report = report.take() else { return }
         broker.loop.atEndOfTurn { [weak self] in if self != nil { report(.closed(reason: reason)) } }
     }

@@ -1,3 +1,4 @@
+import Formats
 import Signals
 import Text
 
@@ -21,7 +22,6 @@ package enum TaskEvent: Equatable, Sendable {
 extension Signal {
     /// Of a fix. It is the same by whatever way, and however often, the fix comes.
     package func id(asFixIn room: RoomName) -> String {
-        let place = position.map { "\($0.lat.value) \($0.lon.value)" } ?? ""
-        return TaskFeed.id(of: Bytes("\(room) \(user) \(time?.milliseconds ?? 0) \(place)"))
+        TaskFeed.id(of: Bytes("\(room) \(user) ") + positionFields.encoded())
     }
 }

@@ -41,6 +41,15 @@ final class Outputs {
 
     func rules(for room: RoomName) -> [OutputRule] { outputs(for: room).map(\.rule) }
 
+    /// A fix that its device has dated keeps its id if the device sends it again.
+    private func newID(for event: OutputEvent, in room: RoomName) -> String {
+        let feed = context.hub.feed
+        if case .signal(let fix) = event, fix.position != nil, fix.time != nil, fix.time != feed.timeOfOldBacklog {
+            return fix.id(asFixIn: room)
+        }
+        return feed.eventID(about: "\(room) \(event.user?.text ?? "") \(event.kind.rawValue)")
+    }
+
     /// `formerName` is for a user whom the room no longer knows.
     func send(
         _ event: OutputEvent, in room: RoomName, formerName: String? = nil,
@@ -49,9 +58,7 @@ final class Outputs {
         let chosen = outputs(for: room).filter { isChosen($0.rule) }
         guard !chosen.isEmpty else { return }
         let now = context.wall
-        let stamped = event.stamped(at: now) {
-            context.hub.feed.eventID(about: "\(room) \(event.user?.text ?? "") \(event.kind.rawValue)")
-        }
+        let stamped = event.stamped(at: now) { newID(for: event, in: room) }
         let keepsPosition =
             event.kind == .offline && event.user.map { context.keepsPosition(of: RoomUser($0, in: room)) } == true
         for output in chosen {

@@ -11,10 +11,9 @@ from pathlib import Path
 import pytest
 import requests
 import yaml
-from standardwebhooks.webhooks import Webhook
-
 from harness import PATIENCE, Gateway, Process, accepts_connections, wait_until
 from harness.postgres import Postgres
+from standardwebhooks.webhooks import Webhook
 
 ROOT = Path(__file__).parents[3]
 FOLDER = ROOT / "docs/examples/postgres"
@@ -101,6 +100,17 @@ def test_an_odd_device_and_a_position_that_ends_hold_up_nothing(recipe, broker):
     broker.publish("live/vans/location/van13", "3,4")
     wait_until(lambda: len(recipe.stored()) == 3, "the positions")
     assert recipe.stored() == [("o'dd␀", 1), ("van12", 2), ("van13", 3)]
+
+
+def test_a_buffer_that_a_tracker_sends_twice_is_stored_once(recipe, broker):
+    recipe.gateway(broker)
+    start = int(datetime.now(UTC).timestamp()) - 60
+    for count in (3, 3, 4):
+        broker.publish(
+            "live/vans/location/van12", [{"lat": lat, "lon": 4, "time": start + lat} for lat in range(count)]
+        )
+    wait_until(lambda: ("van12", 3) in recipe.stored(), "the last position")
+    assert recipe.stored() == [("van12", lat) for lat in range(4)]
 
 
 def test_a_repeat_is_dropped_in_any_batch_and_another_devices_id_is_no_repeat(recipe):
