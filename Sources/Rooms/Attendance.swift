@@ -39,7 +39,8 @@ struct Attendance {
         }
     }
 
-    /// A position that a backend sends for a user with no socket here depends on none.
+    /// Notes that the user's position is to be abandoned when their last socket here leaves. It does nothing for a user
+    /// with no socket here, so a position that a backend sends for them stays.
     mutating func positionSent(by user: UserID) { visits[user]?.hasSentPosition = true }
 
     /// Claims or releases the users for whom a `send` list has gained or lost presence.

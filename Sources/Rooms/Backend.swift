@@ -30,7 +30,7 @@ package protocol Backend: AnyObject {
     func survey(_ room: RoomName, for user: UserID?, then work: @escaping ([Publication]) -> Void)
     /// Drops the room's positions, its graces and its devices' claims. Each goes by its own event.
     func empty(_ room: RoomName, members: [UserID])
-    /// The same for one user.
+    /// Drops one user's position, their grace and their devices' claims.
     func forget(_ key: RoomUser)
 
     /// Has a scope heard and loaded, until a while after as many calls of `unwatch`.

@@ -42,7 +42,7 @@ extension Hub {
         loaded.wake(scope)
     }
 
-    /// Its members and positions go by events of their own.
+    /// Forgets a scope that is no longer heard. The backend removes its members and positions by separate events.
     func letGo(of scope: Scope) {
         loaded.remove(scope)
         tables.forget(scope)

@@ -179,7 +179,7 @@ package final class Hub {
         return tasks
     }
 
-    /// For what all other tasks need, which so starts first and stops last.
+    /// Adds a task that the others depend on, so it starts before them and stops after them.
     package func beforeLeading(run make: @escaping () -> any LeaderTask) {
         feed.groups.insert(LeaderTasks([true]) { _ in make() }, at: 0)
     }
@@ -250,7 +250,8 @@ package final class Hub {
 
     func tellObservers(_ event: RoomEvent, in place: Place) {
         for observer in observers { observer.hear(event, in: place) }
-        // A leader's tasks have had a crossing before it was written.
+        // The zone task gave this crossing to the other tasks before it wrote the visit, so they must not hear it
+        // again.
         if case .zone = event { return }
         feed.hear(event, in: place)
     }

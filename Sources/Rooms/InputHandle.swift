@@ -72,7 +72,7 @@ package struct KnownPosition {
     package var needsMember: Bool
     /// The broker's copy says that it has ended.
     package var isEndOnRecord: Bool
-    /// Of an input's: the message that it was made from.
+    /// For a position from an input, the number of the device's message that it was made from.
     package var cause: MessageNumber?
 
     package init(_ fix: LastFix, needsMember: Bool, isEndOnRecord: Bool = false, cause: MessageNumber? = nil) {

@@ -4,7 +4,7 @@ import Time
 /// Which scopes this gateway knows whole, and who waits for the others.
 final class LoadedScopes {
     private final class Wait: HashableByIdentity {
-        /// It waits for the last of these.
+        /// The scopes that may not have loaded yet. The wait is filed under the last of them.
         var missing: [Scope]
         let isWanted: () -> Bool
         let givesUpAt: Seconds

@@ -32,7 +32,7 @@ final class Room {
             && moderation.isEmpty && whereabouts == nil
     }
 
-    /// Those who are banned too.
+    /// The room's members, including those whom a ban hides.
     var everyMember: [UserID] { members.keys + moderation.members.keys }
 
     var viewerCount: Int { roomViews.reduce(0) { $0 + $1.viewerCount } }
@@ -45,7 +45,7 @@ final class Room {
 
     // MARK: Who has it open
 
-    /// All who are to be shown the same share one.
+    /// Listeners that are to be shown the same things share one view.
     func roomView(of door: DoorID, allowing allowance: SignalPolicy, as follower: FollowerView? = nil) -> RoomView {
         let others = follower.map { followers[$0.user] ?? [] } ?? roomViews
         if let same = others.first(where: { $0.door == door && $0.allowance == allowance && $0.follower == follower }) {

@@ -26,7 +26,7 @@ package final class RoomHandle {
 
     package var place: Place { room.place }
 
-    /// What it has this gateway hear.
+    /// The scopes that this gateway hears on behalf of this handle.
     package var scopes: [Scope] { room.scoreboard.map { watched + [.address($0.address)] } ?? watched }
 
     package var hasTotals: Bool { room.scoreboard?.hasTotals == true }
@@ -169,7 +169,7 @@ package final class RoomHandle {
         room.hub.backend.report(refusal, at: address, path: ["event", name.excerpt], isFromApp: true)
     }
 
-    /// Leave first: a membership does not end with its handle.
+    /// Call `leave` on each membership first, because closing the handle does not end them.
     package func close() {
         guard isOpen else { return }
         isOpen = false

@@ -57,7 +57,7 @@ package final class RoomList {
         if isListed { names.insert(room) } else { names.remove(room) }
     }
 
-    /// It ends once it has passed so many bytes.
+    /// A page ends early once it holds more than `mostBytes`.
     private func page(for query: Query, bytes mostBytes: Int) -> Page {
         var page = Page()
         var bytes = 0

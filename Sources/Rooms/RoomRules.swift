@@ -28,7 +28,7 @@ package struct RoomRules {
     let hasReactionRules: Bool
     let hasLocationRules: Bool
     package var zones = ZoneSettings()
-    /// It may have tracks of a room that keeps them no longer.
+    /// Whether a recorder is configured. It may hold tracks even of a room that no longer keeps them.
     package var hasRecorder = false
     package var limits = PresenceLimits()
     package var appLimits = AppLimits()
@@ -71,7 +71,7 @@ package struct RoomRules {
 
     func isNamed(_ room: RoomName) -> Bool { audiences.named[room] != nil }
 
-    /// What is no door of bridge.yml, such as the console, has no policy and no crowd rate.
+    /// A listener that is not a door of bridge.yml, such as the console, has no policy and no crowd rate.
     package func policy(of door: DoorID, in place: Place) -> SignalPolicy {
         guard let room = place.room, let entry = self[door], let listed = entry.policies[room] else {
             return .everything

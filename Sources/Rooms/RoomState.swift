@@ -51,7 +51,8 @@ package struct RoomState {
         return visits.map(\.zone).filter { follower?.shows(zone: $0) ?? true }
     }
 
-    /// It says who was here, and where, so each part is shown as the present one would be.
+    /// A last-seen record reveals both presence and position, so each part is shown only to a listener that may see it
+    /// live.
     package func lastSeen(of user: UserID) -> LastSeen? {
         guard let name, let seen = hub.seen[RoomUser(user, in: name)] else { return nil }
         let location = locates(user) && hub.sanction(on: user, in: .room(name)) == nil ? shown(seen.location) : nil

@@ -10,7 +10,8 @@ package struct RoomWalk: IteratorProtocol {
 
     package mutating func next() -> Signal? {
         let state = roomView.state
-        // A count is zero for what is hidden, whose keys would all be read for nothing.
+        // The count is zero when members or positions are hidden from this view, which saves walking keys that would
+        // all be skipped.
         while state.memberCount > 0, let user = members.next() {
             if let member = state.member(user) { return member }
         }

@@ -68,7 +68,8 @@ private struct RuleReader {
         return settings
     }
 
-    /// Gives the inputs' topics that only an unlucky room or user would spell. Those are kept apart as it runs.
+    /// Complains if an output's topics could feed an input. Gives the inputs' patterns that only an unlucky room or
+    /// user name would match, so that the output can skip those topics at run time.
     private func refuseLoops(
         from templates: [String], on broker: String?, called name: String, key: String, in section: Section
     )

@@ -4,7 +4,8 @@ import Rooms
 /// Inputs, outputs, room stats and Home Assistant. Each is a leader's task, and a client of the hub and of a broker.
 package final class FleetTasks {
     private let context: FleetContext
-    /// One for all the rules of a name. It is known by their identities, and so outlasts a change to their other settings.
+    /// There is one task for all the rules that share a name. It is keyed by their `identity`, so it keeps running when
+    /// a reload changes only their other settings.
     private let inputs: LeaderTasks<[InputRule]>
     private let outputs: Outputs
     private weak var stats: RoomStats?
@@ -55,7 +56,7 @@ package final class FleetTasks {
         outputs.apply(settings.outputs)
         // Before the outputs' task has stored the new outlines.
         if hasNewOutputs, context.hub.standing == .leading { stats?.findRooms() }
-        // Even with none, for what the last ones have left behind.
+        // The task runs even with no outputs, because it must clear up what earlier ones retained.
         outputTasks.rules = [settings.outputs]
         homeAssistant.rules = settings.homeAssistant.map { [$0] } ?? []
     }

@@ -14,7 +14,8 @@ struct BreakingMessages {
     private var suspect: Int?
     private var culprits: [(mark: Int, until: Seconds)] = []
     private var largestAccepted = 1024
-    /// Else the next message that is nearly as large would cost two more connections.
+    /// A size above which messages are refused untried. Without it, each message nearly as large as a culprit would
+    /// break two more connections.
     private var ceiling: (size: Int, until: Seconds)?
 
     mutating func accepted(_ message: Publication) {
@@ -49,7 +50,7 @@ struct BreakingMessages {
             + remedy
     }
 
-    /// A claim is the same under any run.
+    /// The run is left out of the topic, so that a claim is recognised when the next run sends it again.
     private static func mark(of message: Publication) -> Int {
         var hasher = Hasher()
         hasher.combine(message.topic.cut(at: "@")?.before ?? message.topic)

@@ -24,7 +24,7 @@ final class BrokerProbe {
 
     static let tick: Seconds = 0.25
     private static let retainedCount = 3
-    /// For each step.
+    /// How many ticks each step may take.
     private static let patience = 12
 
     private let connection: any ProbedConnection
@@ -134,7 +134,8 @@ final class BrokerProbe {
 
     private func overlap() {
         begin(.overlapping)
-        // One id alone, so that a broker which merges them has none to merge.
+        // Only this subscription has an id, so a broker that merges overlapping copies never has two ids to put on one
+        // message.
         connection.subscribe(Subscription(overlapping, id: 1, mode: .liveOnly))
     }
 

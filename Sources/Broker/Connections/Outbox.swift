@@ -20,7 +20,7 @@ struct Outbox {
         }
 
         let publication: Publication
-        /// Nil for what belongs to no room, which counts as one more.
+        /// Nil for a message that belongs to no room. All such messages share the line as if they were one more place.
         let place: Place?
         let purpose: Purpose
         let deadline: Seconds

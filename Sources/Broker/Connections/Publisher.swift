@@ -29,7 +29,8 @@ final class Publisher {
     /// More in flight gains nothing, and a heartbeat would wait behind it.
     private static let largestWindow = 256
 
-    /// Bulk work goes on only while fewer than this wait, but for some steps at each tick, as many as the outbox can spare.
+    /// Bulk work runs freely while fewer messages than this wait. Beyond that it gets a few steps at each tick, as many
+    /// as the outbox has space for.
     private static let roomForBulk = 64
     private static let bulkStepsInTick = 128
     private static let bytesInBulkStep = 8192

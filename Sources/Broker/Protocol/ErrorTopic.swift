@@ -29,7 +29,8 @@ final class ErrorTopic {
     }
 
     private func publish(_ reason: Refusal, on topic: String, isHeardByAll: Bool) {
-        // Leading alone would miss what is refused while loading.
+        // The first in line publishes too, because a gateway does not lead until it has loaded, and what it refuses
+        // while loading would go unreported.
         guard !isHeardByAll || runs.isLeading || runs.isFirstInLine, budget.admits(at: steps.now) else { return }
         let error: JSONObject = ["topic": topic, "reason": reason.description]
         steps.decisions.act(.send(Publication(topics.errors, error.encoded()), in: nil, .queued))

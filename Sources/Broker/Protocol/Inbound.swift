@@ -20,7 +20,7 @@ final class Inbound {
     private let leadership: Leadership
     private let errors: ErrorTopic
     private let steps: Steps
-    /// A device with a wrong clock has it in every report.
+    /// Limits the complaints about each topic, because a device with a wrong clock repeats the fault in every report.
     private var clockComplaints = Reminders()
 
     init(
@@ -49,7 +49,8 @@ final class Inbound {
 
     func hear(_ received: Publication, isReplay: Bool) {
         beforeMessage(received, isReplay)
-        // A heartbeat is what the rest is checked against.
+        // A run's own topics need no proof, because its heartbeat carries the key by which all other messages are
+        // checked.
         let isExempt = topics.isOfRun(received.topic)
         var isKnown = coverage.watches.knowsEverything
         if !isKnown, !isExempt, !topics.isGlobalBan(received.topic),
@@ -159,7 +160,7 @@ final class Inbound {
         if isNews, !outcome.late.isEmpty || !passed.isEmpty {
             decisions.announce(.unshown(late: outcome.late, passed: passed, key))
         }
-        // One by itself is heard as it came, so that a wrong clock is reported.
+        // A lone fix is passed on as it arrived and not as the sorter left it, so that a wrong clock is still reported.
         if let newest {
             return try hear(fixes.count == 1 ? fixes[0] : newest, in: key.room, message, isReplay: isReplay)
         }

@@ -139,7 +139,7 @@ package final class Node {
         inbound.isRereading = false
         admittedInStep = 0
         guard occupancy.admissions.hasDue, !isAdmittingLater else { return }
-        // Every step admits some, so the next needs only to be taken.
+        // Every step admits some of the waiting sockets, so scheduling an empty step is enough to admit more.
         isAdmittingLater = true
         upkeep.local.later { [self] in isAdmittingLater = false }
     }
@@ -206,7 +206,8 @@ extension Node {
     package func runStarted(_ run: RunID, on guarantees: BrokerGuarantees, nodes: Int) {
         steps.take {
             coverage.session.guarantees = guarantees
-            // A broker that numbers packets as Mosquitto does is one process, so a list names its stand-ins.
+            // A broker that numbers packets as Mosquitto does is one process. Its other addresses are fallbacks and not
+            // nodes of a cluster, so loads do not ask them.
             coverage.session.nodeCount = guarantees.numbersPackets ? 1 : nodes
             monitor.runStarted(run)
         }

@@ -83,7 +83,8 @@ final class Outbound {
             positions.willRelay(fix, in: room, needsMember: needsMember, cause: origin?.number, at: moment.wall)
             publication = publication.with("cause", origin?.number?.description).with("since", since)
         case .press:
-            // Only a gateway is believed that a burst is none.
+            // A press from a backlog is marked with our run, because `since` excuses a burst from the rate limits only
+            // in a gateway's message.
             guard let start = origin?.since else { break }
             let isPast = TaskFeed.isPast(start, at: moment.wall)
             publication = publication.with("since", since).with("past", isPast ? "true" : nil).by(run)

@@ -4,7 +4,8 @@ import Time
 final class Upkeep {
     /// Changes only what this gateway knows.
     let local: SlicedWork
-    /// Drops what is no longer heard. Nothing more is subscribed to until that is done, lest a stale rest pass for loaded.
+    /// Drops what is no longer heard. Nothing more is subscribed to until that is done, or stale leftovers could pass
+    /// for freshly loaded state.
     let forgetting: SlicedWork
     /// These publish, no faster than the broker takes it. They are apart so that none waits for another.
     let renewals: SlicedWork

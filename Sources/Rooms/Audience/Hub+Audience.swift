@@ -6,7 +6,8 @@ extension Hub {
     /// A signal may wait this long for the broker, and is still judged by when it was sent.
     private static let longestDelay = 15_000
 
-    /// With nothing recent. Its viewers are known where the room is open, and on the leader.
+    /// The room's score, with `recent` left empty. Its viewers are known only where the room is open, and on the
+    /// leader.
     package func score(of room: RoomName) -> Score {
         Score(
             members: memberCount(in: room), viewers: viewerCount(in: room),
@@ -17,7 +18,8 @@ extension Hub {
 
     package var roomsWithViewers: [RoomName] { subscribedAddresses(of: Scoreboard.viewers).compactMap(Scoreboard.room) }
 
-    /// When the process stood still, if what it reads now may have piled up since then, and some room has a rate.
+    /// The start of a stall whose piled-up input is still being read. It is nil if no room has reaction rules, since
+    /// only their rates could mistake that input for a burst.
     var recentStall: Timestamp? { rules.hasReactionRules ? stalls.start(at: scheduler.now) : nil }
 
     /// For a door whose sockets may listen without being members. `expel` is told of each user who must leave a room.
@@ -42,7 +44,8 @@ extension Hub {
         throw sanction.refusal(in: room)
     }
 
-    /// For one of this gateway's sockets or requests. It is spared the trip to the broker, and told why.
+    /// Judges what one of this gateway's sockets or requests sends before it is published, so that a refusal reaches
+    /// the sender and costs no trip to the broker.
     func checkSending(_ utterance: Utterance, in place: Place, at time: Timestamp) throws(Refusal) {
         try checkExists(place)
         guard let (reason, refusal) = objection(to: utterance, in: place, at: time, by: &limiters.sending) else {
@@ -74,7 +77,8 @@ extension Hub {
         return objection(to: utterance, in: place, at: scheduler.wall, by: &limiter) == nil ? place : nil
     }
 
-    /// `takenAt` is a gateway's word, so that what has queued up on the way is no burst.
+    /// Whether the room's rules admit something heard from the broker. `takenAt` is when a gateway accepted it. Rates
+    /// go by that time, so that messages which queued up on the way do not count as a burst.
     func passes(_ utterance: Utterance, in place: Place, takenAt: Timestamp? = nil) -> Bool {
         guard rules.hasReactionRules || hasSanctions else { return true }
         let now = scheduler.wall

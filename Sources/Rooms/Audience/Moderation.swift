@@ -2,7 +2,8 @@ import Signals
 
 /// What bans and mutes keep from a room's listeners.
 struct Moderation {
-    /// The latest of each user with a sanction. These come back when it is lifted.
+    /// The latest presence and position of each banned or muted user, kept so that they can be shown again when the
+    /// sanction is lifted.
     var members: [UserID: SharedSignal] = [:]
     var positions: [UserID: SharedSignal] = [:]
     /// What each muted member is shown as, since a name is one more way to say something.

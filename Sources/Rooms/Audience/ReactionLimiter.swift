@@ -19,7 +19,7 @@ struct Utterance {
     /// Nil for a reaction that cannot be read.
     let emoji: String?
     var isByGuest = false
-    /// Of a guest whose id lasts only as long as their connection, or is their own choice.
+    /// The sender's door, if they are a guest whose id lasts only as long as their connection or is their own choice.
     var transientDoor: DoorID?
     /// Known only to the gateway whose app sent it.
     var address: ClientAddress?
@@ -60,7 +60,8 @@ package struct ReactionLimiter {
 
     private var users = RateTable<Sender>()
     private var crowds = RateTable<Crowd>()
-    /// What each user has been let through beyond their rate, out of what they could have sent while it waited.
+    /// How many signals each sender has been allowed beyond their rate since a stall or a backlog began. They may have
+    /// as many as their rate would have allowed during that wait.
     private var arrears: [Sender: (since: Timestamp, count: Int)] = [:]
     private var hasNewArrears = false
 

@@ -8,7 +8,7 @@ package struct Score: Equatable, Sendable {
     package var members: Int
     /// Sockets, on every door and gateway.
     package var viewers: Int
-    /// Since the last.
+    /// The likes and reactions since the previous `stats`.
     package var recent = Tally()
     package var totals: Tally
 
@@ -68,7 +68,8 @@ final class Scoreboard: HashableByIdentity {
 
     func count(_ cheer: Signal) { recent.count(cheer, listed: room.hub.rules.audience(of: name).allowed) }
 
-    /// With nothing recent, since that is in the next one that all are told.
+    /// The score with `recent` left empty, because the newcomer gets those counts in the next `stats` that goes to
+    /// everyone.
     func scoreForNewcomer() -> Score {
         if ownViewers < Self.smallAudience { countViewers() }
         return current

@@ -16,7 +16,7 @@ struct Stalls {
         lastTick = moment
     }
 
-    /// Of the stall that is being caught up with, if there is one.
+    /// When the stall began whose input is still being caught up with, or nil if there is none.
     mutating func start(at now: Seconds) -> Timestamp? {
         if now > lastTick.now + Self.shortest, last?.start != lastTick.wall {
             last = (lastTick.wall, now + Self.catchingUp)

@@ -14,7 +14,8 @@ final class TotalsTask: LeaderTask, RoomObserver {
     private var unwritten: [RoomName: Count] = [:]
     /// Rooms for which the table has no totals, and whether the broker has been found to have none either.
     private var newRooms: [RoomName: Bool] = [:]
-    /// A backlog may hold far more than the second that a crash is allowed to cost.
+    /// These rooms' counts are written before each checkpoint, because a backlog may hold far more than the one second
+    /// of likes that a crash is allowed to cost.
     private var roomsWithBacklog: Set<RoomName> = []
     private var nextWriting: Seconds
 
@@ -56,7 +57,8 @@ final class TotalsTask: LeaderTask, RoomObserver {
 
     func stop(because reason: LeaderTaskEnd) {
         slicedWork.cancelAll()
-        // There is no time to hear the answer, and these counts would be lost for certain.
+        // There is no time to ask the broker whether it has totals for these rooms, so we assume that it has none.
+        // Waiting would lose the counts for certain.
         if reason == .shutdown, hub.backend.isRosterComplete { newRooms = newRooms.mapValues { _ in true } }
         Array(unwritten.keys).forEach(write)
         unwritten = [:]
@@ -68,13 +70,15 @@ final class TotalsTask: LeaderTask, RoomObserver {
             || hub.rules.isNamed(room)
     }
 
-    /// A person has started them again, or a leader that was slow to go has added what we may have counted too.
+    /// Drops the unwritten count when someone else writes a room's totals. Either a person has reset them, or a leader
+    /// that was slow to go has added likes that we may have counted too.
     private func heard(_ change: RetainedTable<TotalsRecord>.Change) {
         let writer = change.message?.writer
         if writer == .person || writer == .anotherRun { unwritten[change.key] = nil }
     }
 
-    /// Totals that a load has left out would be overwritten by a count from nothing.
+    /// Whether it is safe to write the room's totals. If the table has none, the broker is asked first, because totals
+    /// that a load left out would be overwritten by a count that starts from zero.
     private func knowsTotals(of room: RoomName) -> Bool {
         guard hub.totals[room] == nil else { return true }
         if newRooms[room] == nil {

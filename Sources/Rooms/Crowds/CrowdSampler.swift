@@ -25,7 +25,8 @@ package final class CrowdSampler<Item> {
     private var lastNumber = 0
     private var common: Reservoir<Entry>
     private var rare: [Entry] = []
-    /// The odd place in a storm's batch, which may be its only one, goes to the rare and the common in turn.
+    /// When a storm's batch has an odd size, rare and common emoji take turns at the extra place. At a low rate that is
+    /// the only place.
     private var isRaresTurn = false
     /// When each emoji last passed, or was put among the rare.
     private var shownAt: [ExactText: Seconds] = [:]

@@ -11,7 +11,8 @@ package enum ErasureRecord: RecordKind {
     package struct Request: Equatable {}
 
     package static let filter = "+/erase/+"
-    /// Its deletion says that all the others are on the broker.
+    /// The deletion of a request means that the user's other records are gone from the broker, so it must not overtake
+    /// their deletions.
     package static let keepsOrderWithCursor = true
 
     package static func place(of key: Key) -> Place? { .room(key.room) }
@@ -32,11 +33,13 @@ package enum TombstoneRecord: RecordKind {
     package struct Value: Equatable {
         /// What was recorded before this is to be deleted.
         package let time: Timestamp
-        /// By then a recorder that has been away has deleted that anyway.
+        /// When the tombstone may go. By then the tracks are so old that a recorder which never heard of it deletes
+        /// them anyway.
         package let until: Timestamp
         /// A device of theirs may have retained a message that an input would read again.
         package var hidesReplays: Bool
-        /// Digests of those that were found, which stay hidden after the user has spoken.
+        /// Digests of the retained messages that were found on the user's devices' topics. They stay hidden even after
+        /// the user has spoken again.
         var staleMessages: [String] = []
     }
 

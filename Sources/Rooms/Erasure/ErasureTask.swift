@@ -91,12 +91,12 @@ final class ErasureTask: LeaderTask {
         guard let retained = underWay.removeValue(forKey: key)?.retained else { return }
         hub.feed.deliver(.task(.erased(key.user)), in: .room(key.room))
         hub.tables.sendWhatWaits()
-        // No topic has a '#'.
+        // '#' is a safe separator, because no topic name can contain it.
         let listed = UserProperty(name: Erasures.retainedProperty, value: retained.sorted().joined(separator: "#"))
         hub.erasures.requests.delete(key, saying: listed)
     }
 
-    /// The tables delete their own records, so this is for signals.
+    /// Deletes a retained signal if it is the user's. Other records are left to their tables.
     private func delete(_ message: Publication, ifOf key: RoomUser) {
         let levels = message.topic.fields(separatedBy: "/")
         guard levels.count > 1, let kind = levels[1] == LatePayload.name ? .location : Signal.Kind(rawValue: levels[1])

@@ -51,7 +51,8 @@ package final class Erasures {
 
     package var isEmpty: Bool { requests.isEmpty && tombstones.isEmpty }
 
-    /// For an input: whether to drop a message that is from before the user's erasure. Once they speak, none is.
+    /// Whether an input must drop a message because it dates from before the user's erasure. Once the user speaks
+    /// again, only the replays that were already found stay hidden.
     package func hides(_ key: RoomUser, in message: Publication, isReplay: Bool, isSignOfLife: Bool) -> Bool {
         if isUnderWay(key), task?.hasBegun(key) != true { return true }
         let hash = TombstoneRecord.hash(of: key)
@@ -116,7 +117,8 @@ package final class Erasures {
             return
         }
         guard let listed = change.message?.content[property: Self.retainedProperty] else { return }
-        // The endings that the erasure caused name them too.
+        // The events that told of the user's removal name them too, so the past is forgotten once more now that the
+        // erasure is over.
         hub.rooms[.room(key.room)]?.tellListeners { $0.forgetPast() }
         for forget in hub.forgetters { forget(key) }
         waiters.finish(key, with: listed.fields(separatedBy: "#").filter { !$0.isEmpty })

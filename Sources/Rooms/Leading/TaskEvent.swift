@@ -6,8 +6,8 @@ import Text
 package enum TaskEvent: Equatable, Sendable {
     /// A managed room has ended, and they have had all that was sent in it.
     case roomEnded
-    /// The fixes of one message that apps are not shown: those older than the pin, and those that the message's own newest
-    /// has passed. The feed publishes the first, and tells the tasks of the rest as moves.
+    /// The fixes of one message that apps are not shown. `late` are older than the pin, and the feed publishes them on
+    /// the late topic. `passed` were superseded by a newer fix in the same message, and the tasks hear them as moves.
     case unshown(late: [Signal], passed: [Signal])
     /// A late fix has come on its own topic.
     case late(Signal)
@@ -20,7 +20,7 @@ package enum TaskEvent: Equatable, Sendable {
 }
 
 extension Signal {
-    /// Of a fix. It is the same by whatever way, and however often, the fix comes.
+    /// An event id made from a fix's content, so it is the same however often, and by whatever way, the fix arrives.
     package func id(asFixIn room: RoomName) -> String {
         TaskFeed.id(of: Bytes("\(room) \(user) ") + positionFields.encoded())
     }

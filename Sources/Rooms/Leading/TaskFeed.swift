@@ -41,7 +41,7 @@ package final class TaskFeed {
 
     /// The message that is being dealt with, if the present event has come from one.
     package var origin: Origin?
-    /// With none, the tasks hear the hub at once.
+    /// Without a source, the tasks hear each of the hub's events at once.
     package weak var source: (any TaskSource)?
     var groups: [any LeaderTaskGroup] = []
     /// Is called when every task has heard of a room's end.
@@ -55,7 +55,7 @@ package final class TaskFeed {
     /// Work that is too long for one turn, and the events that have come since, which wait behind it.
     private var jobs = Queue<Job>()
     private var isInJob = false
-    /// What a step of the first job has begun.
+    /// Further steps that the job at the head of the queue has started. They run before that job continues.
     private var unfinished: (() -> Bool)?
     private var isLeading = false
     private var awaitingRest: [() -> Void] = []
@@ -76,7 +76,8 @@ package final class TaskFeed {
     /// A message is still being dealt with, in slices.
     package var isBusy: Bool { !jobs.isEmpty }
 
-    /// Also for an event that one task makes for the others.
+    /// Gives an event to every task, after any sliced work that is under way. A task also calls it to tell the others
+    /// of an event that it has made.
     package func deliver(_ event: RoomEvent, in place: Place) {
         guard jobs.isEmpty || isInJob else { return inSlices([event]) { [self] in deliver($0, in: place) } }
         if case .task(let event) = event, let room = place.room { return deliver(event, in: room) }
@@ -131,7 +132,8 @@ package final class TaskFeed {
         let step = { [self] in
             guard let (next, isLate) = fixes.next() else { return false }
             var fix = next
-            // Counting them would give other ids if only the rest of the message were dealt with again.
+            // The id comes from the fix's content. An id made by counting would change if only the rest of the message
+            // were dealt with again.
             if fix.time != nil { fix.eventID = fix.eventID ?? fix.id(asFixIn: room) }
             if isLate {
                 backend.relay(.late(fix), in: room, from: origin)
@@ -140,7 +142,8 @@ package final class TaskFeed {
             }
             return true
         }
-        // In a job it is the first, and its fixes must come before all the others' events.
+        // A running job is at the head of the queue. A new job would go to the back, and these fixes must come before
+        // the events that wait there.
         if isInJob { unfinished = step } else { inSlices(step) }
     }
 

@@ -7,9 +7,11 @@ import Time
 
 /// Sees each managed room that has ended through the phases of its `OpeningRecord`, from whichever the last leader reached.
 final class EndingTask: LeaderTask {
-    /// For the rest of what another gateway is writing or restoring.
+    /// How long to wait after another gateway has changed an opening, so that the rest of what it writes or restores
+    /// can arrive.
     private static let settling: Seconds = 5
-    /// By then the room's devices have heard of its end, and have left what they leave in going.
+    /// The delay before a second sweep. By then the room's devices have heard of its end, and the sweep finds whatever
+    /// they retained as they left.
     private static let secondSweep: Seconds = 10
 
     private unowned let hub: Hub
@@ -92,7 +94,8 @@ final class EndingTask: LeaderTask {
         let lastStats = JSONObject(fields: [.init("room", room.json)] + counts + [.init("ended", .bool(true))])
         opening.phase = .clearing(lastStats: lastStats)
         hub.erasures.eraseTracks(in: room)
-        // Before the totals go, or the next leader could tell of the room again, and without them.
+        // The last stats are recorded before the totals are deleted. Otherwise the next leader could report the room's
+        // end again, with no totals.
         managed.openings.set(opening, for: room, pace: .always)
         hub.totals.set(nil, for: room, pace: .always)
         clear(room, saying: lastStats)

@@ -3,13 +3,15 @@ import Time
 
 /// Whether a room is there, and what becomes of it on this gateway when its settings change.
 extension Hub {
-    /// A room that is not managed always is. Of one that has not loaded, false means "not known".
+    /// A room that is not managed always exists. For a managed room that has not loaded, false means "not known".
     package func exists(_ room: RoomName) -> Bool { !rules.isManaged(room) || managed.settings[room] != nil }
 
-    /// For the tasks, which hear a room until they have heard of its end.
+    /// Whether a managed room has ended as the tasks see it. This is true later than `exists` turns false, because they
+    /// still have to hear what was sent before the end.
     package func isOver(_ room: RoomName) -> Bool { rules.isManaged(room) && rules.settings(of: room) == nil }
 
-    /// It lets a room pass that has not loaded. What is sent there is judged by those who hear it.
+    /// Throws if a managed room is known not to exist. A room that has not loaded passes, since the gateways that hear
+    /// it judge what is sent there.
     package func checkExists(_ place: Place) throws(Refusal) {
         if let room = place.room, !exists(room), isLoaded(.place(place)) { throw .noRoom(room) }
     }

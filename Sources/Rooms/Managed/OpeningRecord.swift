@@ -49,7 +49,8 @@ enum OpeningRecord: RecordKind {
         return fields.encoded()
     }
 
-    /// There is one for each room's settings, and the rest are on their way out.
+    /// It needs no limit of its own: each opening belongs to a room's settings, which are limited, or is about to be
+    /// deleted.
     static func limit(for room: Key, under rules: RoomRules) -> TableLimit? { nil }
 
     static func lifetime(of opening: Value, at room: Key, under rules: RoomRules, now: Timestamp) -> Seconds? {

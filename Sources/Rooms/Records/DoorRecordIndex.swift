@@ -78,7 +78,8 @@ package final class DoorRecordIndex {
         limits = fresh.limits ?? limits
         if hasLeftAnyOut { hub.backend.replayRecords(of: door, in: kind.folder) }
         hasLeftAnyOut = false
-        // From the end, where removing is cheap, and where a limit that ignores the newest bites.
+        // It starts with the newest, because removing from the end of the array is cheap, and an `ignoreNewest` limit
+        // must drop those first.
         slicedWork.forEach(oldestFirst.reversed(), review)
     }
 

@@ -39,7 +39,7 @@ package struct RecordLimits {
     /// Over all rooms.
     package var count = Int.max
     package var bytes = Int.max
-    /// What a record counts as at least, which makes a limit on bytes one on retained messages too.
+    /// The least size that a record counts as, so that the limit on bytes also bounds the number of retained messages.
     package var leastBytes = 0
     /// For the records whose paths differ only in their last level.
     package var countInFolder = Int.max

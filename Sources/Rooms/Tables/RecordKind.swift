@@ -19,10 +19,11 @@ package protocol RecordKind {
     static func value(in payload: Bytes, at key: Key, under rules: RoomRules) throws(Refusal) -> Value?
     static func payload(of value: Value, at key: Key) -> Bytes
 
-    /// What is kept beside the payload, where that is for others to read.
+    /// An MQTT property for our own bookkeeping, for a kind whose payload is read by users.
     static func property(of value: Value) -> UserProperty?
     static func readProperty(of message: Publication, into value: inout Value)
-    /// Its writes must reach the broker in their order with a kept session's cursor, so they cannot overtake by their room.
+    /// True if its writes must reach the broker in order with a kept session's cursor. They then share the cursor's
+    /// line in the outbox, and not their room's.
     static var keepsOrderWithCursor: Bool { get }
     /// It says how far the leader has got. A change that has not reached the broker when the lead is lost is dropped,
     /// because what came before it may have been lost too, and the next leader does all of that again.

@@ -31,7 +31,8 @@ package final class RetainedTable<Kind: RecordKind> {
 
     /// The part of a lease after which it is renewed.
     private static var renewal: Double { 0.7 }
-    /// How long the copy of a record that was evicted ahead of it is still looked out for.
+    /// How long an eviction is remembered when the record's copy has yet to come from the broker, so that the copy does
+    /// not bring it back.
     private static var evictionMemory: Seconds { 60 }
     private static var mostRowsAtOnce: Int { 4096 }
 
@@ -208,7 +209,8 @@ package final class RetainedTable<Kind: RecordKind> {
         }
     }
 
-    /// It has taken the place of the truth, and would mislead whoever loads the room next.
+    /// A refused message has replaced our record on the broker, and would mislead whoever loads the room next. So the
+    /// leader writes ours again, or deletes the message.
     private func heardRefused(at key: Key, by author: TableMessage.Writer) {
         onUnreadable(key)
         guard rows[key]?.stored != nil || Kind.deletesRefused && author == .person else { return }
@@ -242,7 +244,8 @@ package final class RetainedTable<Kind: RecordKind> {
     /// Mosquitto keeps an expired message in memory until somebody subscribes to it.
     private func deleteFromBroker(_ key: Key) { if rows[key] == nil { writer.republish(key) } }
 
-    /// A copy that is not kept in step is worse than none. One that has been heard again meanwhile is in step.
+    /// Drops rows that are no longer heard, because they would go stale. A row that is heard again during the walk is
+    /// current, and stays.
     private func forget(_ keys: some Sequence<Key>, where isUnheard: @escaping (Key) -> Bool) {
         let lastMessage = tables.messageCount
         tables.upkeep.forEach(keys) { [self] key in

@@ -24,7 +24,8 @@ protocol AnyTable: AnyObject {
 
 /// All of a gateway's retained tables, and what they share: the way to the broker, and whether it has lost its state.
 package final class Tables {
-    /// The released ACL keeps devices out of here. Shallower names would match its patterns.
+    /// The shipped ACL keeps devices out of this folder. A topic with fewer levels could match the patterns that it
+    /// grants them.
     package static let privateFolder = "_gateways/_tables/"
     /// The inputs' notes are a private table too, on the topics where 0.2.0 stored them.
     package static let notesFilter = "_gateways/_notes/+"
@@ -204,7 +205,8 @@ package final class Tables {
 
     /// One write is on its way at a time, so a storm of changes makes few.
     private func countChange() {
-        // Our history would tell every gateway that the broker has lost nothing.
+        // Nothing is written during a doubt or a restoration, because our history would tell every gateway that the
+        // broker has lost nothing.
         guard !isInDoubt, restoringTables == 0 else { return }
         guard hasUncountedChange, isLeading, hub.scheduler.now >= nextCounting else { return }
         hasUncountedChange = false
@@ -222,7 +224,8 @@ package final class Tables {
         restoringTables += all.count
         for table in all {
             table.endDoubt(hasLostState: hasLostState) { [self] in
-                // After the records, so that a gateway which loads meanwhile restores them too.
+                // The history is written after the records, so that a gateway which loads meanwhile still sees the loss
+                // and restores its records too.
                 if hasLostState { sending.later(tableRestored) } else { restoringTables -= 1 }
             }
         }

@@ -46,7 +46,8 @@ struct Discovery {
     var birthTopic: String { prefix + "/status" }
     var configFilter: String { "\(prefix)/+/\(node)/+/config" }
 
-    /// A button would otherwise have a tracker that is never anywhere.
+    /// The tracker is announced only with `hasTracker`. Otherwise a button would get a tracker that never has a
+    /// position.
     func configs(of device: Device, name: String?, hasTracker: Bool) -> [Publication] {
         device.components.filter { hasTracker || $0 != .tracker }.map { component in
             let entity = entity(component, state: topic(component, device, "state"))

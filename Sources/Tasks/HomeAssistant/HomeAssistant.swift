@@ -11,7 +11,7 @@ final class HomeAssistant: LeaderTask, RoomObserver {
 
     private struct Announced {
         var name: String?
-        /// A position's name does not replace such a one, or the two would take turns.
+        /// A name from a position does not replace one from a presence, or the two would take turns.
         var isNamedByPresence = false
         var hasTracker = false
         var hasTotals = false
@@ -72,7 +72,8 @@ final class HomeAssistant: LeaderTask, RoomObserver {
         slicedWork.forEach(ShardedDictionary.walkKeys { self.devices }) { [self] in refresh($0, withConfigs: true) }
     }
 
-    /// One that is replayed is an earlier leader's, and away now. Its time away counts from here.
+    /// Adopts an entity that an earlier leader announced, so that it is removed if it stays away. Its time away counts
+    /// from now.
     private func heardConfig(_ message: Publication) {
         guard message.isRetained, let (device, name) = discovery.device(inConfig: message.payload) else { return }
         let isKnown = devices[device] != nil

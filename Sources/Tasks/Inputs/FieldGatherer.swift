@@ -65,7 +65,8 @@ struct FieldGatherer {
         }
         device.isDue = true
         devices[key] = device
-        // The last fix's time would make an old fix pass for a new one.
+        // If the mapping has a time, a pair waits for a new one. With the previous fix's time, a late fix could pass
+        // for a current one.
         return device.isPaired && (device.hasNewTime || mapping.fields[.time] == nil) ? take(key) : nil
     }
 

@@ -133,7 +133,8 @@ final class Input: LeaderTask {
         names[DeviceKey(user: key, device: nil)] = nil
     }
 
-    /// A replay shows on which topics the user's devices have retained something.
+    /// Forgets the user, and subscribes again at the next tick. That replay shows on which topics their devices have
+    /// retained something.
     func erase(_ key: RoomUser) {
         names = names.filter { $0.key.user != key }
         notes.deleteAll(of: key)
@@ -360,7 +361,8 @@ final class Input: LeaderTask {
             // Each of a user's buttons counts for itself.
             press.eventID = device.device.map { "\($0)/\(id)" } ?? id
         }
-        // After the press, or a leader that died between the two would make the next take it for sent.
+        // The note is written after the press is sent. Otherwise a leader that died between the two would make the next
+        // one skip a press that was never sent.
         defer { if let note { notes.writeAtOnce(.string(note), at: device.lastPressNote) } }
         guard !origin.isReplay, context.now >= quietUntil else { return false }
         press.time = press.time ?? context.hub.feed.timeOfOldBacklog ?? context.wall

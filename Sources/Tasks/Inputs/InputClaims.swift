@@ -136,7 +136,7 @@ final class InputClaims {
         merged.ttl = presence.ttl
         merged.info = presence.info ?? merged.info
         if let device, !merged.devices.contains(device) { merged.devices.append(device) }
-        // Or a user's devices would take turns to name them.
+        // A user with several devices keeps their first name, or the devices would take turns to rename them.
         if merged.name == nil || merged.devices.count < 2 { merged.name = presence.name ?? merged.name }
 
         let span = presence.ttl?.value ?? timeout
@@ -213,7 +213,8 @@ final class InputClaims {
         if hubs.set(.parent(topic), isUp: isUp) { follow(ShardedDictionary.walkKeys { self.claims }) }
     }
 
-    /// While it is away no device can be heard, so none times out. They are back with it, for as long as adopted ones.
+    /// While the broker is away no device can be heard, so its users' claims are withdrawn and none times out. When it
+    /// returns they are published again, and last as long as adopted claims do unless their devices speak.
     func broker(isUp: Bool) {
         guard hubs.set(.broker, isUp: isUp) else { return }
         guard !isUp else { return follow(ShardedDictionary.walkKeys { self.claims }) }
@@ -294,7 +295,8 @@ final class InputClaims {
 }
 
 extension Signal {
-    /// Of an input's claim. They are in its payload, so that the next leader knows them.
+    /// The user's devices that are online. An input's claim lists them in its payload, so that the next leader knows
+    /// them.
     fileprivate var devices: [String] {
         get { data?["devices"]?.array?.compactMap(\.string) ?? [] }
         set {

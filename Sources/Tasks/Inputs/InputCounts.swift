@@ -3,7 +3,7 @@ import Time
 
 /// What became of each input's messages on this gateway, over all its spells as the leader.
 final class InputCounts {
-    /// A message counts as the last of these that any part of it is.
+    /// A message whose parts have different outcomes counts as the highest of them.
     enum Outcome: Int, CaseIterable, Comparable {
         case skipped, used, refused
 

@@ -131,7 +131,7 @@ final class InputPositions {
         sources[key, default: Source(device: nil, digest: 0, timeOfDay: nil)].hasEnded = true
     }
 
-    /// The user is back without having been away themselves.
+    /// Restores the position of a user whose claim was withdrawn only because their parent or broker was down.
     func claimReturned(_ key: RoomUser) {
         guard let last = last(of: key), last.needsMember, !last.fix.isShown else { return }
         sources[key]?.hasEnded = false

@@ -91,7 +91,7 @@ package enum OutputEvent: Equatable, Sendable {
 
     /// With a new id if it has none of its own, and with the present time if it has none.
     func stamped(at now: Timestamp, newID: () -> String) -> Self {
-        // A member who goes has the id of their coming.
+        // An `offline` always gets a new id, because its signal still carries the id of the member's `online`.
         let id = (kind == .offline ? nil : id) ?? newID()
         switch self {
         case .signal(var signal):

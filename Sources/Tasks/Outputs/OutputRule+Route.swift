@@ -7,7 +7,7 @@ import Webhooks
 extension OutputRule {
     /// What nginx takes by default.
     private static let batchBytes = 1_000_000
-    /// With the wait for a tick, that is a second.
+    /// How long a batch gathers events. Together with the wait for the next tick, it is at most a second.
     private static let gathering: Seconds = 0.75
 
     /// The other broker for whose acknowledgement its events wait, if they do.

@@ -37,7 +37,8 @@ package struct OutputRule: Equatable, Sendable {
     var mirrorsUsers: Bool { topic.map { $0.retain && $0.template.mentions(.user) } ?? false }
     var hasZones: Bool { kinds.contains(where: \.isOfZone) }
 
-    /// Under which broker its last word is kept. Events wait on ours until they are delivered, wherever they are going.
+    /// The broker under which its `SaidRecord` rows are filed. Only an output that retains is filed under another
+    /// broker, because events wait on ours until they are delivered, wherever they are going.
     var brokerOfLastWord: String? { topic?.retain == true ? topic?.broker : nil }
 
     func retainsUsers(on broker: String?) -> Bool { mirrorsUsers && topic?.broker == broker }

@@ -27,7 +27,8 @@ final class OutputTask: LeaderTask, RoomObserver {
     private let outlines: OutputOutlines
     /// Those of the last leader, or from before a reload.
     private let inheritedOutlines: OutputOutlines
-    /// Nil stands for all but what other brokers retain.
+    /// The brokers under which the outputs' last words are filed. Nil covers every output but those that retain on
+    /// another broker.
     private let brokers: Set<String?>
     /// How often each of the other brokers had been connected when it was last sent all that it should retain.
     private var connections: [String: Int] = [:]
@@ -50,7 +51,7 @@ final class OutputTask: LeaderTask, RoomObserver {
         brokers = Set(outlines.all.map(\.broker))
         stage = .waiting(until: context.now)
         for case let broker? in brokers { connections[broker] = context.otherBroker(broker)?.connectionCount }
-        // Before anything is retained by them.
+        // An outline is stored before its rule retains anything, so that a later leader can always clear up after it.
         for outline in outlines.all where outline.retainsAnything {
             outputs.outlines.set(outline, for: outline.id)
         }
@@ -86,7 +87,8 @@ final class OutputTask: LeaderTask, RoomObserver {
         for (broker, known) in connections {
             guard let count = context.otherBroker(broker)?.connectionCount, count != known else { continue }
             connections[broker] = count
-            // It cannot be asked what it still has. What was sent before the first connection has waited for that.
+            // A broker that has reconnected may have lost what it retained, and cannot be asked, so it is sent
+            // everything again. The first connection needs none of that, since all that was sent has waited for it.
             if known > 0 { retainAll(on: broker) }
         }
         for (broker, endings) in undelivered {
@@ -122,7 +124,8 @@ final class OutputTask: LeaderTask, RoomObserver {
         }
     }
 
-    /// As when the change before it has passed while nobody led.
+    /// Whether the outputs have already said this `online` or `offline`, as happens when the opposite change was missed
+    /// while nobody led.
     private func repeatsLastWord(_ event: OutputEvent, about user: RoomUser) -> Bool {
         guard event.kind == .online || event.kind == .offline,
             inheritedOutlines.follow(.online, in: user.room, on: nil),
@@ -288,7 +291,7 @@ final class OutputTask: LeaderTask, RoomObserver {
         let truth = truth(about: user)
         var ended = before.subtracting(truth)
         var revived = before.retained.subtracting(truth).subtracting(ended)
-        // Going offline says that too.
+        // An `offline` already implies that the position has ended, so that is not said separately.
         if ended.isOnline {
             ended.hasPosition = false
             revived.hasPosition = false

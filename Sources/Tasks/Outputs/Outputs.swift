@@ -99,7 +99,8 @@ final class Outputs {
 
     func apply(_ fresh: [OutputRule]) {
         let rules = fresh.map { rule in
-            // A zone that a reload has taken out of a file is still to be left.
+            // A rule keeps the zones that a reload has taken out of a file, so that it still reports users leaving
+            // them.
             var rule = rule
             for former in all where rule.zones != nil && former.rule.zones == rule.zones {
                 rule.zonesInFiles.formUnion(former.rule.zonesInFiles)

@@ -50,7 +50,8 @@ final class StatsFeed {
         return [AnySequence(said.walkKeys()), AnySequence(named)].joined()
     }
 
-    /// To an output that is new, how a leader finds a room is no news, unless it retains that.
+    /// Takes in a room as a new leader or a reload finds it. Outputs that retain are sent its stats at once. A new
+    /// output that does not retain is told nothing, since nothing has changed for it.
     func found(_ room: RoomName, isChanging: Bool) {
         guard outputs.wantsStats(of: room) else { return }
         let score = score(of: room)

@@ -41,6 +41,6 @@ enum LateFixRecord: RecordKind {
         return JSONValue.array(rows).encoded()
     }
 
-    /// The leader holds only so many fixes.
+    /// The table needs no limit of its own, because `LateVisits` bounds how many fixes the leader holds.
     static func limit(for key: Key, under rules: RoomRules) -> TableLimit? { nil }
 }

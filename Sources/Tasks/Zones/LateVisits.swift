@@ -13,7 +13,8 @@ final class LateVisits {
         var writtenCount = 0
         var rows: Set<LateFixRecord.Key> = []
         var lastHeard: Seconds = 0
-        /// Its history may have no room for them all.
+        /// The visits already reported from these fixes. They are kept here because the user's history may have no room
+        /// for them all.
         var told: [VisitSpan] = []
     }
 
@@ -62,7 +63,8 @@ final class LateVisits {
         held.writtenCount = held.fixes.count
     }
 
-    /// For before their messages are acknowledged.
+    /// Stores the fixes that are not in the table yet. It must be called before their messages are acknowledged, or a
+    /// crash would lose them.
     func write() {
         for key in unwritten {
             guard let held = pending[key] else { continue }

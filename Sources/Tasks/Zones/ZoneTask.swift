@@ -19,7 +19,7 @@ final class ZoneTask: LeaderTask, RoomObserver {
         var lastFix: Fix?
         /// How far earlier leaders had come. A pin that is older has taken the place of theirs while nobody led.
         var judgedUpTo: Timestamp?
-        /// The time of a fix from which their history is next to be told of one.
+        /// The user's history is next updated by a fix with this time or later, unless they cross a zone first.
         var nextNoting = -Seconds.infinity
         /// Set while what the broker retains may not agree with the position.
         var reviewAt: Seconds?
@@ -156,7 +156,8 @@ final class ZoneTask: LeaderTask, RoomObserver {
         let time = (fix.time ?? hub.scheduler.wall).seconds
         guard hasCrossed || time >= track.nextNoting else { return }
         track.nextNoting = time + (fix.time == nil ? Self.noting.undated : Self.noting.dated)
-        // An app's position is deleted when it ends, and must not stay here instead.
+        // Only a device's place is stored. An app's position is deleted when it ends, and must not live on in the
+        // history.
         histories.heard(
             key, from: fix.time == hub.feed.timeOfOldBacklog ? nil : fix.time, at: fix.door == nil ? fix.position : nil)
     }
@@ -297,7 +298,8 @@ final class ZoneTask: LeaderTask, RoomObserver {
                 ? (isDated ? crossing.id(in: key.room) : nil) : ZoneCrossing.id(ofLeavingAfter: entering)
             crossing.eventID = id ?? hub.feed.eventID(about: "\(key.room) \(key.user) \(crossing.zone)")
             if !crossing.isInside || hub.visits.hasRoom(for: visit) {
-                // Before it is recorded, since a leader that dies between the two then only makes the next repeat it.
+                // The crossing is delivered before it is recorded. If the leader dies between the two, the next one
+                // repeats it and it is not lost.
                 hub.feed.deliver(.zone(crossing), in: .room(key.room))
                 if !track.isGuest, histories[key] != nil { histories.note(passage, of: key) }
             } else {

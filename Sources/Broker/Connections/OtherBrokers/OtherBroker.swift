@@ -65,7 +65,7 @@ final class OtherBroker: RemoteClient {
         failingSince = nil
         problem = nil
         while let event = waiting.takeEvent() { lose(event.message, "this gateway no longer leads") }
-        // The next leader says it again.
+        // Waiting state can be dropped, because the next leader publishes it again.
         waiting = WaitingMessages()
         deliveries = []
     }
@@ -87,7 +87,8 @@ final class OtherBroker: RemoteClient {
         hangUp()
         guard isWanted else { return }
         guard hasMoved else { return connect() }
-        // Inputs must see it away, to doubt its devices.
+        // The broker has moved, so the inputs must see it as away for a tick. That makes them doubt the devices that
+        // they knew at the old address.
         failingSince = -.infinity
         retry.start(after: 2 * Timing.tick)
     }

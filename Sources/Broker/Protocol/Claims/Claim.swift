@@ -13,7 +13,8 @@ final class Claim: HashableByIdentity {
         var weight: Int { if case .presence(let presence) = self { presence.weight } else { 0 } }
     }
 
-    /// Its topic, as a rule.
+    /// Its topic. For a user who is named only in the payload, their id is appended, since several users share that
+    /// topic.
     let name: ExactText
     let subject: Subject
     let claimant: Claimant
@@ -23,7 +24,7 @@ final class Claim: HashableByIdentity {
     var isRetained = false
     /// Its device's last word was not retained, so whatever the broker has is older.
     var isLastWordUnretained = false
-    /// Of a device's: what the broker has on its topic, and when it ends by itself.
+    /// For a device's claim, these say what the broker retains on its topic, and when the claim expires.
     var copy = RetainedCopy()
     var end = Seconds.infinity
     /// We have it from what was retained, and have heard nothing since.

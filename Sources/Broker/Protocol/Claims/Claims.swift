@@ -265,7 +265,8 @@ final class Claims {
         let known = claims[name]
         let claim = known ?? Claim(name, about: subject, by: claimant, content: content)
         let growth = content.weight - (known?.content.weight ?? 0)
-        // A gateway's were admitted when they joined, and all rosters must agree on them.
+        // A gateway's claims are not checked here. It checked them when their users joined, and refusing one now would
+        // make the gateways' rosters differ.
         if !isProven { try quotas.checkClaimBytes(growingBy: growth) }
         if known == nil {
             claim.isUnproven = !isProven

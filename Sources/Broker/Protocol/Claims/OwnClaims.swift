@@ -47,7 +47,8 @@ final class OwnClaims {
 
     func contains(_ subject: Subject) -> Bool { contents[subject] != nil }
 
-    /// The very objects that are held, for others to share.
+    /// Gives the stored key and presence themselves, so that the caller can share their memory and need not keep a
+    /// copy.
     func claim(about subject: Subject) -> (subject: Subject, presence: SharedSignal)? {
         guard let (key, content) = contents.entry(for: subject), case .presence(let presence) = content else {
             return nil

@@ -128,7 +128,7 @@ final class Coverage {
         return missed
     }
 
-    /// A replay should have told us of a run that is older than ours.
+    /// If a run older than ours appears live and was not in the replay, the replay was incomplete.
     func appeared(_ run: RunID) {
         guard !session.guarantees.numbersPackets, knowsGateways, let own = session.runs.own, run < own,
             !session.replayedRuns.contains(run)
@@ -306,7 +306,7 @@ final class Coverage {
         } else if !surveys.isEmpty {
             surveys.start(with: main) { [unowned self] in mayAdvance = true }
         } else if watches.knowsEverything, rounds.isSettled, !rounds.isDue(at: session.now), !surveys.areRecent {
-            // Not before, so that the late end of a replay would be noticed.
+            // The reader is closed only now, so that a replay which goes on after its fence is still noticed.
             main.stop()
         }
     }

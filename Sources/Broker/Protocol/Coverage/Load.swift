@@ -16,7 +16,8 @@ final class Load {
         var count = 0
         /// Of its topics, in any order.
         var digest = 0
-        /// The one at QoS 0, which a broker drops along with any of the replay that has no number.
+        /// Whether the QoS 0 fence has come. A broker that drops unnumbered messages of the replay drops this fence
+        /// too, so its absence shows the loss.
         var hasQuickFence = false
         var hasFence = false
         /// On a broker that replays in the background: it has come to the filter that was asked for last.

@@ -41,7 +41,7 @@ final class Loader {
         startPass(of: load)
     }
 
-    /// With its connections, so that nothing more of a load can come.
+    /// Abandons the load and closes its connections, so that no more of its messages can arrive.
     func stop() {
         load = nil
         failingSince = nil
@@ -167,7 +167,8 @@ final class Loader {
         if node == 0 { load.firstNode.heardLive = load.liveCount }
         var request = load.method.opening(for: filters)
         request.fences = session.fences(fence, qos: [0, 1])
-        // With this, everything is at least one message more than any part of it.
+        // This extra retained message makes the replay of everything longer than that of any part, so it can show that
+        // the part was not cut at a limit.
         if isMeasuring, let run = session.runs.own {
             request.marker = Publication(
                 session.topics.heartbeat(run) + "/more", Bytes("1"), retained: true, expiry: 10)

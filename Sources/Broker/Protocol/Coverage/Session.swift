@@ -18,7 +18,7 @@ final class Session {
     var nodesOutOfReach: Set<Int> = []
     /// The topics of the heartbeats that have been replayed since then.
     var replayedHeartbeats: Set<String> = []
-    /// How many messages of any kind have been.
+    /// How many messages of any kind have been replayed since the round began.
     var replayedCount = 0
     private var lastFence = 0
 

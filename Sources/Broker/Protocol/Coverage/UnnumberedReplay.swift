@@ -20,7 +20,8 @@ final class UnnumberedReplay: ReplayMethod {
         self.session = session
     }
 
-    /// Gateways tell each other. That is of no use where the length depends on how long each has waited.
+    /// Gateways share this figure in their heartbeats if replays come in order. Otherwise a replay's length depends on
+    /// how long each gateway waited, so each keeps its own.
     var longestReplay: Int {
         get { isInOrder ? session.runs.longestReplay : ownLongestReplay }
         set {
@@ -68,7 +69,8 @@ final class UnnumberedReplay: ReplayMethod {
 
     private func isLong(_ request: Load.Request) -> Bool { request.count >= LoadProof.belowAnyLimit }
 
-    /// Acknowledgements that show nothing only fill the broker's queue, at whose limit some disconnect.
+    /// Replays are asked for at QoS 0. Packet ids show no losses here, and unacknowledged messages would fill the
+    /// broker's queue, at whose limit some brokers disconnect.
     private func subscription(to filter: String) -> Subscription {
         var subscription = Subscription(filter, mode: .withReplay)
         subscription.qos = 0

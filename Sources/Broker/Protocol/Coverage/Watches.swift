@@ -20,7 +20,8 @@ final class Watches {
     /// Anyone can make up channels, and each that lingers is a subscription on the broker.
     private static let mostLingering = 2000
     private static let largestBatch = 256
-    /// Scopes that open faster than `openings` allows cost more than hearing everything, which is then done for so long.
+    /// When scopes open faster than `openings` allows, hearing everything is cheaper. The gateway then does that for
+    /// this long.
     private static let rushHour: Seconds = 60
 
     private(set) var hearsEverything = false

@@ -125,7 +125,8 @@ final class KeptSession {
         }
     }
 
-    /// For a session in the same broker as its cursor, which is older than we remember only if the session is too.
+    /// Notices when the broker returns to an old save. Use it only for a session on our own broker, where a cursor that
+    /// has gone back means that the session has too.
     func watchForOldSaves() {
         cursors.observe { [unowned self] change in
             guard change.key == name, let cursor = change.value else { return }

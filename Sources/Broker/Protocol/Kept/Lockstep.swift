@@ -67,7 +67,8 @@ final class Lockstep {
     var source: Source { stretches[passed.session]?.source ?? .session }
     var isWaiting: Bool { !waiting.isEmpty }
     var waitingCount: Int { waiting.count }
-    /// With events that no session could bring, and that so cannot be dropped.
+    /// Whether far too many events wait. Those that remain at this size are ones that no session could bring again, so
+    /// they cannot be dropped.
     var isSwamped: Bool { waiting.count > 25 * Self.mostWaiting }
 
     func holdsEvent(about user: RoomUser) -> Bool { waitingUsers[user] > 0 }

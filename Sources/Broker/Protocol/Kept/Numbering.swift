@@ -1,8 +1,9 @@
 /// Extends one connection's packet ids, which go round every 65,535, into counts that never repeat.
 package struct Numbering {
     private static let ids = 65_535
-    /// Any further behind, the next leader could take a new message for a repeat. This way it errs the other way, and only
-    /// after a gap, since the broker sends far fewer without an acknowledgement.
+    /// The most by which `confirmed` may trail `count`. Any further behind, the ids could wrap and the next leader
+    /// could take a new message for a repeat. The cap risks only the opposite mistake, and only after a gap, since a
+    /// broker sends far fewer messages than this without an acknowledgement.
     private static let mostUnconfirmed = 55_000
 
     /// Of the last message.

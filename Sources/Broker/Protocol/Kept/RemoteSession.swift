@@ -6,7 +6,8 @@ import Time
 package final class RemoteSession {
     /// A broker sends a backlog at least ten messages at a time, so a round trip that brings fewer has passed its end.
     private static let fewestInBacklog = 10
-    /// That does not tell a backlog from a fleet that is always as busy.
+    /// A backlog is taken to be over after this long, because a busy fleet may never send fewer than `fewestInBacklog`
+    /// in a round trip.
     private static let longestBacklog: Seconds = 30
 
     package var notify: (SessionNotice) -> Void = { _ in }

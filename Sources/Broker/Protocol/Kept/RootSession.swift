@@ -26,7 +26,7 @@ package final class RootSession {
     private var spell: SessionSpell?
     private var isLeading = false
     private var isFinishing = false
-    /// Until it has opened, when the session takes it over.
+    /// A connection that is still being made. Once it has opened, `session` holds it and this is nil.
     private var connection: (any SessionConnection)?
     private var discarding: [String: any SessionConnection] = [:]
     private var backoff = Backoff(first: 0.25, ceiling: 5)
@@ -69,7 +69,8 @@ package final class RootSession {
     package func finish(then done: @escaping () -> Void) {
         isFinishing = true
         guard isLeading, let spell else { return done() }
-        // Every room's stats count likes, which is worth keeping them for only when the next leader is there already.
+        // Every room's stats count its likes and reactions, so the session keeps them all during a handover. That is
+        // worth doing only if a successor is already there.
         if node.hasSuccessor { for kind in [Signal.Kind.like, .reaction] { spell.wanted.add(kind, in: nil) } }
         spell.finish(then: done)
     }
@@ -208,8 +209,9 @@ package final class RootSession {
         spell?.listenerHeard(message)
     }
 
-    /// Where the session turns out to be missing, as in a broker that is bridged or has restarted empty, only our listener
-    /// has what was sent while nobody led. So that is kept from when nobody is known to.
+    /// Starts recording what the listener hears as soon as no other gateway is known to lead. If the session turns out
+    /// to be missing, as on a bridged broker or one that restarted empty, that is the only copy of what was sent while
+    /// nobody led.
     private func prepareToLead(hearing message: Publication) {
         if message.topic == markerTopic, Marker(message)?.isLast == true, node.hearsEverything {
             spell = makeSpell()

@@ -193,7 +193,8 @@ final class SessionSpell {
     private func sendMarkerIfDue() {
         guard isMarkerDue, unanswered.isEmpty else { return }
         isMarkerDue = false
-        // Elsewhere the two connections may hear two senders in different orders.
+        // On a broker that does not number packets as Mosquitto does, the two connections may hear senders in different
+        // orders, so only the listener is followed.
         let usual: Lockstep.Source = node.guarantees.numbersPackets ? .both : .listener
         let number = lockstep.plan(Lockstep.Stretch(topics: wanted, source: ending == nil ? usual : .session))
         if ending != nil, ending?.marker == nil { ending?.marker = number }

@@ -31,7 +31,8 @@ final class PositionCopies {
         overtaken(entry)
     }
 
-    /// A device that has retained nothing is not retained for it.
+    /// Marks the broker's copy as out of date, so that the leader restates it. If the device retained nothing, we
+    /// retain nothing on its behalf.
     func overtaken(_ entry: PositionEntry) {
         guard entry.owner == nil, entry.retainedUntil > upkeep.now, entry.copy.standing != .misleading else { return }
         entry.copy.standing = .misleading

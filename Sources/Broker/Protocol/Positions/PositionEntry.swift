@@ -28,7 +28,7 @@ final class PositionEntry: HashableByIdentity {
     var state: State
     /// The last that was heard, except while the state is `unheard`.
     var location: SharedSignal { didSet { if let time = oldValue.outline.time { earlierDate = time } } }
-    /// Of the last before it that had one, so that an undated fix does not let older ones in.
+    /// The date of the latest earlier fix that had one, so that an undated fix does not let older ones in.
     private(set) var earlierDate: Timestamp?
     var sending: Sending?
     /// The run that looks after it; nil for a device's, which we delete only once it is spent.
@@ -49,9 +49,9 @@ final class PositionEntry: HashableByIdentity {
     var isUnretained = false
     /// A load finds it ended unless its user is a member.
     var needsMember = false
-    /// Of an input's: the message that it was made from.
+    /// For a position from an input, the number of the device's message that it was made from.
     var cause: MessageNumber?
-    /// Of a device's: what the broker has on its user's own topic.
+    /// For a device's position, what the broker retains on its user's own topic.
     var copy = RetainedCopy()
     /// That copy says that it has ended.
     var isEndOnRecord = false
@@ -79,7 +79,7 @@ final class PositionEntry: HashableByIdentity {
     var heard: Signal? { isHeard ? location.signal : nil }
     var lastFix: LastFix? { heard.map { LastFix($0, earlierDate: earlierDate, isShown: isShown) } }
 
-    /// With its user's leaving.
+    /// Whether the position has ended because its user left, and not merely expired.
     var hasEnded: Bool {
         switch state {
         case .ended, .returning, .stray: true

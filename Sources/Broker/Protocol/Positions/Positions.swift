@@ -33,7 +33,7 @@ final class Positions {
         copies = PositionCopies(runs: runs, topics: topics, decisions: decisions, upkeep: upkeep)
     }
 
-    /// Ended or not.
+    /// The user's last position, even if it has ended.
     func last(of key: RoomUser) -> KnownPosition? {
         if let sent = relayed[key] { return sent }
         guard let entry = table[key], !entry.isSpent, let fix = entry.lastFix else { return nil }
@@ -47,7 +47,7 @@ final class Positions {
 
     // MARK: Sending
 
-    /// Of an app's fix.
+    /// Whether a fix that an app wants to send is too late to become its user's position.
     func isLate(_ location: Signal, in room: RoomName) -> Bool {
         guard let entry = table[RoomUser(location.user, in: room)], location.time != nil else { return false }
         let last = entry.sending.map { LastFix($0.location.signal) } ?? entry.lastFix
@@ -161,7 +161,8 @@ final class Positions {
         let isRepeat = isRepeat(fix, verdict, in: message, of: entry, isReplay: isReplay)
         note(message, in: entry, isReplay: isReplay, at: moment.now)
         if isRepeat {
-            // It has taken the place of the word that it has ended.
+            // This repeat has replaced the retained message which said that the position had ended, so that must be
+            // restated.
             if entry.hasEnded, !entry.isEndOnRecord, !isReplay || rosters.isMember(key) { copies.overtaken(entry) }
             return table.schedule(entry)
         }
@@ -260,7 +261,7 @@ final class Positions {
     /// It stays when its user leaves. Anyone can make up guests, so theirs never do.
     func isKept(_ entry: PositionEntry) -> Bool { rules(entry.key.room).keeps && !entry.location.outline.isGuest }
 
-    /// Unless it is too old.
+    /// Shows the position, or ends it as expired if its time has already run out.
     func show(_ entry: PositionEntry, isNews: Bool, except socket: String?, at now: Seconds) {
         let deadline = entry.end(underDefault: defaultTTL)
         guard deadline > now else { return end(entry, as: .expired) }

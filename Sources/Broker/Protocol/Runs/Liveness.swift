@@ -25,7 +25,8 @@ final class Liveness {
     private var lastAcknowledged: Seconds = 0
     /// Ended runs whose heartbeat may still be on the broker. Deleting it tells a run that was only frozen.
     private var unburied: Set<RunID> = []
-    /// The uptimes in those that were sent after the last that came back. Nil until one has.
+    /// The uptimes in our heartbeats that were sent after the last one that came back. It is nil until one has come
+    /// back.
     private var unheardBeats: [Seconds]?
     private var skewReportedAt = -Seconds.infinity
 

@@ -48,7 +48,7 @@ final class RunTable {
     /// Heard live, and with no will since.
     var livingPeers: [RunID] { peers.filter { $0.value.isProven && $0.value.endsAt == nil }.map(\.key) }
 
-    /// That of the oldest of them that is ready and serves one.
+    /// The Pusher app id of the oldest living peer that is ready and serves one.
     var peersAppID: String? {
         livingPeers.sorted().compactMap { peers[$0] }.filter(\.isReady).compactMap(\.appID).first
     }
@@ -117,7 +117,7 @@ final class RunTable {
         peer.pass = pass
         peer.isReady = isReady
         if isLive { peer.isProven = true }
-        // One that only a replay has brought was dropped on its way.
+        // A replayed heartbeat with a later uptime is a sign of life too: its live copy was dropped on the way here.
         if isLive || uptime ?? 0 > peer.uptime ?? .infinity { peer.lastHeard = now }
         peer.uptime = uptime
         peers[run] = peer

@@ -66,7 +66,7 @@ package indirect enum Subject: Hashable {
         }
     }
 
-    /// Those that bring it.
+    /// The scopes whose subscriptions bring this subject's messages.
     var scopes: [Scope] {
         guard case .subscribers(let address) = self else { return [.place(place)] }
         return [.address(address), .subscriberCounts(address.door)]
@@ -140,7 +140,7 @@ package struct Topics {
         topic.utf8.dropFirst(prefix.utf8.count).drop { $0 != "/" }.starts(with: "/location".utf8)
     }
 
-    /// Of a position's topic. One that does not is shared by users who are named in its payloads.
+    /// Whether a position's topic names its user. If it does not, it is shared by users who are named in the payloads.
     func namesUser(_ topic: String) -> Bool {
         guard topic.hasSuffix("/location") else { return true }
         return topic.utf8.dropFirst(prefix.utf8.count).count { $0 == "/" } == 2
@@ -164,8 +164,8 @@ package struct Topics {
     package func heartbeat(_ run: RunID) -> String { "\(prefix)_gateways/\(run)" }
     func answers(_ run: RunID) -> String { heartbeat(run) + "/answer" }
 
-    /// For the recorder, which must not be made to write where its asker may not. An answer under a track's own topic is
-    /// heard by every gateway, so it is for whoever cannot be given another.
+    /// Whether the recorder may answer on a topic, so that an asker cannot make it write where the asker may not. Every
+    /// gateway hears an answer under a track's own topic, so that is meant only for clients that can be given no other.
     package func mayAnswer(on topic: String) -> Bool {
         guard let path = path(of: topic) else { return true }
         return path.matches(filter: "_gateways/+/answer") || path.matches(filter: "+/\(RoomTopic.track)/+/+/#")

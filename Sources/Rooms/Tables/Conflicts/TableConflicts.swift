@@ -21,10 +21,11 @@ final class TableConflicts<Kind: RecordKind> {
     private let rows: TableRows<Kind>
     private let writer: TableWriter<Kind>
     private var disputed: [Key: (value: Value?, message: TableMessage)] = [:]
-    /// A broker that returns to an old save has these again.
+    /// The records that were deleted lately. A broker that returns to an old save replays them, and must not be
+    /// believed.
     private var erased = RecentKeys<Key>()
-    /// Those of which a message has been heard live since the last load began. That is later than anything which another
-    /// gateway can restore, since the broker has kept our connection.
+    /// The keys that have been written live since the last load began. The broker has kept our connection since then,
+    /// so such a write is newer than anything that another gateway can restore.
     private var writtenByPeople = RecentKeys<Key>()
     private var writtenByGateways = RecentKeys<Key>()
 

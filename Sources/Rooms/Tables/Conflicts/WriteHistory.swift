@@ -35,7 +35,7 @@ struct WriteHistory: Equatable {
 
     var mark: Mark { Mark(term: latestTerm ?? 0, count: counts[latestTerm ?? 0] ?? 0) }
 
-    /// Whether it has gone through the mark, and on.
+    /// Whether this history includes the mark and has changes after it.
     func isPast(_ mark: Mark) -> Bool {
         guard let count = counts[mark.term] else { return false }
         return count > mark.count || count == mark.count && latestTerm != mark.term

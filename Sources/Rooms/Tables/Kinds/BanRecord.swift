@@ -17,7 +17,7 @@ package enum BanRecord: SanctionKind {
 
     package static func place(of key: Key) -> Place? { .room(key.room) }
 
-    /// A troll may be banned from any number of rooms.
+    /// Bans do not count against a user's limit, since one user may be banned from any number of rooms.
     package static func user(of key: Key) -> UserID? { nil }
 }
 
@@ -48,7 +48,7 @@ extension SanctionKind {
         sanction.until.map { $0.seconds - now.seconds }
     }
 
-    /// The broker would still have the ban, for the next gateway that loads it.
+    /// Refuses an unretained lifting, because the broker would still have the ban for the next gateway that loads it.
     package static func check(
         _ sanction: Sanction?, at key: Key, in message: Publication, under rules: RoomRules, now: Timestamp
     ) throws(Refusal) {

@@ -32,7 +32,8 @@ package enum GraceRecord: RecordKind {
         package static func == (left: Self, right: Self) -> Bool { left.end == right.end }
     }
 
-    /// It is among the user's claims, so that a device which follows those finds them online. No input has such a name.
+    /// The topic lies among the user's claims, so a device that follows those still finds the user online. No input's
+    /// name can begin with `~`, so it cannot clash with an input's claim.
     package static let filter = "+/presence/+/~~grace"
 
     package static func place(of key: Key) -> Place? { .room(key.room) }

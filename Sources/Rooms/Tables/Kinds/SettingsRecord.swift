@@ -37,7 +37,7 @@ package enum SettingsRecord: RecordKind {
         if rules.isManaged(room) { try settings?.checkFits(room, under: rules, now: now) }
     }
 
-    /// They are kept, since the room may be about to become managed.
+    /// Settings for a room that is not managed are kept with a warning, since a reload may be about to make it managed.
     package static func warning(
         about settings: RoomSettings?, at room: Key, in message: Publication, under rules: RoomRules, now: Timestamp
     ) -> String? {

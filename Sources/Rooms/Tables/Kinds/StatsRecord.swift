@@ -3,7 +3,7 @@ import Signals
 import Text
 import Time
 
-/// What happened in a room in its last second. It outlasts the last gateway by a minute.
+/// What happened in a room in its last second. If the last gateway crashes, the broker forgets it within a minute.
 package enum StatsRecord: RecordKind {
     package typealias Key = RoomName
 

@@ -33,7 +33,8 @@ package enum TotalsRecord: RecordKind {
 
     package static func replaces(_ totals: Totals, _ held: Totals) -> Bool { totals.isAhead(of: held) }
 
-    /// A leader that found no totals has started them again.
+    /// Restored totals win if they are ahead, or if they have another start, which means that a leader found none and
+    /// began again from zero.
     package static func givesWay(_ held: Totals, toRestored totals: Totals) -> Bool {
         totals.since != held.since || totals.isAhead(of: held)
     }

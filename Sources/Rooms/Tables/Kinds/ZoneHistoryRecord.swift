@@ -15,7 +15,7 @@ package enum ZoneHistoryRecord: RecordKind {
         package var judgedUpTo: Timestamp?
         /// Where a device was then. What it sends while nobody leads takes the place of its pin on the broker.
         package var place: Position?
-        /// The latest, so that none is told of twice.
+        /// The user's most recent visits, kept so that none is reported twice.
         package var visits: [VisitSpan] = []
         /// Their visits have ended for their silence, and a pin that is still shown must not begin them again.
         package var isSilent = false

@@ -26,7 +26,7 @@ struct OutputOutline: Hashable {
 
     var id: String { Bytes(Digest.sha1(fields.encoded()).prefix(12)).hex }
 
-    /// A rule that retains on the same topics. Nil if it retained nothing.
+    /// A rule that retains on the same topics for each user, or nil if the output retained nothing for users.
     var retainingRule: OutputRule? {
         guard var topic = retainedTopic.map(OutputTopic.init) else { return nil }
         topic.broker = broker
@@ -44,7 +44,7 @@ struct OutputOutline: Hashable {
 extension OutputOutline {
     init(of rule: OutputRule) {
         var kinds = rule.kinds.subtracting([.like, .reaction, .late])
-        // Positions that pass on a topic have no last word.
+        // No last word is kept on positions that go to a topic without being retained for each user.
         if rule.target == nil, !rule.mirrorsUsers { kinds.remove(.location) }
         self.init(
             room: rule.room, broker: rule.brokerOfLastWord, kinds: kinds, zones: rule.zones,
@@ -72,7 +72,8 @@ enum OutlineRecord: RecordKind {
 
     static func payload(of outline: OutputOutline, at id: String) -> Bytes { outline.fields.encoded() }
 
-    /// The broker has what a rule that has gone retained, too. The leader deletes that, and then the outline.
+    /// A broker that has gone back to this outline also has the messages that its rule retained. So the outline is kept
+    /// until the leader has deleted those.
     static func merging(_ remembered: OutputOutline?, withOutdated saved: OutputOutline, at id: String)
         -> OutputOutline?
     {
