@@ -15,7 +15,6 @@ package final class MQTTBridge {
     package var onRefusal: (_ topic: String, Refusal) -> Void = { _, _ in }
     package var onConflict: (RootConflict) -> Void = { _ in }
 
-    private let loop: EventLoop
     private let log: Log
     private let payloadLimit: Int
     private let link: BrokerLink
@@ -28,7 +27,6 @@ package final class MQTTBridge {
 
     package init(settings: BridgeSettings, loop: EventLoop, log: Log, metrics: Metrics) throws(NetProblem) {
         let broker = try Broker(settings.broker, loop: loop)
-        self.loop = loop
         self.log = log
         node = Node(settings: settings.presence, eventIDPrefix: randomBytes(9).base64URL, scheduler: loop)
         let topics = node.topics

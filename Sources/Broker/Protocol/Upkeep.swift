@@ -12,12 +12,10 @@ final class Upkeep {
     let sweeps: SlicedWork
     let claimCopies: SlicedWork
     let positionCopies: SlicedWork
-    let backpressure: Backpressure
     private let scheduler: any Scheduler
 
     init(on scheduler: any Scheduler, backpressure: Backpressure) {
         self.scheduler = scheduler
-        self.backpressure = backpressure
         local = SlicedWork(.presence, on: scheduler)
         forgetting = SlicedWork(.presence, on: scheduler)
         renewals = SlicedWork(.presence, on: scheduler, backpressure: backpressure)

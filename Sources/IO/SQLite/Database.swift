@@ -53,7 +53,6 @@ package final class Database {
 
     /// How many rows the last statement has changed.
     package var changes: Int { Int(sqlite3_changes(handle)) }
-    package var lastRowID: Int { Int(sqlite3_last_insert_rowid(handle)) }
 
     /// Several statements, whose rows are of no interest.
     package func execute(_ script: String) throws(DatabaseProblem) {
