@@ -4,19 +4,18 @@ import Time
 final class Upkeep {
     /// Changes only what this gateway knows.
     let local: SlicedWork
-    /// Drops what is no longer heard. Nothing more is subscribed to until that is done, lest a stale rest pass for loaded.
+    /// Drops what is no longer heard. Nothing more is subscribed to until that is done, or stale leftovers could pass
+    /// for freshly loaded state.
     let forgetting: SlicedWork
     /// These publish, no faster than the broker takes it. They are apart so that none waits for another.
     let renewals: SlicedWork
     let sweeps: SlicedWork
     let claimCopies: SlicedWork
     let positionCopies: SlicedWork
-    let backpressure: Backpressure
     private let scheduler: any Scheduler
 
     init(on scheduler: any Scheduler, backpressure: Backpressure) {
         self.scheduler = scheduler
-        self.backpressure = backpressure
         local = SlicedWork(.presence, on: scheduler)
         forgetting = SlicedWork(.presence, on: scheduler)
         renewals = SlicedWork(.presence, on: scheduler, backpressure: backpressure)
