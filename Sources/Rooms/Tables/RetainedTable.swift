@@ -133,7 +133,7 @@ package final class RetainedTable<Kind: RecordKind> {
         writer.start(deletion, at: key)
     }
 
-    /// For a record with a lease that lasts only while it is used.
+    /// For a record with a lease that lasts only while it is used. It is renewed early, since its next use may be far off.
     package func renewIfOld(_ key: Key) {
         guard let lease = Kind.retention.lease, let row = rows[key], row.write == nil else { return }
         if row.end < now + lease * Self.renewal { writer.republish(key) }

@@ -137,7 +137,7 @@ final class Input: LeaderTask {
     /// retained something.
     func erase(_ key: RoomUser) {
         names = names.filter { $0.key.user != key }
-        notes.deleteAll(of: key)
+        notes.deleteAll(of: key) { id in id == key.user || rules.contains { (try? $0.renamed(id, [:])) == key.user } }
         wantsReplay = true
     }
 

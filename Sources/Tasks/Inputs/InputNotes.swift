@@ -44,10 +44,14 @@ struct InputNotes {
         if table[key(path)] != note { table.set(note, for: key(path), pace: .always) }
     }
 
-    func deleteAll(of user: RoomUser) {
-        table.set(nil, for: key(["device", user.user.text]))
+    /// A device's note is under the id that the device gives itself, which a rule may have renamed.
+    func deleteAll(of user: RoomUser, isTheirDevice: (UserID) -> Bool) {
         let presses = key(["press", user.room.text, user.user.text, ""]).text
-        for key in table.walkKeys() where key.text.begins(with: presses) { table.set(nil, for: key) }
+        let devices = key(["device", ""]).text
+        for key in table.walkKeys() {
+            let device = key.text.removing(prefix: devices).flatMap { UserID($0) }
+            if key.text.begins(with: presses) || device.map(isTheirDevice) == true { table.set(nil, for: key) }
+        }
     }
 
     private func move(_ path: [String], from name: String) {

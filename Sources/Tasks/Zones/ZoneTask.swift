@@ -328,9 +328,12 @@ final class ZoneTask: LeaderTask, RoomObserver {
     private func track(of key: RoomUser) -> Track {
         if let track = tracks[key] { return track }
         let heard = hub.state(of: .room(key.room))?.zones(of: key.user) ?? []
-        let retained = heard.filter { hub.visits[ZoneVisit(of: key.user, to: $0, in: key.room)] != nil }
+        let retained = heard.compactMap { hub.visits[ZoneVisit(of: key.user, to: $0, in: key.room)] }
+        // A leader may have died after it recorded an entry, and before it wrote the history.
+        let entries = retained.filter { $0.reason != .edited }.compactMap(\.time).filter { $0 <= hub.scheduler.wall }
         let track = Track(
-            Visitor(key.user, inside: Set(retained.map(ExactText.init))), judgedUpTo: histories[key]?.judgedUpTo)
+            Visitor(key.user, inside: Set(retained.map { ExactText($0.zone) })),
+            judgedUpTo: (entries + [histories[key]?.judgedUpTo].compactMap(\.self)).max())
         tracks[key] = track
         trackedUsers.insert(key.user, under: key.room)
         return track

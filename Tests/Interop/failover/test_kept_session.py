@@ -4,12 +4,11 @@ import time
 from signal import SIGCONT, SIGSTOP
 
 import pytest
-from paho.mqtt.client import CallbackAPIVersion, Client, MQTTProtocolVersion
-
 from harness import Broker, Gateway, wait_until
 from harness.faults import SavingBroker, leader_of, run_of, within
 from harness.flood import flood
 from harness.stream import lobby, totals_reach
+from paho.mqtt.client import CallbackAPIVersion, Client, MQTTProtocolVersion
 
 DEPOT = {"depot": {"lat": 1, "lon": 1, "radius": 500}}
 BUTTONS = {"topic": "buttons/{user}", "signal": "like", "room": "lobby"}
@@ -98,8 +97,8 @@ def test_a_van_that_left_meanwhile_loses_its_pin_and_is_remembered(broker, watch
     watcher.publish("live/lobby/presence/van", will, retain=True)
     events = broker.watch("events", "live/lobby/seen/van")
     gateway.start()
-    events.expect("events", inside=False, reason="ended")
     events.expect("events", online=False)
+    assert broker.retained("live/lobby/zone/#"), "a van that is parked in the depot is still in it"
     assert events.expect("live/lobby/seen/van").json["position"]["lat"] == 1
     assert gateway.metric("positions") == 0
 

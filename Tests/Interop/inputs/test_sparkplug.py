@@ -1,10 +1,12 @@
 """Sparkplug B, as pysparkplug's edge node speaks it."""
 
 import pytest
-
+from harness import wait_until
 from harness.edge_node import EdgeNode
 from harness.faults import leader_of
 from harness.newcomer import lobby_of
+from harness.streams import Service
+from harness.web import vans
 
 CRANE, HOOK, CAB = "yard/crane", "yard/crane/hook", "yard/crane/cab"
 RULE = {"format": "sparkplug", "room": "lobby", "fields": {"lat": "GPS/Lat", "lon": "GPS/Lon", "value": "Horn"}}
@@ -89,6 +91,17 @@ def test_aliases_devices_and_the_will_outlast_the_leader(node, next_leader):
     assert places(leader) == {CRANE: (5, 6), HOOK: (-7, -8)}
     node.kill()
     assert lobby_of(leader).members == set()
+
+
+def test_an_erasure_reaches_the_note_of_a_renamed_device(broker, start_gateway, node):
+    def notes():
+        return [topic for topic in broker.retained("live/_gateways/_notes/#") if "hook" in topic]
+
+    gateway = leader_of(start_gateway(vans() | {"inputs": [RULE | {"room": "vans", "user": "van-{user}"}]}))
+    node.connect(hook=fix(3, 4))
+    wait_until(notes, "the note")
+    Service(gateway).call("DELETE", "/rooms/vans/users/van-yard%2Fcrane%2Fhook")
+    wait_until(lambda: not notes(), "the note to go")
 
 
 def test_a_new_birth_gives_aliases_new_meanings(gateway, node):

@@ -11,6 +11,7 @@ from harness import Broker, wait_until
 from harness.backend import Backend
 from harness.faults import leader_of
 from harness.flood import flood
+from harness.recorder import Recorder
 
 ALERTS = Path(__file__).parents[3] / "docs/examples/production/alerts.yml"
 ROWS = "live/_gateways/_tables/posts/#"
@@ -154,7 +155,11 @@ def test_events_for_another_broker_outlast_its_absence_and_a_crash(scope, broker
 
 def test_the_alerts_name_real_metrics_and_fire_before_a_loss(scope, start_gateway):
     url = f"http://127.0.0.1:{scope.port()}/"
-    metrics = start_gateway(likes_to(url) | {"pusher": {"webhooks": [url]}}).admin("/metrics").text
+    tracks = {"path": str(scope.directory / "tracks")}
+    gateway = start_gateway(
+        likes_to(url) | {"pusher": {"webhooks": [url]}, "tracks": tracks, "rooms": {"lobby": {"tracks": "1d"}}}
+    )
+    metrics = gateway.admin("/metrics").text + Recorder(gateway).start().get("/metrics")
     assert set(re.findall(r"gangway_\w+", ALERTS.read_text())) <= set(re.findall(r"# TYPE (\w+)", metrics))
 
     def firing(name, minute, *outputs):

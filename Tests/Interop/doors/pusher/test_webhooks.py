@@ -4,7 +4,6 @@ import base64
 import subprocess
 
 import pytest
-
 from harness import GANGWAY, Gateway, wait_until
 from harness.faults import leader_of
 from harness.webhooks import WebhookReceiver
@@ -99,7 +98,7 @@ def test_the_subscription_count_is_the_sum_over_gateways(start_gateway, receiver
     receiver.events.take(wanted.__eq__, "a count of two")
 
 
-def test_a_new_leader_repeats_nothing_and_tells_what_went_with_the_old(start_gateway, receiver):
+def test_a_new_leader_repeats_nothing_and_tells_what_went_with_the_old(broker, start_gateway, receiver):
     config = hooks(only(receiver, "channel_occupied", "channel_vacated"))
     leader, other = leader_first(start_gateway(config), start_gateway(config))
     other.pusher_app("stays")
@@ -107,6 +106,11 @@ def test_a_new_leader_repeats_nothing_and_tells_what_went_with_the_old(start_gat
     leader.pusher_app("goes")
     assert receiver.next(1) == [occupied("goes")]
     wait_until(lambda: other.pusher_server().channel_info("goes")["occupied"], "the other to hear of it")
+    leader.settle()
+    wait_until(
+        lambda: not broker.retained("live/_gateways/_tables/posts/#"),
+        "the leader to record that its posts were answered",
+    )
     leader.kill()
     assert receiver.events.next(timeout=10) == {"name": "channel_vacated", "channel": "goes"}
     assert rest(receiver, other) == []
