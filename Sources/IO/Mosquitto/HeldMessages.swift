@@ -13,7 +13,7 @@ package final class HeldMessages {
     private let report: (SessionEvent) -> Void
     private var batch: [MQTTMessage] = []
 
-    private var largestBatch = 0
+    private var gathering = Gathering()
     /// When the next batch may be read.
     private(set) var gatheringEnds: Seconds = 0
 
@@ -32,9 +32,8 @@ package final class HeldMessages {
 
     func reportBatch(at now: Seconds, isMoreWaiting: Bool) {
         guard !batch.isEmpty else { return }
-        largestBatch = max(largestBatch, batch.count)
-        // One that is nearly as large as any before may be all that the broker lets out at a time.
-        gatheringEnds = isMoreWaiting || 2 * batch.count > largestBatch ? now : now + terms.gathering
+        let pauses = gathering.shouldPause(afterBatchOf: batch.count, isMoreWaiting: isMoreWaiting)
+        gatheringEnds = pauses ? now + terms.gathering : now
         let messages = batch
         batch = []
         report(.batch(messages))
