@@ -18,7 +18,7 @@ struct PusherDoor: Peer {
     var settings: String {
         let others = (0..<otherRooms).map { "  other\($0): { pusher: { likes: hearts\($0) } }\n" }.joined()
         return """
-            pusher: { app_id: "1", key: demo-key, secret: demo-secret }
+            pusher: { app_id: "1", key: demo-key, secret: bench-secret }
             rooms:
             \(others)
               lobby:
@@ -39,7 +39,7 @@ struct PusherDoor: Peer {
                 String($0.before.reversed().prefix(while: \.isNumber).reversed()) + "."
                     + $0.after.prefix(while: \.isNumber)
             } ?? ""
-        let auth = Secret("demo-secret").sign(Bytes(#"\#(id):\#(channel):{"user_id":"\#(user)"}"#)).hex
+        let auth = Secret("bench-secret").sign(Bytes(#"\#(id):\#(channel):{"user_id":"\#(user)"}"#)).hex
         let fields = #""channel":"\#(channel)","auth":"demo-key:\#(auth)","channel_data":"{\"user_id\":\"\#(user)\"}""#
         return #"{"event":"pusher:subscribe","data":{\#(fields)}}"#
     }

@@ -12,7 +12,7 @@ struct SocketIODoor: Peer {
     func start(on stage: Stage) throws -> Ports {
         try stage.startGateway(
             """
-            socketio: { secret: demo-secret }
+            socketio: { secret: bench-secret }
             rooms:
               lobby: \(lobby)
               "{room}": { socketio: { open: true } }

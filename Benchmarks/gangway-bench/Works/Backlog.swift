@@ -6,7 +6,7 @@ import Time
 struct Backlog: Work {
     private static let devices = 1000
     private static let settings = """
-        pusher: { app_id: "1", key: demo-key, secret: demo-secret }
+        pusher: { app_id: "1", key: demo-key, secret: bench-secret }
         rooms:
           lobby: { pusher: { likes: likes } }
           vans:

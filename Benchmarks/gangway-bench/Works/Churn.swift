@@ -25,7 +25,7 @@ struct Churn: Work {
         let gateways = try stage.startGateways(
             2,
             """
-            pusher: { app_id: "1", key: demo-key, secret: demo-secret }
+            pusher: { app_id: "1", key: demo-key, secret: bench-secret }
             http: { api_key: \(WebClient.apiKey) }
             rooms:
               lobby: { pusher: { likes: likes } }

@@ -104,7 +104,7 @@ struct Triggers: Work {
     static func request(_ body: String) -> Bytes {
         let query =
             "auth_key=demo-key&auth_timestamp=\(time(nil))&auth_version=1.0&body_md5=\(Digest.md5(Bytes(body)).hex)"
-        let signature = Secret("demo-secret").sign(Bytes("POST\n/apps/1/events\n" + query)).hex
+        let signature = Secret("bench-secret").sign(Bytes("POST\n/apps/1/events\n" + query)).hex
         let head = [
             "POST /apps/1/events?\(query)&auth_signature=\(signature) HTTP/1.1", "Host: 127.0.0.1",
             "Content-Type: application/json", "Content-Length: \(body.utf8.count)",

@@ -7,7 +7,7 @@ struct Bystander: Work {
     private static let movesASecond = 3000
     private static let roomsJoined = 100
     private static let settings = """
-        pusher: { app_id: "1", key: demo-key, secret: demo-secret }
+        pusher: { app_id: "1", key: demo-key, secret: bench-secret }
         rooms:
           "{room}": { pusher: { presence: "presence-{room}" } }
         """

@@ -8,7 +8,7 @@ struct LiveStream: Work {
     private static let members = 50
     private static let devices = 20
     private static let settings = """
-        pusher: { app_id: "1", key: demo-key, secret: demo-secret, client_events: true }
+        pusher: { app_id: "1", key: demo-key, secret: bench-secret, client_events: true }
         socketio: {}
         shutdown: { drain: 8s }
         rooms:

@@ -16,7 +16,7 @@ struct Neighbours: Work {
     private func run(_ disturbance: Disturbance, on stage: Stage) throws -> [Figure] {
         let ports = try stage.startGateway(
             """
-            pusher: { app_id: "1", key: demo-key, secret: demo-secret }
+            pusher: { app_id: "1", key: demo-key, secret: bench-secret }
             socketio: { \(try disturbance.socketIOSettings(stage)) }
             rooms:
               lobby: { pusher: { likes: likes } }
