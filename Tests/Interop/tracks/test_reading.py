@@ -102,7 +102,7 @@ def test_mosquitto_rr_is_answered_but_not_on_another_topic_of_ours(broker, gatew
         ("from=2026-01-02T00:00:00+01:00&to=2026-01-01T00:00:00Z", 400, "after 'to'"),
         ("format=kml", 400, "gpx"),
         ("form=1", 400, "takes only"),
-        (f"at={START}", 404, "no fix"),
+        ("at=2026-01-01T00:00:00Z", 404, "no fix"),
     ],
 )
 def test_a_bad_question_is_refused_with_the_cause(gateway, query, status, cause):
