@@ -2,9 +2,10 @@
 
 import pytest
 import requests
+from pusher.errors import PusherForbidden
+
 from harness.videosdk_app import VIDEOSDK, ProtooApp
 from harness.waiting import wait_until
-from pusher.errors import PusherForbidden
 
 VANS = {"rooms": {"lobby": {"pusher": {"location": "private-van-{user}"}}}}
 

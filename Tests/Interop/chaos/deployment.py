@@ -3,6 +3,7 @@
 from typing import Any
 
 import requests
+
 from harness import Gateway, Scope, wait_until
 from harness.faults import SavingBroker, leader_of
 from harness.web import API_KEY, SECRET

@@ -4,11 +4,12 @@ import time
 from signal import SIGCONT, SIGSTOP
 
 import pytest
+from paho.mqtt.client import CallbackAPIVersion, Client, MQTTProtocolVersion
+
 from harness import Broker, Gateway, wait_until
 from harness.faults import SavingBroker, leader_of, run_of, within
 from harness.flood import flood
 from harness.stream import lobby, totals_reach
-from paho.mqtt.client import CallbackAPIVersion, Client, MQTTProtocolVersion
 
 DEPOT = {"depot": {"lat": 1, "lon": 1, "radius": 500}}
 BUTTONS = {"topic": "buttons/{user}", "signal": "like", "room": "lobby"}

@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 import pytest
+
 from harness.newcomer import lobby_of
 
 CASES = [json.loads(line) for line in (Path(__file__).parent / "fleets.jsonl").read_text().splitlines()]

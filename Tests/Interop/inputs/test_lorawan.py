@@ -1,6 +1,7 @@
 """Uplinks as The Things Stack and ChirpStack send them, with all that surrounds a device's own fields."""
 
 import pytest
+
 from harness.faults import leader_of
 from harness.newcomer import lobby_of
 

@@ -6,6 +6,7 @@ import time
 
 import pytest
 import websocket
+
 from harness import GANGWAY, PATIENCE, Broker, Gateway, wait_until
 from harness.faults import leader_of, within
 from harness.flood import flood

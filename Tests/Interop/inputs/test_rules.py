@@ -4,6 +4,7 @@ import subprocess
 import time
 
 import pytest
+
 from harness import GANGWAY, Gateway, wait_until
 from harness.newcomer import lobby_of
 

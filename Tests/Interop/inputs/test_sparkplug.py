@@ -1,6 +1,7 @@
 """Sparkplug B, as pysparkplug's edge node speaks it."""
 
 import pytest
+
 from harness import wait_until
 from harness.edge_node import EdgeNode
 from harness.faults import leader_of

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+
 from harness.gateway import EXAMPLE, GANGWAY, merged
 
 RULES = {

@@ -11,6 +11,7 @@ from signal import SIGINT, SIGKILL
 import pytest
 import requests
 import yaml
+
 from harness import GANGWAY, PATIENCE, Process, Watcher, accepts_connections, wait_until
 from harness.browser import Browser
 from harness.pusher_app import PusherApp

@@ -11,9 +11,10 @@ from pathlib import Path
 import pytest
 import requests
 import yaml
+from standardwebhooks.webhooks import Webhook
+
 from harness import PATIENCE, Gateway, Process, accepts_connections, wait_until
 from harness.postgres import Postgres
-from standardwebhooks.webhooks import Webhook
 
 ROOT = Path(__file__).parents[3]
 FOLDER = ROOT / "docs/examples/postgres"

@@ -4,6 +4,7 @@ import json
 import time
 
 import pytest
+
 from harness import wait_until
 from harness.browser import Browser
 from harness.flood import flood

@@ -3,6 +3,7 @@
 import subprocess
 
 import pytest
+
 from harness import GANGWAY
 
 URL = "url: 'https://ops:hunter2@example.com/hooks?key=sesame'"

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+
 from harness import wait_until
 from harness.backend import Backend
 from harness.faults import leader_of

@@ -7,6 +7,7 @@ from pathlib import Path
 from signal import SIGTERM
 
 import yaml
+
 from harness import Broker, wait_until
 from harness.backend import Backend
 from harness.faults import leader_of

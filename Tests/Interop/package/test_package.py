@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 import requests
+
 from harness import Broker, Gateway
 
 BUILD = Path(__file__).parents[3] / ".build"

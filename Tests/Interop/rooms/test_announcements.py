@@ -2,6 +2,7 @@
 
 import pytest
 import websocket
+
 from harness.streams import Service, streams
 from harness.videosdk_app import ProtooApp
 from harness.web import EventStream, token

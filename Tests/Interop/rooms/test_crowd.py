@@ -5,6 +5,7 @@ import socket
 
 import pytest
 import websocket
+
 from harness import PATIENCE, wait_until
 from harness.engineio_wire import PollingSession
 from harness.flood import flood

@@ -4,6 +4,7 @@ import time
 from signal import SIGCONT, SIGSTOP
 
 import pytest
+
 from harness import PATIENCE, wait_until
 from harness.backend import Backend
 from harness.flood import flood

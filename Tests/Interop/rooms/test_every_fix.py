@@ -4,6 +4,7 @@ import json
 import time
 
 import pytest
+
 from harness import Broker, Gateway, wait_until
 from harness.faults import let_absence_tell
 from harness.streams import Service

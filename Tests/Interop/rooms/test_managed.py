@@ -6,6 +6,7 @@ import subprocess
 import pytest
 import socketio
 import websocket
+
 from harness import GANGWAY, wait_until
 from harness.streams import Service, streams
 from harness.videosdk_app import ProtooApp

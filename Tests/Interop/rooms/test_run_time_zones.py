@@ -3,6 +3,7 @@
 import time
 
 import pytest
+
 from harness import wait_until
 from harness.web import WebClient, token, vans
 

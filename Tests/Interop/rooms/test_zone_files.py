@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+
 from harness.web import WebClient, vans
 
 CASES = [json.loads(line) for line in (Path(__file__).parent / "zone_files.jsonl").read_text().splitlines()]

@@ -6,6 +6,7 @@ import time
 from signal import SIGKILL, SIGTERM
 
 import pytest
+
 from harness import GANGWAY, PATIENCE, Gateway, wait_until
 from harness.faults import leader_of, let_absence_tell
 from harness.shipped_broker import LOGIN, as_user, shipped_broker

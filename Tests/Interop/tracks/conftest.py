@@ -1,4 +1,5 @@
 import pytest
+
 from harness.recorder import Recorder
 from harness.web import vans
 

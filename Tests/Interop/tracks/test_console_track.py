@@ -6,6 +6,7 @@ from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
 import pytest
+
 from harness.browser import Browser
 from harness.gateway import GANGWAY
 from harness.waiting import wait_until

@@ -11,6 +11,7 @@ import gpxpy
 import pytest
 import requests
 from geographiclib.geodesic import Geodesic
+
 from harness.streams import Service
 from harness.tracks import START, fix, track
 from harness.web import WebClient, token

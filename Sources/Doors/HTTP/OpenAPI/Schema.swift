@@ -62,7 +62,8 @@ enum Schema {
                 ["signal": constant("location"), "room": text, "user": text, "lat": number, "lon": number], extras,
                 measures, ["zones": list(text)]),
             "User": record([
-                "user": text, "name": orNull(text), "online": flag, "last_seen": orNull(time), "position": orNull(position),
+                "user": text, "name": orNull(text), "online": flag, "last_seen": orNull(time),
+                "position": orNull(position),
                 "zones": list(text),
             ]),
             "Features": record(["type": constant("FeatureCollection"), "features": list(feature)], ["next": next]),

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from harness import GANGWAY, wait_until
 from harness.recorder import Recorder
 from harness.web import API_KEY, WebClient, vans

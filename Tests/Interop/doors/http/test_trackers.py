@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
+
 from harness.web import WebClient, token, vans
 
 CASES = [json.loads(line) for line in (Path(__file__).parent / "trackers.jsonl").read_text().splitlines()]

@@ -4,6 +4,7 @@ import base64
 import subprocess
 
 import pytest
+
 from harness import GANGWAY, Gateway, wait_until
 from harness.faults import leader_of
 from harness.webhooks import WebhookReceiver
