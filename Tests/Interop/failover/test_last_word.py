@@ -68,6 +68,7 @@ def test_what_changes_while_nobody_leads_is_said_afterwards(scope, broker, start
     assert words(backend, 3) == {(van, True) for van in FLEET}
     expect_pins(broker, [*FLEET, "early"])
     wait_until(lambda: len(broker.retained("live/_gateways/_tables/said/#")) == 4, "the record of it")
+    wait_until(lambda: not broker.retained("live/_gateways/_tables/posts/#"), "the record of the backend's answers")
     if outage == "broker":
         gateway.pause()
         broker.restart()

@@ -39,6 +39,7 @@ class Recorder(Process):
     def rows(self) -> set[tuple[str, int, int, int]]:
         """The user, time, latitude and longitude of every stored fix."""
         with closing(sqlite3.connect(f"file:{self.folder}/index.sqlite?mode=ro", uri=True)) as index:
+            index.execute("BEGIN")
             users = dict(index.execute("SELECT id, user FROM devices"))
             rows = index.execute("SELECT device, time, lat, lon FROM recent").fetchall()
         for path in self.folder.glob("????-??-??.sqlite"):
