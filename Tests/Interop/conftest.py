@@ -10,6 +10,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import Authority, Broker, Gateway, Scope, Watcher  # noqa: E402
+from harness.browser import Browser  # noqa: E402
 
 os.environ["no_proxy"] = "127.0.0.1,localhost"
 
@@ -59,3 +60,10 @@ def watcher(broker: Broker) -> Watcher:
 @pytest.fixture
 def authority(scope: Scope) -> Authority:
     return Authority(scope)
+
+
+@pytest.fixture
+def browser(scope: Scope) -> Iterator[Browser]:
+    browser = Browser(scope)
+    yield browser
+    assert browser.errors == []

@@ -7,7 +7,6 @@ import time
 import pytest
 import websocket
 
-from harness.browser import Browser
 from harness.flood import flood
 from harness.gateway import GANGWAY
 from harness.videosdk_app import VIDEOSDK
@@ -20,13 +19,6 @@ SKY_HAS_INK = """(() => {
   const sky = document.getElementById("sky");
   return sky.getContext("2d").getImageData(0, 0, sky.width, sky.height).data.some(Boolean);
 })()"""
-
-
-@pytest.fixture
-def browser(scope):
-    browser = Browser(scope)
-    yield browser
-    assert browser.errors == []
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ import time
 import pytest
 
 from harness import wait_until
-from harness.browser import Browser
 from harness.flood import flood
 from harness.streams import Service, streams
 
@@ -21,13 +20,6 @@ MARKUP = "<img src=x>"
 def vans(**zones):
     zones = {"depot": DEPOT, "harbour": HARBOUR} | zones
     return {"rooms": {"vans": {"presence": {"remember": "7d"}, "zones": zones}}}
-
-
-@pytest.fixture
-def browser(scope):
-    browser = Browser(scope)
-    yield browser
-    assert browser.errors == []
 
 
 @pytest.fixture

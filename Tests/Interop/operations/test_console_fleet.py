@@ -7,7 +7,6 @@ import pytest
 import websocket
 
 from harness import PATIENCE, Broker
-from harness.browser import Browser
 from harness.flood import flood
 
 pytestmark = pytest.mark.timeout(120)
@@ -15,13 +14,6 @@ pytestmark = pytest.mark.timeout(120)
 REMEMBERING = {"rooms": {"vans": {"presence": {"remember": "7d"}}}}
 GPS = {"name": "gps", "topic": "gps/{user}", "signal": "location", "room": "vans"}
 DAY = 86_400
-
-
-@pytest.fixture
-def browser(scope):
-    browser = Browser(scope)
-    yield browser
-    assert browser.errors == []
 
 
 def dated(age):

@@ -7,7 +7,6 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from harness.browser import Browser
 from harness.gateway import GANGWAY
 from harness.waiting import wait_until
 from harness.web import WebClient
@@ -21,12 +20,10 @@ NINE = YESTERDAY.replace(hour=9).timestamp()
 
 
 @pytest.fixture
-def browser(scope):
-    browser = Browser(scope)
+def browser(browser):
     browser.call("Emulation.setTimezoneOverride", timezoneId=ZONE)
     browser.call("Emulation.setLocaleOverride", locale="en-GB")
-    yield browser
-    assert browser.errors == []
+    return browser
 
 
 def record(watcher, recorder, user, fixes):
